@@ -1,0 +1,163 @@
+package bird
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/oncebird/bird/internal/apipath"
+	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/option"
+	"github.com/oncebird/bird/transport"
+)
+
+type (
+	// Response is the last answer that a call got; see [option.WithResponseInto].
+	Response = transport.Response
+	// Attempt reports one attempt; see [option.WithAttemptHook].
+	Attempt = transport.Attempt
+)
+
+// Client talks to one Bird workspace. Make one with [NewClient] and share it:
+// it is safe for concurrent use. Printing it never shows the API key.
+type Client struct {
+	Email *EmailService
+	Voice *VoiceService
+
+	settings *settings.Settings
+	sender   *transport.Sender
+	// header returns a new header with what every request carries.
+	header func() http.Header
+}
+
+// NewClient returns a client. It does no I/O.
+//
+// The API key comes from [option.WithAPIKey], else BIRD_API_KEY. Requests go to
+// [option.WithBaseURL], else BIRD_BASE_URL, else the host of the region that
+// [option.WithRegion] or the key names.
+func NewClient(opts ...option.RequestOption) (*Client, error) {
+	s := settings.Default()
+	err := apply(s, opts)
+	if err == nil {
+		err = complete(s)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("bird: %w", err)
+	}
+	c := &Client{settings: s, sender: transport.NewSender(s.HTTPClient), header: commonHeader(s)}
+	c.Email = &EmailService{client: c}
+	c.Voice = &VoiceService{Calls: &VoiceCallsService{client: c}, Legs: &VoiceLegsService{client: c}}
+	return c, nil
+}
+
+// complete fills in the API key and the base URL, where no option did.
+func complete(s *settings.Settings) (err error) {
+	if s.APIKey == nil {
+		key := os.Getenv("BIRD_API_KEY")
+		if key == "" {
+			return errors.New("no API key: set BIRD_API_KEY or use option.WithAPIKey")
+		}
+		if err := option.WithAPIKey(key)(s); err != nil {
+			return fmt.Errorf("BIRD_API_KEY: %w", errors.Unwrap(err))
+		}
+	}
+	if s.BaseURL != nil {
+		return nil
+	}
+	if raw := os.Getenv("BIRD_BASE_URL"); raw != "" {
+		if s.BaseURL, err = apipath.ParseBase(raw); err != nil {
+			return fmt.Errorf("BIRD_BASE_URL: %w", err)
+		}
+		return nil
+	}
+	if s.Region == "" {
+		parts := strings.SplitN(s.APIKey(), "_", 3)
+		if len(parts) < 3 || parts[0] != "bk" && parts[0] != "bm" || option.WithRegion(parts[1])(s) != nil {
+			return errors.New("the API key does not look like bk_{region}_{token}; check it, or use option.WithRegion")
+		}
+	}
+	s.BaseURL = &url.URL{Scheme: "https", Host: s.Region + ".platform.bird.com"}
+	return nil
+}
+
+func commonHeader(s *settings.Settings) func() http.Header {
+	authorization, workspace := []string{"Bearer " + s.APIKey()}, []string{s.WorkspaceID}
+	accept, agent := []string{jsonType}, []string{"oncebird-bird (Go)"}
+	return func() http.Header {
+		h := http.Header{"Authorization": authorization, "Accept": accept, "User-Agent": agent}
+		if s.WorkspaceID != "" {
+			h["X-Workspace-Id"] = workspace
+		}
+		return h
+	}
+}
+
+// apply returns the first error but applies every option, since even a refused
+// call has to honour WithInDoubtSince and WithResponseInto.
+func apply(s *settings.Settings, opts []option.RequestOption) (err error) {
+	for _, opt := range opts {
+		if opt != nil {
+			err = cmp.Or(err, opt(s))
+		}
+	}
+	return err
+}
+
+// settingsFor returns the client's settings under opts, even with an error.
+// They must not be changed.
+func (c *Client) settingsFor(place settings.Place, opts []option.RequestOption) (*settings.Settings, error) {
+	if len(opts) == 0 {
+		return c.settings, nil
+	}
+	s := *c.settings
+	s.Place = place
+	return &s, apply(&s, opts)
+}
+
+// Do calls any endpoint, with the keys, retries and outcomes of the typed
+// methods. The path starts with "/", is already escaped, and may have a query.
+//
+// The body is nil, a [RawBody], JSON text as []byte or json.RawMessage, or a
+// value to encode as JSON. The answer is decoded into out, which is a pointer
+// or nil; untyped numbers become json.Number. A *RawBody takes it undecoded.
+// An accepted mutation is never an error, even if its answer does not fit out.
+func (c *Client) Do(ctx context.Context, method, path string, body, out any, opts ...option.RequestOption) error {
+	op, s, err := c.freeze(settings.Call, rawRequest(method, path, body), opts)
+	if err != nil {
+		return err
+	}
+	return c.run(ctx, op, s, rawReader{op: op, out: out})
+}
+
+// Get is [Client.Do] with GET.
+func (c *Client) Get(ctx context.Context, path string, out any, opts ...option.RequestOption) error {
+	return c.Do(ctx, http.MethodGet, path, nil, out, opts...)
+}
+
+// Post is [Client.Do] with POST.
+func (c *Client) Post(ctx context.Context, path string, body, out any, opts ...option.RequestOption) error {
+	return c.Do(ctx, http.MethodPost, path, body, out, opts...)
+}
+
+// Put is [Client.Do] with PUT.
+func (c *Client) Put(ctx context.Context, path string, body, out any, opts ...option.RequestOption) error {
+	return c.Do(ctx, http.MethodPut, path, body, out, opts...)
+}
+
+// Patch is [Client.Do] with PATCH.
+func (c *Client) Patch(ctx context.Context, path string, body, out any, opts ...option.RequestOption) error {
+	return c.Do(ctx, http.MethodPatch, path, body, out, opts...)
+}
+
+// Delete is [Client.Do] with DELETE.
+func (c *Client) Delete(ctx context.Context, path string, out any, opts ...option.RequestOption) error {
+	return c.Do(ctx, http.MethodDelete, path, nil, out, opts...)
+}
+
+// Ptr returns a pointer to v, for fields such as TrackOpens.
+func Ptr[T any](v T) *T { return &v }

@@ -1,0 +1,24 @@
+// Package bird is an independent client for the Bird API: email and voice
+// calls. It is not Bird's official SDK, and has not been run against the live
+// service.
+//
+// Each mutating call gets one idempotency key and one frozen body, is retried
+// with bounded backoff, and ends in a truthful [Outcome]:
+//
+//	msg, err := client.Email.Send(ctx, params, option.WithIdempotencyKey("receipt/ord_1"))
+//	switch bird.OutcomeOf(err) {
+//	case bird.OutcomeAccepted:    // go on
+//	case bird.OutcomeRejected:    // fix it, and use a new key
+//	case bird.OutcomeConflict:    // the key belongs to another request
+//	case bird.OutcomeNotExecuted: // try later, with the same key
+//	case bird.OutcomeUnknown:     // Submit the same Operation again
+//	}
+//
+// # The limit
+//
+// A retry is as safe as Bird's record of the key, which lasts about 3 hours.
+// Bird's documents disagree on whether an operation that took effect can run
+// again if its answer was never stored. No client can rule that out.
+//
+// Package birdtest is a stand-in for Bird, and package webhook verifies its events.
+package bird

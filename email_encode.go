@@ -1,0 +1,165 @@
+package bird
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/settings"
+)
+
+// The order of the fields in this file is frozen, and pinned by golden files.
+//
+// Only what can never be right is refused here. Counts and lengths are left to
+// Bird, which may raise its limits.
+
+var (
+	errRequired  = errors.New("is required")
+	errLineBreak = errors.New("holds a line break")
+)
+
+func (p *EmailSendParams) request() request {
+	return request{method: http.MethodPost, path: messagesPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
+		w := jsonenc.New(p.sizeHint())
+		p.withDefaults(key, s).write(w)
+		return jsonBody(w.Bytes())
+	}}
+}
+
+func (p EmailSendBatchParams) request() request {
+	return request{method: http.MethodPost, path: batchesPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
+		size := 0
+		for i := range p.Messages {
+			size += p.Messages[i].sizeHint()
+		}
+		w := jsonenc.New(size)
+		w.Object("")
+		if len(p.Messages) == 0 {
+			w.Fail("messages", errRequired)
+		}
+		w.Array("messages")
+		for i := range p.Messages {
+			p.Messages[i].withDefaults(key, s).write(w)
+		}
+		w.End()
+		w.End()
+		return jsonBody(w.Bytes())
+	}}
+}
+
+// sizeHint leaves room for the escapes of ordinary HTML, and for the small fields.
+func (p *EmailSendParams) sizeHint() int {
+	text := len(p.HTML) + len(p.Text)
+	return text + text/8 + 256
+}
+
+func (p EmailSendParams) withDefaults(key string, s *settings.Settings) EmailSendParams {
+	p.From = cmp.Or(p.From, s.Email.From)
+	p.Category = cmp.Or(p.Category, EmailCategory(s.Email.Category))
+	p.TrackOpens = cmp.Or(p.TrackOpens, s.Email.TrackOpens)
+	p.TrackClicks = cmp.Or(p.TrackClicks, s.Email.TrackClicks)
+	if len(p.ReplyTo) == 0 {
+		p.ReplyTo = s.Email.ReplyTo
+	}
+	if s.KeyAsReference {
+		p.Reference = cmp.Or(p.Reference, key)
+	}
+	return p
+}
+
+func (p EmailSendParams) write(w *jsonenc.Writer) {
+	w.Object("")
+	p.check(w)
+	w.String("from", p.From)
+	writeAddresses(w, "to", p.To)
+	writeAddresses(w, "cc", p.Cc)
+	writeAddresses(w, "bcc", p.Bcc)
+	writeAddresses(w, "reply_to", p.ReplyTo)
+	w.Optional("subject", p.Subject)
+	w.Optional("html", p.HTML)
+	w.Optional("text", p.Text)
+	p.writeTemplate(w)
+	w.Optional("category", string(p.Category))
+	w.StringMap("headers", p.Headers)
+	writeList(w, "tags", p.Tags, func(tag EmailTag) {
+		w.String("name", tag.Name)
+		w.String("value", tag.Value)
+	})
+	w.Map("metadata", p.Metadata)
+	w.Optional("reference", p.Reference)
+	w.Time("scheduled_at", p.ScheduledAt)
+	w.Bool("track_opens", p.TrackOpens)
+	w.Bool("track_clicks", p.TrackClicks)
+	w.Optional("ip_pool_id", p.IPPoolID)
+	w.Optional("brand_id", p.BrandID)
+	writeList(w, "attachments", p.Attachments, func(file EmailAttachment) {
+		w.String("filename", file.Filename)
+		w.Base64("content", file.Content)
+		w.Optional("content_type", file.ContentType)
+		w.Optional("content_id", file.ContentID)
+	})
+	w.End()
+}
+
+func (p *EmailSendParams) check(w *jsonenc.Writer) {
+	switch {
+	case p.From == "":
+		w.Fail("from", errRequired)
+	case hasLineBreak(p.From):
+		w.Fail("from", errLineBreak)
+	case len(p.To) == 0:
+		w.Fail("to", errRequired)
+	case p.Language != "" && p.Template == "":
+		w.Fail("language", errors.New("needs a template"))
+	}
+	for name, value := range p.Headers {
+		if hasLineBreak(name) || hasLineBreak(value) {
+			w.Fail(fmt.Sprintf("headers[%q]", name), errLineBreak)
+		}
+	}
+}
+
+// writeTemplate also writes the parameters, which go inside a template if there is one.
+func (p *EmailSendParams) writeTemplate(w *jsonenc.Writer) {
+	if p.Template != "" {
+		w.Object("template")
+		defer w.End()
+		if strings.HasPrefix(p.Template, "emt_") {
+			w.String("id", p.Template)
+		} else {
+			w.String("slug", p.Template)
+		}
+		w.Optional("language", p.Language)
+	}
+	if p.Parameters != nil {
+		w.Value("parameters", p.Parameters)
+	}
+}
+
+func writeAddresses(w *jsonenc.Writer, name string, addresses []string) {
+	for i, address := range addresses {
+		if hasLineBreak(address) {
+			w.Fail(fmt.Sprintf("%s[%d]", name, i), errLineBreak)
+		}
+	}
+	w.Strings(name, addresses)
+}
+
+// writeList writes an array of objects, unless it is empty.
+func writeList[T EmailTag | EmailAttachment](w *jsonenc.Writer, name string, items []T, members func(T)) {
+	if len(items) == 0 {
+		return
+	}
+	w.Array(name)
+	for _, item := range items {
+		w.Object("")
+		members(item)
+		w.End()
+	}
+	w.End()
+}
+
+func hasLineBreak(s string) bool { return strings.Contains(s, "\n") || strings.Contains(s, "\r") }

@@ -1,0 +1,188 @@
+package bird
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oncebird/bird/internal/idemkey"
+	"github.com/oncebird/bird/internal/printable"
+	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/transport"
+)
+
+// Sentinels for errors.Is. They name a cause; only [OutcomeOf] says whether the
+// call took effect.
+var (
+	// ErrKeyReuse is E01005: the key was completed with a different request.
+	ErrKeyReuse = errors.New("idempotency key was used for a different request")
+	// ErrRequestInProgress is E01004: a request with the key is still running.
+	ErrRequestInProgress = errors.New("request is still in progress")
+	// ErrIdempotencyUnavailable is E01033: Bird's deduplication is down.
+	ErrIdempotencyUnavailable = errors.New("idempotency is unavailable")
+	// ErrRateLimited is a 429, or a turn at the rate limit that is too far off.
+	ErrRateLimited = errors.New("rate limited")
+	// ErrKeyExpired means that Bird may have forgotten the key, so that sending
+	// again could send twice.
+	ErrKeyExpired = errors.New("idempotency key has expired, or is about to")
+	// ErrInvalidKey means that the idempotency key was refused before sending.
+	ErrInvalidKey = idemkey.ErrInvalid
+	// ErrAttemptTimeout means that the last attempt ran out of time.
+	ErrAttemptTimeout = transport.ErrTimeout
+	// ErrTooLarge means that a request or a reply is over 32 MiB.
+	ErrTooLarge = transport.ErrTooLarge
+)
+
+// Outcome says whether a call took effect. It covers that call and the doubt it
+// was told of, and is only as good as Bird's own record of the key.
+type Outcome int
+
+const (
+	// OutcomeUnknown means that it may have. Submit the same operation again,
+	// or, once that has expired, Reconcile it.
+	OutcomeUnknown Outcome = iota
+	// OutcomeAccepted means that Bird accepted it. Acceptance is not delivery.
+	OutcomeAccepted
+	// OutcomeRejected means that it was refused. Fix it and use a new key.
+	OutcomeRejected
+	// OutcomeConflict means that another request was completed under the key.
+	// Find out what that one did: a new key may well send it twice.
+	OutcomeConflict
+	// OutcomeNotExecuted means that it did not. Try later with the same key.
+	// Every failed read ends here.
+	OutcomeNotExecuted
+)
+
+var outcomeNames = []string{"unknown", "accepted", "rejected", "conflict", "not_executed"}
+
+// String returns unknown, accepted, rejected, conflict or not_executed.
+func (o Outcome) String() string { return enumName(outcomeNames, int(o)) }
+
+// MarshalText returns the same as String.
+func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText reads what MarshalText wrote. Any other text is unknown.
+func (o *Outcome) UnmarshalText(text []byte) error {
+	*o = Outcome(max(slices.Index(outcomeNames, string(text)), 0))
+	return nil
+}
+
+func enumName(names []string, i int) string {
+	if i < 0 || i >= len(names) {
+		i = 0
+	}
+	return names[i]
+}
+
+// OutcomeOf returns the outcome of the call that returned err: accepted for
+// nil, and unknown for an error that does not wrap an [*Error].
+func OutcomeOf(err error) Outcome {
+	if err == nil {
+		return OutcomeAccepted
+	}
+	var e *Error
+	if errors.As(err, &e) {
+		return e.Outcome
+	}
+	return OutcomeUnknown
+}
+
+// Error is what every failed call returns. It unwraps to its causes: the last
+// [*APIError], the last attempt's network error, and the context's error, but
+// that one only if the caller's own context ended.
+type Error struct {
+	Outcome        Outcome
+	IdempotencyKey string
+	Attempts       int
+	// RetryAt is when Bird's rate limit or Retry-After lets the call be tried
+	// again, and zero if neither said.
+	RetryAt time.Time
+
+	call    string // method and path
+	expires time.Time
+	op      *Operation
+	causes  []error
+	// transient is set if waiting may be all that it takes.
+	transient bool
+}
+
+// Operation returns the frozen request, for [Client.Submit] now or after a
+// restart. It is nil if no request was built.
+func (e *Error) Operation() *Operation { return e.op }
+
+// Unwrap returns the causes.
+func (e *Error) Unwrap() []error { return e.causes }
+
+func (e *Error) Error() string {
+	var text strings.Builder
+	text.WriteString("bird: ")
+	if e.call != "" {
+		text.WriteString(e.call + ": ")
+	}
+	text.WriteString("outcome " + e.Outcome.String())
+	switch e.Attempts {
+	case 0:
+		text.WriteString(", no attempt made")
+	case 1:
+		text.WriteString(" after 1 attempt")
+	default:
+		fmt.Fprintf(&text, " after %d attempts", e.Attempts)
+	}
+	if advice := e.advice(); len(advice) > 0 {
+		text.WriteString(" (" + strings.Join(advice, "; ") + ")")
+	}
+	separator := ": "
+	for _, cause := range e.causes {
+		text.WriteString(separator + printable.Line(cause.Error(), 1000))
+		separator = "; "
+	}
+	return text.String()
+}
+
+func (e *Error) advice() (advice []string) {
+	if e.IdempotencyKey != "" {
+		advice = append(advice, fmt.Sprintf("key %.300q", e.IdempotencyKey))
+	}
+	if !e.RetryAt.IsZero() {
+		advice = append(advice, "come back at "+e.RetryAt.UTC().Format(time.DateTime)+" UTC")
+	}
+	switch {
+	case e.Outcome == OutcomeConflict:
+		advice = append(advice, "check what the earlier request did before using a new key")
+	case errors.Is(e, ErrKeyExpired):
+		advice = append(advice, "reconcile before sending it again")
+	case e.Outcome == OutcomeUnknown && e.IdempotencyKey != "" && !e.expires.IsZero():
+		advice = append(advice, "resend it unchanged before "+e.expires.UTC().Format("15:04")+" UTC")
+	}
+	return advice
+}
+
+// newError describes a failure of op, as not executed unless it is in doubt.
+func newError(op *Operation, causes ...error) *Error {
+	e := &Error{
+		Outcome: OutcomeNotExecuted,
+		call:    printable.Line(op.Method+" "+op.endpoint(), 200),
+		causes:  slices.DeleteFunc(causes, func(err error) bool { return err == nil }),
+	}
+	if !isRead(op.Method) {
+		e.IdempotencyKey, e.expires = op.Key, op.ExpiresAt()
+		if !op.InDoubtSince.IsZero() {
+			e.Outcome = OutcomeUnknown
+		}
+	}
+	return e
+}
+
+// refuse ends a call that failed local validation.
+func refuse(op *Operation, s *settings.Settings, cause error) *Error {
+	e := newError(op, cause)
+	if e.Outcome == OutcomeNotExecuted && !isRead(op.Method) {
+		e.Outcome = OutcomeRejected
+	}
+	if s.ResponseInto != nil {
+		*s.ResponseInto = Response{IdempotencyKey: e.IdempotencyKey}
+	}
+	return e
+}

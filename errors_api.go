@@ -1,0 +1,143 @@
+package bird
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/printable"
+	"github.com/oncebird/bird/internal/retryafter"
+)
+
+const (
+	codeInProgress  = "E01004"
+	codeKeyReuse    = "E01005"
+	codeUnavailable = "E01033"
+
+	excerptLength = 200
+)
+
+var codePattern = regexp.MustCompile(`^E[0-9]{5}$`)
+
+// APIError is an HTTP answer other than the expected one. If it is not Bird's,
+// such as a proxy's error page, Code is empty and Message is an excerpt of it.
+type APIError struct {
+	StatusCode int `json:"-"`
+	// RetryAfter is the wait that the answer asked for, if any.
+	RetryAfter time.Duration `json:"-"`
+	// Replayed reports that this is Bird's stored answer for the key.
+	Replayed bool `json:"-"`
+
+	// Code is stable, such as "E01001". Message is not.
+	Code        string        `json:"code"`
+	Type        ErrorType     `json:"type"`
+	Name        string        `json:"name"`
+	Message     string        `json:"message"`
+	DocURL      string        `json:"doc_url"`
+	RequestID   string        `json:"request_id"`
+	Param       string        `json:"param,omitempty"`
+	VendorCode  string        `json:"vendor_code,omitempty"`
+	Details     []ErrorDetail `json:"details,omitempty"`
+	Remediation string        `json:"remediation,omitempty"`
+	Next        []NextAction  `json:"next,omitempty"`
+	RateLimit   RateLimitInfo `json:"rate_limit,omitzero"`
+	Quota       QuotaInfo     `json:"quota,omitzero"`
+}
+
+// ErrorType is the class of an error, such as "validation_error".
+type ErrorType string
+
+// ErrorDetail is one refused field.
+type ErrorDetail struct {
+	Param   string `json:"param"`
+	Message string `json:"message"`
+}
+
+// NextAction is a step that Bird suggests.
+type NextAction struct {
+	// Kind is "operation", "external", "wait", "terminal" or one added later.
+	Kind        string            `json:"kind"`
+	Description string            `json:"description"`
+	Operation   string            `json:"operation,omitempty"`
+	Params      map[string]string `json:"params,omitempty"`
+	URL         string            `json:"url,omitempty"`
+}
+
+// RateLimitInfo describes an exhausted rate limit.
+type RateLimitInfo struct {
+	PolicyKey     string `json:"policy_key"`
+	Scope         string `json:"scope"`
+	WindowSeconds int    `json:"window_seconds"`
+	Limit         int    `json:"limit"`
+}
+
+// QuotaInfo describes an exhausted quota.
+type QuotaInfo struct {
+	QuotaKey string `json:"quota_key"`
+	Scope    string `json:"scope"`
+}
+
+func (e *APIError) Error() string {
+	text := strconv.Itoa(e.StatusCode) + " " + e.Code + " " + cmp.Or(e.Name, http.StatusText(e.StatusCode))
+	if e.RequestID != "" {
+		text += " (" + e.RequestID + ")"
+	}
+	var notes []string
+	if e.Message != "" {
+		notes = append(notes, e.Message)
+	}
+	if e.Param != "" {
+		notes = append(notes, "["+e.Param+"]")
+	}
+	for _, detail := range e.Details {
+		notes = append(notes, "["+detail.Param+": "+detail.Message+"]")
+	}
+	if len(notes) > 0 {
+		text += ": " + strings.Join(notes, " ")
+	}
+	return printable.Line(text, 4*excerptLength)
+}
+
+// Is matches the sentinels that stand for Bird's answers.
+func (e *APIError) Is(target error) bool {
+	switch target {
+	case ErrKeyReuse:
+		return e.StatusCode == http.StatusConflict && e.Code == codeKeyReuse
+	case ErrRequestInProgress:
+		return e.StatusCode == http.StatusConflict && e.Code == codeInProgress
+	case ErrIdempotencyUnavailable:
+		return e.StatusCode == http.StatusServiceUnavailable && e.Code == codeUnavailable
+	case ErrRateLimited:
+		return e.StatusCode == http.StatusTooManyRequests
+	}
+	return false
+}
+
+// parseAPIError reads any answer. Proxies have been known to quote the request's
+// headers, so apiKey is blanked first.
+func parseAPIError(resp Response, apiKey string) *APIError {
+	body := resp.Body
+	// A test's key, such as "k", is no secret, and blanking it would garble the text.
+	if len(apiKey) >= 8 && bytes.Contains(body, []byte(apiKey)) {
+		body = bytes.ReplaceAll(body, []byte(apiKey), []byte("[API key]"))
+	}
+	var envelope struct {
+		Error APIError `json:"error"`
+	}
+	e := &envelope.Error
+	if jsondec.Lenient(body, &envelope) && e.Code == "" {
+		jsondec.Lenient(body, e) // one of Bird's pages shows a 421 without the wrapper
+	}
+	if !codePattern.MatchString(e.Code) {
+		*e = APIError{Message: printable.Line(string(body[:min(len(body), 8<<10)]), excerptLength)}
+	}
+	e.StatusCode, e.Replayed = resp.Status, resp.Replayed
+	e.RequestID = cmp.Or(e.RequestID, resp.RequestID)
+	e.RetryAfter = retryafter.Parse(resp.Header, time.Now())
+	return e
+}

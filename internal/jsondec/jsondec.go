@@ -1,0 +1,81 @@
+// Package jsondec decodes answers without rounding their numbers, and without
+// letting one odd field cost the others.
+package jsondec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strings"
+)
+
+var errTrailing = errors.New("more data follows the JSON value")
+
+// Strict is json.Unmarshal, except that untyped numbers become json.Number.
+func Strict(data []byte, out any) error {
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	if err := dec.Decode(out); err != nil {
+		return err
+	}
+	if len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
+		return errTrailing
+	}
+	return nil
+}
+
+// Lenient decodes all that it can into the pointer out, and reports whether
+// data is JSON at all.
+func Lenient(data []byte, out any) bool {
+	if Strict(data, out) == nil {
+		return true
+	}
+	if !json.Valid(data) {
+		return false
+	}
+	salvage(data, reflect.ValueOf(out).Elem())
+	return true
+}
+
+// salvage decodes part by part what failed as a whole. encoding/json skips a
+// field of the wrong type, but gives up at a time that it cannot parse.
+func salvage(data []byte, v reflect.Value) {
+	if Strict(data, v.Addr().Interface()) == nil {
+		return
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		if v.IsNil() {
+			return
+		}
+		if salvage(data, v.Elem()); v.Elem().IsZero() {
+			v.SetZero()
+		}
+	case reflect.Slice:
+		var items []json.RawMessage
+		if json.Unmarshal(data, &items) == nil {
+			v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+			for i, item := range items {
+				salvage(item, v.Index(i))
+			}
+		}
+	case reflect.Struct:
+		var members map[string]json.RawMessage
+		if json.Unmarshal(data, &members) == nil {
+			salvageFields(members, v)
+		}
+	default:
+	}
+}
+
+func salvageFields(members map[string]json.RawMessage, v reflect.Value) {
+	for _, field := range reflect.VisibleFields(v.Type()) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		member, present := members[name]
+		target, err := v.FieldByIndexErr(field.Index)
+		if present && name != "-" && err == nil && target.CanSet() {
+			salvage(member, target)
+		}
+	}
+}

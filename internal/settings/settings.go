@@ -1,0 +1,75 @@
+// Package settings holds what the options set.
+package settings
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/oncebird/bird/transport"
+)
+
+// Place is a set of the places in which options are given.
+type Place uint8
+
+// The places.
+const (
+	Client  Place = 1 << iota // NewClient
+	Call                      // a method that builds a request and sends it
+	Prepare                   // a method that only builds one
+	Submit                    // Client.Submit, which only sends one
+)
+
+// Settings are a client's, or a copy of them with one call's options applied.
+// Copies share maps and slices, so an option replaces those and never edits them.
+type Settings struct {
+	// Place is where the options are being applied.
+	Place Place
+
+	// APIKey is a function because fmt prints unexported fields, and follows
+	// pointers for some verbs, but never looks into a closure.
+	APIKey      func() string
+	BaseURL     *url.URL
+	Region      string
+	WorkspaceID string
+	HTTPClient  *http.Client
+
+	Key          string
+	NoKey        bool
+	InDoubtSince time.Time
+	ResponseInto *transport.Response
+
+	MaxRetries     int
+	Timeout        time.Duration
+	MaxElapsed     time.Duration
+	BackoffInitial time.Duration
+	BackoffMax     time.Duration
+	Header         http.Header
+	KeyAsReference bool
+	Email          Email
+	Logger         *slog.Logger
+	AttemptHook    func(context.Context, transport.Attempt)
+}
+
+// Email holds the values for fields that a message leaves unset.
+type Email struct {
+	From        string
+	ReplyTo     []string
+	Category    string
+	TrackOpens  *bool
+	TrackClicks *bool
+}
+
+// Default returns a client's settings before any option.
+func Default() *Settings {
+	return &Settings{
+		Place:          Client,
+		MaxRetries:     5,
+		Timeout:        time.Minute,
+		MaxElapsed:     2 * time.Minute,
+		BackoffInitial: 250 * time.Millisecond,
+		BackoffMax:     8 * time.Second,
+	}
+}

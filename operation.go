@@ -1,0 +1,164 @@
+package bird
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"github.com/oncebird/bird/internal/apipath"
+	"github.com/oncebird/bird/internal/idemkey"
+	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/option"
+	"github.com/oncebird/bird/transport"
+)
+
+const (
+	// keyLifetime is about how long Bird remembers a key.
+	keyLifetime = 3 * time.Hour
+	// resendWindow stops short of that, for slow attempts and wrong clocks.
+	resendWindow = keyLifetime - 5*time.Minute
+)
+
+// Operation is a frozen request: one key and one sequence of bytes. Store it as
+// JSON, and any client of the same workspace can [Client.Submit] it, in this
+// release or a later one. It holds no credentials, but does hold the message.
+//
+// Submit writes to InDoubtSince, so goroutines must not share an Operation;
+// give each a copy. Body must never be modified.
+type Operation struct {
+	// Key is empty for a read, and with [option.WithoutIdempotencyKey].
+	Key    string
+	Method string
+	// Path is relative to the base URL, and includes the query.
+	Path        string
+	ContentType string
+	Body        []byte
+	CreatedAt   time.Time
+	// InDoubtSince is the earliest time at which the operation may have taken
+	// effect, and zero if it cannot have. The key's 3 hours count from here.
+	InDoubtSince time.Time
+}
+
+// ExpiresAt returns the time from which Submit refuses the operation with
+// [ErrKeyExpired]: 5 minutes before Bird may forget its key. It is zero while
+// the operation is free of doubt.
+func (op *Operation) ExpiresAt() time.Time {
+	if op.InDoubtSince.IsZero() {
+		return time.Time{}
+	}
+	return op.InDoubtSince.Add(resendWindow)
+}
+
+// endpoint returns the path without its query.
+func (op *Operation) endpoint() string {
+	path, _, _ := strings.Cut(op.Path, "?")
+	return path
+}
+
+// check covers everything but the path, which is parsed where it is used.
+func (op *Operation) check() error {
+	switch {
+	case !isRead(op.Method) && !isMutation(op.Method):
+		return fmt.Errorf("unsupported method %q", op.Method)
+	case isRead(op.Method) && len(op.Body) > 0:
+		return fmt.Errorf("a %s cannot have a body", op.Method)
+	case len(op.Body) > transport.MaxBody:
+		return jsonenc.ErrTooLarge
+	case strings.ContainsFunc(op.ContentType, unicode.IsControl) || !utf8.ValidString(op.ContentType):
+		return fmt.Errorf("invalid content type %q", op.ContentType)
+	case op.Key != "":
+		return idemkey.Check(op.Key)
+	}
+	return nil
+}
+
+// Validate reports why Submit would refuse to send an operation that was put
+// together or edited by hand.
+func (op *Operation) Validate() error {
+	_, err := apipath.Parse(op.Path)
+	return cmp.Or(op.check(), err)
+}
+
+// Prepare freezes a request to any endpoint, as [Client.Do] would send it. It
+// does no I/O, and refuses options that cannot be stored in an operation.
+func (c *Client) Prepare(method, path string, body any, opts ...option.RequestOption) (*Operation, error) {
+	return c.prepare(rawRequest(method, path, body), opts)
+}
+
+func (c *Client) prepare(r request, opts []option.RequestOption) (*Operation, error) {
+	op, s, err := c.freeze(settings.Prepare, r, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := op.Validate(); err != nil {
+		return nil, refuse(op, s, err)
+	}
+	return op, nil
+}
+
+// freeze gives r its key and its bytes.
+func (c *Client) freeze(place settings.Place, r request, opts []option.RequestOption) (*Operation, *settings.Settings, error) {
+	s, err := c.settingsFor(place, opts)
+	op := &Operation{Method: r.method, Path: r.path, CreatedAt: time.Now().UTC()}
+	if !isRead(r.method) {
+		op.Key, op.InDoubtSince = s.Key, s.InDoubtSince.UTC()
+	}
+	if err := cmp.Or(err, r.err); err != nil {
+		return nil, nil, refuse(op, s, err)
+	}
+	if !isRead(r.method) && op.Key == "" && !s.NoKey {
+		if !op.InDoubtSince.IsZero() {
+			return nil, nil, refuse(op, s, errDoubtWithoutKey)
+		}
+		op.Key = uuid.NewString()
+	}
+	if r.encode != nil {
+		body, err := r.encode(op.Key, s)
+		if err != nil {
+			return nil, nil, refuse(op, s, err)
+		}
+		op.ContentType, op.Body = body.ContentType, body.Data
+	}
+	return op, s, nil
+}
+
+var errDoubtWithoutKey = fmt.Errorf("%w: option.WithInDoubtSince needs the key of the earlier send, as a fresh one could send it twice", ErrInvalidKey)
+
+// Submit sends op, with the usual retries, and decodes the answer into out as
+// [Client.Do] does. It can be repeated until the outcome is settled: within the
+// key's lifetime, Bird replays what it has already accepted.
+//
+// Submit records any doubt, and success, in op.InDoubtSince. From
+// [Operation.ExpiresAt] on it sends nothing, and returns [ErrKeyExpired] with
+// [OutcomeUnknown]; see [Client.Reconcile].
+func (c *Client) Submit(ctx context.Context, op *Operation, out any, opts ...option.RequestOption) error {
+	s, err := c.settingsFor(settings.Submit, opts)
+	if op == nil {
+		return refuse(&Operation{InDoubtSince: s.InDoubtSince}, s, errors.New("the operation is nil"))
+	}
+	if !isRead(op.Method) {
+		op.InDoubtSince = earliest(op.InDoubtSince, s.InDoubtSince.UTC())
+	}
+	if err != nil {
+		refusal := refuse(op, s, err)
+		refusal.op = op
+		return refusal
+	}
+	return c.run(ctx, op, s, rawReader{op: op, out: out})
+}
+
+// earliest returns the earlier of two times, of which a zero one does not count.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,62 @@
+package option
+
+import (
+	"errors"
+	"time"
+
+	"github.com/oncebird/bird/internal/idemkey"
+	"github.com/oncebird/bird/internal/settings"
+)
+
+var errKeyAndNoKey = errors.New("a call cannot be both with and without an idempotency key")
+
+// WithIdempotencyKey uses key in place of a fresh UUID, so that another call
+// or process can repeat this one safely. It must be 1 to 255 characters, with
+// no control character and no space at either end. Reads send no key.
+// One call only, or a Prepare method.
+func WithIdempotencyKey(key string) RequestOption {
+	return define("WithIdempotencyKey", building, func(s *settings.Settings) error {
+		if err := idemkey.Check(key); err != nil {
+			return err
+		}
+		if s.NoKey {
+			return errKeyAndNoKey
+		}
+		s.Key = key
+		return nil
+	})
+}
+
+// WithoutIdempotencyKey sends no key, for the endpoints that ignore them. The
+// call is then never repeated once it may have taken effect.
+// One call only, or a Prepare method.
+func WithoutIdempotencyKey() RequestOption {
+	return define("WithoutIdempotencyKey", building, func(s *settings.Settings) error {
+		if s.Key != "" {
+			return errKeyAndNoKey
+		}
+		s.NoKey = true
+		return nil
+	})
+}
+
+// WithInDoubtSince says that an earlier process may have sent this request,
+// under the same key, no earlier than t. The call starts in doubt, and the
+// key's 3 hours count from t. The zero time says nothing.
+// One call only, or a Prepare method.
+func WithInDoubtSince(t time.Time) RequestOption {
+	return define("WithInDoubtSince", building|sending, func(s *settings.Settings) error {
+		s.InDoubtSince = t
+		return nil
+	})
+}
+
+// WithKeyAsReference puts the idempotency key in the reference of each email
+// that has none, which lets Client.Reconcile prove that it was accepted.
+// Client, one call or a Prepare method.
+func WithKeyAsReference() RequestOption {
+	return define("WithKeyAsReference", settings.Client|building, func(s *settings.Settings) error {
+		s.KeyAsReference = true
+		return nil
+	})
+}

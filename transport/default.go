@@ -1,0 +1,42 @@
+package transport
+
+import (
+	"net"
+	"net/http"
+	"time"
+)
+
+// NewHTTPTransport returns a transport set up like the one that clients share
+// by default. Start from it to add a proxy or client certificates.
+func NewHTTPTransport() *http.Transport {
+	// The standard pool keeps 2 per host, so every burst of sends would dial anew.
+	const idleConnections = 512
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConns:        idleConnections,
+		MaxIdleConnsPerHost: idleConnections,
+		IdleConnTimeout:     90 * time.Second,
+		TLSHandshakeTimeout: 10 * time.Second,
+		// Without pings, every retry would go down the same dead connection.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 5 * time.Second},
+	}
+}
+
+var (
+	shared   = NewHTTPTransport()
+	stock, _ = http.DefaultTransport.(*http.Transport)
+)
+
+// defaultTransport is the shared transport, until someone replaces
+// http.DefaultTransport. Mocking libraries do, and their users' tests must not
+// reach Bird.
+type defaultTransport struct{}
+
+func (defaultTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if current, ok := http.DefaultTransport.(*http.Transport); ok && current == stock {
+		return shared.RoundTrip(req)
+	}
+	return http.DefaultTransport.RoundTrip(req)
+}

@@ -1,0 +1,112 @@
+package bird
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/option"
+)
+
+// VoiceService places calls and follows them.
+type VoiceService struct {
+	Calls *VoiceCallsService
+	Legs  *VoiceLegsService
+}
+
+// VoiceCallsService places calls.
+type VoiceCallsService struct {
+	client *Client
+}
+
+// Create places a call. A nil error means that Bird accepted it, not that it
+// dials; follow InitialLegID with [VoiceLegsService.Wait].
+func (s *VoiceCallsService) Create(ctx context.Context, params VoiceCallsCreateParams, opts ...option.RequestOption) (*VoiceCall, error) {
+	return do[VoiceCall](ctx, s.client, params.request(), opts)
+}
+
+// PrepareCreate freezes what Create would send, for [Client.Submit] with a
+// [*VoiceCall]. It does no I/O.
+func (s *VoiceCallsService) PrepareCreate(params VoiceCallsCreateParams, opts ...option.RequestOption) (*Operation, error) {
+	return s.client.prepare(params.request(), opts)
+}
+
+// VoiceCallsCreateParams is one outbound call.
+type VoiceCallsCreateParams struct {
+	// From and To are in E.164 form, such as "+12025550143".
+	From string
+	To   string
+	// RingingTimeoutSeconds is 5 to 120, or zero for Bird's 30.
+	RingingTimeoutSeconds int
+	Sequence              VoiceSequence
+}
+
+// VoiceSequence is what a call does. It needs EntryNodeID, and one of ID and
+// Definition. [Say] makes a simple one.
+type VoiceSequence struct {
+	// ID names a published sequence.
+	ID string
+	// Definition is a sequence that runs once.
+	Definition  *VoiceSequenceDefinition
+	EntryNodeID string
+	TriggerData map[string]any
+}
+
+// VoiceSequenceDefinition is an inline sequence.
+type VoiceSequenceDefinition struct {
+	// SchemaVersion is 1 when zero.
+	SchemaVersion int
+	// ExpressionEnvironment is "bird.cel.v1" when empty.
+	ExpressionEnvironment string
+	// Nodes are free-form, as they are in Bird's schema.
+	Nodes        []map[string]any
+	Settings     map[string]any
+	Presentation map[string]any
+}
+
+// The order of the fields below is frozen, and pinned by golden files.
+
+func (p *VoiceCallsCreateParams) request() request {
+	return request{method: http.MethodPost, path: callsPath, encode: func(string, *settings.Settings) (RawBody, error) {
+		w := jsonenc.New(256)
+		w.Object("")
+		w.String("from", p.From)
+		w.String("to", p.To)
+		w.Int("ringing_timeout_seconds", p.RingingTimeoutSeconds)
+		p.Sequence.write(w)
+		w.End()
+		return jsonBody(w.Bytes())
+	}}
+}
+
+func (s *VoiceSequence) write(w *jsonenc.Writer) {
+	if (s.ID == "") == (s.Definition == nil) {
+		w.Fail("sequence", errors.New("needs exactly one of ID and Definition"))
+	}
+	w.Object("sequence")
+	w.Optional("id", s.ID)
+	w.String("entry_node_id", s.EntryNodeID)
+	if len(s.TriggerData) > 0 {
+		w.Value("trigger_data", s.TriggerData)
+	} else { // Bird wants {}, never null
+		w.Object("trigger_data")
+		w.End()
+	}
+	if d := s.Definition; d != nil {
+		w.Object("definition")
+		w.Int("schema_version", cmp.Or(d.SchemaVersion, 1))
+		w.String("expression_environment", cmp.Or(d.ExpressionEnvironment, "bird.cel.v1"))
+		w.Array("nodes")
+		for _, node := range d.Nodes {
+			w.Value("", node)
+		}
+		w.End()
+		w.Map("settings", d.Settings)
+		w.Map("presentation", d.Presentation)
+		w.End()
+	}
+	w.End()
+}

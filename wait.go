@@ -1,0 +1,50 @@
+package bird
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/option"
+)
+
+// wait repeats the read r until final says so. It returns the last value read
+// with any error.
+func wait[T any, P answer[T]](ctx context.Context, c *Client, r request, final func(P) bool, opts []option.RequestOption) (*T, error) {
+	s, _ := c.settingsFor(settings.Call, opts) // the first read reports a bad option
+	var last *T
+	waits, lastRead := newBackoff(s), time.Now()
+	for {
+		value, err := do[T, P](ctx, c, r, opts)
+		pause := nextWait(waits, s)
+		var failed *Error
+		switch {
+		case err == nil && final(value):
+			return value, nil
+		case err == nil:
+			last, lastRead = value, time.Now()
+		case ctx.Err() != nil || !errors.As(err, &failed) || !failed.transient && !notFound(err):
+			return last, err
+		default:
+			pause = max(pause, time.Until(failed.RetryAt))
+			if pause > keyLifetime || s.MaxElapsed > 0 && age(lastRead)+pause > s.MaxElapsed {
+				return last, err
+			}
+		}
+		if sleep(ctx, pause); ctx.Err() != nil {
+			if failed == nil {
+				failed = newError(&Operation{Method: r.method, Path: r.path}, errors.New("the status is not final yet"))
+				failed.Attempts = 1
+			}
+			failed.causes = append(failed.causes, contextError(ctx))
+			return last, failed
+		}
+	}
+}
+
+func notFound(err error) bool {
+	var answer *APIError
+	return errors.As(err, &answer) && answer.StatusCode == http.StatusNotFound
+}
