@@ -1,0 +1,132 @@
+package birdtest
+
+import (
+	"strings"
+	"time"
+)
+
+// message is an accepted email, with all that will ever happen to it.
+type message struct {
+	Email
+	serial      int
+	view        messageJSON
+	recipients  []*recipient
+	placeholder bool // a recipient is at a domain that Bird refuses
+}
+
+type recipient struct {
+	id, role string
+	address  addressJSON
+	events   []eventJSON // by time, future ones too
+}
+
+// fate returns the steps after acceptance. Any address but the sandbox's
+// special ones is delivered.
+func fate(address string) []eventJSON {
+	step := func(status string, class int, trouble troubleJSON) eventJSON {
+		return eventJSON{Type: "email." + status, BounceClass: class, troubleJSON: trouble}
+	}
+	processed, delivered := eventJSON{Type: "email.processed"}, eventJSON{Type: "email.delivered"}
+	name, _ := strings.CutSuffix(strings.ToLower(address), "@messagebird.dev")
+	switch name {
+	case "bounce", "hardbounce":
+		return []eventJSON{processed, step("bounced", 10, troubleJSON{BounceType: "hard", BounceCode: "550", BounceDescription: "no such mailbox"})}
+	case "softbounce":
+		return []eventJSON{processed, step("bounced", 20, troubleJSON{BounceType: "soft", BounceCode: "451", BounceDescription: "mailbox unavailable"})}
+	case "deferred", "delay":
+		return []eventJSON{processed, step("deferred", 21, troubleJSON{BounceType: "soft", BounceCode: "451", BounceDescription: "try again later"})}
+	case "complaint", "spam":
+		return []eventJSON{processed, delivered, {Type: "email.complained"}}
+	case "suppressed":
+		return []eventJSON{step("rejected", 0, troubleJSON{RejectionReason: "recipient_suppressed"})}
+	case "reject":
+		return []eventJSON{step("rejected", 0, troubleJSON{RejectionReason: "transmission_failed"})}
+	}
+	return []eventJSON{processed, delivered}
+}
+
+// plan lays out each recipient's events. All final ones fall on one instant, so
+// a poll never sees a complaint's delivery without the complaint.
+func (m *message) plan(deliveryTime time.Duration) {
+	start := m.CreatedAt
+	if !m.view.ScheduledAt.IsZero() {
+		start = m.view.ScheduledAt
+	}
+	for _, r := range m.recipients {
+		r.events = append([]eventJSON{{Type: "email.accepted"}}, fate(r.address.Email)...)
+		for i := range r.events {
+			event := &r.events[i]
+			event.ID, event.RecipientID, event.OccurredAt = newID("ev"), r.id, start.Add(deliveryTime)
+			switch event.Type {
+			case "email.accepted":
+				event.OccurredAt = start
+			case "email.processed":
+				event.OccurredAt = start.Add(deliveryTime / 2)
+			}
+		}
+	}
+}
+
+// past returns the events of r that have happened.
+func (m *message) past(r *recipient, now time.Time) []eventJSON {
+	n := 0
+	for !m.Canceled && n < len(r.events) && !r.events[n].OccurredAt.After(now) {
+		n++
+	}
+	return r.events[:n]
+}
+
+func (m *message) recipientAt(r *recipient, now time.Time) recipientJSON {
+	row := recipientJSON{ID: r.id, ParentID: m.ID, Role: r.role, Recipient: r.address.Email, Name: orNull(r.address.Name), Status: "accepted"}
+	for _, event := range m.past(r, now) {
+		row.Status, row.troubleJSON = strings.TrimPrefix(event.Type, "email."), event.troubleJSON
+		switch row.Status {
+		case "processed":
+			row.ProcessedAt = &event.OccurredAt
+		case "delivered":
+			row.DeliveredAt = &event.OccurredAt
+		}
+	}
+	return row
+}
+
+// at returns the message as it reads at now.
+func (m *message) at(now time.Time) messageJSON {
+	view, count := m.view, map[string]int{}
+	for _, r := range m.recipients {
+		row := m.recipientAt(r, now)
+		count[row.Status]++
+		if row.ProcessedAt != nil {
+			view.ProcessedCount++
+		}
+		if row.DeliveredAt != nil {
+			view.DeliveredCount++
+			view.DeliveredAt = row.DeliveredAt
+		}
+	}
+	view.BouncedCount, view.RejectedCount = count["bounced"], count["rejected"]
+	view.ComplainedCount, view.DeferredCount = count["complained"], count["deferred"]
+
+	all, failed := len(m.recipients), count["bounced"]+count["rejected"]
+	switch {
+	case m.Canceled:
+		view.Status = "canceled"
+	case now.Before(view.ScheduledAt):
+		view.Status = "scheduled"
+	case count["complained"] > 0:
+		view.Status = "complained"
+	case count["rejected"] == all:
+		view.Status = "rejected"
+	case failed == all:
+		view.Status = "bounced"
+	case failed > 0:
+		view.Status = "partial_failure"
+	case count["delivered"] == all:
+		view.Status = "delivered"
+	case count["deferred"] > 0:
+		view.Status = "deferred"
+	case view.ProcessedCount > 0:
+		view.Status = "processed"
+	}
+	return view
+}

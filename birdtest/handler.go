@@ -1,0 +1,200 @@
+package birdtest
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strconv"
+	"time"
+)
+
+// maxRequest is Bird's 20 MB, by the more generous reading of MB.
+const maxRequest = 20 << 20
+
+var bearerPattern = regexp.MustCompile(`^Bearer b([km])_[a-z]{2}[0-9]+_\S+$`)
+
+// exchange is one request on its way through the server.
+type exchange struct {
+	*http.Request
+	body      []byte
+	id        string
+	key       string
+	workspace string
+	fault     Fault
+	record    *Request
+	// header has what the answer carries besides its own, such as RateLimit.
+	header http.Header
+	// gone closes when the client leaves.
+	gone <-chan struct{}
+}
+
+type exchangeKey struct{}
+
+// ServeHTTP serves the API, for a test that brings its own listener.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.config.memoryLimit > 0 && (r.ContentLength < 0 || r.ContentLength > 1<<20) {
+		s.uploads <- struct{}{}
+		defer func() { <-s.uploads }()
+	}
+	x := &exchange{Request: r, id: newID("req"), key: r.Header.Get("Idempotency-Key"), header: w.Header(), gone: r.Context().Done()}
+	var err error
+	x.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
+	var tooLarge *http.MaxBytesError
+	if err != nil && !errors.As(err, &tooLarge) {
+		hangUp() // half a request is none
+	}
+	x.fault = s.nextFault(s.arrive(x))
+	x.header.Set("X-Request-Id", x.id)
+
+	var answer reply
+	switch {
+	case tooLarge != nil:
+		_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, maxRequest)) // or the client may miss the answer
+		answer = x.refusal(http.StatusRequestEntityTooLarge, "The request is over 20 MB.")
+	case x.fault.after, x.fault.kind == "", x.fault.kind == faultSlow, x.fault.kind == faultStored:
+		answer = s.answer(x)
+	}
+	s.respond(w, x, answer)
+}
+
+// respond sends the answer, or what the fault makes of it.
+func (s *Server) respond(w http.ResponseWriter, x *exchange, answer reply) {
+	silent := false
+	switch x.fault.kind {
+	case faultOutage:
+		s.Down(x.fault.wait)
+		silent = true
+	case faultDrop, faultStall:
+		silent = true
+	case faultCut:
+		silent = len(answer.body) == 0
+	case faultStatus:
+		answer = x.statusReply(x.fault.status)
+	case faultUnavailable:
+		answer = x.failure(errUnavailable, "Deduplication is down; this attempt did not run.").reply()
+	case faultLimited:
+		answer = x.rateLimited(x.fault.wait).reply()
+	default:
+	}
+	if silent {
+		answer = reply{}
+	}
+	s.depart(x, answer)
+	if x.fault.kind == faultStall {
+		select {
+		case <-x.gone:
+		case <-s.life.Done():
+		}
+	}
+	if answer.status == 0 {
+		hangUp()
+	}
+
+	maps.Copy(x.header, answer.header)
+	if answer.replayed {
+		x.header.Set("Idempotency-Replay", "true")
+	}
+	if len(answer.body) > 0 {
+		x.header.Set("Content-Length", strconv.Itoa(len(answer.body)))
+	}
+	w.WriteHeader(answer.status)
+	if x.fault.kind == faultCut {
+		_, _ = w.Write(answer.body[:len(answer.body)/2])
+		_ = http.NewResponseController(w).Flush()
+		hangUp()
+	}
+	_, _ = w.Write(answer.body)
+}
+
+// hangUp closes the connection, or resets the stream on HTTP/2.
+func hangUp() { panic(http.ErrAbortHandler) }
+
+func (s *Server) answer(x *exchange) reply {
+	authorization := x.Header.Get("Authorization")
+	switch match := bearerPattern.FindStringSubmatch(authorization); {
+	case match == nil:
+		return x.refusal(http.StatusUnauthorized, "The API key must look like bk_{region}_{token}.")
+	case match[1] == "k":
+		sum := sha256.Sum256([]byte(authorization))
+		x.workspace = idFrom("ws", sum[:])
+	case x.Header.Get("X-Workspace-Id") == "":
+		return x.refusal(http.StatusBadRequest, "A master key needs X-Workspace-Id.")
+	default:
+		x.workspace = x.Header.Get("X-Workspace-Id")
+	}
+	if refusal, over := s.charge(x); over {
+		return refusal
+	}
+	if x.key == "" || isRead(x.Method) {
+		return s.execute(x, func() (reply, bool) { return reply{}, false })
+	}
+	return s.executeOnce(x)
+}
+
+// execute runs the endpoint, unless done has a result by the time it is due.
+func (s *Server) execute(x *exchange, done func() (reply, bool)) reply {
+	if x.fault.kind == faultSlow && !s.sleepUntil(s.Now().Add(x.fault.wait), nil) {
+		return reply{}
+	}
+	if result, ok := done(); ok {
+		return result
+	}
+	if x.fault.kind == faultStored {
+		return x.statusReply(x.fault.status)
+	}
+	r := x.WithContext(context.WithValue(context.WithoutCancel(x.Context()), exchangeKey{}, x))
+	r.Body = io.NopCloser(bytes.NewReader(x.body))
+	x.Request = r
+	recorder := httptest.NewRecorder()
+	s.mux.ServeHTTP(recorder, r)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	x.record.Executed = recorder.Code/100 == 2 && !isRead(x.Method)
+	return reply{status: recorder.Code, header: recorder.Header(), body: recorder.Body.Bytes()}
+}
+
+// Handle adds an endpoint that the stand-in lacks, by a pattern of
+// http.ServeMux such as "POST /v1/sms/messages". Keys, faults and quotas apply
+// to it, so handler is not called for a replay.
+func (s *Server) Handle(pattern string, handler http.Handler) { s.mux.Handle(pattern, handler) }
+
+func (s *Server) routes() {
+	route := func(pattern, policy string, serve func(*exchange) reply) {
+		s.policies[pattern] = policy
+		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			x, _ := r.Context().Value(exchangeKey{}).(*exchange)
+			answer := serve(x)
+			maps.Copy(w.Header(), answer.header)
+			w.WriteHeader(answer.status)
+			_, _ = w.Write(answer.body)
+		})
+	}
+	route("POST /v1/email/messages", "email_send", s.sendEmail)
+	route("POST /v1/email/batches", "email_batch", s.sendBatch)
+	route("GET /v1/email/messages", "list", s.listEmails)
+	route("GET /v1/email/messages/{id}", "read", s.withMessage(getEmail))
+	route("POST /v1/email/messages/{id}/cancel", "write", s.withMessage(s.cancelEmail))
+	route("GET /v1/email/messages/{id}/recipients", "list", s.withMessage(listRecipients))
+	route("GET /v1/email/messages/{id}/events", "list", s.withMessage(listEvents))
+	route("GET /v1/email/messages/{id}/content", "read", s.withMessage(getContent))
+	route("POST /v1/voice/calls", "write", s.createCall)
+	route("GET /v1/voice/legs", "list", s.listLegs)
+	route("GET /v1/voice/legs/{id}", "read", s.getLeg)
+	route("/", "", func(x *exchange) reply {
+		return x.refusal(http.StatusNotFound, "The stand-in has no such endpoint.")
+	})
+}
+
+func isRead(method string) bool {
+	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
+}
+
+// seconds rounds up, as a header has to.
+func seconds(d time.Duration) string { return strconv.Itoa(int((d + time.Second - 1) / time.Second)) }

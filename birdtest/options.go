@@ -1,0 +1,103 @@
+package birdtest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird"
+)
+
+// Option configures a server.
+type Option func(*config) error
+
+type config struct {
+	addr         string
+	inMemory     bool
+	http2        bool
+	weak         bool
+	lag          time.Duration
+	deliveryTime time.Duration
+	memoryLimit  int
+	quotas       map[string]quota
+	callResults  map[string]string
+	faults       func(Request) Fault
+	webhook      *subscriber
+}
+
+func set(change func(*config)) Option {
+	return func(c *config) error {
+		change(c)
+		return nil
+	}
+}
+
+// InMemory serves over pipes in place of sockets, which is what
+// testing/synctest needs. Only [Server.Client] and [Server.HTTPClient] reach it.
+func InMemory() Option { return set(func(c *config) { c.inMemory = true }) }
+
+// WithAddr listens on a TCP address, such as "127.0.0.1:8025".
+func WithAddr(addr string) Option { return set(func(c *config) { c.addr = addr }) }
+
+// WithHTTP2 serves HTTP/2 over TLS, with a certificate that [Server.Client] and
+// [Server.HTTPClient] trust.
+func WithHTTP2() Option { return set(func(c *config) { c.http2 = true }) }
+
+// WithWeakIdempotency takes the weaker reading of Bird's guarantee: a request
+// that took effect runs again on a retry if it ended in a 5xx, or if its lock
+// lapsed. By default such a retry gets the original result.
+func WithWeakIdempotency() Option { return set(func(c *config) { c.weak = true }) }
+
+// WithListLag hides each new message and leg for d: lists leave it out, and a
+// read by id gives 404.
+func WithListLag(d time.Duration) Option { return set(func(c *config) { c.lag = d }) }
+
+// WithDeliveryTime sets how long an email or a call takes to reach its final
+// status; 100 ms by default.
+func WithDeliveryTime(d time.Duration) Option {
+	return set(func(c *config) { c.deliveryTime = max(d, 0) })
+}
+
+// WithCallResult ends every call to a number with a final status. Other calls
+// are answered.
+func WithCallResult(to string, status bird.VoiceLegStatus) Option {
+	return func(c *config) error {
+		if !slices.Contains(finalLegStatuses, string(status)) {
+			return fmt.Errorf("%q is not a final status of a leg", status)
+		}
+		c.callResults[to] = string(status)
+		return nil
+	}
+}
+
+// WithMemoryLimit keeps about that many bytes of history, for a server that
+// runs for long. Past it the oldest messages, calls and keys are forgotten, keys
+// even within their 3 hours. Requests and attachments are not kept at all.
+func WithMemoryLimit(bytes int) Option {
+	return func(c *config) error {
+		if bytes <= 0 {
+			return errors.New("the memory limit must be positive")
+		}
+		c.memoryLimit = bytes
+		return nil
+	}
+}
+
+// WithQuota allows each workspace limit requests per window under a policy:
+// "email_send", "email_batch", "list", "read" or "write". A window is whole
+// seconds, and starts with its first request. By default nothing is limited.
+//
+// Creating a call counts as "write" here; Bird's policy for it is not confirmed.
+func WithQuota(policy string, limit int, window time.Duration) Option {
+	return func(c *config) error {
+		switch {
+		case !slices.Contains(policies, policy):
+			return fmt.Errorf("unknown policy %q; choose from %v", policy, policies)
+		case limit < 1 || window < time.Second || window%time.Second != 0:
+			return fmt.Errorf("quota %s needs a positive limit and a window of whole seconds, got %d per %v", policy, limit, window)
+		}
+		c.quotas[policy] = quota{limit: limit, window: window}
+		return nil
+	}
+}

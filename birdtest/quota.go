@@ -1,0 +1,55 @@
+package birdtest
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+var policies = []string{"email_send", "email_batch", "list", "read", "write"}
+
+type quota struct {
+	limit  int
+	window time.Duration
+}
+
+type window struct {
+	ends time.Time
+	used int
+}
+
+// charge counts a request against its policy, and refuses one too many. That
+// happens before the key is looked at, so a 429 is never stored.
+func (s *Server) charge(x *exchange) (refusal reply, over bool) {
+	if len(s.config.quotas) == 0 {
+		return reply{}, false
+	}
+	_, pattern := s.mux.Handler(x.Request)
+	policy := cmp.Or(s.policies[pattern], map[bool]string{true: "read", false: "write"}[isRead(x.Method)])
+	q, limited := s.config.quotas[policy]
+	if !limited {
+		return reply{}, false
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	name, now := scoped{x.workspace, policy}, s.now()
+	w := s.windows[name]
+	if w == nil {
+		w = new(window)
+		s.windows[name] = w
+		s.memory.add(0, func() { delete(s.windows, name) })
+	}
+	if !now.Before(w.ends) {
+		*w = window{ends: now.Add(q.window)}
+	}
+	w.used++
+	x.header.Set("RateLimit-Policy", fmt.Sprintf("%q;q=%d;w=%s", policy, q.limit, seconds(q.window)))
+	x.header.Set("RateLimit", fmt.Sprintf("%q;r=%d;t=%s", policy, max(q.limit-w.used, 0), seconds(w.ends.Sub(now))))
+	if w.used <= q.limit {
+		return reply{}, false
+	}
+	failure := x.rateLimited(w.ends.Sub(now))
+	failure.RateLimit = &rateLimitJSON{PolicyKey: policy, Scope: "organization", WindowSeconds: int(q.window.Seconds()), Limit: q.limit}
+	return failure.reply(), true
+}

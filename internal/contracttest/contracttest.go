@@ -1,0 +1,111 @@
+// Package contracttest checks JSON against Bird's wire contract, which is kept
+// in ../shared/contract beside the checkout. Without it a test is skipped, or
+// fails under CI=true.
+package contracttest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func dir(t *testing.T) string {
+	t.Helper()
+	_, here, _, _ := runtime.Caller(0)
+	path := filepath.Join(here, "../../../../shared/contract")
+	if _, err := os.Stat(path); err != nil {
+		require.NotEqual(t, "true", os.Getenv("CI"), "the contract is missing: %v", err)
+		t.Skip("no contract at ../shared/contract")
+	}
+	return path
+}
+
+// Example returns one of the contract's example files.
+func Example(t *testing.T, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(dir(t), "examples", name))
+	require.NoError(t, err)
+	return data
+}
+
+// Examples returns the names of the example files that match a pattern.
+func Examples(t *testing.T, pattern string) []string {
+	t.Helper()
+	names, err := filepath.Glob(filepath.Join(dir(t), "examples", pattern))
+	require.NoError(t, err)
+	require.NotEmpty(t, names)
+	for i := range names {
+		names[i] = filepath.Base(names[i])
+	}
+	return names
+}
+
+var (
+	mu       sync.Mutex
+	compiler = jsonschema.NewCompiler()
+)
+
+// Check validates a body against a schema of openapi.json.
+func Check(t *testing.T, schema string, body []byte) error {
+	t.Helper()
+	location := filepath.Join(dir(t), "openapi.json") + "#/components/schemas/" + schema
+	mu.Lock()
+	defer mu.Unlock()
+	compiler.AssertFormat()
+	compiled, err := compiler.Compile(location)
+	require.NoError(t, err)
+	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(body))
+	require.NoError(t, err)
+	return compiled.Validate(value)
+}
+
+// AssertNothingLost checks that every value in original is also in decoded, once
+// that is encoded again. A null, or an empty collection, may be left out.
+func AssertNothingLost[T any](t *testing.T, original []byte, decoded T) {
+	t.Helper()
+	again, err := json.Marshal(decoded)
+	require.NoError(t, err)
+	want, got := map[string]string{}, map[string]string{}
+	flatten("", original, want)
+	flatten("", again, got)
+	require.NotEmpty(t, want)
+	assert.Subset(t, got, want)
+}
+
+func flatten(path string, data json.RawMessage, leaves map[string]string) {
+	var (
+		object map[string]json.RawMessage
+		array  []json.RawMessage
+		moment time.Time
+		text   string
+		number float64
+	)
+	switch {
+	case json.Unmarshal(data, &object) == nil:
+		for name, member := range object {
+			flatten(path+"."+name, member, leaves)
+		}
+	case json.Unmarshal(data, &array) == nil:
+		for i, item := range array {
+			flatten(fmt.Sprintf("%s[%d]", path, i), item, leaves)
+		}
+	case json.Unmarshal(data, &moment) == nil:
+		leaves[path] = moment.UTC().String()
+	case json.Unmarshal(data, &text) == nil:
+		leaves[path] = "text " + text
+	case json.Unmarshal(data, &number) == nil:
+		leaves[path] = fmt.Sprint(number)
+	default:
+		leaves[path] = string(data)
+	}
+}
