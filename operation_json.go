@@ -1,0 +1,106 @@
+package bird
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/oncebird/bird/transport"
+)
+
+// Why a stored operation is refused.
+var (
+	// ErrOperationTooNew means that a later release stored it.
+	ErrOperationTooNew = errors.New("stored operation has a newer format version")
+	// ErrOperationDamaged means that it is not what was stored.
+	ErrOperationDamaged = errors.New("stored operation is damaged")
+)
+
+const (
+	operationVersion = 1
+	// maxStored leaves room for base64, and for a store that escapes its slashes.
+	maxStored = 2 * transport.MaxBody
+)
+
+// storedOperation is format version 1. The body is base64, so that a store that
+// reformats JSON leaves its bytes alone.
+type storedOperation struct {
+	Version      int       `json:"version"`
+	Key          string    `json:"key"`
+	Method       string    `json:"method"`
+	Path         string    `json:"path"`
+	ContentType  string    `json:"content_type"`
+	Body         []byte    `json:"body"`
+	SHA256       string    `json:"sha256"`
+	CreatedAt    time.Time `json:"created_at"`
+	InDoubtSince time.Time `json:"in_doubt_since,omitzero"`
+}
+
+// checksum covers the key too: with a damaged one, the request would go out twice.
+func (op *Operation) checksum() string {
+	sum := sha256.New()
+	sum.Write([]byte(op.Key + "\n" + op.Method + "\n" + op.Path + "\n" + op.ContentType + "\n"))
+	sum.Write(op.Body)
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// MarshalJSON writes the stored form, which every later release reads.
+func (op Operation) MarshalJSON() ([]byte, error) {
+	if err := op.Validate(); err != nil {
+		return nil, fmt.Errorf("bird: cannot store the operation: %w", err)
+	}
+	if op.CreatedAt.IsZero() { // put together by hand
+		op.CreatedAt = time.Now()
+	}
+	return json.Marshal(storedOperation{
+		Version: operationVersion, Key: op.Key, Method: op.Method, Path: op.Path, ContentType: op.ContentType,
+		Body: op.Body, SHA256: op.checksum(), CreatedAt: op.CreatedAt.UTC(), InDoubtSince: op.InDoubtSince.UTC(),
+	})
+}
+
+// UnmarshalJSON reads the stored form, or fails with [ErrOperationTooNew] or
+// [ErrOperationDamaged]. A stored copy cannot know what happened since, so a
+// zero InDoubtSince becomes CreatedAt; clear it if you know that it never left.
+func (op *Operation) UnmarshalJSON(data []byte) error {
+	damaged := func(why error) error { return fmt.Errorf("bird: %w: %w", ErrOperationDamaged, why) }
+	if len(data) > maxStored {
+		return damaged(ErrTooLarge)
+	}
+	var stored storedOperation
+	if err := json.Unmarshal(data, &stored); err != nil {
+		// A later version may give its fields other types.
+		var head struct {
+			Version int `json:"version"`
+		}
+		if json.Unmarshal(data, &head) != nil || head.Version <= operationVersion {
+			return damaged(err)
+		}
+		stored.Version = head.Version
+	}
+	read := Operation{
+		Key: stored.Key, Method: stored.Method, Path: stored.Path, ContentType: stored.ContentType,
+		Body: stored.Body, CreatedAt: stored.CreatedAt.UTC(), InDoubtSince: stored.InDoubtSince.UTC(),
+	}
+	if stored.Version > operationVersion {
+		return fmt.Errorf("bird: %w: it is version %d, and this release reads up to %d", ErrOperationTooNew, stored.Version, operationVersion)
+	}
+	if stored.Version < 1 {
+		return damaged(errors.New("it has no format version"))
+	}
+	if err := read.Validate(); err != nil {
+		return damaged(err)
+	}
+	switch {
+	case stored.SHA256 != read.checksum():
+		return damaged(errors.New("its checksum does not match"))
+	case read.CreatedAt.IsZero():
+		return damaged(errors.New("it has no created_at"))
+	case read.InDoubtSince.IsZero():
+		read.InDoubtSince = read.CreatedAt
+	}
+	*op = read
+	return nil
+}

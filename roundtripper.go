@@ -1,0 +1,98 @@
+package bird
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+
+	"github.com/oncebird/bird/internal/apipath"
+	"github.com/oncebird/bird/internal/idemkey"
+	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/option"
+	"github.com/oncebird/bird/transport"
+)
+
+// RoundTripper gives another HTTP client, such as Bird's own SDK, this client's
+// keys, retries and pacing. Turn that client's own retries off.
+//
+// It takes only requests under the client's base URL. It keeps a request's
+// Idempotency-Key and Authorization, or else adds them. Bodies are buffered.
+//
+// A failed call comes back as its last response where that tells the truth. Where
+// it would not, such as a 429 after an attempt that may have taken effect, or a
+// redirect of a mutation, it comes back as an [*Error].
+func (c *Client) RoundTripper() http.RoundTripper { return roundTripper{c} }
+
+type roundTripper struct{ client *Client }
+
+func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Body != nil {
+		defer req.Body.Close()
+	}
+	c := t.client
+	r := request{method: cmp.Or(req.Method, http.MethodGet)}
+	r.path, r.err = apipath.Relative(c.settings.BaseURL, req.URL)
+	r.encode = func(string, *settings.Settings) (RawBody, error) { return readBody(req) }
+
+	var answer Response
+	opts := []option.RequestOption{option.WithResponseInto(&answer)}
+	header := http.Header{}
+	maps.Copy(header, c.settings.Header)
+	for name, values := range req.Header {
+		switch name = http.CanonicalHeaderKey(name); {
+		case len(values) == 0:
+		case name == idemkey.Header:
+			if values[0] != "" && !isRead(r.method) {
+				opts = append(opts, option.WithIdempotencyKey(values[0]))
+			}
+		case name != "Accept-Encoding": // a compressed answer could not be judged
+			header[name] = values
+		}
+	}
+	op, s, err := c.freeze(settings.Call, r, opts)
+	if err != nil {
+		return nil, err
+	}
+	s.Header = header
+	if err := c.run(req.Context(), op, s, rawReader{op: op}); err != nil && (req.Context().Err() != nil || !speaksFor(op, answer, err)) {
+		return nil, err
+	}
+	return &http.Response{
+		Status: fmt.Sprint(answer.Status, " ", http.StatusText(answer.Status)), StatusCode: answer.Status,
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Header: answer.Header, Request: req,
+		Body: io.NopCloser(bytes.NewReader(answer.Body)), ContentLength: int64(len(answer.Body)),
+	}, nil
+}
+
+func readBody(req *http.Request) (RawBody, error) {
+	if req.Body == nil {
+		return RawBody{}, nil
+	}
+	if req.ContentLength > transport.MaxBody {
+		return RawBody{}, jsonenc.ErrTooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(req.Body, transport.MaxBody+1))
+	if err != nil {
+		return RawBody{}, fmt.Errorf("reading the body: %w", err)
+	}
+	return RawBody{ContentType: req.Header.Get("Content-Type"), Data: data}, nil
+}
+
+// speaksFor reports whether someone who sees only the last answer of a failed
+// call would come to the right outcome.
+func speaksFor(op *Operation, answer Response, err error) bool {
+	switch {
+	case answer.Status < 300, errors.Is(err, ErrTooLarge):
+		return false
+	case isRead(op.Method):
+		return true
+	case OutcomeOf(err) == OutcomeUnknown:
+		return answer.Status >= 500 && !errors.Is(err, ErrIdempotencyUnavailable)
+	}
+	return answer.Status >= 400
+}

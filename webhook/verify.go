@@ -1,0 +1,68 @@
+// Package webhook verifies and decodes Bird's webhook events. It needs the
+// endpoint's signing secret, and no API key.
+//
+// Bird is reported to deliver each event at least once and in no order, so
+// deduplicate on [Event.ID].
+package webhook
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+)
+
+// MaxBody is the size of the largest event that is read.
+const MaxBody = 1 << 20
+
+// Why an event is refused.
+var (
+	// ErrUnverified means that the signature is missing or wrong, or that its
+	// time is over 5 minutes off.
+	ErrUnverified = errors.New("webhook: not verified")
+	// ErrMalformed means that the body is well signed, but is not an event.
+	ErrMalformed = errors.New("webhook: the body is not an event")
+	// ErrTooLarge means that the body is over [MaxBody].
+	ErrTooLarge = errors.New("webhook: the body is over the limit of 1 MiB")
+)
+
+// Verifier checks signatures. It is safe for concurrent use, and printing it
+// shows no secret.
+type Verifier struct {
+	checks []func(body []byte, header http.Header) error
+}
+
+// NewVerifier returns a Verifier that accepts a signature by any of the secrets;
+// give it two during a rotation. A secret may lack its whsec_ prefix, and space
+// around it is dropped.
+func NewVerifier(secrets ...string) (*Verifier, error) {
+	if len(secrets) == 0 {
+		return nil, errors.New("webhook: no signing secret")
+	}
+	var v Verifier
+	for i, secret := range secrets {
+		secret = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(secret, "\ufeff")), "whsec_")
+		hook, err := standardwebhooks.NewWebhook(secret)
+		if secret == "" || err != nil { // anyone could sign with an empty key
+			return nil, fmt.Errorf("webhook: signing secret %d is empty, or is not whsec_ and then base64", i+1)
+		}
+		v.checks = append(v.checks, hook.Verify)
+	}
+	return &v, nil
+}
+
+// Verify checks the raw body of a request against its headers, and decodes it.
+func (v *Verifier) Verify(body []byte, header http.Header) (*Event, error) {
+	if len(body) > MaxBody {
+		return nil, ErrTooLarge
+	}
+	err := errors.New("no signing secret")
+	for _, check := range v.checks {
+		if err = check(body, header); err == nil {
+			return decode(header.Get("Webhook-Id"), body)
+		}
+	}
+	return nil, fmt.Errorf("%w: %w", ErrUnverified, err)
+}
