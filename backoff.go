@@ -31,6 +31,9 @@ func nextWait(b *backoff.ExponentialBackOff, s *settings.Settings) time.Duration
 
 // sleep waits for d, or until ctx ends.
 func sleep(ctx context.Context, d time.Duration) {
+	if d <= 0 {
+		return
+	}
 	select {
 	case <-time.After(d):
 	case <-ctx.Done():

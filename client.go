@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/oncebird/bird/internal/apipath"
+	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/transport"
@@ -31,6 +32,7 @@ type Client struct {
 
 	settings *settings.Settings
 	sender   *transport.Sender
+	pacer    *pace.Pacer
 	// header returns a new header with what every request carries.
 	header func() http.Header
 }
@@ -49,7 +51,7 @@ func NewClient(opts ...option.RequestOption) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bird: %w", err)
 	}
-	c := &Client{settings: s, sender: transport.NewSender(s.HTTPClient), header: commonHeader(s)}
+	c := &Client{settings: s, sender: transport.NewSender(s.HTTPClient), pacer: new(pace.Pacer), header: commonHeader(s)}
 	c.Email = &EmailService{client: c}
 	c.Voice = &VoiceService{Calls: &VoiceCallsService{client: c}, Legs: &VoiceLegsService{client: c}}
 	return c, nil

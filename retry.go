@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/idemkey"
+	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/transport"
 )
@@ -41,6 +42,7 @@ type call struct {
 	doubt    time.Time
 	attempts int
 	retries  int
+	turn     pace.Turn
 	backoff  *backoff.ExponentialBackOff // nil until the first retry
 
 	answer  Response  // the last that there was
@@ -78,8 +80,9 @@ func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r
 }
 
 func (c *call) loop(ctx context.Context) *Error {
+	var pause time.Duration
 	for {
-		if err := c.obstacle(ctx, 0); err != nil {
+		if err := c.awaitTurn(ctx, pause); err != nil {
 			return c.giveUp(ctx, err)
 		}
 		v, report := c.attempt(ctx)
@@ -98,7 +101,7 @@ func (c *call) loop(ctx context.Context) *Error {
 		case stop != nil:
 			return c.giveUp(ctx, stop)
 		}
-		sleep(ctx, report.Wait)
+		pause = report.Wait
 	}
 }
 
@@ -123,6 +126,8 @@ func (c *call) attempt(ctx context.Context) (verdict, Attempt) {
 		}
 		c.answer = result.Response
 	}
+
+	c.endTurn(result.Response, apiErr)
 
 	v := judge(c.op, result, apiErr, c.failure)
 	switch {
@@ -198,8 +203,10 @@ func (c *call) obstacle(ctx context.Context, wait time.Duration) error {
 		switch left := resendWindow - age(c.doubt); {
 		case c.op.Key == "":
 			return errNoKey
-		case wait >= left:
+		case wait >= left && left < time.Minute:
 			return ErrKeyExpired
+		case wait >= left:
+			return errPastLimit
 		}
 	}
 	if err := ctx.Err(); err != nil {

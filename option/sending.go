@@ -46,7 +46,8 @@ func WithTimeout(d time.Duration) RequestOption {
 }
 
 // WithMaxElapsed sets the time after which a call starts no new attempt;
-// 2 minutes by default, and zero for no such time. Client or one call.
+// 2 minutes by default, and zero for no such time. Time in a moving line at the
+// rate limit does not count. Client or one call.
 func WithMaxElapsed(d time.Duration) RequestOption {
 	return limit("WithMaxElapsed", d, func(s *settings.Settings) *time.Duration { return &s.MaxElapsed })
 }
@@ -59,6 +60,16 @@ func WithBackoff(initial, longest time.Duration) RequestOption {
 			return fmt.Errorf("need 0 < initial <= longest, got %v and %v", initial, longest)
 		}
 		s.BackoffInitial, s.BackoffMax = initial, longest
+		return nil
+	})
+}
+
+// WithoutPacing sends at once, where a call would otherwise wait for its turn
+// at a rate limit that earlier answers showed to be spent. A call's own
+// Retry-After is still obeyed. Client or one call.
+func WithoutPacing() RequestOption {
+	return define("WithoutPacing", settings.Client|sending, func(s *settings.Settings) error {
+		s.NoPacing = true
 		return nil
 	})
 }

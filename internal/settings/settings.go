@@ -46,6 +46,7 @@ type Settings struct {
 	MaxElapsed     time.Duration
 	BackoffInitial time.Duration
 	BackoffMax     time.Duration
+	NoPacing       bool
 	Header         http.Header
 	KeyAsReference bool
 	Email          Email

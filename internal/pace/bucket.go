@@ -1,0 +1,95 @@
+package pace
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// probeInterval is how long the line waits for the first answer of a new window
+// before it lets another call ask.
+const probeInterval = time.Second
+
+// bucket is what is known of one policy, and the calls that wait for it.
+type bucket struct {
+	// limited is false while there is nothing to go by.
+	limited bool
+	left    int
+	resetAt time.Time
+	quota   int
+	window  time.Duration
+	// learnedAt is the pacer's tick of the answer that the above come from.
+	learnedAt uint64
+
+	inFlight  int
+	nextProbe time.Time
+	line      []*waiter // by ticket
+	timer     *time.Timer
+}
+
+// admit reports whether one more call may go now.
+func (b *bucket) admit(now time.Time) bool {
+	switch {
+	case !b.limited, b.left > b.inFlight:
+		return true
+	case now.Before(b.resetAt), b.inFlight > 0 && now.Before(b.nextProbe):
+		return false
+	}
+	// Other machines share the new window, so one call asks what is left of it.
+	b.nextProbe = now.Add(probeInterval)
+	return true
+}
+
+// turnOf returns the earliest time at which a place in the line can be served.
+func (b *bucket) turnOf(place int, now time.Time) time.Time {
+	over := place - b.left
+	if !b.limited || over < 0 {
+		return now
+	}
+	turn := b.resetAt
+	if turn.Before(now) {
+		turn = now
+	}
+	if b.quota > 0 {
+		turn = turn.Add(time.Duration(over/b.quota) * min(b.window, maxPause))
+	}
+	return turn
+}
+
+// learn takes in the answer to a request that left at the tick started. It
+// reports whether the line now has longer to wait.
+func (b *bucket) learn(r reading, refused bool, started, tick uint64, now time.Time) (setback bool) {
+	// Answers overtake each other. Among those in flight together, the one with
+	// the least left is the newest.
+	if b.limited && started < b.learnedAt && r.left > b.left {
+		return false
+	}
+	resetAt := now.Add(r.reset)
+	// Seconds are rounded up, so within one window the earliest end is the best guess.
+	if late := resetAt.Sub(b.resetAt); !refused && b.resetAt.After(now) && late > 0 && late < time.Second {
+		resetAt = b.resetAt
+	}
+	setback = r.left == 0 && (b.left > 0 || resetAt.Sub(b.resetAt) > time.Second/2)
+	b.limited, b.left, b.resetAt, b.learnedAt = true, r.left, resetAt, tick
+	if r.quota > 0 {
+		b.quota, b.window = r.quota, r.window
+	}
+	return setback
+}
+
+func (b *bucket) place(w *waiter) (int, bool) {
+	return slices.BinarySearchFunc(b.line, w.ticket, func(other *waiter, ticket uint64) int { return cmp.Compare(other.ticket, ticket) })
+}
+
+func (b *bucket) join(w *waiter) int {
+	place, _ := b.place(w)
+	b.line = slices.Insert(b.line, place, w)
+	return place
+}
+
+// remove takes out the waiter at a place. Calls mostly leave near the front, so
+// that is the side that moves.
+func (b *bucket) remove(place int) {
+	copy(b.line[1:], b.line[:place])
+	b.line[0], b.line = nil, b.line[1:]
+}
