@@ -1,0 +1,89 @@
+// Command birdsandbox serves the stand-in of package birdtest to programs in any
+// language. Its first line of output is its URL. It runs until interrupted.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/oncebird/bird/birdtest"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "birdsandbox:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	var (
+		opts          []birdtest.Option
+		script, drawn faultList
+
+		addr     = flag.String("addr", "127.0.0.1:8317", "`address` to listen on; port 0 picks a free one")
+		rate     = flag.Float64("fault-rate", 0, "`share` of requests to spoil, from 0 to 1")
+		seed     = flag.Uint64("seed", 1, "seed for -fault-rate")
+		weak     = flag.Bool("weak", false, "run a request again if its answer was not stored")
+		lag      = flag.Duration("list-lag", 0, "hide each new message and leg for this long")
+		delivery = flag.Duration("delivery-time", 100*time.Millisecond, "time until an email or a call is final")
+		hookURL  = flag.String("webhook-url", "", "post signed events to this `URL`")
+		secret   = flag.String("webhook-secret", birdtest.WebhookSecret, "`secret` to sign events with")
+		memory   = flag.Int("memory", 128, "`MiB` of history to keep; the oldest messages and keys go first")
+	)
+	flag.Var(&script, "script", "`faults` for the first requests, in order, such as drop-after,none,status-before=503\nany of: "+faultNames)
+	flag.Var(&drawn, "faults", "`faults` that -fault-rate draws from (default: drops, cuts, stalls, 5xx and 429)")
+	flag.Func("quota", "a rate limit as `policy=limit/window`, such as email_send=10/60s; can be repeated", func(text string) error {
+		opt, err := parseQuota(text)
+		opts = append(opts, opt)
+		return err
+	})
+	flag.Parse()
+	switch {
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q; see -help", flag.Arg(0))
+	case len(drawn) > 0 && *rate == 0:
+		return errors.New("-faults needs a -fault-rate; to spoil the first requests, use -script")
+	}
+
+	opts = append(opts, birdtest.WithAddr(*addr), birdtest.WithRandomFaults(*seed, *rate, drawn...),
+		birdtest.WithListLag(*lag), birdtest.WithDeliveryTime(*delivery), birdtest.WithMemoryLimit(*memory<<20))
+	if *weak {
+		opts = append(opts, birdtest.WithWeakIdempotency())
+	}
+	if *hookURL != "" {
+		opts = append(opts, birdtest.WithWebhookURL(*hookURL, *secret))
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	srv, err := birdtest.Start(opts...)
+	if err != nil {
+		return err
+	}
+	defer srv.Close()
+	srv.Inject(script...)
+
+	fmt.Println(srv.URL)
+	fmt.Fprintf(os.Stderr, "A stand-in for Bird: nothing is delivered. Use any key like %s.\n", birdtest.APIKey)
+	<-ctx.Done()
+	return nil
+}
+
+func parseQuota(text string) (birdtest.Option, error) {
+	policy, rest, _ := strings.Cut(text, "=")
+	count, period, _ := strings.Cut(rest, "/")
+	limit, countErr := strconv.Atoi(count)
+	window, periodErr := time.ParseDuration(period)
+	if countErr != nil || periodErr != nil {
+		return nil, errors.New("it must look like email_send=10/60s")
+	}
+	return birdtest.WithQuota(policy, limit, window), nil
+}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/proctest"
+)
+
+func TestReceipts_SurviveAKillAndTheKeysExpiry(t *testing.T) {
+	srv, dir := birdtest.New(t), t.TempDir()
+	service := proctest.Build(t).Against(srv.URL)
+	srv.Inject(birdtest.StallAfter())
+	first := service.Command("-dir", dir, "ord_1", "ord_2")
+	require.NoError(t, first.Start())
+	require.Eventually(t, func() bool { return len(srv.Emails()) == 1 }, time.Minute, 5*time.Millisecond)
+	require.NoError(t, first.Process.Kill())
+	require.Error(t, first.Wait())
+
+	out := service.Run("-dir", dir, "ord_1", "ord_2")
+	emails := srv.Emails()
+	require.Len(t, emails, 2)
+	assert.Equal(t, "ord_1 "+emails[0].ID+" delivered\nord_2 "+emails[1].ID+" delivered\n", out)
+	assert.Regexp(t, "^%PDF", string(emails[0].Attachments[0].Content))
+
+	// The same run, years later.
+	path := filepath.Join(dir, "receipt%2Ford_1.json")
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, regexp.MustCompile(`"created_at":"\d{4}`).ReplaceAll(data, []byte(`"created_at":"2020`)), 0o600))
+	srv.Advance(4 * time.Hour)
+	assert.Equal(t, "ord_1 "+emails[0].ID+" delivered\n", service.Run("-dir", dir, "ord_1"))
+	assert.Len(t, srv.Emails(), 2)
+}
