@@ -26,7 +26,7 @@ var suspect = func() (table [256]bool) {
 func appendString(dst []byte, s string) []byte {
 	dst = append(dst, '"')
 	copied := 0
-	for i := 0; i < len(s); i++ {
+	for i := range len(s) {
 		if !suspect[s[i]] {
 			continue
 		}

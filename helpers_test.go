@@ -1,0 +1,177 @@
+package bird_test
+
+import (
+	"errors"
+	"io"
+	"iter"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/option"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const (
+	secretKey    = "bk_eu1_s3cretS3cretS3cret"
+	acceptedBody = `{"id":"em_1","status":"accepted"}`
+)
+
+var quick = option.WithBackoff(time.Millisecond, 2*time.Millisecond)
+
+func welcome() bird.EmailSendParams {
+	return bird.EmailSendParams{
+		From:    "hello@yourdomain.com",
+		To:      []string{"delivered@messagebird.dev"},
+		Subject: "Welcome!",
+		HTML:    "<p>Thanks for signing up.</p>",
+	}
+}
+
+func welcomeTo(to ...string) bird.EmailSendParams {
+	params := welcome()
+	params.To = to
+	return params
+}
+
+func reminder() bird.VoiceCallsCreateParams {
+	return bird.VoiceCallsCreateParams{
+		From: "+12025550143", To: "+12025550178",
+		Sequence: bird.VoiceSequence{ID: "vsq_01m9qysth0br186vbt3g7ffsm6", EntryNodeID: "outbound"},
+	}
+}
+
+// bubble runs test on a fake clock, against a stand-in without sockets.
+func bubble(t *testing.T, test func(*testing.T, *birdtest.Server), opts ...birdtest.Option) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { test(t, birdtest.New(t, append(opts, birdtest.InMemory())...)) })
+}
+
+func failure(t *testing.T, err error) *bird.Error {
+	t.Helper()
+	var e *bird.Error
+	require.ErrorAs(t, err, &e)
+	return e
+}
+
+func apiError(t *testing.T, err error) *bird.APIError {
+	t.Helper()
+	var e *bird.APIError
+	require.ErrorAs(t, err, &e)
+	return e
+}
+
+func collect[T any](t *testing.T, items iter.Seq2[*T, error]) (all []*T) {
+	t.Helper()
+	for item, err := range items {
+		require.NoError(t, err)
+		all = append(all, item)
+	}
+	return all
+}
+
+// answer is a canned reply. With no status it is a broken connection.
+type answer struct {
+	status int
+	body   string
+	header []string // name, value, …
+}
+
+func coded(status int, code string, header ...string) answer {
+	return answer{status, `{"error":{"code":"` + code + `","name":"Canned","request_id":"req_1"}}`, header}
+}
+
+func (a answer) write(w http.ResponseWriter) {
+	for i := 0; i < len(a.header); i += 2 {
+		w.Header().Add(a.header[i], a.header[i+1])
+	}
+	w.WriteHeader(a.status)
+	_, _ = io.WriteString(w, a.body)
+}
+
+// script gives its answers in order, the last one for ever, and keeps the requests.
+type script struct {
+	mu       sync.Mutex
+	answers  []answer
+	requests []*http.Request
+	times    []time.Time
+}
+
+func (s *script) next(r *http.Request) answer {
+	_, _ = io.Copy(io.Discard, r.Body)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests, s.times = append(s.requests, r), append(s.times, time.Now())
+	return s.answers[min(len(s.requests), len(s.answers))-1]
+}
+
+func (s *script) count() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.requests)
+}
+
+func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
+	a := s.next(r)
+	if a.status == 0 {
+		return nil, errors.New("connection reset")
+	}
+	recorder := httptest.NewRecorder()
+	a.write(recorder)
+	return recorder.Result(), nil
+}
+
+func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	a := s.next(r)
+	if a.status == 0 {
+		panic(http.ErrAbortHandler)
+	}
+	a.write(w)
+}
+
+func newClient(t *testing.T, baseURL string, transport http.RoundTripper, opts ...option.RequestOption) *bird.Client {
+	t.Helper()
+	client, err := bird.NewClient(append([]option.RequestOption{
+		option.WithAPIKey(secretKey), option.WithBaseURL(baseURL), option.WithHTTPClient(&http.Client{Transport: transport}),
+	}, opts...)...)
+	require.NoError(t, err)
+	return client
+}
+
+// mocked returns a client whose transport is a script.
+func mocked(t *testing.T, answers ...answer) (*bird.Client, *script) {
+	t.Helper()
+	s := &script{answers: answers}
+	return newClient(t, "http://127.0.0.1:1", s), s
+}
+
+// served returns a client for a handler on a loopback socket.
+func served(t *testing.T, handler http.Handler, opts ...option.RequestOption) *bird.Client {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return newClient(t, server.URL, server.Client().Transport, append(opts, quick)...)
+}
+
+type transportFunc func(*http.Request) (*http.Response, error)
+
+func (f transportFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func posts(srv *birdtest.Server) (requests []birdtest.Request) {
+	for _, r := range srv.Requests() {
+		if r.Method == http.MethodPost && strings.HasPrefix(r.Path, "/v1/") {
+			requests = append(requests, r)
+		}
+	}
+	return requests
+}

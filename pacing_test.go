@@ -1,0 +1,235 @@
+package bird_test
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/option"
+)
+
+var tenAMinute = birdtest.WithQuota("email_send", 10, time.Minute)
+
+func refusals(srv *birdtest.Server) (n int) {
+	for _, r := range srv.Requests() {
+		if r.Status == 429 {
+			n++
+		}
+	}
+	return n
+}
+
+// spend uses up the ten sends of a minute.
+func spend(t *testing.T, client *bird.Client) {
+	t.Helper()
+	for range 10 {
+		send(t, client, welcome())
+	}
+}
+
+// flood makes n sends, from several goroutines on each client.
+func flood(t *testing.T, n int32, goroutines int, clients ...*bird.Client) {
+	t.Helper()
+	var started atomic.Int32
+	var senders sync.WaitGroup
+	for i := range goroutines {
+		senders.Go(func() {
+			for started.Add(1) <= n {
+				_, err := clients[i%len(clients)].Email.Send(t.Context(), welcome())
+				assert.NoError(t, err)
+			}
+		})
+	}
+	senders.Wait()
+}
+
+func TestPacing_RefusesOnlyTheFirstBurst(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
+			return birdtest.Slow(time.Duration(5+r.Number*7%30) * time.Millisecond)
+		})
+		start := time.Now()
+		flood(t, 400, 60, srv.Client())
+		assert.Len(t, srv.Emails(), 400)
+		assert.LessOrEqual(t, refusals(srv), 20)
+		assert.Less(t, time.Since(start), 19*time.Second)
+	}, birdtest.WithQuota("email_send", 40, 2*time.Second))
+}
+
+func TestPacing_SharesAQuotaWithOtherMachines(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		start, patient := time.Now(), option.WithMaxRetries(20)
+		flood(t, 400, 30, srv.Client(patient), srv.Client(patient), srv.Client(patient))
+		assert.Len(t, srv.Emails(), 400)
+		assert.Less(t, time.Since(start), 22*time.Second)
+	}, birdtest.WithQuota("email_send", 40, 2*time.Second))
+}
+
+func TestPacing_IsFirstComeFirstServedAndUsesNoRetries(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client := srv.Client(option.WithMaxRetries(0))
+		var senders sync.WaitGroup
+		for i := range 8 {
+			senders.Go(func() {
+				_, err := client.Email.Send(t.Context(), welcome(), option.WithIdempotencyKey(fmt.Sprint(i)))
+				assert.NoError(t, err)
+			})
+			synctest.Wait()
+		}
+		senders.Wait()
+		require.Len(t, srv.Requests(), 8)
+		for i, r := range srv.Requests() {
+			assert.Equal(t, fmt.Sprint(i), r.Key)
+			assert.Equal(t, time.Duration(i)*time.Minute, r.Time.Sub(srv.Requests()[0].Time))
+		}
+	}, birdtest.WithQuota("email_send", 1, time.Minute))
+}
+
+func TestPacing_ARefusedCallKeepsItsPlace(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		send(t, srv.Client(), welcome()) // another machine
+		client := srv.Client()
+		var senders sync.WaitGroup
+		for _, key := range []string{"refused", "later"} {
+			senders.Go(func() {
+				_, err := client.Email.Send(t.Context(), welcome(), option.WithIdempotencyKey(key))
+				assert.NoError(t, err)
+			})
+			time.Sleep(time.Second)
+		}
+		senders.Wait()
+		assert.Equal(t, "refused", srv.Emails()[1].Key)
+		assert.Equal(t, 1, refusals(srv))
+	}, birdtest.WithQuota("email_send", 1, time.Minute))
+}
+
+func TestPacing_TurnPastTheDeadlineReturnsAtOnce(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client, start := srv.Client(), time.Now()
+		spend(t, client)
+		var senders sync.WaitGroup
+		senders.Go(func() { flood(t, 10, 10, client) }) // these take the next minute
+		synctest.Wait()
+
+		ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
+		defer cancel()
+		for want, doubt := range map[bird.Outcome]time.Time{notExecuted: {}, unknown: start} {
+			_, err := client.Email.Send(ctx, welcome(), option.WithIdempotencyKey("late"), option.WithInDoubtSince(doubt))
+			require.ErrorIs(t, err, bird.ErrRateLimited)
+			require.NotErrorIs(t, err, context.DeadlineExceeded)
+			require.ErrorContains(t, err, "come back at 2000-01-01 00:02:00 UTC")
+			assert.Equal(t, want, bird.OutcomeOf(err))
+			assert.Equal(t, start.Add(2*time.Minute), failure(t, err).RetryAt)
+		}
+		_, err := client.Email.Send(t.Context(), welcome(), option.WithMaxElapsed(time.Second))
+		require.ErrorIs(t, err, bird.ErrRateLimited)
+		assert.Equal(t, start, time.Now())
+		senders.Wait()
+		assert.Len(t, srv.Requests(), 20)
+	}, tenAMinute)
+}
+
+func TestPacing_WaitEndsWithTheContext(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client, start := srv.Client(), time.Now()
+		spend(t, client)
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Second, cancel)
+		_, err := client.Email.Send(ctx, welcome())
+		require.ErrorIs(t, err, context.Canceled)
+		assert.Equal(t, notExecuted, bird.OutcomeOf(err))
+		assert.Equal(t, time.Second, time.Since(start))
+
+		spend(t, client)
+		assert.Equal(t, time.Minute, time.Since(start), "it took nobody's turn")
+	}, tenAMinute)
+}
+
+func TestPacing_HoldsUpNoOtherPolicyAndCanBeTurnedOff(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client, start := srv.Client(option.WithMaxRetries(0)), time.Now()
+		spend(t, client)
+		assert.Len(t, collect(t, client.Email.List(t.Context(), bird.EmailListParams{})), 10)
+		_, err := client.Email.SendBatch(t.Context(), batchOf(2))
+		require.NoError(t, err)
+		_, err = client.Email.Send(t.Context(), welcome(), option.WithoutPacing())
+		assert.Equal(t, 429, apiError(t, err).StatusCode)
+		assert.Equal(t, start, time.Now())
+	}, tenAMinute, birdtest.WithQuota("list", 150, time.Minute))
+}
+
+func TestPacing_SharesAPolicyAcrossIDsAndEndpoints(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client := srv.Client()
+		for i := range 6 {
+			_, err := client.Email.Get(t.Context(), fmt.Sprint("em_", i))
+			assert.Equal(t, 404, apiError(t, err).StatusCode)
+			_, err = client.Voice.Legs.Get(t.Context(), fmt.Sprint("vcl_", i))
+			assert.Equal(t, 404, apiError(t, err).StatusCode)
+		}
+		assert.Zero(t, refusals(srv))
+	}, birdtest.WithQuota("read", 3, time.Minute))
+}
+
+func TestPacing_FollowsTheNewestAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		left := func(state string) answer {
+			return answer{202, acceptedBody, []string{"RateLimit", `"email_send";` + state}}
+		}
+		client, s := mocked(t, left("r=9;t=60"), left("r=0;t=30"), left("r=1;t=60"), left("r=50;t=60"), left("r=0;t=5"), answer{202, acceptedBody, nil})
+		for range 8 {
+			send(t, client, welcome())
+		}
+		for i, want := range []float64{0, 0, 30, 30, 30, 35, 35, 35} {
+			assert.InDelta(t, want, s.times[i].Sub(s.times[0]).Seconds(), 0, "send %d", i)
+		}
+	})
+}
+
+func TestPacing_SharesRetryAfterUnlessQuotaIsLeft(t *testing.T) {
+	for state, want := range map[string]time.Duration{"": 20 * time.Second, `"email_send";r=5;t=9`: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			client, s := mocked(t, coded(429, "E01003", "Retry-After", "20", "RateLimit", state), answer{202, acceptedBody, nil})
+			_, err := client.Email.Send(t.Context(), welcome(), option.WithMaxRetries(0))
+			require.ErrorIs(t, err, bird.ErrRateLimited)
+			send(t, client, welcome())
+			assert.Equal(t, want, s.times[1].Sub(s.times[0]))
+		})
+	}
+}
+
+func TestPacing_IgnoresOddHeaders(t *testing.T) {
+	for _, state := range []string{
+		"junk", `"a";r=0`, `"a";t=9`, `"a";r=-1;t=9`, `"a";r=0;t=-9`, `"a";r=0;t=0`, `;r=0;t=9`, `"a";r=0;t=1797240602`,
+		`"a";r=0;t=99999999999999999999`, `"a";r=0;t=300`, "limit=10, remaining=0, reset=9",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			client, s := mocked(t, answer{202, acceptedBody, []string{"RateLimit", state, "RateLimit-Policy", `"a";q=10;w=60`}})
+			flood(t, 20, 5, client)
+			assert.Zero(t, time.Since(s.times[0]), state)
+		})
+	}
+}
+
+func FuzzRateLimitHeaders(f *testing.F) {
+	f.Add(`"a";r=0;t=17, "b";r=3;t=1`, `"a";q=10;w=60`)
+	f.Add(`"a";r=0;t=2147483647`, `"a";q=1;w=2147483647`)
+	f.Fuzz(func(t *testing.T, state, policy string) {
+		synctest.Test(t, func(t *testing.T) {
+			client, s := mocked(t, answer{202, acceptedBody, []string{"RateLimit", state, "RateLimit-Policy", policy}})
+			for range 2 {
+				send(t, client, welcome(), option.WithMaxElapsed(0))
+			}
+			assert.LessOrEqual(t, time.Since(s.times[0]), 10*time.Minute)
+		})
+	})
+}

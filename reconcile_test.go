@@ -1,0 +1,164 @@
+package bird_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/option"
+)
+
+// lose submits op once, and loses the answer.
+func lose(t *testing.T, srv *birdtest.Server, op *bird.Operation, fault birdtest.Fault) {
+	t.Helper()
+	srv.Inject(fault)
+	require.Equal(t, unknown, bird.OutcomeOf(srv.Client().Submit(t.Context(), op, nil, option.WithMaxRetries(0))))
+}
+
+func reconcile(t *testing.T, srv *birdtest.Server, op *bird.Operation) bird.Reconciliation {
+	t.Helper()
+	before := len(posts(srv))
+	r, err := srv.Client().Reconcile(t.Context(), op)
+	require.NoError(t, err)
+	require.Len(t, posts(srv), before, "it only reads")
+	return r
+}
+
+func emailIDs(srv *birdtest.Server) (ids []string) {
+	for _, email := range srv.Emails() {
+		ids = append(ids, email.ID)
+	}
+	return ids
+}
+
+func TestReconcile_ProvesAnEmailOnceItIsListed(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		params := everyField()
+		params.Reference = ""
+		op := prepare(t, srv.Client(), params, option.WithKeyAsReference())
+		lose(t, srv, op, birdtest.DropAfter())
+		assert.Zero(t, reconcile(t, srv, op))
+
+		time.Sleep(4 * time.Hour)
+		r := reconcile(t, srv, reloaded(t, op))
+		assert.Equal(t, bird.VerdictFound, r.Verdict)
+		assert.Equal(t, emailIDs(srv), r.IDs)
+	}, birdtest.WithListLag(time.Minute))
+}
+
+func TestReconcile_TakesNoLookAlikeForProof(t *testing.T) {
+	const key = "password-reset/usr_1"
+	referenced := func(params bird.EmailSendParams, reference string) bird.EmailSendParams {
+		params.Reference = reference
+		return params
+	}
+	copied := referenced(welcome(), key)
+	copied.Bcc = []string{"al@acme.dev"}
+	for name, row := range map[string]struct {
+		listed, ours bird.EmailSendParams
+		age          time.Duration
+		want         bird.Verdict
+	}{
+		"last week's":             {referenced(welcome(), key), referenced(welcome(), key), 7 * 24 * time.Hour, bird.VerdictNotFound},
+		"within the allowance":    {referenced(welcome(), key), referenced(welcome(), key), time.Minute, bird.VerdictFound},
+		"another spelling":        {referenced(welcome(), key), referenced(welcomeTo("Jo <DELIVERED@messagebird.dev>"), key), 0, bird.VerdictFound},
+		"another recipient":       {referenced(welcomeTo("al@acme.dev"), key), referenced(welcome(), key), 0, bird.VerdictCandidates},
+		"one more recipient":      {copied, referenced(welcome(), key), 0, bird.VerdictCandidates},
+		"a reference of its own":  {referenced(welcome(), "usr_1"), referenced(welcome(), "usr_1"), 0, bird.VerdictCandidates},
+		"no reference":            {welcome(), welcome(), 0, bird.VerdictCandidates},
+		"no reference, and other": {welcomeTo("al@acme.dev"), welcome(), 0, bird.VerdictNotFound},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(t *testing.T, srv *birdtest.Server) {
+				send(t, srv.Client(), row.listed)
+				time.Sleep(row.age)
+				op := prepare(t, srv.Client(), row.ours, option.WithIdempotencyKey(key))
+				lose(t, srv, op, birdtest.DropBefore())
+				assert.Equal(t, row.want, reconcile(t, srv, op).Verdict)
+			})
+		})
+	}
+}
+
+func TestReconcile_ChecksTheFiltersItself(t *testing.T) {
+	client, _ := mocked(t, answer{200, `{"data":[
+		{"id":"em_1","reference":"k","to":[{"email":"delivered@messagebird.dev"}],"created_at":"2001-01-01T00:00:00Z"},
+		{"id":"em_2","reference":"K","to":[{"email":"delivered@messagebird.dev"}],"created_at":"2999-01-01T00:00:00Z"},
+		{"id":"em_3","reference":"k","to":[{"email":"delivered@messagebird.dev"}],"created_at":"unreadable"}]}`, nil})
+	r, err := client.Reconcile(t.Context(), prepare(t, client, welcome(), option.WithIdempotencyKey("k"), option.WithKeyAsReference()))
+	require.NoError(t, err)
+	assert.Equal(t, bird.VerdictCandidates, r.Verdict)
+	assert.Equal(t, []string{"em_3"}, r.IDs)
+}
+
+func TestReconcile_ProvesABatchWithItsIDsInOrder(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		batch := batchOf(100)
+		batch.Messages[7], batch.Messages[8].Reference = batch.Messages[6], "its own"
+		op, err := srv.Client().Email.PrepareSendBatch(batch, option.WithKeyAsReference())
+		require.NoError(t, err)
+		lose(t, srv, op, birdtest.DropAfter())
+		r := reconcile(t, srv, op)
+		assert.Equal(t, bird.VerdictFound, r.Verdict)
+		assert.Equal(t, emailIDs(srv), r.IDs)
+
+		batch.Messages[9] = batch.Messages[6]
+		other, err := srv.Client().Email.PrepareSendBatch(batch, option.WithKeyAsReference(), option.WithIdempotencyKey(op.Key))
+		require.NoError(t, err)
+		assert.Equal(t, bird.VerdictCandidates, reconcile(t, srv, other).Verdict, "two listed copies do not prove three")
+	})
+}
+
+func TestReconcile_FindsManyReferencesInFewRequests(t *testing.T) {
+	for _, row := range []struct{ messages, laterBatches, requests int }{{100, 3, 4}, {8, 3, 2 + 8}} {
+		bubble(t, func(t *testing.T, srv *birdtest.Server) {
+			client, batch := srv.Client(), batchOf(row.messages)
+			for i := range batch.Messages {
+				batch.Messages[i].Reference = fmt.Sprint("notice/", i)
+			}
+			op, err := client.Email.PrepareSendBatch(batch)
+			require.NoError(t, err)
+			lose(t, srv, op, birdtest.DropAfter())
+			for range row.laterBatches {
+				_, err := client.Email.SendBatch(t.Context(), batchOf(100))
+				require.NoError(t, err)
+			}
+			r := reconcile(t, srv, op)
+			assert.Equal(t, emailIDs(srv)[:row.messages], r.IDs)
+			assert.True(t, r.Matches[row.messages-1].Exact)
+			assert.Len(t, srv.Requests(), len(posts(srv))+row.requests)
+		})
+	}
+}
+
+func TestReconcile_OffersCandidatesForALiveCall(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		op, err := srv.Client().Voice.Calls.PrepareCreate(reminder())
+		require.NoError(t, err)
+		assert.Zero(t, reconcile(t, srv, op))
+		lose(t, srv, op, birdtest.DropAfter())
+		r := reconcile(t, srv, op)
+		assert.Equal(t, bird.VerdictCandidates, r.Verdict)
+		assert.Equal(t, []string{srv.Calls()[0].ID}, r.IDs)
+		assert.Equal(t, srv.Calls()[0].LegID, r.Matches[0].LegID)
+	})
+}
+
+func TestReconcile_SaysWhenItCannotTell(t *testing.T) {
+	client, s := mocked(t, coded(403, "E09999"))
+	op, err := client.Prepare("POST", "/v1/sms/messages", map[string]string{"to": "+12025550178"})
+	require.NoError(t, err)
+	_, err = client.Reconcile(t.Context(), op)
+	require.ErrorIs(t, err, errors.ErrUnsupported)
+	require.ErrorContains(t, err, "cannot tell")
+	assert.Zero(t, s.count())
+
+	_, err = client.Reconcile(t.Context(), prepare(t, client, welcome()))
+	assert.Equal(t, 403, apiError(t, err).StatusCode)
+}

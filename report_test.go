@@ -1,0 +1,46 @@
+package bird_test
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/option"
+)
+
+func TestAttempts_AreReportedWithoutSecrets(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		var attempts []bird.Attempt
+		var log bytes.Buffer
+		client := srv.Client(option.WithTimeout(time.Second),
+			option.WithAttemptHook(func(_ context.Context, a bird.Attempt) { attempts = append(attempts, a) }),
+			option.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
+		srv.Inject(birdtest.StallAfter(), birdtest.RateLimited(3*time.Second))
+		send(t, client, welcome())
+
+		require.Len(t, attempts, 3)
+		assert.Equal(t, time.Second, attempts[0].Duration)
+		require.ErrorIs(t, attempts[0].Err, bird.ErrAttemptTimeout)
+		assert.Equal(t, bird.Attempt{
+			Number: 2, Method: "POST", Path: "/v1/email/messages", IdempotencyKey: srv.Emails()[0].Key, Status: 429, Code: "E01003",
+			RequestID: apiError(t, attempts[1].Err).RequestID, Err: attempts[1].Err, Retry: true, Wait: 3 * time.Second, Reason: "rate limited",
+		}, attempts[1])
+		assert.True(t, attempts[2].Replayed)
+
+		lines := strings.Split(strings.TrimSpace(log.String()), "\n")
+		require.Len(t, lines, 3)
+		assert.Regexp(t, `WARN.* attempt=2 status=429 code=E01003 request_id=req_.* duration=0s retry=true wait=3s reason="rate limited"`, lines[1])
+
+		srv.Inject(birdtest.Outage(time.Second))
+		collect(t, client.Email.List(t.Context(), bird.EmailListParams{To: "delivered@messagebird.dev"}))
+		assert.NotRegexp(t, "standin|Welcome|messagebird", log.String())
+	})
+}

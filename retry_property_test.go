@@ -1,0 +1,132 @@
+package bird_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/option"
+)
+
+// truthful judges an outcome by how often the server accepted the operation.
+func truthful(outcome bird.Outcome, acceptances int) bool {
+	switch outcome {
+	case accepted:
+		return acceptances == 1
+	case unknown:
+		return acceptances <= 1
+	default:
+		return acceptances == 0
+	}
+}
+
+func TestProperty_NoDuplicateAndNoFalseOutcome(t *testing.T) {
+	faults := []birdtest.Fault{
+		birdtest.DropBefore(), birdtest.DropAfter(), birdtest.CutBody(), birdtest.StallBefore(), birdtest.StallAfter(),
+		birdtest.StatusBefore(500), birdtest.StatusAfter(500), birdtest.StatusAfter(504), birdtest.StatusAfter(200),
+		birdtest.StatusAfter(408), birdtest.StatusAfter(499), birdtest.StatusAfter(302), birdtest.StatusBefore(200),
+		birdtest.StatusBefore(401), birdtest.StatusBefore(403), birdtest.StoredRefusal(402), birdtest.Unavailable(),
+		birdtest.RateLimited(0), birdtest.RateLimited(3 * time.Second), birdtest.Outage(2 * time.Second),
+		birdtest.Slow(10 * time.Second), birdtest.Slow(45 * time.Second),
+	}
+	seen := map[bird.Outcome]int{}
+	for seed := range uint64(1000) {
+		bubble(t, func(t *testing.T, srv *birdtest.Server) {
+			random := rand.New(rand.NewPCG(seed, 1))
+			client := srv.Client(option.WithTimeout(5*time.Second), option.WithMaxRetries(random.IntN(6)))
+			op, err := client.Email.PrepareSend(welcome())
+			if seed%2 == 1 {
+				op, err = client.Voice.Calls.PrepareCreate(reminder())
+			}
+			require.NoError(t, err)
+
+			for range 3 {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Duration(1+random.IntN(60_000))*time.Millisecond)
+				err := client.Submit(ctx, op, nil)
+				cancel()
+				time.Sleep(time.Minute) // a slow request may yet run
+				outcome, acceptances := bird.OutcomeOf(err), len(srv.Emails())+len(srv.Calls())
+				require.True(t, truthful(outcome, acceptances), "seed %d: %d acceptances, but %v", seed, acceptances, err)
+				require.NotEqual(t, conflict, outcome)
+				if seen[outcome]++; outcome == accepted || outcome == rejected {
+					return
+				}
+			}
+		}, birdtest.WithRandomFaults(seed, 0.75, faults...))
+	}
+	for _, outcome := range []bird.Outcome{accepted, rejected, notExecuted, unknown} {
+		assert.Greater(t, seen[outcome], 5, "the test has to reach %v", outcome)
+	}
+}
+
+func TestSend_5000ThroughAFailingNetwork(t *testing.T) {
+	const senders, each = 500, 10
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client := srv.Client(option.WithTimeout(time.Second))
+		errs := make([]error, senders*each)
+		var sends sync.WaitGroup
+		for sender := range senders {
+			sends.Go(func() {
+				for i := sender * each; i < (sender+1)*each; i++ {
+					_, errs[i] = client.Email.Send(t.Context(), welcomeTo(fmt.Sprintf("user%d@acme.dev", i)))
+				}
+			})
+		}
+		sends.Wait()
+
+		acceptances, failures, spoiled := map[string]int{}, 0, 0
+		for _, email := range srv.Emails() {
+			acceptances[email.To[0]]++
+		}
+		for i, err := range errs {
+			assert.True(t, truthful(bird.OutcomeOf(err), acceptances[fmt.Sprintf("user%d@acme.dev", i)]), "%v", err)
+			if err != nil {
+				failures++
+			}
+		}
+		requests := srv.Requests()
+		for _, r := range requests {
+			if r.Fault != (birdtest.Fault{}) {
+				spoiled++
+			}
+		}
+		assert.InDelta(t, 0.3, float64(spoiled)/float64(len(requests)), 0.02)
+		t.Logf("%d failures in %d attempts", failures, len(requests))
+		assert.LessOrEqual(t, failures, 10)
+	}, birdtest.WithRandomFaults(1, 0.3))
+}
+
+func TestCancelledCalls_LeaveNothingBehind(t *testing.T) {
+	srv := birdtest.New(t, birdtest.WithQuota("email_send", 51, time.Minute))
+	quiet := goleak.IgnoreCurrent()
+	client := srv.Client()
+	_, err := client.Email.Send(t.Context(), welcome())
+	require.NoError(t, err)
+
+	var stalled, sends sync.WaitGroup
+	stalled.Add(50)
+	srv.SetFaults(func(birdtest.Request) birdtest.Fault {
+		stalled.Done()
+		return birdtest.StallAfter()
+	})
+	ctx, cancel := context.WithCancel(t.Context())
+	for range 100 { // half of them wait in line
+		sends.Go(func() {
+			_, err := client.Email.Send(ctx, welcome())
+			assert.ErrorIs(t, err, context.Canceled)
+		})
+	}
+	stalled.Wait()
+	cancel()
+	sends.Wait()
+	goleak.VerifyNone(t, quiet) // an open connection has goroutines at both ends
+}
