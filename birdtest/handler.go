@@ -187,6 +187,9 @@ func (s *Server) routes() {
 	route("POST /v1/voice/calls", "write", s.createCall)
 	route("GET /v1/voice/legs", "list", s.listLegs)
 	route("GET /v1/voice/legs/{id}", "read", s.getLeg)
+	// Bird's TypeScript client, as of 0.63.0, reads legs under their older names.
+	route("GET /v1/voice/calls", "list", s.listLegs)
+	route("GET /v1/voice/calls/{id}", "read", s.getLeg)
 	route("/", "", func(x *exchange) reply {
 		return x.refusal(http.StatusNotFound, "The stand-in has no such endpoint.")
 	})

@@ -122,6 +122,9 @@ func TestLegs_HideLiveOnesByDefault(t *testing.T) {
 		assert.NotContains(t, list.on(t, srv).body, "vcl_")
 		srv.Advance(time.Second)
 		assert.Contains(t, list.on(t, srv).body, srv.Calls()[0].LegID)
+
+		older := call{method: "GET", path: "/v1/voice/calls?session_id=" + srv.Calls()[0].ID}
+		assert.Contains(t, older.on(t, srv).body, `"session_id":"`+srv.Calls()[0].ID)
 	})
 }
 

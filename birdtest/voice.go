@@ -45,7 +45,8 @@ type callJSON struct {
 
 type legJSON struct {
 	ID          string     `json:"id"`
-	CallID      string     `json:"call_id"`
+	CallID      string     `json:"call_id,omitempty"`
+	SessionID   string     `json:"session_id,omitempty"`
 	WorkspaceID string     `json:"workspace_id"`
 	Direction   string     `json:"direction"`
 	From        string     `json:"from"`
@@ -132,6 +133,17 @@ func (c *call) at(now time.Time) legJSON {
 	return leg
 }
 
+// olderNames reports whether x comes by the paths that call a leg a call, and a
+// call a session.
+func (x *exchange) olderNames() bool { return strings.HasPrefix(x.URL.Path, "/v1/voice/calls") }
+
+func (x *exchange) named(leg legJSON) legJSON {
+	if x.olderNames() {
+		leg.CallID, leg.SessionID = "", leg.CallID
+	}
+	return leg
+}
+
 func (s *Server) getLeg(x *exchange) reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -139,7 +151,7 @@ func (s *Server) getLeg(x *exchange) reply {
 	if c == nil || !s.visible(x, c.WorkspaceID, c.CreatedAt, now) {
 		return x.refusal(http.StatusNotFound, "No such leg.")
 	}
-	return x.filters().unless(jsonReply(http.StatusOK, c.at(now)))
+	return x.filters().unless(jsonReply(http.StatusOK, x.named(c.at(now))))
 }
 
 func (s *Server) listLegs(x *exchange) reply {
@@ -151,7 +163,11 @@ func (s *Server) listLegs(x *exchange) reply {
 	if slices.ContainsFunc(statuses, func(status string) bool { return !slices.Contains(legStatuses, status) }) {
 		f.refuse("status", "must be among "+strings.Join(legStatuses, ", "))
 	}
-	direction, callID := f.oneOf("direction", []string{"inbound", "outbound"}), f.text("call_id")
+	callParam := "call_id"
+	if x.olderNames() {
+		callParam = "session_id"
+	}
+	direction, callID := f.oneOf("direction", []string{"inbound", "outbound"}), f.text(callParam)
 	from, to, number := f.text("from"), f.text("to"), f.text("number")
 	after, before := f.time("started_after"), f.time("started_before")
 	sip := f.text("sip_trunk_id") + f.text("tag") // which no created call has
@@ -166,7 +182,7 @@ func (s *Server) listLegs(x *exchange) reply {
 			(strings.Contains(c.From, number) || strings.Contains(c.To, number)) &&
 			!c.CreatedAt.Before(after) && (before.IsZero() || !c.CreatedAt.After(before)) &&
 			slices.Contains(statuses, c.at(now).Status) {
-			rows = append(rows, row[legJSON]{-c.serial, func() legJSON { return c.at(now) }})
+			rows = append(rows, row[legJSON]{-c.serial, func() legJSON { return x.named(c.at(now)) }})
 		}
 	}
 	return page(f, rows)
