@@ -1,0 +1,102 @@
+package outbox
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/oncebird/bird"
+)
+
+var (
+	// ErrNotFound means that the outbox has no entry with the key.
+	ErrNotFound = errors.New("no such entry")
+	// ErrWrongState means that the entry is not in a state that allows the change.
+	ErrWrongState = errors.New("wrong state")
+	// ErrSchemaTooNew means that a later release has migrated the database.
+	ErrSchemaTooNew = errors.New("the schema is newer than this release")
+)
+
+// State is where an entry stands.
+type State string
+
+const (
+	// StatePending is not settled, and will be tried.
+	StatePending State = "pending"
+	// StateAccepted means that Bird accepted it. The body is no longer kept.
+	StateAccepted State = "accepted"
+	// StateRejected means that it was refused, and did not take effect.
+	StateRejected State = "rejected"
+	// StateUnresolved means that it may have taken effect, and cannot be resent
+	// safely. It is kept until someone calls [Box.Resolve] or [Box.Retry].
+	StateUnresolved State = "unresolved"
+)
+
+var states = []State{StatePending, StateAccepted, StateRejected, StateUnresolved}
+
+// Entry is what the ledger knows of one key. Times are by the database's clock.
+type Entry struct {
+	Key    string `json:"key"`
+	State  State  `json:"state"`
+	Method string `json:"method"`
+	Path   string `json:"path"`
+	// IDs are Bird's ids for what it accepted: one, or several for an operation
+	// that is a batch.
+	IDs []string `json:"ids,omitempty"`
+	// Failure is why it was rejected or is unresolved, or what last went wrong
+	// while it is pending.
+	Failure *Failure `json:"failure,omitempty"`
+	// WireKey is the Idempotency-Key that it goes out under. It differs from Key
+	// in a batch, after Retry, and after a stored refusal about the account.
+	WireKey  string `json:"wire_key"`
+	Attempts int    `json:"attempts"`
+	// InDoubtSince is the earliest time at which a pending or unresolved entry may
+	// have taken effect, and zero if it cannot have.
+	InDoubtSince time.Time `json:"in_doubt_since,omitzero"`
+	// DueAt is the earliest time at which a pending entry is next taken up.
+	DueAt     time.Time `json:"due_at,omitzero"`
+	CreatedAt time.Time `json:"created_at"`
+	// ChangedAt is when it entered its state.
+	ChangedAt time.Time `json:"changed_at"`
+
+	digest string
+}
+
+// Failure describes an error. All but Message come from Bird's answer, if there was one.
+type Failure struct {
+	Message    string             `json:"message"`
+	StatusCode int                `json:"status_code,omitempty"`
+	Code       string             `json:"code,omitempty"`
+	RequestID  string             `json:"request_id,omitempty"`
+	Details    []bird.ErrorDetail `json:"details,omitempty"`
+}
+
+func failureOf(err error) *Failure {
+	f := &Failure{Message: err.Error()}
+	if answer, ok := errors.AsType[*bird.APIError](err); ok {
+		f.StatusCode, f.Code, f.RequestID, f.Details = answer.StatusCode, answer.Code, answer.RequestID, answer.Details
+	}
+	return f
+}
+
+// Counts is the number of entries in each state.
+type Counts struct {
+	Pending    int `json:"pending"`
+	Accepted   int `json:"accepted"`
+	Rejected   int `json:"rejected"`
+	Unresolved int `json:"unresolved"`
+}
+
+// column is the stored form of ids and failures.
+func column[T []string | *Failure](value T) string {
+	data, _ := json.Marshal(value) // neither type can fail
+	return string(data)
+}
+
+// timeOf reads a stored time, in which zero is none.
+func timeOf(millis int64) time.Time {
+	if millis == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(millis).UTC()
+}

@@ -1,0 +1,114 @@
+package outbox
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/oncebird/bird/outbox/internal/database"
+)
+
+// selectEntries takes a pending entry's progress from its request.
+const selectEntries = `
+	SELECT e.key, e.state, e.method, e.path, e.wire_key, e.digest, e.ids, coalesce(r.failure, e.failure),
+		coalesce(r.attempts, e.attempts), coalesce(r.in_doubt_since, e.in_doubt_since), coalesce(r.due_at, 0),
+		e.created_at, e.changed_at
+	FROM {entries} e LEFT JOIN {requests} r ON e.state = 'pending' AND r.wire_key = e.wire_key `
+
+func scanEntry(rows database.Rows) (*Entry, error) {
+	var (
+		e                             Entry
+		ids, failure                  string
+		doubt, due, created, modified int64
+	)
+	err := rows.Scan(&e.Key, &e.State, &e.Method, &e.Path, &e.WireKey, &e.digest, &ids, &failure, &e.Attempts, &doubt, &due, &created, &modified)
+	e.InDoubtSince, e.DueAt, e.CreatedAt, e.ChangedAt = timeOf(doubt), timeOf(due), timeOf(created), timeOf(modified)
+	if json.Unmarshal([]byte(ids), &e.IDs) != nil || json.Unmarshal([]byte(failure), &e.Failure) != nil {
+		e.Failure = &Failure{Message: "the stored ids or error are damaged"}
+	}
+	return &e, err
+}
+
+func lookup(ctx context.Context, s session, keys []string) (map[string]*Entry, error) {
+	found := make(map[string]*Entry, len(keys))
+	for chunk := range slices.Chunk(keys, rowsPerStatement) {
+		var args arguments
+		statement := selectEntries + `WHERE e.key IN ` + args.in(chunk)
+		entries, err := query(ctx, s, scanEntry, statement, args...)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range entries {
+			found[e.Key] = e
+		}
+	}
+	return found, nil
+}
+
+func get(ctx context.Context, s session, key string) (*Entry, error) {
+	if !utf8.ValidString(key) || strings.ContainsRune(key, 0) { // no key, and an error to PostgreSQL
+		return nil, ErrNotFound
+	}
+	found, err := lookup(ctx, s, []string{key})
+	if err == nil && found[key] == nil {
+		err = ErrNotFound
+	}
+	return found[key], err
+}
+
+// Get returns the entry of a key, or [ErrNotFound].
+func (b *Box) Get(ctx context.Context, key string) (*Entry, error) {
+	entry, err := get(ctx, b.db, key)
+	if err != nil {
+		return nil, fmt.Errorf("outbox: key %.300q: %w", key, err)
+	}
+	return entry, nil
+}
+
+// List yields the entries in a state, in the order in which they entered it, and
+// ends after an error. The loop may call other methods.
+func (b *Box) List(ctx context.Context, state State) iter.Seq2[*Entry, error] {
+	const pageSize = 500
+	return func(yield func(*Entry, error) bool) {
+		if !slices.Contains(states, state) {
+			yield(nil, fmt.Errorf("outbox: unknown state %q; choose from %v", state, states))
+			return
+		}
+		for changed, key := int64(0), ""; ; {
+			page, err := query(ctx, b.db, scanEntry, selectEntries+`
+				WHERE e.state = $1 AND (e.changed_at, e.key) > ($2, $3) ORDER BY e.changed_at, e.key LIMIT $4`,
+				string(state), changed, key, pageSize)
+			if err != nil {
+				yield(nil, fmt.Errorf("outbox: listing: %w", err))
+				return
+			}
+			for _, e := range page {
+				if changed, key = max(e.ChangedAt.UnixMilli(), 0), e.Key; !yield(e, nil) {
+					return
+				}
+			}
+			if len(page) < pageSize {
+				return
+			}
+		}
+	}
+}
+
+// Counts counts the entries in each state.
+func (b *Box) Counts(ctx context.Context) (Counts, error) {
+	byState := map[State]int{}
+	_, err := query(ctx, b.db, func(rows database.Rows) (state State, err error) {
+		var n int
+		err = rows.Scan(&state, &n)
+		byState[state] = n
+		return state, err
+	}, `SELECT state, count(*) FROM {entries} GROUP BY state`)
+	if err != nil {
+		return Counts{}, fmt.Errorf("outbox: counting: %w", err)
+	}
+	return Counts{byState[StatePending], byState[StateAccepted], byState[StateRejected], byState[StateUnresolved]}, nil
+}

@@ -1,0 +1,142 @@
+package dbtest
+
+import (
+	"context"
+	"sync"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/postgres"
+	"github.com/oncebird/bird/outbox/sqlite"
+)
+
+// Box is an open outbox of either kind.
+type Box struct {
+	*outbox.Box
+	// One of these is set.
+	SQLite   *sqlite.Box
+	Postgres *postgres.Box
+	pool     *pgxpool.Pool
+}
+
+// Open is TryOpen that has to succeed.
+func (d *DB) Open(client *bird.Client, opts ...outbox.Option) *Box {
+	d.t.Helper()
+	box, err := d.TryOpen(client, opts...)
+	require.NoError(d.t, err)
+	return box
+}
+
+// TryOpen opens an outbox that is closed when the test ends.
+func (d *DB) TryOpen(client *bird.Client, opts ...outbox.Option) (*Box, error) {
+	box, err := new(Box), error(nil)
+	if d.Schema == "" {
+		if box.SQLite, err = sqlite.Open(d.t.Context(), d.Location, client, opts...); err != nil {
+			return nil, err
+		}
+		box.Box = box.SQLite.Box
+	} else {
+		if box.pool, err = pgxpool.New(context.WithoutCancel(d.t.Context()), d.Location); err != nil {
+			return nil, err
+		}
+		d.t.Cleanup(box.pool.Close)
+		if box.Postgres, err = postgres.OpenSchema(d.t.Context(), box.pool, d.Schema, client, opts...); err != nil {
+			return nil, err
+		}
+		box.Box = box.Postgres.Box
+	}
+	d.t.Cleanup(func() { require.NoError(d.t, box.Close()) })
+	return box, nil
+}
+
+// Tx is a transaction of the application's own, with the outbox's Tx methods bound to it.
+type Tx struct {
+	Exec             func(statement string) error
+	Commit, Rollback func() error
+	Enqueue          func(*bird.Operation) (*outbox.Entry, error)
+	EnqueueEmail     func(string, bird.EmailSendParams) (*outbox.Entry, error)
+	EnqueueEmails    func([]outbox.Email) ([]*outbox.Entry, error)
+}
+
+// Begin starts a transaction.
+func (b *Box) Begin(t *testing.T) Tx {
+	ctx := t.Context()
+	if b.SQLite != nil {
+		tx, err := b.SQLite.DB().BeginTx(ctx, nil)
+		require.NoError(t, err)
+		return bind(t, b.SQLite.TxBox, tx, Tx{Commit: tx.Commit, Rollback: tx.Rollback, Exec: func(statement string) error {
+			_, err := tx.ExecContext(ctx, statement)
+			return err
+		}})
+	}
+	tx, err := b.pool.BeginTx(ctx, pgx.TxOptions{})
+	require.NoError(t, err)
+	ctx = context.WithoutCancel(ctx)
+	return bind(t, b.Postgres, tx, Tx{
+		Commit: func() error { return tx.Commit(ctx) }, Rollback: func() error { return tx.Rollback(ctx) },
+		Exec: func(statement string) error {
+			_, err := tx.Exec(ctx, statement)
+			return err
+		},
+	})
+}
+
+func bind[T any](t *testing.T, box *outbox.TxBox[T], native T, tx Tx) Tx {
+	ctx := t.Context()
+	t.Cleanup(func() { _ = tx.Rollback() })
+	tx.Enqueue = func(op *bird.Operation) (*outbox.Entry, error) { return box.EnqueueTx(ctx, native, op) }
+	tx.EnqueueEmail = func(key string, params bird.EmailSendParams) (*outbox.Entry, error) {
+		return box.EnqueueEmailTx(ctx, native, key, params)
+	}
+	tx.EnqueueEmails = func(emails []outbox.Email) ([]*outbox.Entry, error) { return box.EnqueueEmailsTx(ctx, native, emails) }
+	return tx
+}
+
+// Start runs the outbox until stop is called, or the test ends.
+func (b *Box) Start(t *testing.T) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	result := make(chan error, 1)
+	go func() { result <- b.Run(ctx) }()
+	stop = sync.OnceFunc(func() {
+		cancel()
+		assert.NoError(t, <-result)
+	})
+	t.Cleanup(stop)
+	return stop
+}
+
+// Drain runs the outbox until nothing is pending.
+func (b *Box) Drain(t *testing.T) outbox.Counts {
+	t.Helper()
+	defer b.Start(t)()
+	return b.Settled(t)
+}
+
+// Settled waits until nothing is pending.
+func (b *Box) Settled(t *testing.T) outbox.Counts {
+	t.Helper()
+	Until(t, "nothing is pending", func() bool { return b.Count(t).Pending == 0 })
+	return b.Count(t)
+}
+
+// Count is Counts that has to succeed.
+func (b *Box) Count(t *testing.T) outbox.Counts {
+	t.Helper()
+	counts, err := b.Counts(t.Context())
+	require.NoError(t, err)
+	return counts
+}
+
+// Entry is Get that has to succeed.
+func (b *Box) Entry(t *testing.T, key string) *outbox.Entry {
+	t.Helper()
+	entry, err := b.Get(t.Context(), key)
+	require.NoError(t, err)
+	return entry
+}

@@ -1,0 +1,94 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+)
+
+// Option configures an outbox.
+type Option func(*config) error
+
+type config struct {
+	workers        int
+	lease          time.Duration
+	retention      time.Duration
+	backoffInitial time.Duration
+	backoffMax     time.Duration
+	logger         *slog.Logger
+	callback       func(context.Context, *Entry) error
+	mustExist      bool
+}
+
+func configure(opts []Option) (config, error) {
+	c := config{
+		workers: 64, lease: 30 * time.Second, retention: 30 * 24 * time.Hour,
+		backoffInitial: 500 * time.Millisecond, backoffMax: 2 * time.Minute, logger: slog.Default(),
+	}
+	for _, opt := range opts {
+		if err := opt(&c); err != nil {
+			return c, fmt.Errorf("outbox: %w", err)
+		}
+	}
+	return c, nil
+}
+
+func checked(valid bool, need string, set func(*config)) Option {
+	return func(c *config) error {
+		if !valid {
+			return errors.New(need)
+		}
+		set(c)
+		return nil
+	}
+}
+
+// WithCallback has [Box.Run] call callback for each entry that is accepted,
+// rejected or left unresolved, one at a time. The call is made at least once: after
+// an error or a crash it is made again a lease later. With several workers, give
+// it to all; any of them may get it.
+func WithCallback(callback func(context.Context, *Entry) error) Option {
+	return checked(callback != nil, "WithCallback needs a function", func(c *config) { c.callback = callback })
+}
+
+// WithWorkers sets how many sends [Box.Run] makes at once, each for emails, for
+// batches and for other operations; 64 by default. Requests over 1 MiB go two at
+// a time, to bound memory.
+func WithWorkers(n int) Option {
+	return checked(n >= 1 && n <= 1000, "WithWorkers needs 1 to 1000", func(c *config) { c.workers = n })
+}
+
+// WithLease sets how long after a worker dies its entries are taken up; 30 s by
+// default. A living worker renews its leases.
+func WithLease(d time.Duration) Option {
+	return checked(d >= time.Second, "WithLease needs at least a second", func(c *config) { c.lease = d })
+}
+
+// WithRetention sets how long accepted and rejected entries are kept, and so how
+// long their keys stay known; 30 days by default.
+func WithRetention(d time.Duration) Option {
+	return checked(d > 0, "WithRetention needs a positive time", func(c *config) { c.retention = d })
+}
+
+// WithBackoff sets the first wait between an entry's attempts and the longest;
+// 500 ms and 2 minutes by default. Waits double and are jittered.
+func WithBackoff(initial, longest time.Duration) Option {
+	return checked(initial > 0 && longest >= initial, "WithBackoff needs 0 < initial <= longest", func(c *config) {
+		c.backoffInitial, c.backoffMax = initial, longest
+	})
+}
+
+// WithLogger sets where [Box.Run] reports the errors that it rides out, such as
+// a database that is down; slog.Default() by default. Attempts are logged by the
+// client's own logger.
+func WithLogger(logger *slog.Logger) Option {
+	return checked(logger != nil, "WithLogger needs a logger", func(c *config) { c.logger = logger })
+}
+
+// WithoutMigration opens only an outbox that exists and is up to date, and
+// changes no table. It is for tools, and for roles that may not create tables.
+func WithoutMigration() Option {
+	return checked(true, "", func(c *config) { c.mustExist = true })
+}

@@ -1,0 +1,121 @@
+package outbox_test
+
+import (
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
+)
+
+// strand leaves every pending entry unresolved, and unsent.
+func (r *rig) strand() {
+	r.spoilOnce(birdtest.DropBefore())
+	r.pass(pastTheWindow)
+	r.Drain(r.t)
+}
+
+func TestResolve_AcceptsAnUnresolvedEntryWithoutSending(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.enqueue("a")
+		_, err := r.Resolve(t.Context(), "a")
+		require.ErrorIs(t, err, outbox.ErrWrongState)
+		_, err = r.Resolve(t.Context(), "b")
+		require.ErrorIs(t, err, outbox.ErrNotFound)
+
+		r.strand()
+		entry, err := r.Resolve(t.Context(), "a", "em_1")
+		require.NoError(t, err)
+		assert.Equal(t, []string{"em_1"}, entry.IDs)
+		assert.Nil(t, entry.Failure)
+		_, err = r.Retry(t.Context(), "a")
+		require.ErrorIs(t, err, outbox.ErrWrongState)
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Len(t, r.posts(), 1)
+	})
+}
+
+func TestRetry_SendsOneEntryAnewHoweverManyAsk(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.enqueueAll(emails(3))
+		r.strand()
+		var (
+			people    sync.WaitGroup
+			succeeded atomic.Int32
+		)
+		for range 5 {
+			people.Go(func() {
+				if _, err := r.Retry(t.Context(), "notice/001"); err == nil {
+					succeeded.Add(1)
+				} else {
+					assert.ErrorIs(t, err, outbox.ErrWrongState)
+				}
+			})
+		}
+		people.Wait()
+		assert.EqualValues(t, 1, succeeded.Load())
+		assert.Equal(t, outbox.Counts{Accepted: 1, Unresolved: 2}, r.Drain(t))
+		assert.Equal(t, []string{"notice/001"}, r.references())
+		assert.NotEqual(t, r.posts()[0].Key, r.posts()[1].Key)
+	})
+}
+
+func TestRetry_GetsPastAStoredRejection(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.srv.Inject(birdtest.StoredRefusal(422))
+		r.enqueue("a")
+		require.Equal(t, outbox.Counts{Rejected: 1}, r.Drain(t))
+		_, err := r.Retry(t.Context(), "a")
+		require.NoError(t, err)
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, []string{"a"}, r.references())
+	})
+}
+
+func TestList_YieldsEveryEntryInAStateOnce(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.enqueue("sent")
+		r.Drain(t)
+		all := emails(520)
+		r.enqueueAll(all)
+		listed := 0
+		for entry, err := range r.List(t.Context(), outbox.StatePending) {
+			require.NoError(t, err)
+			require.Equal(t, r.Entry(t, all[listed].Key), entry)
+			listed++
+		}
+		assert.Equal(t, len(all), listed)
+		var failure error
+		for _, err := range r.List(t.Context(), "done") {
+			failure = err
+		}
+		assert.ErrorContains(t, failure, `unknown state "done"`)
+	})
+}
+
+func TestRetention_DeletesOnlySettledEntries(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		const day = 24 * time.Hour
+		r.enqueue("unresolved")
+		r.strand()
+		r.enqueue("old", "not an address")
+		r.Drain(t)
+		r.pass(2 * day)
+		r.enqueue("young")
+		r.Drain(t)
+		r.enqueue("pending")
+		r.pass(29 * day)
+
+		r.srv.Down(time.Hour)
+		r.Start(t)
+		dbtest.Until(t, "the old are gone", func() bool { return r.Count(t).Rejected == 0 })
+		assert.Equal(t, outbox.Counts{Pending: 1, Accepted: 1, Unresolved: 1}, r.Count(t))
+		assert.Equal(t, outbox.StateAccepted, r.Entry(t, "young").State)
+	})
+}

@@ -1,0 +1,83 @@
+package outbox
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
+
+	"github.com/oncebird/bird/outbox/internal/database"
+)
+
+// rowsPerStatement bounds the lists in a statement. It is also the size of a batch.
+const rowsPerStatement = 100
+
+// session runs the ledger's statements, on the pool or in a transaction. They
+// are written once, with names in braces for what the databases spell differently.
+type session struct {
+	conn  database.Conn
+	names *strings.Replacer
+	// insertJobs is nil outside a transaction.
+	insertJobs func(context.Context, []river.InsertManyParams) ([]*rivertype.JobInsertResult, error)
+}
+
+func (s session) exec(ctx context.Context, statement string, args ...any) (int64, error) {
+	return s.conn.Exec(ctx, s.names.Replace(statement), args...)
+}
+
+// query returns what scan makes of each row.
+func query[T any](ctx context.Context, s session, scan func(database.Rows) (T, error), statement string, args ...any) (all []T, err error) {
+	err = s.conn.Query(ctx, func(rows database.Rows) error {
+		for rows.Next() {
+			row, err := scan(rows)
+			if err != nil {
+				return err
+			}
+			all = append(all, row)
+		}
+		return nil
+	}, s.names.Replace(statement), args...)
+	return all, err
+}
+
+func scanOne[T string | int](rows database.Rows) (value T, err error) {
+	err = rows.Scan(&value)
+	return value, err
+}
+
+// arguments collects a statement's arguments, and returns their placeholders.
+type arguments []any
+
+func (a *arguments) add(values ...any) string {
+	marks := make([]string, len(values))
+	for i, value := range values {
+		*a = append(*a, value)
+		marks[i] = "$" + strconv.Itoa(len(*a))
+	}
+	return strings.Join(marks, ", ")
+}
+
+// list joins what sql writes for each item with commas.
+func list[T any](items []T, sql func(T) string) string {
+	parts := make([]string, len(items))
+	for i, item := range items {
+		parts[i] = sql(item)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// in returns a list for the IN operator.
+func (a *arguments) in(values []string) string {
+	return "(" + list(values, func(value string) string { return a.add(value) }) + ")"
+}
+
+// pluck returns one field of each item.
+func pluck[T any](items []T, field func(T) string) []string {
+	values := make([]string, len(items))
+	for i, item := range items {
+		values[i] = field(item)
+	}
+	return values
+}

@@ -1,0 +1,199 @@
+package outbox_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
+)
+
+// relay stands between a pool and PostgreSQL, and can be cut.
+type relay struct {
+	mu    sync.Mutex
+	down  bool
+	conns []net.Conn
+}
+
+func (r *relay) setDown(down bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.down = down
+	for _, conn := range r.conns {
+		conn.Close()
+	}
+}
+
+func (r *relay) join(client, server net.Conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.conns = append(r.conns, client, server)
+	for _, pair := range [][2]net.Conn{{client, server}, {server, client}} {
+		if r.down {
+			pair[0].Close()
+		}
+		go func() {
+			_, _ = io.Copy(pair[0], pair[1])
+			pair[0].Close()
+		}()
+	}
+}
+
+func insertRelay(t *testing.T, db *dbtest.DB) *relay {
+	location, err := url.Parse(db.Location)
+	require.NoError(t, err)
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { listener.Close() })
+	r, target := new(relay), location.Host
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			if server, err := new(net.Dialer).DialContext(context.WithoutCancel(t.Context()), "tcp", target); err == nil {
+				r.join(client, server)
+			}
+		}
+	}()
+	location.Host = listener.Addr().String()
+	db.Location = location.String()
+	return r
+}
+
+func TestDatabase_DownDuringASendLosesNothing(t *testing.T) {
+	t.Parallel()
+	db := dbtest.Postgres(t)
+	link := insertRelay(t, db)
+	r := newRig(t, db, birdtest.New(t), outbox.WithLease(time.Hour))
+	arrived, release := r.holdFirst()
+	r.enqueue("a")
+	r.Start(t)
+	<-arrived
+
+	link.setDown(true)
+	release <- birdtest.Fault{}
+	r.awaitLog("recording a result failed")
+	_, err := r.EnqueueEmail(t.Context(), "b", email("b"))
+	require.ErrorContains(t, err, "outbox: enqueueing: ")
+	_, err = db.TryOpen(nil)
+	require.ErrorContains(t, err, "outbox: opening the database: failed to connect")
+
+	link.setDown(false)
+	after := db.Open(r.client)
+	assert.Equal(t, outbox.Counts{Accepted: 1}, after.Settled(t))
+	_, err = after.EnqueueEmail(t.Context(), "b", email("b"))
+	require.NoError(t, err)
+	assert.Equal(t, outbox.Counts{Accepted: 2}, after.Settled(t))
+	assert.Equal(t, []string{"a", "b"}, r.references())
+	assert.Len(t, r.srv.Requests(), 2)
+}
+
+func TestDatabase_FullRefusesTheNewAndKeepsTheOld(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.enqueue("old")
+		setFull := func(full bool) {
+			switch {
+			case r.SQLite != nil:
+				_, err := r.SQLite.DB().ExecContext(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", map[bool]int{true: 1, false: 1 << 30}[full]))
+				require.NoError(t, err)
+			case full: // PostgreSQL has no quota, so a trigger raises its error
+				r.db.Exec(`CREATE FUNCTION @no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'`)
+				r.db.Exec(`CREATE TRIGGER no_room BEFORE INSERT ON @bird_outbox_requests EXECUTE FUNCTION @no_room()`)
+			default:
+				r.db.Exec(`DROP FUNCTION @no_room CASCADE`)
+			}
+		}
+		big := email("big")
+		big.Attachments = []bird.EmailAttachment{{Filename: "a.pdf", Content: make([]byte, 1<<20)}}
+
+		setFull(true)
+		_, err := r.EnqueueEmail(t.Context(), "big", big)
+		require.ErrorContains(t, err, "full")
+		_, err = r.EnqueueEmails(t.Context(), append(emails(150), outbox.Email{Key: "z", Params: big}))
+		require.ErrorContains(t, err, "full")
+		assert.Equal(t, outbox.Counts{Pending: 1}, r.Count(t))
+
+		setFull(false)
+		_, err = r.EnqueueEmail(t.Context(), "big", big)
+		require.NoError(t, err)
+		r.Drain(t)
+		assert.ElementsMatch(t, []string{"old", "big"}, r.references())
+	})
+}
+
+func TestDatabase_LockedSendsNothingUntilItIsFree(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+		want := "database is locked"
+		if db.Schema != "" {
+			db.Location, want = db.Location+"&lock_timeout=3000", "lock timeout"
+		}
+		srv := birdtest.New(t)
+		r, writer, starter := newRig(t, db, srv, outbox.WithLease(3*time.Second)), newRig(t, db, srv), newRig(t, db, srv)
+		r.enqueue("first")
+		r.Start(t)
+		r.Settled(t)
+
+		tx := db.Open(r.client).Begin(t) // on SQLite, this is the lock
+		_, err := tx.EnqueueEmail("second", email("second"))
+		require.NoError(t, err)
+		if db.Schema != "" {
+			require.NoError(t, tx.Exec(db.Qualify("LOCK TABLE @bird_outbox_requests IN EXCLUSIVE MODE")))
+		}
+		started := make(chan error)
+		go func() { started <- starter.Run(t.Context()) }()
+		_, err = writer.EnqueueEmail(t.Context(), "refused", email("refused"))
+		require.ErrorContains(t, err, want)
+		require.ErrorContains(t, <-started, want)
+		r.awaitLog(want)
+
+		require.NoError(t, tx.Commit())
+		assert.Equal(t, outbox.Counts{Accepted: 2}, writer.Settled(t))
+		assert.Equal(t, []string{"first", "second"}, r.references())
+	})
+}
+
+func TestDamage_ToOneEntryDoesNotBlockTheOthers(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.enqueue("body", "path", "request", "failure", "queue", "sound")
+		r.enqueueAll(emails(4))
+		r.db.Exec("UPDATE @bird_outbox_entries SET body = substr(body, 1, 20) WHERE key IN ('body', 'notice/001')")
+		r.db.Exec("UPDATE @bird_outbox_entries SET path = '/v1/other' WHERE key = 'path'")
+		r.db.Exec("DELETE FROM @bird_outbox_entries WHERE key = 'notice/002'")
+		r.db.Exec("DELETE FROM @bird_outbox_requests WHERE wire_key = 'request'")
+		r.db.Exec("UPDATE @bird_outbox_requests SET failure = '{' WHERE wire_key = 'failure'")
+		r.db.Exec("UPDATE @bird_outbox_requests SET queue = 'no such queue!', job_id = 0 WHERE wire_key = 'queue'")
+		assert.Contains(t, r.Entry(t, "failure").Failure.Message, "damaged")
+
+		assert.Equal(t, outbox.Counts{Accepted: 5, Unresolved: 4}, r.Drain(t))
+		assert.ElementsMatch(t, []string{"failure", "queue", "sound", "notice/000", "notice/003"}, r.references())
+		for entry, err := range r.List(t.Context(), outbox.StateUnresolved) {
+			require.NoError(t, err)
+			assert.Contains(t, entry.Failure.Message, "damaged")
+		}
+		_, err := r.Retry(t.Context(), "body")
+		assert.ErrorContains(t, err, "no sound body")
+	})
+}
+
+func TestDamage_ToABatchInDoubtResendsNothing(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		all := emails(6)
+		r.enqueueAll(all[:3])
+		r.spoilOnce(birdtest.DropAfter())
+		r.enqueueAll(all[3:])
+		r.spoilOnce(birdtest.DropBefore())
+		r.db.Exec("UPDATE @bird_outbox_entries SET body = NULL WHERE key IN ('notice/000', 'notice/003')")
+		r.pass(time.Hour)
+		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 4}, r.Drain(t))
+		assert.Len(t, r.posts(), 2)
+	})
+}
