@@ -1,0 +1,102 @@
+// Command birdoutbox shows operators an outbox, and settles what is unresolved.
+// It never calls Bird, and neither creates nor migrates a database.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/postgres"
+	"github.com/oncebird/bird/outbox/sqlite"
+)
+
+const usage = `Usage: birdoutbox -db DATABASE COMMAND
+
+Commands:
+  status [-watch]        count the entries in each state
+  list [STATE...]        list entries: unresolved, rejected, pending, accepted
+  show KEY               show one entry
+  resolve KEY [ID...]    record that an unresolved entry did take effect
+  retry KEY              have the workers send an unresolved or rejected entry anew;
+                         if an unresolved one did take effect, it goes twice
+
+Flags go anywhere. Put -- before a key that starts with a dash.
+`
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "birdoutbox:", text(strings.TrimPrefix(err.Error(), "outbox: ")))
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) error {
+	var (
+		c      console
+		db     = flag.String("db", "", "a SQLite file or a postgres:// `URL` (default $BIRD_OUTBOX_DB)")
+		schema = flag.String("schema", postgres.DefaultSchema, "the PostgreSQL `schema`")
+	)
+	flag.BoolVar(&c.json, "json", false, "print JSON in place of a table")
+	flag.BoolVar(&c.watch, "watch", false, "with status, show progress until nothing is pending")
+	flag.Usage = func() {
+		fmt.Fprint(flag.CommandLine.Output(), usage)
+		flag.PrintDefaults()
+	}
+	words := parse(os.Args[1:])
+	if len(words) == 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	command, err := c.choose(words[0], words[1:])
+	if err != nil {
+		return fmt.Errorf("%w; see -help", err)
+	}
+
+	switch location := strings.TrimSpace(cmp.Or(*db, os.Getenv("BIRD_OUTBOX_DB"))); {
+	case location == "":
+		return errors.New("name the database with -db or BIRD_OUTBOX_DB")
+	case strings.Contains(location, "://"):
+		pool, err := pgxpool.New(ctx, location)
+		if err != nil {
+			return err
+		}
+		defer pool.Close()
+		box, err := postgres.OpenSchema(ctx, pool, *schema, nil, outbox.WithoutMigration())
+		if err != nil {
+			return err
+		}
+		c.box = box.Box
+	default:
+		box, err := sqlite.Open(ctx, location, nil, outbox.WithoutMigration())
+		if err != nil {
+			return err
+		}
+		c.box = box.Box
+	}
+	return errors.Join(command(ctx), c.box.Close())
+}
+
+// parse reads the flags, and returns the words between them.
+func parse(args []string) (words []string) {
+	for len(args) > 0 {
+		_ = flag.CommandLine.Parse(args) // it exits on an error
+		rest := flag.Args()
+		if used := len(args) - len(rest); len(rest) == 0 || used > 0 && args[used-1] == "--" {
+			return append(words, rest...)
+		}
+		words, args = append(words, rest[0]), rest[1:]
+	}
+	return words
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/proctest"
+	"github.com/oncebird/bird/option"
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
+)
+
+// fill leaves "sent" accepted, "-bad" rejected, and "old 1" and "old 2" unresolved.
+func fill(t *testing.T, db *dbtest.DB, srv *birdtest.Server) *dbtest.Box {
+	client := srv.Client()
+	box := db.Open(client)
+	for _, key := range []string{"sent", "-bad", "old 1", "old 2"} {
+		params := bird.EmailSendParams{From: "shop@yourdomain.com", To: []string{"delivered@messagebird.dev"}, Subject: key, Text: "Hello."}
+		opts := []option.RequestOption{option.WithIdempotencyKey(key)}
+		switch key[0] {
+		case '-':
+			params.To = []string{"nobody"}
+		case 'o':
+			opts = append(opts, option.WithInDoubtSince(time.Now().Add(-4*time.Hour)))
+		}
+		op, err := client.Email.PrepareSend(params, opts...)
+		require.NoError(t, err)
+		_, err = box.Enqueue(t.Context(), op)
+		require.NoError(t, err)
+	}
+	require.Equal(t, outbox.Counts{Accepted: 1, Rejected: 1, Unresolved: 2}, box.Drain(t))
+	return box
+}
+
+func decode[T []outbox.Entry | outbox.Entry | outbox.Counts](t *testing.T, out string) (value T) {
+	require.NoError(t, json.Unmarshal([]byte(out), &value), out)
+	return value
+}
+
+func TestCommands(t *testing.T) {
+	program := proctest.Build(t)
+	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+		srv := birdtest.New(t)
+		box := fill(t, db, srv)
+		at := func(args ...string) []string {
+			return append([]string{"-db", db.Location, "-schema", db.Schema}, args...)
+		}
+		run := func(args ...string) string { return program.Run(at(args...)...) }
+
+		assert.Equal(t, "pending     0\naccepted    1\nrejected    1\nunresolved  2\n", run("status"))
+		assert.Equal(t, box.Count(t), decode[outbox.Counts](t, run("status", "-json")))
+		assert.Regexp(t, `^KEY .*\nold . +unresolved .*\nold . +unresolved .*\n-bad +rejected .*422.*\nsent +accepted .* `+srv.Emails()[0].ID+`\n$`, run("list"))
+		assert.Len(t, decode[[]outbox.Entry](t, run("list", "Unresolved", "rejected", "--json")), 3)
+		assert.Equal(t, "[]\n", run("-json", "list", "pending"))
+		assert.Regexp(t, `(?s)state +rejected\n.*detail +to\[0\]`, run("show", "--", "-bad"))
+		assert.Equal(t, srv.Emails()[0].ID, decode[outbox.Entry](t, run("show", "sent\n", "-json")).IDs[0])
+
+		assert.Contains(t, program.Fail(at("retry", "sent")...), "it is accepted, not unresolved or rejected")
+		assert.Contains(t, program.Fail(at("show", "absent")...), `"absent": no such entry`)
+		assert.Regexp(t, `(?s)state +accepted\n.*ids +em_1\n`, run("resolve", "old 1", "em_1"))
+		assert.Regexp(t, `state +pending\n`, run("retry", "old 2"))
+
+		watch := program.Command(at("status", "-watch")...)
+		pipe, err := watch.StdoutPipe()
+		require.NoError(t, err)
+		require.NoError(t, watch.Start())
+		progress := bufio.NewReader(pipe)
+		first, err := progress.ReadString(',')
+		require.NoError(t, err)
+		assert.Equal(t, "\r[###############     ] 3/4,", first)
+		box.Drain(t)
+		rest, err := io.ReadAll(progress)
+		require.NoError(t, err)
+		require.NoError(t, watch.Wait())
+		assert.Contains(t, string(rest), "\r[####################] 4/4, 1 rejected, 0 unresolved")
+		require.Len(t, srv.Emails(), 2)
+		assert.Equal(t, "old 2", srv.Emails()[1].Subject)
+
+		const hostile = "a\x1b[2J\u009b\u202e\t\U000e0041b"
+		stored, err := json.Marshal(outbox.Failure{Message: hostile})
+		require.NoError(t, err)
+		db.Exec("UPDATE @bird_outbox_entries SET failure = $1 WHERE key = 'sent'", string(stored))
+		for _, out := range []string{run("list"), run("show", "sent"), run("list", "-json")} {
+			assert.Regexp(t, `^[ -~\n]*$`, out)
+		}
+		assert.Equal(t, hostile, decode[outbox.Entry](t, run("show", "sent", "-json")).Failure.Message)
+	})
+}
+
+func TestMistakesAreNamedAndCreateNothing(t *testing.T) {
+	t.Setenv("BIRD_OUTBOX_DB", "")
+	assert.Contains(t, proctest.Build(t).Fail("status"), "-db or BIRD_OUTBOX_DB")
+
+	path := filepath.Join(t.TempDir(), "typo.db")
+	t.Setenv("BIRD_OUTBOX_DB", path)
+	program := proctest.Build(t)
+	for want, args := range map[string][]string{
+		"Usage: birdoutbox": nil, "there is no outbox": {"status"}, `unknown command "purge"`: {"purge"},
+		`unknown state "done"`: {"list", "done"}, "retry takes one key": {"retry", "a", "b"}, "-watch is for status": {"list", "-watch"},
+		"failed to connect": {"-db", "postgres://jo:hunter2@127.0.0.1:1/shop", "status"},
+	} {
+		out := program.Fail(args...)
+		assert.Contains(t, out, want)
+		assert.NotContains(t, out, "hunter2")
+	}
+	assert.NoFileExists(t, path)
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"iter"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode/utf16"
+
+	"github.com/oncebird/bird/outbox"
+)
+
+var unprintable = regexp.MustCompile(`[\pC\p{Zl}\p{Zp}]`)
+
+// text escapes what a terminal would obey or hide. The escapes are JSON's, so
+// compact JSON keeps its meaning.
+func text(s string) string {
+	return unprintable.ReplaceAllStringFunc(strings.ToValidUTF8(s, "\uFFFD"), func(character string) (escaped string) {
+		for _, unit := range utf16.Encode([]rune(character)) {
+			escaped += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return escaped
+	})
+}
+
+func printJSON[T *outbox.Entry | outbox.Counts](before string, value T, after string) error {
+	data, err := json.Marshal(value)
+	if err == nil {
+		_, err = fmt.Print(before, text(string(data)), after)
+	}
+	return err
+}
+
+type table struct{ *tabwriter.Writer }
+
+func newTable() table { return table{tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)} }
+
+func (t table) row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = text(cell)
+	}
+	fmt.Fprintln(t, strings.Join(cells, "\t"))
+}
+
+func moment(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Format(time.RFC3339)
+}
+
+func (c *console) printCounts(n outbox.Counts) error {
+	switch {
+	case c.json:
+		return printJSON("", n, "\n")
+	case c.watch:
+		const width = 20
+		done, filled := n.Accepted+n.Rejected+n.Unresolved, width
+		if n.Pending > 0 {
+			filled = width * done / (done + n.Pending)
+		}
+		_, err := fmt.Printf("\r%-79s", fmt.Sprintf("[%-*s] %d/%d, %d rejected, %d unresolved",
+			width, strings.Repeat("#", filled), done, done+n.Pending, n.Rejected, n.Unresolved))
+		return err
+	}
+	_, err := fmt.Printf("pending     %d\naccepted    %d\nrejected    %d\nunresolved  %d\n", n.Pending, n.Accepted, n.Rejected, n.Unresolved)
+	return err
+}
+
+func (c *console) printList(entries iter.Seq2[*outbox.Entry, error]) error {
+	if c.json {
+		return printArray(entries)
+	}
+	t, rows := newTable(), 0
+	t.row("KEY", "STATE", "SINCE", "ATTEMPTS", "IDS OR ERROR")
+	for e, err := range entries {
+		if err != nil {
+			return err
+		}
+		note := strings.Join(e.IDs, " ")
+		if e.Failure != nil {
+			note = e.Failure.Message
+		}
+		t.row(e.Key, string(e.State), moment(e.ChangedAt), strconv.Itoa(e.Attempts), note)
+		if rows++; rows%1000 == 0 { // a table holds its rows until then
+			if err := t.Flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return t.Flush()
+}
+
+func printArray(entries iter.Seq2[*outbox.Entry, error]) error {
+	before, end := "[\n", "[]"
+	for e, err := range entries {
+		if err == nil {
+			err = printJSON(before, e, "")
+		}
+		if err != nil {
+			return err
+		}
+		before, end = ",\n", "\n]"
+	}
+	_, err := fmt.Println(end)
+	return err
+}
+
+func (c *console) printEntry(e *outbox.Entry) error {
+	if c.json {
+		return printJSON("", e, "\n")
+	}
+	rows := [][2]string{
+		{"key", e.Key}, {"state", string(e.State)}, {"since", moment(e.ChangedAt)}, {"enqueued", moment(e.CreatedAt)},
+		{"request", e.Method + " " + e.Path}, {"wire key", e.WireKey}, {"attempts", strconv.Itoa(e.Attempts)},
+		{"in doubt since", moment(e.InDoubtSince)}, {"due", moment(e.DueAt)}, {"ids", strings.Join(e.IDs, " ")},
+	}
+	if f := e.Failure; f != nil {
+		rows = append(rows, [][2]string{{"error", f.Message}, {"code", f.Code}, {"request id", f.RequestID}}...)
+		for _, detail := range f.Details {
+			rows = append(rows, [2]string{"detail", detail.Param + ": " + detail.Message})
+		}
+	}
+	t := newTable()
+	for _, row := range rows {
+		if row[1] != "" {
+			t.row(row[:]...)
+		}
+	}
+	return t.Flush()
+}

@@ -1,0 +1,50 @@
+package outbox_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/sqlite"
+)
+
+func Example() {
+	srv, err := birdtest.Start()
+	check(err)
+	defer srv.Close()
+	srv.Inject(birdtest.DropAfter()) // the email is accepted, and the answer is lost
+	dir, err := os.MkdirTemp("", "outbox")
+	check(err)
+	defer os.RemoveAll(dir)
+
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	box, err := sqlite.Open(ctx, filepath.Join(dir, "outbox.db"), srv.Client(),
+		outbox.WithCallback(func(_ context.Context, entry *outbox.Entry) error {
+			fmt.Println(entry.Key, entry.State)
+			stop()
+			return nil
+		}))
+	check(err)
+	defer box.Close()
+
+	_, err = box.EnqueueEmail(ctx, "receipt/ord_1", bird.EmailSendParams{
+		From: "shop@yourdomain.com", To: []string{"delivered@messagebird.dev"}, Subject: "Your receipt", Text: "Thank you.",
+	})
+	check(err)
+	check(box.Run(ctx))
+	fmt.Println(len(srv.Emails()), "email")
+	// Output:
+	// receipt/ord_1 accepted
+	// 1 email
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/proctest"
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
+)
+
+// shop starts workers on one database and one stand-in.
+type shop struct {
+	t       *testing.T
+	program proctest.Program
+	db      *dbtest.DB
+	srv     *birdtest.Server
+}
+
+func (s shop) start(names []string, flags ...string) *exec.Cmd {
+	cmd := s.program.Against(s.srv.URL).Command(append(flags, "-db", s.db.Location, "-schema", s.db.Schema)...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(strings.Join(names, "\n")), os.Stderr
+	require.NoError(s.t, cmd.Start())
+	return cmd
+}
+
+func (s shop) kill(worker *exec.Cmd) {
+	s.t.Helper()
+	require.NoError(s.t, worker.Process.Kill())
+	require.ErrorContains(s.t, worker.Wait(), "killed")
+}
+
+// assertEachOnce compares the server's record with the names, and with the ledger.
+func (s shop) assertEachOnce(names []string) {
+	s.t.Helper()
+	ids, got := map[string][]string{}, []string{}
+	for _, sent := range s.srv.Emails() {
+		ids[sent.Reference], got = []string{sent.ID}, append(got, sent.Reference)
+	}
+	require.Equal(s.t, slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(got)))
+	recorded := map[string][]string{}
+	for entry, err := range s.db.Open(nil).List(s.t.Context(), outbox.StateAccepted) {
+		require.NoError(s.t, err)
+		recorded[entry.Key] = entry.IDs
+	}
+	assert.Equal(s.t, ids, recorded)
+}
+
+func users(n int) (names []string) {
+	for i := range n {
+		names = append(names, fmt.Sprint("usr_", i))
+	}
+	return names
+}
+
+func TestTenKillsLoseNothingAndDuplicateNothing(t *testing.T) {
+	t.Parallel()
+	program := proctest.Build(t)
+	for name, c := range map[string]struct {
+		create  func(*testing.T) *dbtest.DB
+		workers int
+	}{"sqlite": {dbtest.SQLite, 1}, "postgres": {dbtest.Postgres, 1}, "postgres, three workers": {dbtest.Postgres, 3}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const seed = 7
+			s, random := shop{t, program, c.create(t), birdtest.New(t, birdtest.WithRandomFaults(seed, 0.3))}, rand.New(rand.NewPCG(seed, 0))
+			names := users(600)
+			workers := make([]*exec.Cmd, c.workers)
+			for i := range workers {
+				workers[i] = s.start(names)
+			}
+			for kill := range 10 {
+				// By progress, so that the kills fall within the work on any machine.
+				goal := kill*40 + random.IntN(40)
+				dbtest.Until(t, "it is time to kill", func() bool { return len(s.srv.Emails()) >= goal })
+				time.Sleep(time.Duration(random.IntN(50)) * time.Millisecond)
+				victim := random.IntN(len(workers))
+				s.kill(workers[victim])
+				workers[victim] = s.start(names)
+			}
+			for _, worker := range workers {
+				require.NoError(t, worker.Wait())
+			}
+			s.assertEachOnce(names)
+		})
+	}
+}
+
+func TestByDefaultWhatWasInFlightIsTakenUpWithin45Seconds(t *testing.T) {
+	program := proctest.Build(t)
+	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+		s, names := shop{t, program, db, birdtest.New(t)}, users(10)
+		for range 5 {
+			s.srv.Inject(birdtest.StallBefore(), birdtest.StallAfter())
+		}
+		worker := s.start(names, "-defaults")
+		dbtest.Until(t, "all are in flight", func() bool { return len(s.srv.Requests()) == 10 && len(s.srv.Emails()) == 5 })
+		s.kill(worker)
+		killed := time.Now()
+
+		require.NoError(t, s.start(nil, "-defaults").Wait())
+		s.assertEachOnce(names)
+		for _, request := range s.srv.Requests() {
+			assert.Less(t, request.Time.Sub(killed), 45*time.Second)
+		}
+	})
+}
+
+func TestABulkSendThatIsKilledAndChangedReachesEachRecipientOnce(t *testing.T) {
+	program := proctest.Build(t)
+	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+		s, names := shop{t, program, db, birdtest.New(t)}, users(5000)
+		var posts atomic.Int32
+		s.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
+			if request.Method != http.MethodPost {
+				return birdtest.Fault{}
+			}
+			switch n := posts.Add(1); {
+			case n > 26:
+				return birdtest.StallBefore()
+			case n > 23:
+				return birdtest.StallAfter()
+			}
+			return birdtest.Fault{}
+		})
+		worker := s.start(names, "-batched")
+		dbtest.Until(t, "half have gone", func() bool { return len(s.srv.Emails()) >= 2500 })
+		s.kill(worker)
+		s.srv.SetFaults(nil)
+
+		// The one that is removed was committed, and so is still sent.
+		changed := append(slices.Delete(slices.Clone(names), 17, 18), "newcomer", "not an address")
+		require.NoError(t, s.start(changed, "-batched").Wait())
+		s.assertEachOnce(append(names, "newcomer"))
+		box := db.Open(nil)
+		assert.Equal(t, outbox.Counts{Accepted: 5001, Rejected: 1}, box.Count(t))
+		assert.Equal(t, outbox.StateRejected, box.Entry(t, "not an address").State)
+		batches := map[string]bool{}
+		for _, sent := range s.srv.Emails() {
+			batches[sent.Key] = true
+		}
+		assert.Len(t, batches, 51)
+	})
+}
