@@ -2,6 +2,7 @@ package bird_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"math/rand/v2"
 	"net/mail"
@@ -126,6 +127,19 @@ func TestProperty_TextEncodesAsTheStandardLibraryDoes(t *testing.T) {
 		op, err := client.Email.PrepareSend(params)
 		require.NoError(t, err)
 		require.Contains(t, string(op.Body), `"html":`+strings.TrimSpace(want.String())+"}")
+	}
+}
+
+func TestProperty_AttachmentsEncodeAsTheStandardLibraryDoes(t *testing.T) {
+	client, _ := mocked(t)
+	random := rand.NewChaCha8([32]byte{1})
+	for size := 1; size < 200_000; size += 1 + size/40 {
+		params, content := welcome(), make([]byte, size)
+		_, _ = random.Read(content)
+		params.Attachments = []bird.EmailAttachment{{Filename: "a.bin", Content: content}}
+		op, err := client.Email.PrepareSend(params)
+		require.NoError(t, err)
+		require.True(t, bytes.HasSuffix(op.Body, []byte(`"content":"`+base64.StdEncoding.EncodeToString(content)+`"}]}`)), "%d bytes", size)
 	}
 }
 

@@ -8,19 +8,39 @@ import (
 	"errors"
 	"reflect"
 	"strings"
+	"sync"
 )
 
 var errTrailing = errors.New("more data follows the JSON value")
 
+// decoder takes one answer after another as if they were a stream.
+type decoder struct {
+	*json.Decoder
+	input bytes.Reader
+}
+
+var decoders = sync.Pool{New: func() any {
+	d := new(decoder)
+	d.Decoder = json.NewDecoder(&d.input)
+	d.UseNumber()
+	return d
+}}
+
 // Strict is json.Unmarshal, except that untyped numbers become json.Number.
 func Strict(data []byte, out any) error {
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.UseNumber()
-	if err := dec.Decode(out); err != nil {
+	data = bytes.TrimRight(data, " \t\r\n")
+	d := decoders.Get().(*decoder)
+	d.input.Reset(data)
+	end := d.InputOffset() + int64(len(data))
+	if err := d.Decode(out); err != nil {
 		return err
 	}
-	if len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
+	if d.InputOffset() != end {
 		return errTrailing
+	}
+	// Only a decoder with nothing left over is used again, and not a large one.
+	if len(data) <= 64<<10 {
+		decoders.Put(d)
 	}
 	return nil
 }
