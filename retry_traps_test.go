@@ -98,6 +98,7 @@ func TestTrap_HTTP2RefusalsAreNotResentWithoutBound(t *testing.T) {
 			var requests atomic.Int32
 			go func() {
 				for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+					context.AfterFunc(t.Context(), func() { conn.Close() }) // a dial can outlast its call
 					go refuseStreams(conn, &requests, frame)
 				}
 			}()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/database"
@@ -27,15 +29,16 @@ type claim struct {
 	attempts  int
 }
 
-const selectMembers = `SELECT wire_key, key, method, path, content_type, digest, body FROM {entries} `
+const selectMembers = `SELECT wire_key, place, key, method, path, content_type, digest, body FROM {entries} `
 
 type memberRow struct {
 	wireKey string
+	place   int
 	member
 }
 
 func scanMember(rows database.Rows) (r memberRow, err error) {
-	err = rows.Scan(&r.wireKey, &r.op.Key, &r.op.Method, &r.op.Path, &r.op.ContentType, &r.digest, &r.op.Body)
+	err = rows.Scan(&r.wireKey, &r.place, &r.op.Key, &r.op.Method, &r.op.Path, &r.op.ContentType, &r.digest, &r.op.Body)
 	return r, err
 }
 
@@ -47,11 +50,10 @@ func (b *Box) takeClaims(ctx context.Context, claims []*claim) error {
 		byKey[c.wireKey] = c // of two jobs for one request, one gets it
 	}
 	return b.transact(ctx, func(tx session) error {
-		args := arguments{rand.Text(), b.config.lease.Milliseconds()}
-		statement := `
+		const statement = `
 			UPDATE {requests} SET lease = $1 || wire_key, due_at = {now} + $2, job_id = 0, attempts = attempts + 1,
 				earlier_doubt = in_doubt_since, in_doubt_since = coalesce(nullif(in_doubt_since, 0), {now})
-			WHERE wire_key IN ` + args.in(pluck(claims, func(c *claim) string { return c.wireKey })) + ` AND due_at <= {now}
+			WHERE wire_key {in}$3{end} AND due_at <= {now}
 			RETURNING wire_key, lease, batch_size, attempts, earlier_doubt, in_doubt_since, {now}`
 		taken, err := query(ctx, tx, func(rows database.Rows) (string, error) {
 			c := claim{asked: asked}
@@ -64,14 +66,14 @@ func (b *Box) takeClaims(ctx context.Context, claims []*claim) error {
 			}
 			*byKey[c.wireKey] = c
 			return c.wireKey, nil
-		}, statement, args...)
+		}, statement, rand.Text(), b.config.lease.Milliseconds(), slices.Collect(maps.Keys(byKey)))
 		if err != nil || len(taken) == 0 {
 			return err
 		}
-
-		args = nil
-		statement = selectMembers + `WHERE state = 'pending' AND wire_key IN ` + args.in(taken) + ` ORDER BY place`
-		rows, err := query(ctx, tx, scanMember, statement, args...)
+		// Asked for 'pending', a planner without statistics walks the whole backlog.
+		rows, err := query(ctx, tx, scanMember, selectMembers+`
+			WHERE state NOT IN ('accepted', 'rejected', 'unresolved') AND wire_key {in}$1{end}`, taken)
+		slices.SortFunc(rows, func(a, b memberRow) int { return a.place - b.place }) // the database would copy each body
 		for _, row := range rows {
 			byKey[row.wireKey].members = append(byKey[row.wireKey].members, row.member)
 		}
@@ -87,7 +89,7 @@ func (b *Box) hold(ctx context.Context, c *claim) (held context.Context, stop fu
 	renewal := time.AfterFunc(lease/3, func() {
 		for held.Err() == nil {
 			asked := time.Now()
-			write, done := context.WithTimeout(context.WithoutCancel(held), lease)
+			write, done := outliving(held)
 			renewed, err := b.db.exec(write, `UPDATE {requests} SET due_at = {now} + $3 WHERE wire_key = $1 AND lease = $2`,
 				c.wireKey, c.lease, lease.Milliseconds())
 			done()

@@ -101,8 +101,8 @@ func enqueueOne(ctx context.Context, atomic atomically, op *bird.Operation) (*En
 		return nil, fmt.Errorf("outbox: %w: only a mutation with a key can be enqueued", bird.ErrInvalidKey)
 	}
 	m := member{*op, digestOf(op)}
-	entries, err := enqueue(ctx, atomic, []member{m}, func(tx session) error {
-		return store(ctx, tx, []request{{wireKey: op.Key, members: []member{m}}})
+	entries, err := enqueue(ctx, atomic, []member{m}, func(tx session, stored map[string]*Entry) error {
+		return store(ctx, tx, []request{{wireKey: op.Key, members: []member{m}}}, stored)
 	})
 	if entries == nil {
 		return nil, err
@@ -126,18 +126,20 @@ func (b *Box) enqueueEmails(ctx context.Context, atomic atomically, emails []Ema
 			members[i] = member{*op, digestOf(op)}
 		}
 	}
-	return enqueue(ctx, atomic, members, func(tx session) error { return storeBatches(ctx, tx, members, invalid) })
+	return enqueue(ctx, atomic, members, func(tx session, stored map[string]*Entry) error {
+		return storeBatches(ctx, tx, members, invalid, stored)
+	})
 }
 
 // enqueue runs write, and returns the entry that each member's key then has.
-func enqueue(ctx context.Context, atomic atomically, members []member, write func(session) error) ([]*Entry, error) {
-	var stored map[string]*Entry
-	err := atomic(ctx, func(tx session) (err error) {
-		if err := write(tx); err != nil {
+// Those that write does not put in its map are looked up.
+func enqueue(ctx context.Context, atomic atomically, members []member, write func(session, map[string]*Entry) error) ([]*Entry, error) {
+	stored := make(map[string]*Entry, len(members))
+	err := atomic(ctx, func(tx session) error {
+		if err := write(tx, stored); err != nil {
 			return err
 		}
-		stored, err = lookup(ctx, tx, pluck(members, member.key))
-		return err
+		return lookup(ctx, tx, pluck(members, member.key), stored)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("outbox: enqueueing: %w", err)

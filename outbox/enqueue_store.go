@@ -4,31 +4,33 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/riverqueue/river"
+
+	"github.com/oncebird/bird/outbox/internal/database"
 )
 
 // storeBatches packs the members whose keys are new. Those without a digest are
 // stored as rejected.
-func storeBatches(ctx context.Context, tx session, members []member, invalid map[string]*Failure) error {
+func storeBatches(ctx context.Context, tx session, members []member, invalid map[string]*Failure, stored map[string]*Entry) error {
 	// In one order for everyone, two transactions with the same keys cannot deadlock.
 	members = slices.SortedStableFunc(slices.Values(members), func(a, b member) int { return strings.Compare(a.key(), b.key()) })
 	members = slices.CompactFunc(members, func(a, b member) bool { return a.key() == b.key() })
-	known, err := lookup(ctx, tx, pluck(members, member.key))
-	if err != nil {
+	if err := lookup(ctx, tx, pluck(members, member.key), stored); err != nil {
 		return err
 	}
 	var valid, refused []member
 	for _, m := range members {
 		switch {
-		case known[m.key()] != nil:
+		case stored[m.key()] != nil:
 		case m.digest == "":
 			refused = append(refused, m)
 		default:
 			valid = append(valid, m)
 		}
 	}
-	if err := store(ctx, tx, pack(valid)); err != nil {
+	if err := store(ctx, tx, pack(valid), stored); err != nil {
 		return err
 	}
 	for _, m := range refused {
@@ -43,23 +45,20 @@ func storeBatches(ctx context.Context, tx session, members []member, invalid map
 	return nil
 }
 
-// store writes requests with their entries and jobs. It leaves out the members
-// whose keys are taken, if only a moment ago.
-func store(ctx context.Context, tx session, requests []request) error {
+// store writes requests with their entries and jobs, and adds the entries to
+// stored. It leaves out the members whose keys are taken, if only a moment ago.
+func store(ctx context.Context, tx session, requests []request, stored map[string]*Entry) error {
 	var (
 		schedules []schedule
 		jobs      []river.InsertManyParams
 	)
 	for _, r := range requests {
-		inserted, err := insertEntries(ctx, tx, r)
-		if err != nil {
+		if err := insertEntries(ctx, tx, r, stored); err != nil {
 			return err
 		}
-		if len(inserted) < len(r.members) {
-			r.members = slices.DeleteFunc(r.members, func(m member) bool { return !slices.Contains(inserted, m.key()) })
-		}
-		if len(inserted) > 0 {
-			schedules, jobs = append(schedules, schedule{request: r}), append(jobs, newJob(r.wireKey, r.queue(), priorityFirst))
+		if r.members = slices.DeleteFunc(r.members, func(m member) bool { return stored[m.key()] == nil }); len(r.members) > 0 {
+			schedules = append(schedules, schedule{request: r, doubt: stored[r.members[0].key()].InDoubtSince})
+			jobs = append(jobs, newJob(r.wireKey, r.queue(), priorityFirst))
 		}
 	}
 	if len(jobs) == 0 {
@@ -75,14 +74,33 @@ func store(ctx context.Context, tx session, requests []request) error {
 	return insertRequests(ctx, tx, schedules)
 }
 
-func insertEntries(ctx context.Context, tx session, r request) (keys []string, err error) {
+func insertEntries(ctx context.Context, tx session, r request, stored map[string]*Entry) error {
 	var args arguments
 	wireKey, place := args.add(r.wireKey), 0
 	rows := list(r.members, func(m member) string {
 		place++
 		return "('pending', {now}, {now}, " + wireKey + ", " + args.add(m.key(), place, m.op.Method, m.op.Path, m.op.ContentType, m.digest, m.op.Body) + ")"
 	})
-	return query(ctx, tx, scanOne[string], `
-		INSERT INTO {entries} (state, created_at, changed_at, wire_key, key, place, method, path, content_type, digest, body)
-		VALUES `+rows+` ON CONFLICT (key) DO NOTHING RETURNING key`, args...)
+	_, err := query(ctx, tx, func(rows database.Rows) (*Entry, error) {
+		var now int64
+		if err := rows.Scan(&place, &now); err != nil {
+			return nil, err
+		}
+		m := r.members[place-1]
+		stored[m.key()] = newEntry(m, r.wireKey, timeOf(now))
+		return nil, nil
+	}, `INSERT INTO {entries} (state, created_at, changed_at, wire_key, key, place, method, path, content_type, digest, body)
+		VALUES `+rows+` ON CONFLICT (key) DO NOTHING RETURNING place, created_at`, args...)
+	return err
+}
+
+func newEntry(m member, wireKey string, now time.Time) *Entry {
+	e := &Entry{
+		Key: m.key(), State: StatePending, Method: m.op.Method, Path: m.op.Path, WireKey: wireKey,
+		DueAt: now, CreatedAt: now, ChangedAt: now, digest: m.digest,
+	}
+	if since := m.op.InDoubtSince; !since.IsZero() { // by its age, as the clocks may differ
+		e.InDoubtSince = timeOf(max(now.UnixMilli()-max(time.Since(since).Milliseconds(), 0), 1))
+	}
+	return e
 }

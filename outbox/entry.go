@@ -87,9 +87,9 @@ type Counts struct {
 	Unresolved int `json:"unresolved"`
 }
 
-// column is the stored form of ids and failures.
-func column[T []string | *Failure](value T) string {
-	data, _ := json.Marshal(value) // neither type can fail
+// column is the form in which ids, failures and rows of results go to the database.
+func column[T []string | *Failure | [][6]string](value T) string {
+	data, _ := json.Marshal(value) // none of these can fail
 	return string(data)
 }
 

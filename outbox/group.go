@@ -2,8 +2,8 @@ package outbox
 
 import "sync"
 
-// group runs concurrent calls of do as one call of run. Workers that claim or
-// settle at the same time then share one commit, which is most of the cost.
+// group runs concurrent calls of do as one call of run. Workers that claim at
+// the same time then share one commit, which is most of the cost.
 type group[T any] struct {
 	run  func([]T) error
 	turn chan struct{}

@@ -33,27 +33,28 @@ func scanEntry(rows database.Rows) (*Entry, error) {
 	return &e, err
 }
 
-func lookup(ctx context.Context, s session, keys []string) (map[string]*Entry, error) {
-	found := make(map[string]*Entry, len(keys))
+// lookup adds to found the entries of the keys that it lacks.
+func lookup(ctx context.Context, s session, keys []string, found map[string]*Entry) error {
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return found[key] != nil })
+	// PostgreSQL would answer a much longer list by reading the whole table.
 	for chunk := range slices.Chunk(keys, rowsPerStatement) {
-		var args arguments
-		statement := selectEntries + `WHERE e.key IN ` + args.in(chunk)
-		entries, err := query(ctx, s, scanEntry, statement, args...)
+		entries, err := query(ctx, s, scanEntry, selectEntries+`WHERE e.key {in}$1{end}`, chunk)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, e := range entries {
 			found[e.Key] = e
 		}
 	}
-	return found, nil
+	return nil
 }
 
 func get(ctx context.Context, s session, key string) (*Entry, error) {
 	if !utf8.ValidString(key) || strings.ContainsRune(key, 0) { // no key, and an error to PostgreSQL
 		return nil, ErrNotFound
 	}
-	found, err := lookup(ctx, s, []string{key})
+	found := map[string]*Entry{}
+	err := lookup(ctx, s, []string{key}, found)
 	if err == nil && found[key] == nil {
 		err = ErrNotFound
 	}

@@ -33,8 +33,9 @@ func (b *Box) notify(ctx context.Context) error {
 }
 
 func (b *Box) callBack(ctx context.Context, keys []string, leasedUntil int64) error {
-	write, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
-	entries, err := lookup(write, b.db, keys)
+	write, cancel := outliving(ctx)
+	entries := map[string]*Entry{}
+	err := lookup(write, b.db, keys, entries)
 	cancel()
 	if err != nil {
 		return err
@@ -53,15 +54,13 @@ func (b *Box) callBack(ctx context.Context, keys []string, leasedUntil int64) er
 			}
 		}
 	}
-	write, cancel = context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+	write, cancel = outliving(ctx)
 	defer cancel()
 	set := func(notifyAt string, keys []string) error {
 		if len(keys) == 0 {
 			return nil
 		}
-		args := arguments{leasedUntil}
-		statement := `UPDATE {entries} SET notify_at = ` + notifyAt + ` WHERE notify_at = $1 AND key IN ` + args.in(keys)
-		_, err := b.db.exec(write, statement, args...)
+		_, err := b.db.exec(write, `UPDATE {entries} SET notify_at = `+notifyAt+` WHERE notify_at = $1 AND key {in}$2{end}`, leasedUntil, keys)
 		return err
 	}
 	return errors.Join(set("0", done), set("{now}", unreached))

@@ -130,6 +130,7 @@ type schedule struct {
 	// jobID is zero to have the sweep make the job.
 	jobID    int64
 	wait     time.Duration
+	doubt    time.Time
 	attempts int
 	failure  *Failure
 }
@@ -138,17 +139,14 @@ func insertRequests(ctx context.Context, tx session, all []schedule) error {
 	for chunk := range slices.Chunk(all, rowsPerStatement) {
 		var args arguments
 		rows := list(chunk, func(s schedule) string {
-			batchSize, doubt := 0, "0"
+			batchSize := 0
 			if s.batch {
 				batchSize = len(s.members)
 			}
-			if since := s.members[0].op.InDoubtSince; !since.IsZero() { // by its age, as the clocks may differ
-				doubt = "{now} - " + args.add(max(time.Since(since), 0).Milliseconds())
-			}
-			return "(" + args.add(s.wireKey, s.queue(), batchSize, s.jobID, s.attempts, column(s.failure)) +
-				", {now} + " + args.add(s.wait.Milliseconds()) + ", " + doubt + ")"
+			return "(" + args.add(s.wireKey, s.queue(), batchSize, s.jobID, s.attempts, column(s.failure), max(s.doubt.UnixMilli(), 0)) +
+				", {now} + " + args.add(s.wait.Milliseconds()) + ")"
 		})
-		_, err := tx.exec(ctx, `INSERT INTO {requests} (wire_key, queue, batch_size, job_id, attempts, failure, due_at, in_doubt_since) VALUES `+rows, args...)
+		_, err := tx.exec(ctx, `INSERT INTO {requests} (wire_key, queue, batch_size, job_id, attempts, failure, in_doubt_since, due_at) VALUES `+rows, args...)
 		if err != nil {
 			return err
 		}

@@ -35,7 +35,7 @@ var migrations = [][]string{{
 		body           {blob} -- last, so that SQLite reads the rest without it
 	) {table_options}`,
 	`CREATE INDEX bird_outbox_entries_state ON {entries} (state, changed_at, key)`,
-	`CREATE INDEX bird_outbox_entries_wire ON {entries} (wire_key) WHERE state = 'pending'`,
+	`CREATE INDEX bird_outbox_entries_wire ON {entries} (wire_key) WHERE state NOT IN ('accepted', 'rejected', 'unresolved')`,
 	`CREATE INDEX bird_outbox_entries_notify ON {entries} (notify_at) WHERE notify_at > 0`,
 
 	`CREATE TABLE {requests} (

@@ -11,7 +11,8 @@ import (
 	"github.com/oncebird/bird/outbox/internal/database"
 )
 
-// rowsPerStatement bounds the lists in a statement. It is also the size of a batch.
+// rowsPerStatement bounds the rows that a statement spells out or takes on. It is
+// also the size of a batch.
 const rowsPerStatement = 100
 
 // session runs the ledger's statements, on the pool or in a transaction. They
@@ -66,11 +67,6 @@ func list[T any](items []T, sql func(T) string) string {
 		parts[i] = sql(item)
 	}
 	return strings.Join(parts, ", ")
-}
-
-// in returns a list for the IN operator.
-func (a *arguments) in(values []string) string {
-	return "(" + list(values, func(value string) string { return a.add(value) }) + ")"
 }
 
 // pluck returns one field of each item.

@@ -59,10 +59,8 @@ func (b *Box) record(ctx context.Context, decisions []*decision) error {
 		if len(ended) == 0 {
 			return nil
 		}
-		var args arguments
-		statement := `DELETE FROM {requests} WHERE wire_key IN ` + args.in(pluck(ended, func(d *decision) string { return d.claim.wireKey })) +
-			` AND lease IN ` + args.in(pluck(ended, func(d *decision) string { return d.claim.lease })) + ` RETURNING lease`
-		leases, err := query(ctx, tx, scanOne[string], statement, args...)
+		leases, err := query(ctx, tx, scanOne[string], `DELETE FROM {requests} WHERE wire_key {in}$1{end} AND lease {in}$2{end} RETURNING lease`,
+			pluck(ended, func(d *decision) string { return d.claim.wireKey }), pluck(ended, func(d *decision) string { return d.claim.lease }))
 		if err != nil {
 			return err
 		}
@@ -93,9 +91,7 @@ func release(ctx context.Context, tx session, d *decision) error {
 func succeed(ctx context.Context, tx session, d *decision) error {
 	var schedules []schedule
 	for _, r := range d.successors {
-		args := arguments{r.wireKey}
-		statement := `UPDATE {entries} SET wire_key = $1 WHERE key IN ` + args.in(pluck(r.members, member.key))
-		if _, err := tx.exec(ctx, statement, args...); err != nil {
+		if _, err := tx.exec(ctx, `UPDATE {entries} SET wire_key = $1 WHERE key {in}$2{end}`, r.wireKey, pluck(r.members, member.key)); err != nil {
 			return err
 		}
 		schedules = append(schedules, schedule{request: r, wait: d.wait, attempts: d.claim.attempts, failure: d.failure})
@@ -104,7 +100,6 @@ func succeed(ctx context.Context, tx session, d *decision) error {
 }
 
 func (b *Box) writeResults(ctx context.Context, tx session, decisions []*decision) error {
-	// All text, which is what PostgreSQL takes the values of such a list for.
 	var rows [][6]string
 	for _, d := range decisions {
 		for _, r := range d.results {
@@ -120,13 +115,11 @@ func (b *Box) writeResults(ctx context.Context, tx session, decisions []*decisio
 		notifyAt = "{now}"
 	}
 	for chunk := range slices.Chunk(rows, rowsPerStatement) {
-		var args arguments
-		values := list(chunk, func(row [6]string) string { return args.in(row[:]) })
 		_, err := tx.exec(ctx, `
-			UPDATE {entries} SET state = v.column2, ids = v.column3, failure = v.column4,
-				attempts = CAST(v.column5 AS {integer}), in_doubt_since = CAST(v.column6 AS {integer}),
-				body = CASE WHEN v.column2 <> 'accepted' THEN body END, changed_at = {now}, notify_at = `+notifyAt+`
-			FROM (VALUES `+values+`) AS v WHERE key = v.column1`, args...)
+			UPDATE {entries} SET state = v.value ->> 1, ids = v.value ->> 2, failure = v.value ->> 3,
+				attempts = CAST(v.value ->> 4 AS {integer}), in_doubt_since = CAST(v.value ->> 5 AS {integer}),
+				body = CASE WHEN v.value ->> 1 <> 'accepted' THEN body END, changed_at = {now}, notify_at = `+notifyAt+`
+			FROM {elements}($1) AS v WHERE {entries}.key = v.value ->> 0`, column(chunk))
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -59,7 +60,10 @@ func (driver) In(tx pgx.Tx) database.Conn { return conn{tx} }
 func (driver) Close() error               { return nil }
 
 func (d driver) Transact(ctx context.Context, do func(pgx.Tx) error) error {
-	return pgx.BeginTxFunc(ctx, d.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, do)
+	// The planner prefers to scan a few thousand rows, which is slower here. With
+	// that ruled out, it would take a scan that it cannot avoid for worth compiling.
+	const begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
+	return pgx.BeginTxFunc(ctx, d.pool, pgx.TxOptions{BeginQuery: begin}, do)
 }
 
 func (d driver) NewRiver(config river.Config) (*river.Client[pgx.Tx], error) {
@@ -103,7 +107,8 @@ func (d driver) Dialect() database.Dialect {
 	schema := `"` + d.schema + `".`
 	return database.Dialect{
 		Prefix: schema + "bird_outbox_", RiverPrefix: schema, Integer: "BIGINT", Blob: "BYTEA",
-		Now:        "CAST(floor(extract(epoch FROM statement_timestamp()) * 1000) AS BIGINT)",
+		Now: "CAST(floor(extract(epoch FROM statement_timestamp()) * 1000) AS BIGINT)",
+		In:  "= ANY(", InEnd: ")", Elements: "jsonb_array_elements",
 		HourAgo:    "now() - interval '1 hour'",
 		SkipLocked: "FOR UPDATE SKIP LOCKED",
 		HasLedger:  "SELECT count(*) FROM pg_tables WHERE schemaname = '" + d.schema + "' AND tablename = 'bird_outbox_version'",
@@ -118,16 +123,26 @@ type conn struct {
 }
 
 func (c conn) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
-	tag, err := c.db.Exec(ctx, statement, args...)
+	tag, err := c.db.Exec(ctx, statement, withMode(statement, args)...)
 	return tag.RowsAffected(), err
 }
 
 func (c conn) Query(ctx context.Context, read func(database.Rows) error, statement string, args ...any) error {
-	rows, err := c.db.Query(ctx, statement, args...)
+	rows, err := c.db.Query(ctx, statement, withMode(statement, args)...)
 	if err != nil {
 		return err
 	}
 	err = read(rows)
 	rows.Close()
 	return cmp.Or(err, rows.Err())
+}
+
+// withMode has a statement that searches planned anew each time. An outbox goes
+// from empty to large in seconds, and a plan kept from before would read it all
+// for each key.
+func withMode(statement string, args []any) []any {
+	if !strings.Contains(statement, "WHERE") {
+		return args
+	}
+	return append([]any{pgx.QueryExecModeCacheDescribe}, args...)
 }

@@ -5,6 +5,7 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -128,7 +129,8 @@ func (d driver) useWAL(ctx context.Context) error {
 func (driver) Dialect() database.Dialect {
 	return database.Dialect{
 		Prefix: "bird_outbox_", Integer: "INTEGER", Blob: "BLOB", TableOptions: "STRICT",
-		Now:       "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+		Now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+		In:  "IN (SELECT value FROM json_each(", InEnd: "))", Elements: "json_each",
 		HourAgo:   "datetime('now', '-1 hour')",
 		HasLedger: "SELECT count(*) FROM sqlite_schema WHERE name = 'bird_outbox_version'",
 		Cleanup:   "DELETE FROM river_notification WHERE created_at < {hour_ago}",
@@ -143,7 +145,7 @@ type conn struct {
 }
 
 func (c conn) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
-	result, err := c.db.ExecContext(ctx, statement, args...)
+	result, err := c.db.ExecContext(ctx, statement, bind(args)...)
 	if err != nil {
 		return 0, err
 	}
@@ -151,7 +153,7 @@ func (c conn) Exec(ctx context.Context, statement string, args ...any) (int64, e
 }
 
 func (c conn) Query(ctx context.Context, read func(database.Rows) error, statement string, args ...any) error {
-	rows, err := c.db.QueryContext(ctx, statement, args...)
+	rows, err := c.db.QueryContext(ctx, statement, bind(args)...)
 	if err != nil {
 		return err
 	}
@@ -160,4 +162,15 @@ func (c conn) Query(ctx context.Context, read func(database.Rows) error, stateme
 		return err
 	}
 	return rows.Err()
+}
+
+// bind gives lists as JSON.
+func bind(args []any) []any {
+	for i, arg := range args {
+		if list, ok := arg.([]string); ok {
+			data, _ := json.Marshal(list) // strings cannot fail
+			args[i] = string(data)
+		}
+	}
+	return args
 }

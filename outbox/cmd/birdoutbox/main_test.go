@@ -54,7 +54,10 @@ func TestCommands(t *testing.T) {
 		at := func(args ...string) []string {
 			return append([]string{"-db", db.Location, "-schema", db.Schema}, args...)
 		}
-		run := func(args ...string) string { return program.Run(at(args...)...) }
+		run := func(args ...string) string {
+			t.Helper()
+			return program.Run(at(args...)...)
+		}
 
 		assert.Equal(t, "pending     0\naccepted    1\nrejected    1\nunresolved  2\n", run("status"))
 		assert.Equal(t, box.Count(t), decode[outbox.Counts](t, run("status", "-json")))

@@ -15,7 +15,8 @@ type Rows interface {
 	Err() error
 }
 
-// Conn runs statements, on a pool or in a transaction. Arguments are $1, $2 and so on.
+// Conn runs statements, on a pool or in a transaction. Arguments are $1, $2 and
+// so on. A []string goes with "{in}$1{end}".
 type Conn interface {
 	// Exec returns the number of rows changed.
 	Exec(ctx context.Context, statement string, args ...any) (int64, error)
@@ -49,6 +50,10 @@ type Dialect struct {
 	Now string
 	// HourAgo compares with River's timestamps.
 	HourAgo string
+	// In and InEnd go around an argument that is a list, to test for membership.
+	In, InEnd string
+	// Elements is the function that has a row for each value of a JSON array.
+	Elements string
 	// SkipLocked ends a SELECT whose rows are about to be changed.
 	SkipLocked string
 	// HasLedger is a query that counts our version table.
@@ -63,5 +68,6 @@ func (d Dialect) Replacer() *strings.Replacer {
 		"{entries}", d.Prefix+"entries", "{requests}", d.Prefix+"requests", "{version}", d.Prefix+"version",
 		"{jobs}", d.RiverPrefix+"river_job", "{integer}", d.Integer, "{blob}", d.Blob, "{table_options}", d.TableOptions,
 		"{now}", d.Now, "{hour_ago}", d.HourAgo, "{skip_locked}", d.SkipLocked,
+		"{in}", d.In, "{end}", d.InEnd, "{elements}", d.Elements,
 	)
 }
