@@ -1,0 +1,12 @@
+.PHONY: test bench
+
+# The outbox's tests mostly wait, so more of them run at once than there are CPUs.
+test:
+	go test $(TESTFLAGS) ./...
+	go -C outbox test -parallel 6 -timeout 30m $(TESTFLAGS) ./...
+ifndef BIRD_TEST_POSTGRES
+	@echo "Skipped: the outbox's tests on PostgreSQL. Set BIRD_TEST_POSTGRES to a URL, or run: scripts/with-postgres make test"
+endif
+
+bench:
+	go -C bench run . $(SECTIONS)

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"github.com/oncebird/bird"
+)
+
+func cost() {
+	table("In memory", "By hand", "go-retryablehttp", "bird")
+	for _, w := range []struct {
+		name   string
+		emails []bird.EmailSendParams
+	}{
+		{"Small email", batch(1)}, {"100 KB of HTML", withHTML(100_000)},
+		{"10 MiB attachment", withAttachment(10 << 20)}, {"Batch of 100", batch(100)},
+	} {
+		s := compare(accepting(byHand, w.emails), accepting(retryable, w.emails), accepting(withBird, w.emails))
+		row(w.name+", time", s[0].time(), times(s[1].seconds/s[0].seconds), times(s[2].seconds/s[0].seconds))
+	}
+
+	emails := withAttachment(10 << 20)
+	_, body := encode(emails)
+	s := compare(accepting(byHand, emails), thirdTimeLucky(retryable, emails), thirdTimeLucky(withBird, emails))
+	wire := float64(len(body))
+	row("That attachment over three attempts, bytes allocated against its wire size",
+		times(s[0].bytes/wire)+" (one attempt)", times(s[1].bytes/wire), times(s[2].bytes/wire))
+}
+
+func thirdTimeLucky(p func(setup) sender, emails []bird.EmailSendParams) func() {
+	attempts := 0
+	send := p(setup{url: nowhere, hurry: true, transport: inMemory(func(*http.Request) (int, []byte) {
+		if attempts++; attempts%3 != 0 {
+			return http.StatusBadGateway, nil
+		}
+		return http.StatusAccepted, []byte(accepted)
+	})})
+	return func() { check(send(emails...)) }
+}
+
+func scale() {
+	table("Ten times the size", "Time", "Bytes allocated")
+	for _, w := range []struct {
+		name string
+		size int
+		make func(size int) func()
+	}{
+		{"Messages in a batch", 100, func(n int) func() { return accepting(withBird, batch(n)) }},
+		{"Attachment, KiB", 2048, func(n int) func() { return accepting(withBird, withAttachment(n<<10)) }},
+		{"Pages listed", 10, listing},
+		{"Goroutines, all in flight at once", 1000, inFlight},
+	} {
+		s := compare(w.make(w.size), w.make(10*w.size))
+		row(fmt.Sprintf("%s: %d to %d", w.name, w.size, 10*w.size),
+			fmt.Sprintf("%.1f×", s[1].seconds/s[0].seconds), fmt.Sprintf("%.1f×", s[1].bytes/s[0].bytes))
+	}
+}
+
+func inFlight(goroutines int) func() {
+	var arriving sync.WaitGroup
+	email, body := small(0), answerTo(1)
+	send := withBird(setup{url: nowhere, transport: inMemory(func(*http.Request) (int, []byte) {
+		arriving.Done()
+		arriving.Wait()
+		return http.StatusAccepted, body
+	})})
+	return func() {
+		arriving.Add(goroutines)
+		share(goroutines, goroutines, func(int) { check(send(email)) })
+	}
+}
+
+func listing(pages int) func() {
+	const pageSize = 100
+	bodies, cursor := map[string][]byte{}, ""
+	for page := 1; page <= pages; page++ {
+		next := "null"
+		if page < pages {
+			next = strconv.Quote(strconv.Itoa(page))
+		}
+		bodies[cursor], cursor = []byte(`{"data":[`+repeated(accepted, pageSize)+`],"next_cursor":`+next+`}`), strconv.Itoa(page)
+	}
+	client := setup{url: nowhere, transport: inMemory(func(req *http.Request) (int, []byte) {
+		return http.StatusOK, bodies[req.URL.Query().Get("starting_after")]
+	})}.client()
+	return func() {
+		listed := 0
+		for _, err := range client.Email.List(context.Background(), bird.EmailListParams{}) {
+			check(err)
+			listed++
+		}
+		if listed != pages*pageSize {
+			check(fmt.Errorf("%d pages gave %d messages", pages, listed))
+		}
+	}
+}

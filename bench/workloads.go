@@ -1,0 +1,99 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/oncebird/bird"
+)
+
+func small(i int) bird.EmailSendParams {
+	return bird.EmailSendParams{
+		From: "hello@yourdomain.com", To: []string{fmt.Sprintf("delivered+%d@messagebird.dev", i)},
+		Subject: "Welcome!", HTML: "<p>Thanks for signing up.</p>",
+	}
+}
+
+func batch(n int) (emails []bird.EmailSendParams) {
+	for i := range n {
+		emails = append(emails, small(i))
+	}
+	return emails
+}
+
+func withHTML(size int) []bird.EmailSendParams {
+	const line = `<tr><td class="item" style="padding:8px;font-family:Arial">Café table &amp; two chairs</td><td align="right">€ 129.00</td></tr>` + "\n"
+	emails := batch(1)
+	emails[0].HTML = strings.Repeat(line, size/len(line))
+	return emails
+}
+
+func withAttachment(size int) []bird.EmailSendParams {
+	content := make([]byte, size)
+	must(rand.NewChaCha8([32]byte{}).Read(content))
+	emails := batch(1)
+	emails[0].Attachments = []bird.EmailAttachment{{Filename: "report.pdf", Content: content}}
+	return emails
+}
+
+const (
+	idAndStatus = `"id":"em_01aaaaaaaaaaaaaaaaaaaaaaaa","status":"accepted","category":"marketing"`
+	accepted    = `{` + idAndStatus + `,"from":{"email":"hello@yourdomain.com"},"to":[{"email":"delivered+0@messagebird.dev"}],` +
+		`"subject":"Welcome!","accepted_count":1,"processed_count":0,"delivered_count":0,"bounced_count":0,"complained_count":0,` +
+		`"deferred_count":0,"rejected_count":0,"open_count":0,"click_count":0,"track_opens":true,"track_clicks":true,` +
+		`"created_at":"2026-01-01T00:00:00Z"}`
+)
+
+func repeated(item string, n int) string { return strings.Repeat(","+item, n)[1:] }
+
+func answerTo(emails int) []byte {
+	if emails == 1 {
+		return []byte(accepted)
+	}
+	return []byte(`{"data":[` + repeated("{"+idAndStatus+"}", emails) + `]}`)
+}
+
+// inMemory is a transport that reads each request through, as a real one would,
+// and then gives a status and a body.
+type inMemory func(*http.Request) (int, []byte)
+
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+func (answer inMemory) RoundTrip(req *http.Request) (*http.Response, error) {
+	buffer := buffers.Get().(*[32 << 10]byte)
+	for err := error(nil); err == nil; {
+		_, err = req.Body.Read(buffer[:])
+	}
+	buffers.Put(buffer)
+	status, body := answer(req)
+	return &http.Response{
+		StatusCode: status, Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)),
+		Header: http.Header{"Content-Type": {"application/json"}},
+	}, req.Body.Close()
+}
+
+// nowhere is the base URL of transports that use no socket.
+const nowhere = "http://127.0.0.1:1"
+
+// accepting has a peer send emails in memory.
+func accepting(p func(setup) sender, emails []bird.EmailSendParams) func() {
+	body := answerTo(len(emails))
+	send := p(setup{url: nowhere, transport: inMemory(func(*http.Request) (int, []byte) { return http.StatusAccepted, body })})
+	return func() { check(send(emails...)) }
+}
+
+// acceptAll is a server that does next to nothing, so that the sender is what is measured.
+func acceptAll(w http.ResponseWriter, req *http.Request) {
+	_, _ = io.Copy(io.Discard, req.Body)
+	w.WriteHeader(http.StatusAccepted)
+	if strings.HasSuffix(req.URL.Path, "batches") {
+		_, _ = w.Write(answerTo(100))
+	} else {
+		_, _ = io.WriteString(w, accepted)
+	}
+}
