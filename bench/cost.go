@@ -31,7 +31,7 @@ func cost() {
 		times(s[0].bytes/wire)+" (one attempt)", times(s[1].bytes/wire), times(s[2].bytes/wire))
 }
 
-func thirdTimeLucky(p func(setup) sender, emails []bird.EmailSendParams) func() {
+func thirdTimeLucky(p maker, emails []bird.EmailSendParams) func() {
 	attempts := 0
 	send := p(setup{url: nowhere, hurry: true, transport: inMemory(func(*http.Request) (int, []byte) {
 		if attempts++; attempts%3 != 0 {
@@ -43,27 +43,33 @@ func thirdTimeLucky(p func(setup) sender, emails []bird.EmailSendParams) func() 
 }
 
 func scale() {
-	table("Ten times the size", "Time", "Bytes allocated")
+	table("Ten times the size", "By hand, time", "bird, time", "bird, bytes allocated")
+	growth := func(small, large sample) (time, bytes string) {
+		return fmt.Sprintf("%.1f×", large.seconds/small.seconds), fmt.Sprintf("%.1f×", large.bytes/small.bytes)
+	}
 	for _, w := range []struct {
 		name string
 		size int
-		make func(size int) func()
+		make func(maker, int) func()
 	}{
-		{"Messages in a batch", 100, func(n int) func() { return accepting(withBird, batch(n)) }},
-		{"Attachment, KiB", 2048, func(n int) func() { return accepting(withBird, withAttachment(n<<10)) }},
-		{"Pages listed", 10, listing},
+		{"Messages in a batch", 100, func(p maker, n int) func() { return accepting(p, batch(n)) }},
+		{"Attachment, KiB", 2048, func(p maker, n int) func() { return accepting(p, withAttachment(n<<10)) }},
 		{"Goroutines, all in flight at once", 1000, inFlight},
 	} {
-		s := compare(w.make(w.size), w.make(10*w.size))
-		row(fmt.Sprintf("%s: %d to %d", w.name, w.size, 10*w.size),
-			fmt.Sprintf("%.1f×", s[1].seconds/s[0].seconds), fmt.Sprintf("%.1f×", s[1].bytes/s[0].bytes))
+		s := compare(w.make(byHand, w.size), w.make(byHand, 10*w.size), w.make(withBird, w.size), w.make(withBird, 10*w.size))
+		baseline, _ := growth(s[0], s[1])
+		time, bytes := growth(s[2], s[3])
+		row(fmt.Sprintf("%s: %d to %d", w.name, w.size, 10*w.size), baseline, time, bytes)
 	}
+	s := compare(listing(10), listing(100))
+	time, bytes := growth(s[0], s[1])
+	row("Pages listed: 10 to 100", "", time, bytes)
 }
 
-func inFlight(goroutines int) func() {
+func inFlight(p maker, goroutines int) func() {
 	var arriving sync.WaitGroup
 	email, body := small(0), answerTo(1)
-	send := withBird(setup{url: nowhere, transport: inMemory(func(*http.Request) (int, []byte) {
+	send := p(setup{url: nowhere, transport: inMemory(func(*http.Request) (int, []byte) {
 		arriving.Done()
 		arriving.Wait()
 		return http.StatusAccepted, body

@@ -15,8 +15,8 @@ import (
 type sample struct{ seconds, bytes float64 }
 
 // compare gives each function short turns in a shuffled order, so that a noisy
-// moment hits all alike, and returns the fastest turn of each. Medians favour the
-// client, since page faults on a virtual machine slow the baselines by half at random.
+// moment hits all alike, and returns the fastest turn of each. Medians of the
+// large workloads differed twofold for identical code.
 func compare(functions ...func()) []sample {
 	const rounds, turn, leastCalls = 41, 50 * time.Millisecond, 5
 	turns, order := make([][]sample, len(functions)), rand.New(rand.NewPCG(1, 1))

@@ -30,9 +30,11 @@ type setup struct {
 // sender sends one email, or several as a batch.
 type sender func(...bird.EmailSendParams) error
 
+type maker func(setup) sender
+
 type peer struct {
 	name string
-	make func(setup) sender
+	make maker
 }
 
 var peers = []peer{{"By hand", byHand}, {"go-retryablehttp", retryable}, {"bird", withBird}}

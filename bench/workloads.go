@@ -81,7 +81,7 @@ func (answer inMemory) RoundTrip(req *http.Request) (*http.Response, error) {
 const nowhere = "http://127.0.0.1:1"
 
 // accepting has a peer send emails in memory.
-func accepting(p func(setup) sender, emails []bird.EmailSendParams) func() {
+func accepting(p maker, emails []bird.EmailSendParams) func() {
 	body := answerTo(len(emails))
 	send := p(setup{url: nowhere, transport: inMemory(func(*http.Request) (int, []byte) { return http.StatusAccepted, body })})
 	return func() { check(send(emails...)) }
