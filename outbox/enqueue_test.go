@@ -97,6 +97,8 @@ func TestEnqueue_RefusesWhatCannotBeSentSafely(t *testing.T) {
 			assert.ErrorIs(t, err, bird.ErrInvalidKey, "%q", key)
 			_, err = r.Get(ctx, key)
 			assert.ErrorIs(t, err, outbox.ErrNotFound, "%q", key)
+			_, err = r.Retry(ctx, key)
+			assert.ErrorIs(t, err, outbox.ErrNotFound, "%q", key)
 		}
 		keyless, err := r.client.Email.PrepareSend(email("a"), option.WithoutIdempotencyKey())
 		require.NoError(t, err)

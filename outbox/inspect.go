@@ -49,8 +49,12 @@ func lookup(ctx context.Context, s session, keys []string, found map[string]*Ent
 	return nil
 }
 
+// storable is false for text that no entry has as its key, and that PostgreSQL
+// would answer with an error.
+func storable(key string) bool { return utf8.ValidString(key) && !strings.ContainsRune(key, 0) }
+
 func get(ctx context.Context, s session, key string) (*Entry, error) {
-	if !utf8.ValidString(key) || strings.ContainsRune(key, 0) { // no key, and an error to PostgreSQL
+	if !storable(key) {
 		return nil, ErrNotFound
 	}
 	found := map[string]*Entry{}

@@ -29,6 +29,8 @@ const (
 	maxBatchBytes = 16 << 20
 )
 
+var queues = []string{queueEmail, queueBatch, queueOther, queueLarge}
+
 // member is an entry with what it takes to send it. The key is op.Key.
 type member struct {
 	op     bird.Operation

@@ -45,8 +45,8 @@ func (b *Box) Retry(ctx context.Context, key string) (*Entry, error) {
 // change runs write if the entry is in one of the states, and returns the result.
 func (b *Box) change(ctx context.Context, key string, from []string, write func(session) error) (entry *Entry, err error) {
 	err = b.transact(ctx, func(tx session) error {
-		if _, err := get(ctx, tx, key); err != nil {
-			return err
+		if !storable(key) {
+			return ErrNotFound
 		}
 		// This locks the row, so that of two people at once only one succeeds.
 		state, err := query(ctx, tx, scanOne[string], `UPDATE {entries} SET place = place WHERE key = $1 RETURNING state`, key)

@@ -73,14 +73,15 @@ func (b *Box) start(ctx context.Context, w *worker) (scheduler, error) {
 }
 
 func (b *Box) riverConfig(w *worker) river.Config {
-	queues := map[string]river.QueueConfig{
-		queueEmail: {MaxWorkers: b.config.workers}, queueBatch: {MaxWorkers: b.config.workers},
-		queueOther: {MaxWorkers: b.config.workers}, queueLarge: {MaxWorkers: min(b.config.workers, 2)},
+	limits := map[string]river.QueueConfig{}
+	for _, queue := range queues {
+		limits[queue] = river.QueueConfig{MaxWorkers: b.config.workers}
 	}
+	limits[queueLarge] = river.QueueConfig{MaxWorkers: min(b.config.workers, 2)}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, w)
 	return river.Config{
-		Queues: queues, Workers: workers, Logger: slog.New(warnings{b.config.logger.Handler()}),
+		Queues: limits, Workers: workers, Logger: slog.New(warnings{b.config.logger.Handler()}),
 		FetchCooldown: fetchCooldown, FetchPollInterval: 500 * time.Millisecond,
 		JobTimeout: -1, SoftStopTimeout: grace,
 		// The sweep does a leader's work, and sooner after a crash. On SQLite a leader

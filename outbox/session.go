@@ -62,14 +62,10 @@ func (a *arguments) add(values ...any) string {
 
 // list joins what sql writes for each item with commas.
 func list[T any](items []T, sql func(T) string) string {
-	parts := make([]string, len(items))
-	for i, item := range items {
-		parts[i] = sql(item)
-	}
-	return strings.Join(parts, ", ")
+	return strings.Join(pluck(items, sql), ", ")
 }
 
-// pluck returns one field of each item.
+// pluck returns what field gives for each item, in order.
 func pluck[T any](items []T, field func(T) string) []string {
 	values := make([]string, len(items))
 	for i, item := range items {

@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -77,7 +78,7 @@ func (b *Box) sweep(ctx context.Context) error {
 
 // knownQueue keeps a damaged name from failing the whole sweep.
 func knownQueue(name string) string {
-	if name == queueEmail || name == queueBatch || name == queueOther {
+	if slices.Contains(queues, name) {
 		return name
 	}
 	return queueLarge

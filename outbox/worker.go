@@ -27,9 +27,12 @@ type worker struct {
 }
 
 func newWorker(run context.Context, b *Box) *worker {
+	pausedUntil := map[string]*atomic.Int64{}
+	for _, queue := range queues {
+		pausedUntil[queue] = new(atomic.Int64)
+	}
 	return &worker{
-		box: b, run: run, decisions: make(chan *decision, 4*b.config.workers),
-		pausedUntil: map[string]*atomic.Int64{queueEmail: {}, queueBatch: {}, queueOther: {}, queueLarge: {}},
+		box: b, run: run, decisions: make(chan *decision, 4*b.config.workers), pausedUntil: pausedUntil,
 		claims: newGroup(func(claims []*claim) error {
 			ctx, cancel := outliving(run)
 			defer cancel()

@@ -12,7 +12,6 @@ import (
 type Rows interface {
 	Next() bool
 	Scan(dest ...any) error
-	Err() error
 }
 
 // Conn runs statements, on a pool or in a transaction. Arguments are $1, $2 and
