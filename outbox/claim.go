@@ -82,11 +82,12 @@ func (b *Box) takeClaims(ctx context.Context, claims []*claim) error {
 }
 
 // hold renews c's lease until stop is called. The context ends when the lease does.
+// Time counts from when a write was asked for, since a slow one uses up the lease.
 func (b *Box) hold(ctx context.Context, c *claim) (held context.Context, stop func()) {
 	held, cancel := context.WithCancelCause(ctx)
 	lease := b.config.lease
 	expiry := time.AfterFunc(lease-time.Since(c.asked), func() { cancel(errLeaseLost) })
-	renewal := time.AfterFunc(lease/3, func() {
+	renewal := time.AfterFunc(lease/3-time.Since(c.asked), func() {
 		for held.Err() == nil {
 			asked := time.Now()
 			write, done := outliving(held)
@@ -102,7 +103,7 @@ func (b *Box) hold(ctx context.Context, c *claim) (held context.Context, stop fu
 			default:
 				expiry.Reset(lease - time.Since(asked))
 			}
-			sleep(held, lease/3)
+			sleep(held, lease/3-time.Since(asked))
 		}
 	})
 	return held, func() {

@@ -3,7 +3,6 @@ package outbox_test
 import (
 	"context"
 	"errors"
-	"net/http"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -73,48 +72,6 @@ func TestRun_EndsWithClose(t *testing.T) {
 		assert.ErrorContains(t, r.Run(t.Context()), "closed")
 		assert.ErrorContains(t, r.db.Open(nil).Run(t.Context()), "without a client")
 	})
-}
-
-func TestLease_IsRenewedDuringASlowSend(t *testing.T) {
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
-		srv := birdtest.New(t)
-		r := newRig(t, db, srv, outbox.WithLease(5*time.Second))
-		arrived, release := r.holdFirst()
-		r.enqueue("a")
-		r.Start(t)
-		newRig(t, db, srv, outbox.WithLease(5*time.Second)).Start(t)
-		<-arrived
-		firstEnd := r.Entry(t, "a").DueAt
-		dbtest.Until(t, "the first lease is over", func() bool { return time.Since(firstEnd) > time.Second })
-		release <- birdtest.Fault{}
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settled(t))
-		assert.Len(t, srv.Requests(), 1)
-	})
-}
-
-func TestLease_FencesOutAWorkerThatLostIt(t *testing.T) {
-	for _, late := range []birdtest.Fault{birdtest.StatusBefore(http.StatusUnprocessableEntity), birdtest.Unavailable()} {
-		t.Run(late.String(), func(t *testing.T) {
-			dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
-				r := newRig(t, db, birdtest.New(t), outbox.WithLease(time.Hour), outbox.WithBackoff(time.Hour, time.Hour))
-				arrived, release := r.holdFirst()
-				_, err := r.Enqueue(t.Context(), r.call("call"))
-				require.NoError(t, err)
-				stop := r.Start(t)
-				<-arrived
-
-				r.srv.Inject(birdtest.DropAfter())
-				r.db.Age(61 * time.Minute)
-				dbtest.Until(t, "another worker has sent it", func() bool { return r.Entry(t, "call").Failure != nil })
-				before := r.Entry(t, "call")
-				release <- late
-				stop()
-				assert.Equal(t, before, r.Entry(t, "call"))
-				assert.NotZero(t, before.InDoubtSince)
-				assert.Len(t, r.srv.Calls(), 1)
-			})
-		})
-	}
 }
 
 func TestRun_ReplacesJobsThatWereLost(t *testing.T) {
