@@ -30,7 +30,8 @@ type rig struct {
 }
 
 func newRig(t *testing.T, db *dbtest.DB, srv *birdtest.Server, opts ...outbox.Option) *rig {
-	r := &rig{t: t, db: db, srv: srv, client: srv.Client(option.WithBackoff(time.Millisecond, time.Millisecond)), log: new(logbook)}
+	client := srv.Client(option.WithBackoff(time.Millisecond, time.Millisecond), option.WithTimeout(dbtest.Patience))
+	r := &rig{t: t, db: db, srv: srv, client: client, log: new(logbook)}
 	r.Box = db.Open(r.client, append([]outbox.Option{
 		outbox.WithBackoff(time.Millisecond, 10*time.Millisecond), outbox.WithLogger(slog.New(slog.NewTextHandler(r.log, nil))),
 	}, opts...)...)

@@ -16,11 +16,15 @@ import (
 	_ "modernc.org/sqlite" // registers the driver
 )
 
+// Patience bounds a test's waits. Under -race on a busy machine, a batch of the
+// largest size takes minutes.
+const Patience = 8 * time.Minute
+
 // Until waits for something that has to happen. Real databases and processes are
 // out of reach of testing/synctest.
 func Until(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(Patience); !happened(); time.Sleep(20 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "gave up waiting until %s", what)
 	}
 }
