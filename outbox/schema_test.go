@@ -19,20 +19,17 @@ import (
 // Not in parallel with others: on SQLite the migration has to fit in the 10 seconds
 // that the other openers wait, and -race slows it down.
 func TestOpen_ByManyAtOnceMigratesOnce(t *testing.T) {
-	for name, create := range map[string]func(*testing.T) *dbtest.DB{"sqlite": dbtest.SQLite, "postgres": dbtest.Postgres} {
-		t.Run(name, func(t *testing.T) {
-			db := create(t)
-			var openers sync.WaitGroup
-			for range 6 {
-				openers.Go(func() {
-					_, err := db.TryOpen(nil)
-					assert.NoError(t, err)
-				})
-			}
-			openers.Wait()
-			assert.Equal(t, 1, db.Count("@bird_outbox_version WHERE version = 1"))
-		})
-	}
+	dbtest.EachInTurn(t, func(t *testing.T, db *dbtest.DB) {
+		var openers sync.WaitGroup
+		for range 6 {
+			openers.Go(func() {
+				_, err := db.TryOpen(nil)
+				assert.NoError(t, err)
+			})
+		}
+		openers.Wait()
+		assert.Equal(t, 1, db.Count("@bird_outbox_version WHERE version = 1"))
+	})
 }
 
 func TestOpen_RefusesANewerOrMissingSchemaByName(t *testing.T) {

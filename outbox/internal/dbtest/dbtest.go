@@ -43,11 +43,16 @@ type DB struct {
 // Each runs test on both databases, in parallel with others.
 func Each(t *testing.T, test func(*testing.T, *DB)) {
 	t.Parallel()
+	EachInTurn(t, func(t *testing.T, db *DB) {
+		t.Parallel()
+		test(t, db)
+	})
+}
+
+// EachInTurn runs test on one database and then on the other.
+func EachInTurn(t *testing.T, test func(*testing.T, *DB)) {
 	for name, create := range map[string]func(*testing.T) *DB{"sqlite": SQLite, "postgres": Postgres} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, create(t))
-		})
+		t.Run(name, func(t *testing.T) { test(t, create(t)) })
 	}
 }
 
