@@ -4,6 +4,9 @@
 test:
 	go test $(TESTFLAGS) ./...
 	go -C outbox test -parallel 6 -timeout 30m $(TESTFLAGS) ./...
+ifeq ($(wildcard ../shared),)
+	@echo "Skipped: the tests against Bird's schema and examples, as ../shared is absent."
+endif
 ifndef BIRD_TEST_POSTGRES
 	@echo "Skipped: the outbox's tests on PostgreSQL. Set BIRD_TEST_POSTGRES to a URL, or run: scripts/with-postgres make test"
 endif
