@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"mime"
 	"net/http"
 	"reflect"
 	"strings"
@@ -59,47 +60,47 @@ func (r rawReader) check() error {
 	return nil
 }
 
+// decodes reports whether the answer is wanted as anything but bytes.
+func (r rawReader) decodes() bool {
+	_, raw := r.out.(*RawBody)
+	return r.out != nil && !raw
+}
+
 func (r rawReader) read(resp Response) error {
-	if err := checkEndpoint(r.op, resp); err != nil {
-		return err
+	if !isRead(r.op.Method) && !isAcceptance(r.op, resp) {
+		return errUnexpectedBody
 	}
 	if raw, ok := r.out.(*RawBody); ok {
 		*raw = RawBody{ContentType: resp.Header.Get("Content-Type"), Data: resp.Body}
-		return nil
 	}
 	switch {
-	case resp.Status == http.StatusNoContent, r.op.Method == http.MethodHead:
+	case !r.decodes(), resp.Status == http.StatusNoContent, r.op.Method == http.MethodHead:
 		return nil
-	case r.out == nil && (isRead(r.op.Method) || len(bytes.TrimSpace(resp.Body)) == 0):
+	case !isRead(r.op.Method):
+		jsondec.Lenient(resp.Body, r.out) // it is accepted, whatever fits
 		return nil
 	case !json.Valid(resp.Body):
 		return errUnexpectedBody
-	case r.out == nil:
-		return nil
-	case isRead(r.op.Method):
-		return jsondec.Strict(resp.Body, r.out)
 	}
-	jsondec.Lenient(resp.Body, r.out)
-	return nil
+	return jsondec.Strict(resp.Body, r.out)
 }
 
-// checkEndpoint holds the mutations that have typed methods to the same
-// standard when they come by another road.
-func checkEndpoint(op *Operation, resp Response) error {
-	if op.Method != http.MethodPost {
-		return nil
+// isAcceptance reports whether a complete 2xx shows that Bird took a mutation.
+// The rule does not depend on what the caller wants done with the answer.
+func isAcceptance(op *Operation, resp Response) bool {
+	if e := routeOf(op).endpoint; e != nil {
+		return e.accepts(resp)
 	}
-	switch path := op.endpoint(); {
-	case path == messagesPath, path == callsPath:
-		return new(typedReader[created, *created]).read(resp)
-	case path == batchesPath:
-		return new(typedReader[EmailBatch, *EmailBatch]).read(resp)
-	case strings.HasPrefix(path, messagesPath+"/") && strings.HasSuffix(path, "/cancel"):
-		if resp.Status != http.StatusNoContent {
-			return errUnexpectedBody
-		}
+	if resp.Status == http.StatusNoContent || json.Valid(resp.Body) {
+		return true
 	}
-	return nil
+	if len(bytes.TrimSpace(resp.Body)) == 0 {
+		return resp.Status == http.StatusAccepted // Bird sends no other empty answer
+	}
+	// A file, such as CSV or a PDF, says what it is. Proxies and portals answer in
+	// plain text and HTML, and JSON that does not parse was cut short.
+	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	return mediaType != "" && mediaType != "text/plain" && !strings.Contains(mediaType, "html") && !strings.HasSuffix(mediaType, "json")
 }
 
 func isObject(body []byte) bool {

@@ -182,3 +182,50 @@ func FuzzErrorAnswer(f *testing.F) {
 		assert.Less(t, len(err.Error()), 5000)
 	})
 }
+
+func TestUntypedMutation_HasOneRuleOfAcceptance(t *testing.T) {
+	typed := func(mediaType string) []string { return []string{"Content-Type", mediaType} }
+	for _, row := range []struct {
+		answer answer
+		want   bird.Outcome
+	}{
+		{answer{204, "", nil}, accepted}, {answer{202, "", nil}, accepted}, {answer{200, "[]", nil}, accepted},
+		{answer{200, "a,b\n", typed("text/csv")}, accepted},
+		{answer{200, "", nil}, unknown}, {answer{201, " ", nil}, unknown}, {answer{200, "OK", nil}, unknown},
+		{answer{200, "<html>", typed("text/html")}, unknown}, {answer{200, `{"id":`, typed("application/json")}, unknown},
+	} {
+		client, _ := mocked(t, row.answer)
+		once := option.WithMaxRetries(0)
+		for _, err := range []error{
+			client.Post(t.Context(), "/v1/things", nil, nil, once),
+			client.Post(t.Context(), "/v1/things", nil, new(struct{ ID string }), once),
+			client.Post(t.Context(), "/v1/things", nil, new(bird.RawBody), once),
+		} {
+			assert.Equal(t, row.want, bird.OutcomeOf(err), "%v", row.answer)
+		}
+	}
+}
+
+func TestTooManyValues_AreRefusedBeforeTheyAreDecodedOrEncoded(t *testing.T) {
+	many := "[" + strings.Repeat("{},", 1<<20) + "{}]"
+	client, s := mocked(t, answer{200, `{"data":` + many + "}", nil})
+	_, err := client.Email.ListPage(t.Context(), bird.EmailListParams{})
+	require.ErrorIs(t, err, bird.ErrTooLarge)
+	_, err = client.Email.SendBatch(t.Context(), batchOf(1))
+	require.ErrorIs(t, err, bird.ErrTooLarge)
+	assert.Equal(t, unknown, bird.OutcomeOf(err))
+	require.NoError(t, client.Get(t.Context(), "/v1/things", new(bird.RawBody)))
+
+	params := welcome()
+	for range 40 {
+		params.Metadata = map[string]any{"a": params.Metadata, "b": params.Metadata}
+	}
+	_, err = client.Email.Send(t.Context(), params)
+	require.ErrorIs(t, err, bird.ErrTooLarge)
+	require.ErrorContains(t, err, "metadata")
+	assert.Equal(t, 3, s.count())
+
+	client, _ = mocked(t, answer{422, `{"error":{"code":"E01001","details":` + many + "}}", nil})
+	_, err = client.Email.Send(t.Context(), welcome())
+	assert.Zero(t, len(apiError(t, err).Details))
+}

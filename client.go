@@ -33,15 +33,14 @@ type Client struct {
 	settings *settings.Settings
 	sender   *transport.Sender
 	pacer    *pace.Pacer
-	// header returns a new header with what every request carries.
-	header func() http.Header
+	lists    map[*listing]*sharedList
 }
 
-// NewClient returns a client. It does no I/O.
+// NewClient returns a client. It sends no request.
 //
-// The API key comes from [option.WithAPIKey], else BIRD_API_KEY. Requests go to
-// [option.WithBaseURL], else BIRD_BASE_URL, else the host of the region that
-// [option.WithRegion] or the key names.
+// The API key comes from [option.WithAPIKey] or [option.WithAPIKeyFunc], else
+// BIRD_API_KEY. Requests go to [option.WithBaseURL], else BIRD_BASE_URL, else the
+// host of the region that [option.WithRegion] or the key names.
 func NewClient(opts ...option.RequestOption) (*Client, error) {
 	s := settings.Default()
 	err := apply(s, opts)
@@ -51,7 +50,10 @@ func NewClient(opts ...option.RequestOption) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bird: %w", err)
 	}
-	c := &Client{settings: s, sender: transport.NewSender(s.HTTPClient), pacer: new(pace.Pacer), header: commonHeader(s)}
+	c := &Client{settings: s, sender: transport.NewSender(s.HTTPClient), pacer: new(pace.Pacer), lists: map[*listing]*sharedList{}}
+	for _, ch := range channels {
+		c.lists[ch.listing] = newSharedList()
+	}
 	c.Email = &EmailService{client: c}
 	c.Voice = &VoiceService{Calls: &VoiceCallsService{client: c}, Legs: &VoiceLegsService{client: c}}
 	return c, nil
@@ -78,7 +80,11 @@ func complete(s *settings.Settings) (err error) {
 		return nil
 	}
 	if s.Region == "" {
-		parts := strings.SplitN(s.APIKey(), "_", 3)
+		key, err := s.APIKey(context.Background())
+		if err != nil {
+			return fmt.Errorf("getting the API key, for its region: %w", err)
+		}
+		parts := strings.SplitN(key, "_", 3)
 		if len(parts) < 3 || parts[0] != "bk" && parts[0] != "bm" || option.WithRegion(parts[1])(s) != nil {
 			return errors.New("the API key does not look like bk_{region}_{token}; check it, or use option.WithRegion")
 		}
@@ -87,16 +93,15 @@ func complete(s *settings.Settings) (err error) {
 	return nil
 }
 
-func commonHeader(s *settings.Settings) func() http.Header {
-	authorization, workspace := []string{"Bearer " + s.APIKey()}, []string{s.WorkspaceID}
-	accept, agent := []string{jsonType}, []string{"oncebird-bird (Go)"}
-	return func() http.Header {
-		h := http.Header{"Authorization": authorization, "Accept": accept, "User-Agent": agent}
-		if s.WorkspaceID != "" {
-			h["X-Workspace-Id"] = workspace
-		}
-		return h
+var acceptHeader, agentHeader = []string{jsonType}, []string{"oncebird-bird (Go)"}
+
+// header returns a new header with what every request carries.
+func (c *Client) header(apiKey string) http.Header {
+	h := http.Header{"Authorization": {"Bearer " + apiKey}, "Accept": acceptHeader, "User-Agent": agentHeader}
+	if c.settings.WorkspaceID != "" {
+		h["X-Workspace-Id"] = []string{c.settings.WorkspaceID}
 	}
+	return h
 }
 
 // apply returns the first error but applies every option, since even a refused

@@ -18,7 +18,8 @@
 //
 // A retry is as safe as Bird's record of the key, which lasts about 3 hours.
 // Bird's documents disagree on whether an operation that took effect can run
-// again if its answer was never stored. No client can rule that out.
+// again if its answer was never stored. option.WithLookupBeforeResend closes that
+// gap for as long as Bird lists each message in time.
 //
 // Package birdtest is a stand-in for Bird, and package webhook verifies its events.
 package bird

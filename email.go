@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
 )
@@ -45,13 +46,13 @@ func (s *EmailService) PrepareSendBatch(params EmailSendBatchParams, opts ...opt
 // Get returns one message, with its status rolled up across recipients. Just
 // after acceptance it can give a 404.
 func (s *EmailService) Get(ctx context.Context, id string, opts ...option.RequestOption) (*EmailMessage, error) {
-	return do[EmailMessage](ctx, s.client, itemRequest(http.MethodGet, messagesPath, id, ""), opts)
+	return do[EmailMessage](ctx, s.client, itemRequest(http.MethodGet, emailsPath, id, ""), opts)
 }
 
 // Cancel cancels a scheduled message. Bird refuses any other with a 409, also
 // one that is already canceled.
 func (s *EmailService) Cancel(ctx context.Context, id string, opts ...option.RequestOption) error {
-	op, set, err := s.client.freeze(settings.Call, itemRequest(http.MethodPost, messagesPath, id, "/cancel"), opts)
+	op, set, err := s.client.freeze(settings.Call, itemRequest(http.MethodPost, emailsPath, id, "/cancel"), opts)
 	if err != nil {
 		return err
 	}
@@ -83,8 +84,8 @@ type EmailListParams struct {
 func (p EmailListParams) query() query {
 	q := pageQuery(p.Limit, p.StartingAfter, p.EndingBefore)
 	q.add("reference", p.Reference)
-	q.add("to", p.To)
-	q.add("from", p.From)
+	q.add("to", pasted.Address(p.To))
+	q.add("from", pasted.Address(p.From))
 	q.add("tag", p.Tags...)
 	q.add("status", string(p.Status))
 	q.add("category", string(p.Category))
@@ -94,15 +95,15 @@ func (p EmailListParams) query() query {
 	return q
 }
 
-var listMessages = request{method: http.MethodGet, path: messagesPath}
+var listEmails = request{method: http.MethodGet, path: emailsPath}
 
 // List yields every matching message, newest first, and ends after an error.
 // The list can lag: an empty one does not prove that nothing was sent.
 func (s *EmailService) List(ctx context.Context, params EmailListParams, opts ...option.RequestOption) iter.Seq2[*EmailMessage, error] {
-	return list[EmailMessage](ctx, s.client, listMessages, params.query(), opts)
+	return list[EmailMessage](ctx, s.client, listEmails, params.query(), opts)
 }
 
 // ListPage returns one page of what List yields.
 func (s *EmailService) ListPage(ctx context.Context, params EmailListParams, opts ...option.RequestOption) (*Page[EmailMessage], error) {
-	return do[Page[EmailMessage]](ctx, s.client, listMessages.with(params.query()), opts)
+	return do[Page[EmailMessage]](ctx, s.client, listEmails.with(params.query()), opts)
 }

@@ -17,12 +17,12 @@ import (
 // the last state that it saw, or nil if there was none.
 func (s *EmailService) Wait(ctx context.Context, id string, opts ...option.RequestOption) (*EmailMessage, error) {
 	final := func(m *EmailMessage) bool { return m.Status.Final() }
-	return wait(ctx, s.client, itemRequest(http.MethodGet, messagesPath, id, ""), final, opts)
+	return wait(ctx, s.client, itemRequest(http.MethodGet, emailsPath, id, ""), final, opts)
 }
 
 // Recipients yields one row per delivery of a message, and ends after an error.
 func (s *EmailService) Recipients(ctx context.Context, id string, opts ...option.RequestOption) iter.Seq2[*EmailRecipient, error] {
-	r := itemRequest(http.MethodGet, messagesPath, id, "/recipients")
+	r := itemRequest(http.MethodGet, emailsPath, id, "/recipients")
 	return list[EmailRecipient](ctx, s.client, r, pageQuery(maxPageSize, "", ""), opts)
 }
 
@@ -35,7 +35,7 @@ type EmailEventsParams struct {
 func (s *EmailService) Events(ctx context.Context, id string, params EmailEventsParams, opts ...option.RequestOption) iter.Seq2[*EmailEvent, error] {
 	q := pageQuery(maxPageSize, "", "")
 	q.add("type", string(params.Type))
-	return list[EmailEvent](ctx, s.client, itemRequest(http.MethodGet, messagesPath, id, "/events"), q, opts)
+	return list[EmailEvent](ctx, s.client, itemRequest(http.MethodGet, emailsPath, id, "/events"), q, opts)
 }
 
 // EmailContentParams picks whose copy of a message to read.
@@ -49,7 +49,7 @@ type EmailContentParams struct {
 func (s *EmailService) Content(ctx context.Context, id string, params EmailContentParams, opts ...option.RequestOption) (*EmailContent, error) {
 	q := query{}
 	q.add("recipient_id", params.RecipientID)
-	return do[EmailContent](ctx, s.client, itemRequest(http.MethodGet, messagesPath, id, "/content").with(q), opts)
+	return do[EmailContent](ctx, s.client, itemRequest(http.MethodGet, emailsPath, id, "/content").with(q), opts)
 }
 
 // EmailContent is a message's stored bodies.

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strings"
 
+	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/settings"
 )
 
@@ -22,15 +25,15 @@ var (
 )
 
 func (p *EmailSendParams) request() request {
-	return request{method: http.MethodPost, path: messagesPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
+	return request{method: http.MethodPost, path: emailsPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
 		w := jsonenc.New(p.sizeHint())
-		p.withDefaults(key, s).write(w)
+		p.encode(w, key, s)
 		return jsonBody(w.Bytes())
 	}}
 }
 
 func (p EmailSendBatchParams) request() request {
-	return request{method: http.MethodPost, path: batchesPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
+	return request{method: http.MethodPost, path: emailBatchesPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
 		size := 0
 		for i := range p.Messages {
 			size += p.Messages[i].sizeHint()
@@ -42,7 +45,7 @@ func (p EmailSendBatchParams) request() request {
 		}
 		w.Array("messages")
 		for i := range p.Messages {
-			p.Messages[i].withDefaults(key, s).write(w)
+			p.Messages[i].encode(w, key, s)
 		}
 		w.End()
 		w.End()
@@ -56,21 +59,30 @@ func (p *EmailSendParams) sizeHint() int {
 	return text + text/8 + 256
 }
 
-func (p EmailSendParams) withDefaults(key string, s *settings.Settings) EmailSendParams {
-	p.From = cmp.Or(p.From, s.Email.From)
+// encode works on a copy, which it cleans up and gives its defaults.
+func (p EmailSendParams) encode(w *jsonenc.Writer, key string, s *settings.Settings) {
+	p.From = pasted.Address(cmp.Or(p.From, s.Email.From))
+	p.To, p.Cc, p.Bcc, p.ReplyTo = cleanAddresses(p.To), cleanAddresses(p.Cc), cleanAddresses(p.Bcc), cleanAddresses(p.ReplyTo)
+	if len(p.ReplyTo) == 0 {
+		p.ReplyTo = cleanAddresses(s.Email.ReplyTo)
+	}
 	p.Category = cmp.Or(p.Category, EmailCategory(s.Email.Category))
 	p.TrackOpens = cmp.Or(p.TrackOpens, s.Email.TrackOpens)
 	p.TrackClicks = cmp.Or(p.TrackClicks, s.Email.TrackClicks)
-	if len(p.ReplyTo) == 0 {
-		p.ReplyTo = s.Email.ReplyTo
-	}
-	if s.KeyAsReference {
-		p.Reference = cmp.Or(p.Reference, key)
-	}
-	return p
+	p.Reference = reference(p.Reference, key, s)
+	p.write(w)
+	p.warnOfMisplacedKey(s.Logger)
 }
 
-func (p EmailSendParams) write(w *jsonenc.Writer) {
+func (p *EmailSendParams) warnOfMisplacedKey(logger *slog.Logger) {
+	for name := range p.Headers {
+		if logger != nil && strings.EqualFold(strings.TrimSpace(name), idemkey.Header) {
+			logger.Warn("bird: Idempotency-Key in an email's Headers goes to the recipient and prevents no duplicate; use option.WithIdempotencyKey")
+		}
+	}
+}
+
+func (p *EmailSendParams) write(w *jsonenc.Writer) {
 	w.Object("")
 	p.check(w)
 	w.String("from", p.From)
@@ -99,17 +111,17 @@ func (p EmailSendParams) write(w *jsonenc.Writer) {
 		w.String("filename", file.Filename)
 		w.Base64("content", file.Content)
 		w.Optional("content_type", file.ContentType)
-		w.Optional("content_id", file.ContentID)
+		w.Optional("content_id", bareContentID(file.ContentID))
 	})
 	w.End()
 }
 
 func (p *EmailSendParams) check(w *jsonenc.Writer) {
-	switch {
+	switch err := checkMailbox(p.From); {
 	case p.From == "":
 		w.Fail("from", errRequired)
-	case hasLineBreak(p.From):
-		w.Fail("from", errLineBreak)
+	case err != nil:
+		w.Fail("from", err)
 	case len(p.To) == 0:
 		w.Fail("to", errRequired)
 	case p.Language != "" && p.Template == "":
@@ -141,15 +153,24 @@ func (p *EmailSendParams) writeTemplate(w *jsonenc.Writer) {
 
 func writeAddresses(w *jsonenc.Writer, name string, addresses []string) {
 	for i, address := range addresses {
-		if hasLineBreak(address) {
-			w.Fail(fmt.Sprintf("%s[%d]", name, i), errLineBreak)
+		if err := checkMailbox(address); err != nil {
+			w.Fail(fmt.Sprintf("%s[%d]", name, i), err)
 		}
 	}
 	w.Strings(name, addresses)
 }
 
+// bareContentID takes an id as it is written in a MIME header or in the HTML.
+func bareContentID(id string) string {
+	id = strings.TrimPrefix(pasted.Trim(id), "cid:")
+	if strings.HasPrefix(id, "<") && strings.HasSuffix(id, ">") {
+		return id[1 : len(id)-1]
+	}
+	return id
+}
+
 // writeList writes an array of objects, unless it is empty.
-func writeList[T EmailTag | EmailAttachment](w *jsonenc.Writer, name string, items []T, members func(T)) {
+func writeList[T any](w *jsonenc.Writer, name string, items []T, members func(T)) {
 	if len(items) == 0 {
 		return
 	}

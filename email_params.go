@@ -19,7 +19,8 @@ const (
 // EmailSendParams is one email. It needs From, To, and either a Template, or a
 // Subject with HTML or Text. Zero fields are not sent.
 //
-// Addresses are "a@b" or "Name <a@b>", and are sent as given; see [Mailbox].
+// Each address is one string, "a@b" or "Name <a@b>"; see [Mailbox]. Blank ones
+// are left out, and so are invisible characters that were pasted around one.
 type EmailSendParams struct {
 	From    string
 	To      []string
@@ -38,7 +39,8 @@ type EmailSendParams struct {
 	Tags      []EmailTag
 	// Metadata is echoed on reads and webhooks.
 	Metadata map[string]any
-	// Headers are the message's own, such as List-Unsubscribe.
+	// Headers are the message's own, such as List-Unsubscribe. They go to the
+	// recipient, so an Idempotency-Key here does nothing: use [option.WithIdempotencyKey].
 	Headers     map[string]string
 	Attachments []EmailAttachment
 
@@ -76,6 +78,7 @@ type EmailAttachment struct {
 	// Content is the file itself, not base64.
 	Content     []byte
 	ContentType string
-	// ContentID makes the file inline, for a "cid:" URL in the HTML.
+	// ContentID makes the file inline, for a "cid:" URL in the HTML. "<logo.png>"
+	// and "cid:logo.png" are taken as "logo.png".
 	ContentID string
 }

@@ -1,6 +1,7 @@
 package bird
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,12 +32,14 @@ var (
 	ErrInvalidKey = idemkey.ErrInvalid
 	// ErrAttemptTimeout means that the last attempt ran out of time.
 	ErrAttemptTimeout = transport.ErrTimeout
-	// ErrTooLarge means that a request or a reply is over 32 MiB.
+	// ErrTooLarge means that a request or a reply is over 32 MiB, or has
+	// over a million JSON values.
 	ErrTooLarge = transport.ErrTooLarge
 )
 
-// Outcome says whether a call took effect. It covers that call and the doubt it
-// was told of, and is only as good as Bird's own record of the key.
+// Outcome says whether a call took effect. It describes that one call: if an
+// earlier process may have sent the same request, say so with
+// option.WithInDoubtSince. It is only as good as Bird's own record of the key.
 type Outcome int
 
 const (
@@ -82,11 +85,26 @@ func OutcomeOf(err error) Outcome {
 	if err == nil {
 		return OutcomeAccepted
 	}
-	var e *Error
-	if errors.As(err, &e) {
+	if e, ok := asError(err); ok {
 		return e.Outcome
 	}
 	return OutcomeUnknown
+}
+
+func asError(err error) (e *Error, ok bool) {
+	ok = errors.As(err, &e)
+	return e, ok
+}
+
+// causesOf joins errors on one line. It is nil if all of them are.
+func causesOf(errs ...error) (all error) {
+	for _, err := range errs {
+		if all != nil && err != nil {
+			err = fmt.Errorf("%w; %w", all, err)
+		}
+		all = cmp.Or(err, all)
+	}
+	return all
 }
 
 // Error is what every failed call returns. It unwraps to its causes: the last
@@ -175,8 +193,8 @@ func newError(op *Operation, causes ...error) *Error {
 	return e
 }
 
-// refuse ends a call that failed local validation.
-func refuse(op *Operation, s *settings.Settings, cause error) *Error {
+// invalidCall ends a call that failed local validation.
+func invalidCall(op *Operation, s *settings.Settings, cause error) *Error {
 	e := newError(op, cause)
 	if e.Outcome == OutcomeNotExecuted && !isRead(op.Method) {
 		e.Outcome = OutcomeRejected

@@ -3,6 +3,7 @@ package bird
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -11,13 +12,16 @@ import (
 
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/printable"
+	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/internal/retryafter"
 )
 
 const (
-	codeInProgress  = "E01004"
-	codeKeyReuse    = "E01005"
-	codeUnavailable = "E01033"
+	codeValidation    = "E01001"
+	codeInvalidCursor = "E01012"
+	codeInProgress    = "E01004"
+	codeKeyReuse      = "E01005"
+	codeUnavailable   = "E01033"
 
 	excerptLength = 200
 )
@@ -118,9 +122,9 @@ func (e *APIError) Is(target error) bool {
 	return false
 }
 
-// parseAPIError reads any answer. Proxies have been known to quote the request's
-// headers, so apiKey is blanked first.
-func parseAPIError(resp Response, apiKey string) *APIError {
+// parseAPIError reads any answer. Proxies have been known to quote the request, so
+// its API key and its query are blanked.
+func parseAPIError(resp Response, apiKey, rawQuery string) *APIError {
 	body := resp.Body
 	// A test's key, such as "k", is no secret, and blanking it would garble the text.
 	if len(apiKey) >= 8 && bytes.Contains(body, []byte(apiKey)) {
@@ -130,14 +134,37 @@ func parseAPIError(resp Response, apiKey string) *APIError {
 		Error APIError `json:"error"`
 	}
 	e := &envelope.Error
-	if jsondec.Lenient(body, &envelope) && e.Code == "" {
+	if jsondec.CheckSize(body) == nil && jsondec.Lenient(body, &envelope) && e.Code == "" {
 		jsondec.Lenient(body, e) // one of Bird's pages shows a 421 without the wrapper
 	}
 	if !codePattern.MatchString(e.Code) {
-		*e = APIError{Message: printable.Line(string(body[:min(len(body), 8<<10)]), excerptLength)}
+		*e = APIError{Message: printable.Line(redact.Query(string(body[:min(len(body), 8<<10)]), rawQuery), excerptLength)}
+	} else if rawQuery != "" {
+		e.Message = redact.Query(e.Message, rawQuery)
+		for i := range e.Details {
+			e.Details[i].Message = redact.Query(e.Details[i].Message, rawQuery)
+		}
 	}
 	e.StatusCode, e.Replayed = resp.Status, resp.Replayed
 	e.RequestID = cmp.Or(e.RequestID, resp.RequestID)
 	e.RetryAfter = retryafter.Parse(resp.Header, time.Now())
 	return e
+}
+
+// explainRefusal returns the causes that the channel can add to Bird's refusal, if any.
+func explainRefusal(r route, op *Operation, refusal *APIError) error {
+	aboutTheBody := refusal.StatusCode == http.StatusBadRequest || refusal.StatusCode == http.StatusUnprocessableEntity
+	if !aboutTheBody || r.channel == nil || r.channel.explain == nil {
+		return nil
+	}
+	var causes []error
+	for i, message := range r.messages(op.Body) {
+		for _, detail := range r.channel.explain(message) {
+			if r.kind() == sendBatch {
+				detail.Param = fmt.Sprintf("messages[%d].%s", i, detail.Param)
+			}
+			causes = append(causes, fmt.Errorf("%s %s", detail.Param, detail.Message))
+		}
+	}
+	return causesOf(causes[:min(len(causes), 10)]...)
 }

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/option"
 )
 
@@ -58,6 +59,12 @@ func (q query) add(name string, values ...string) {
 			q[name] = append(q[name], value)
 		}
 	}
+}
+
+// addPhone repairs a number as people type it. What is no whole number is left to Bird.
+func (q query) addPhone(name, number string) {
+	number, _ = pasted.Phone(number)
+	q.add(name, number)
 }
 
 func (q query) addTime(name string, t time.Time) {

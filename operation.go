@@ -45,6 +45,10 @@ type Operation struct {
 	// InDoubtSince is the earliest time at which the operation may have taken
 	// effect, and zero if it cannot have. The key's 3 hours count from here.
 	InDoubtSince time.Time
+
+	// conflicted is set if Bird has said that the key belongs to another request.
+	// What it lists under the key is then no proof of this one.
+	conflicted bool
 }
 
 // ExpiresAt returns the time from which Submit refuses the operation with
@@ -99,7 +103,7 @@ func (c *Client) prepare(r request, opts []option.RequestOption) (*Operation, er
 		return nil, err
 	}
 	if err := op.Validate(); err != nil {
-		return nil, refuse(op, s, err)
+		return nil, invalidCall(op, s, err)
 	}
 	return op, nil
 }
@@ -112,18 +116,18 @@ func (c *Client) freeze(place settings.Place, r request, opts []option.RequestOp
 		op.Key, op.InDoubtSince = s.Key, s.InDoubtSince.UTC()
 	}
 	if err := cmp.Or(err, r.err); err != nil {
-		return nil, nil, refuse(op, s, err)
+		return nil, nil, invalidCall(op, s, err)
 	}
 	if !isRead(r.method) && op.Key == "" && !s.NoKey {
 		if !op.InDoubtSince.IsZero() {
-			return nil, nil, refuse(op, s, errDoubtWithoutKey)
+			return nil, nil, invalidCall(op, s, errDoubtWithoutKey)
 		}
 		op.Key = uuid.NewString()
 	}
 	if r.encode != nil {
 		body, err := r.encode(op.Key, s)
 		if err != nil {
-			return nil, nil, refuse(op, s, err)
+			return nil, nil, invalidCall(op, s, err)
 		}
 		op.ContentType, op.Body = body.ContentType, body.Data
 	}
@@ -142,15 +146,15 @@ var errDoubtWithoutKey = fmt.Errorf("%w: option.WithInDoubtSince needs the key o
 func (c *Client) Submit(ctx context.Context, op *Operation, out any, opts ...option.RequestOption) error {
 	s, err := c.settingsFor(settings.Submit, opts)
 	if op == nil {
-		return refuse(&Operation{InDoubtSince: s.InDoubtSince}, s, errors.New("the operation is nil"))
+		return invalidCall(&Operation{InDoubtSince: s.InDoubtSince}, s, errors.New("the operation is nil"))
 	}
 	if !isRead(op.Method) {
 		op.InDoubtSince = earliest(op.InDoubtSince, s.InDoubtSince.UTC())
 	}
 	if err != nil {
-		refusal := refuse(op, s, err)
-		refusal.op = op
-		return refusal
+		invalid := invalidCall(op, s, err)
+		invalid.op = op
+		return invalid
 	}
 	return c.run(ctx, op, s, rawReader{op: op, out: out})
 }
@@ -158,6 +162,14 @@ func (c *Client) Submit(ctx context.Context, op *Operation, out any, opts ...opt
 // earliest returns the earlier of two times, of which a zero one does not count.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// latest returns the later of two times.
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
 		return b
 	}
 	return a

@@ -15,7 +15,9 @@ import (
 var (
 	// ErrOperationTooNew means that a later release stored it.
 	ErrOperationTooNew = errors.New("stored operation has a newer format version")
-	// ErrOperationDamaged means that it is not what was stored.
+	// ErrOperationDamaged means that its request is not what was stored, or that a
+	// field is missing. The checksum covers the key, method, path, content type and
+	// body. It does not cover the times.
 	ErrOperationDamaged = errors.New("stored operation is damaged")
 )
 
@@ -37,6 +39,8 @@ type storedOperation struct {
 	SHA256       string    `json:"sha256"`
 	CreatedAt    time.Time `json:"created_at"`
 	InDoubtSince time.Time `json:"in_doubt_since,omitzero"`
+	// KeyConflict is optional. A release that does not know it loses only some caution.
+	KeyConflict bool `json:"key_conflict,omitempty"`
 }
 
 // checksum covers the key too: with a damaged one, the request would go out twice.
@@ -58,6 +62,7 @@ func (op Operation) MarshalJSON() ([]byte, error) {
 	return json.Marshal(storedOperation{
 		Version: operationVersion, Key: op.Key, Method: op.Method, Path: op.Path, ContentType: op.ContentType,
 		Body: op.Body, SHA256: op.checksum(), CreatedAt: op.CreatedAt.UTC(), InDoubtSince: op.InDoubtSince.UTC(),
+		KeyConflict: op.conflicted,
 	})
 }
 
@@ -82,7 +87,7 @@ func (op *Operation) UnmarshalJSON(data []byte) error {
 	}
 	read := Operation{
 		Key: stored.Key, Method: stored.Method, Path: stored.Path, ContentType: stored.ContentType,
-		Body: stored.Body, CreatedAt: stored.CreatedAt.UTC(), InDoubtSince: stored.InDoubtSince.UTC(),
+		Body: stored.Body, CreatedAt: stored.CreatedAt.UTC(), InDoubtSince: stored.InDoubtSince.UTC(), conflicted: stored.KeyConflict,
 	}
 	if stored.Version > operationVersion {
 		return fmt.Errorf("bird: %w: it is version %d, and this release reads up to %d", ErrOperationTooNew, stored.Version, operationVersion)

@@ -3,22 +3,12 @@ package bird
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
 	"time"
 
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
-)
-
-const (
-	// clockAllowance is how far this machine's clock may be ahead of Bird's.
-	clockAllowance = 2 * time.Minute
-	// maxLookup bounds the rows read for one filter.
-	maxLookup = 10 * maxPageSize
 )
 
 // Verdict is what Bird's lists show of an operation.
@@ -53,7 +43,7 @@ type Reconciliation struct {
 	Matches []Match
 }
 
-// Match is a listed email or call that resembles the one in an operation.
+// Match is a listed message or call that resembles the one in an operation.
 type Match struct {
 	// Index is the place in the batch of the message that it resembles.
 	Index int
@@ -62,18 +52,20 @@ type Match struct {
 	LegID     string
 	Reference string
 	CreatedAt time.Time
-	// Exact means that it has the message's reference and its recipients, and is
-	// not older than the doubt. That is proof if the reference is unique to it.
+	// Exact means that it agrees with the message in all that is compared, and is
+	// from the time of the doubt. That is proof if the reference is unique to it.
 	Exact bool
 }
 
 // Reconcile looks for op in Bird's lists. It only reads. Use it when an
 // operation is in doubt and can no longer be resent.
 //
-// Proof needs the key in the email's reference ([option.WithKeyAsReference]),
-// the same recipients, and a creation time no earlier than op's doubt, less
-// 2 minutes for the clocks. A batch needs all of its messages listed. A call
-// has candidates at best.
+// Proof needs a listed message that has the key as its reference
+// ([option.WithKeyAsReference]) and the same recipients, and that was created in
+// the 3 hours from op's doubt, give or take 2 minutes. Times go by Bird's clock. An
+// email's sender must agree too, and so must its subject, unless Bird renders it.
+// A batch needs all of its messages listed. A call has candidates at best, and so
+// has an operation that met a key conflict.
 //
 // For any other operation it cannot tell, and returns an error that matches
 // errors.ErrUnsupported. Its errors are about the reading, not about op.
@@ -85,67 +77,31 @@ func (c *Client) Reconcile(ctx context.Context, op *Operation, opts ...option.Re
 	if err != nil {
 		return Reconciliation{}, cannotTell(op, err)
 	}
-	search := search{client: c, op: op, opts: opts}
-	if since := earliest(op.InDoubtSince, s.InDoubtSince); !since.IsZero() || !op.CreatedAt.IsZero() {
-		search.since = cmp.Or(since, op.CreatedAt).Add(-clockAllowance)
+	search, err := c.newSearch(op, s, cmp.Or(earliest(op.InDoubtSince, s.InDoubtSince), op.CreatedAt))
+	if err != nil {
+		return Reconciliation{}, cannotTell(op, err)
 	}
-	switch op.Method + " " + op.endpoint() {
-	case http.MethodPost + " " + messagesPath, http.MethodPost + " " + batchesPath:
-		return search.emails(ctx)
-	case http.MethodPost + " " + callsPath:
-		return search.calls(ctx)
+	found, _, err := search.run(ctx, time.Now())
+	if err != nil {
+		return Reconciliation{}, err
 	}
-	return Reconciliation{}, cannotTell(op, fmt.Errorf("%w: only emails, batches and calls are listed", errors.ErrUnsupported))
+
+	r := Reconciliation{Matches: found.matches}
+	if found.proven() {
+		r.Verdict = VerdictFound
+		for _, listed := range found.proof {
+			r.IDs = append(r.IDs, listed.id)
+		}
+		return r, nil
+	}
+	for _, match := range found.matches {
+		r.Verdict, r.IDs = VerdictCandidates, append(r.IDs, match.ID)
+	}
+	return r, nil
 }
 
 func cannotTell(op *Operation, why error) error {
 	e := newError(op, fmt.Errorf("cannot tell whether it took effect: %w", why))
 	e.Outcome, e.expires = OutcomeUnknown, time.Time{}
 	return e
-}
-
-// search is one run of Reconcile.
-type search struct {
-	client *Client
-	op     *Operation
-	opts   []option.RequestOption
-	// since is zero if op has no times, and then nothing is proof.
-	since time.Time
-}
-
-func (s search) calls(ctx context.Context) (Reconciliation, error) {
-	var sent struct {
-		From string `json:"from"`
-		To   string `json:"to"`
-	}
-	if json.Unmarshal(s.op.Body, &sent) != nil || sent.From == "" || sent.To == "" {
-		return Reconciliation{}, cannotTell(s.op, errors.New("the body is not a call"))
-	}
-	params := VoiceLegsListParams{Limit: maxPageSize, Direction: "outbound", From: sent.From, To: sent.To, StartedAfter: s.since}
-	var matches []Match
-	rows := 0
-	for leg, err := range s.client.Voice.Legs.List(ctx, params, s.opts...) {
-		if err != nil {
-			return Reconciliation{}, err
-		}
-		if leg.From == sent.From && leg.To == sent.To && !s.tooOld(leg.StartedAt) {
-			matches = append(matches, Match{ID: cmp.Or(leg.CallID, leg.ID), LegID: leg.ID, CreatedAt: leg.StartedAt})
-		}
-		if rows++; rows == maxLookup {
-			break
-		}
-	}
-	return lookAlikes(matches), nil
-}
-
-// tooOld is false for an unreadable time, which makes a look-alike but no proof.
-func (s search) tooOld(t time.Time) bool { return !t.IsZero() && t.Before(s.since) }
-
-func lookAlikes(matches []Match) Reconciliation {
-	slices.SortStableFunc(matches, func(a, b Match) int { return cmp.Or(a.Index-b.Index, a.CreatedAt.Compare(b.CreatedAt)) })
-	r := Reconciliation{Matches: matches}
-	for _, match := range matches {
-		r.Verdict, r.IDs = VerdictCandidates, append(r.IDs, match.ID)
-	}
-	return r
 }

@@ -3,6 +3,7 @@ package bird_test
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -116,7 +117,7 @@ func TestReconcile_ProvesABatchWithItsIDsInOrder(t *testing.T) {
 }
 
 func TestReconcile_FindsManyReferencesInFewRequests(t *testing.T) {
-	for _, row := range []struct{ messages, laterBatches, requests int }{{100, 3, 4}, {8, 3, 2 + 8}} {
+	for _, row := range []struct{ messages, laterBatches, requests int }{{100, 3, 4}, {8, 3, 4}, {4, 9, 4 + 4}} {
 		bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			client, batch := srv.Client(), batchOf(row.messages)
 			for i := range batch.Messages {
@@ -132,7 +133,7 @@ func TestReconcile_FindsManyReferencesInFewRequests(t *testing.T) {
 			r := reconcile(t, srv, op)
 			assert.Equal(t, emailIDs(srv)[:row.messages], r.IDs)
 			assert.True(t, r.Matches[row.messages-1].Exact)
-			assert.Len(t, srv.Requests(), len(posts(srv))+row.requests)
+			assert.Equal(t, row.requests, len(srv.Requests())-len(posts(srv)))
 		})
 	}
 }
@@ -161,4 +162,47 @@ func TestReconcile_SaysWhenItCannotTell(t *testing.T) {
 
 	_, err = client.Reconcile(t.Context(), prepare(t, client, welcome()))
 	assert.Equal(t, 403, apiError(t, err).StatusCode)
+}
+
+func TestReconcile_TakesNoOtherUseOfTheKeyForProof(t *testing.T) {
+	key := []option.RequestOption{option.WithIdempotencyKey("code/usr_1"), option.WithKeyAsReference()}
+	for name, row := range map[string]struct {
+		later  time.Duration
+		change func(*bird.EmailSendParams)
+	}{
+		"two days later":  {48 * time.Hour, func(*bird.EmailSendParams) {}},
+		"another subject": {0, func(p *bird.EmailSendParams) { p.Subject = "Code 222" }},
+		"another sender":  {0, func(p *bird.EmailSendParams) { p.From = "other@yourdomain.com" }},
+	} {
+		bubble(t, func(t *testing.T, srv *birdtest.Server) {
+			op, other := prepare(t, srv.Client(), welcome(), key...), welcome()
+			lose(t, srv, op, birdtest.DropBefore())
+			time.Sleep(row.later)
+			row.change(&other)
+			send(t, srv.Client(), other, key...)
+			assert.Equal(t, bird.VerdictCandidates, reconcile(t, srv, op).Verdict, name)
+		})
+	}
+
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		other := welcome()
+		other.HTML = "Only the body differs, and the list does not show it."
+		send(t, srv.Client(), other, key...)
+		_, err := srv.Client().Email.Send(t.Context(), welcome(), key...)
+		require.ErrorIs(t, err, bird.ErrKeyReuse)
+		assert.Equal(t, bird.VerdictCandidates, reconcile(t, srv, reloaded(t, failure(t, err).Operation())).Verdict)
+	})
+}
+
+func TestReconcile_GoesByBirdsClock(t *testing.T) {
+	for _, ahead := range []time.Duration{-10 * time.Minute, -121 * time.Second, 10 * time.Minute} {
+		for age, want := range map[time.Duration]bird.Verdict{0: bird.VerdictFound, time.Hour: bird.VerdictNotFound} {
+			birds := time.Now().Add(ahead).UTC()
+			client, _ := mocked(t, answer{200, `{"data":[{"id":"em_1","reference":"k","to":[{"email":"delivered@messagebird.dev"}],"created_at":"` +
+				birds.Add(-age).Format(time.RFC3339) + `"}]}`, []string{"Date", birds.Format(http.TimeFormat)}})
+			r, err := client.Reconcile(t.Context(), prepare(t, client, welcome(), option.WithIdempotencyKey("k"), option.WithKeyAsReference()))
+			require.NoError(t, err)
+			assert.Equal(t, want, r.Verdict, "Bird is %v ahead", ahead)
+		}
+	}
 }

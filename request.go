@@ -12,19 +12,13 @@ import (
 
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/transport"
 )
 
-const (
-	jsonType = "application/json"
-
-	messagesPath = "/v1/email/messages"
-	batchesPath  = "/v1/email/batches"
-	callsPath    = "/v1/voice/calls"
-	legsPath     = "/v1/voice/legs"
-)
+const jsonType = "application/json"
 
 // RawBody is a body that is not JSON, such as a multipart form.
 type RawBody struct {
@@ -52,6 +46,23 @@ func itemRequest(method, collection, id, suffix string) request {
 
 func jsonBody(data []byte, err error) (RawBody, error) {
 	return RawBody{ContentType: jsonType, Data: data}, err
+}
+
+// reference returns a message's own reference, or else the key if an option asks for it.
+func reference(own, key string, s *settings.Settings) string {
+	if own == "" && (s.KeyAsReference || s.Lookup) {
+		return key
+	}
+	return own
+}
+
+// phone returns a number as Bird wants it, or refuses the body by the field's name.
+func phone(w *jsonenc.Writer, name, number string) string {
+	number, err := pasted.Phone(number)
+	if err != nil {
+		w.Fail(name, err)
+	}
+	return number
 }
 
 func rawRequest(method, path string, body any) request {

@@ -3,7 +3,6 @@ package bird
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/oncebird/bird/internal/pace"
@@ -14,31 +13,47 @@ var errTurnTooLate = fmt.Errorf("%w: its turn at the quota is too far off", ErrR
 // awaitTurn waits for the pause between attempts and for the rate limit. After
 // a nil error, endTurn must follow.
 func (c *call) awaitTurn(ctx context.Context, pause time.Duration) error {
-	notBefore := time.Now().Add(pause)
-	// A call that got a 429 joins the line first, or later ones would get ahead.
-	if c.settings.NoPacing || c.answer.Status != http.StatusTooManyRequests {
-		sleep(ctx, pause)
+	// A call that a spent quota refused spends its pause in the line, or later ones
+	// would get ahead of it.
+	if pause > 0 && c.standing.Ordered {
+		notBefore := time.Now().Add(pause)
+		if err := c.waitInLine(ctx); err != nil {
+			return err
+		}
+		if pause = time.Until(notBefore); pause <= 0 {
+			return c.lastCheck(ctx)
+		}
+		c.endTurn(Response{}, nil) // a turn that it slept on would hold up others
 	}
+	sleep(ctx, pause)
 	if err := c.obstacle(ctx, 0); err != nil || c.settings.NoPacing {
 		return err
 	}
+	if err := c.waitInLine(ctx); err != nil {
+		return err
+	}
+	return c.lastCheck(ctx)
+}
 
-	limits := pace.Limits{Standstill: c.settings.MaxElapsed}
+func (c *call) waitInLine(ctx context.Context) error {
+	limits := pace.Limits{Since: c.start, Patience: c.settings.MaxElapsed}
 	limits.Deadline, _ = ctx.Deadline()
-	if !c.doubt.IsZero() {
-		limits.Deadline = earliest(limits.Deadline, c.doubt.Add(resendWindow))
+	if !c.doubt.since.IsZero() {
+		limits.Deadline = earliest(limits.Deadline, c.doubt.since.Add(resendWindow))
 	}
-	joined := time.Now()
-	if ok, comeBack := c.client.pacer.Wait(ctx, &c.turn, c.op.Method, c.op.endpoint(), limits); !ok {
-		c.retryAt = comeBack
-		if ctx.Err() != nil {
-			return fmt.Errorf("%w: it was still waiting for its turn", ErrRateLimited)
-		}
-		return errTurnTooLate
+	ok, comeBack := c.client.pacer.Wait(ctx, &c.turn, c.op.Method, c.op.endpoint(), limits)
+	if ok {
+		c.start = latest(c.start, c.turn.LineMoved)
+		return nil
 	}
-	// A line that moves is progress, and does not count as elapsed.
-	c.start = c.start.Add(max(time.Since(joined)-max(notBefore.Sub(joined), 0), 0))
-	sleep(ctx, time.Until(notBefore))
+	if c.retryAt = comeBack; ctx.Err() != nil {
+		return fmt.Errorf("%w: it was still waiting for its turn", ErrRateLimited)
+	}
+	return errTurnTooLate
+}
+
+// lastCheck gives the turn back if the wait for it went past a limit.
+func (c *call) lastCheck(ctx context.Context) error {
 	err := c.obstacle(ctx, 0)
 	if err != nil {
 		c.endTurn(Response{}, nil)
@@ -54,5 +69,6 @@ func (c *call) endTurn(answer Response, refusal *APIError) {
 	if refusal != nil {
 		retryAfter = refusal.RetryAfter
 	}
-	c.client.pacer.Done(&c.turn, answer.Status, answer.Header, retryAfter)
+	c.standing = c.client.pacer.Done(&c.turn, answer.Status, answer.Header, retryAfter)
+	c.start = latest(c.start, c.turn.LineMoved)
 }

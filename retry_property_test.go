@@ -2,8 +2,8 @@ package bird_test
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -36,17 +36,63 @@ func TestProperty_NoDuplicateAndNoFalseOutcome(t *testing.T) {
 		birdtest.StatusAfter(408), birdtest.StatusAfter(499), birdtest.StatusAfter(302), birdtest.StatusBefore(200),
 		birdtest.StatusBefore(401), birdtest.StatusBefore(403), birdtest.StoredRefusal(402), birdtest.Unavailable(),
 		birdtest.RateLimited(0), birdtest.RateLimited(3 * time.Second), birdtest.Outage(2 * time.Second),
-		birdtest.Slow(10 * time.Second), birdtest.Slow(45 * time.Second),
+		birdtest.Slow(10 * time.Second), birdtest.Slow(29 * time.Second),
 	}
+	for name, prepare := range provableSends {
+		t.Run(name+", strong reading", func(t *testing.T) {
+			checkOutcomes(t, prepare, reading{faults: append(faults, birdtest.Slow(45*time.Second))})
+		})
+		t.Run(name+", weak reading with the look-up", func(t *testing.T) {
+			checkOutcomes(t, prepare, reading{faults: faults, server: weakReading, client: lookFirst})
+		})
+	}
+	for name, prepare := range otherSends {
+		t.Run(name+", strong reading", func(t *testing.T) {
+			checkOutcomes(t, prepare, reading{faults: append(faults, birdtest.Slow(45*time.Second))})
+		})
+		t.Run(name+", weak reading", func(t *testing.T) {
+			checkOutcomes(t, prepare, reading{faults: faults, server: weakReading, client: lookFirst, duplicates: true})
+		})
+	}
+}
+
+type preparer func(*bird.Client) (*bird.Operation, error)
+
+var (
+	provableSends = map[string]preparer{
+		"email": func(c *bird.Client) (*bird.Operation, error) { return c.Email.PrepareSend(welcome()) },
+	}
+	otherSends = map[string]preparer{
+		"call": func(c *bird.Client) (*bird.Operation, error) { return c.Voice.Calls.PrepareCreate(reminder()) },
+	}
+)
+
+// reading is how Bird behaves, and what the client does about it.
+type reading struct {
+	faults []birdtest.Fault
+	server []birdtest.Option
+	client option.RequestOption
+	// duplicates is set where nothing can prevent them. Outcomes must still be true.
+	duplicates bool
+}
+
+func executions(srv *birdtest.Server) (n int) {
+	for _, r := range srv.Requests() {
+		if r.Executed {
+			n++
+		}
+	}
+	return n
+}
+
+func checkOutcomes(t *testing.T, prepare preparer, r reading) {
+	t.Parallel()
 	seen := map[bird.Outcome]int{}
-	for seed := range uint64(1000) {
+	for seed := range uint64(400) {
 		bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			random := rand.New(rand.NewPCG(seed, 1))
-			client := srv.Client(option.WithTimeout(5*time.Second), option.WithMaxRetries(random.IntN(6)))
-			op, err := client.Email.PrepareSend(welcome())
-			if seed%2 == 1 {
-				op, err = client.Voice.Calls.PrepareCreate(reminder())
-			}
+			client := srv.Client(option.WithTimeout(5*time.Second), option.WithMaxRetries(random.IntN(6)), r.client)
+			op, err := prepare(client)
 			require.NoError(t, err)
 
 			for range 3 {
@@ -54,14 +100,17 @@ func TestProperty_NoDuplicateAndNoFalseOutcome(t *testing.T) {
 				err := client.Submit(ctx, op, nil)
 				cancel()
 				time.Sleep(time.Minute) // a slow request may yet run
-				outcome, acceptances := bird.OutcomeOf(err), len(srv.Emails())+len(srv.Calls())
+				outcome, acceptances := bird.OutcomeOf(err), executions(srv)
+				if r.duplicates {
+					acceptances = min(acceptances, 1)
+				}
 				require.True(t, truthful(outcome, acceptances), "seed %d: %d acceptances, but %v", seed, acceptances, err)
 				require.NotEqual(t, conflict, outcome)
 				if seen[outcome]++; outcome == accepted || outcome == rejected {
 					return
 				}
 			}
-		}, birdtest.WithRandomFaults(seed, 0.75, faults...))
+		}, append(slices.Clip(r.server), birdtest.WithRandomFaults(seed, 0.75, r.faults...))...)
 	}
 	for _, outcome := range []bird.Outcome{accepted, rejected, notExecuted, unknown} {
 		assert.Greater(t, seen[outcome], 5, "the test has to reach %v", outcome)
@@ -72,23 +121,13 @@ func TestSend_5000ThroughAFailingNetwork(t *testing.T) {
 	const senders, each = 500, 10
 	bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client := srv.Client(option.WithTimeout(time.Second))
-		errs := make([]error, senders*each)
-		var sends sync.WaitGroup
-		for sender := range senders {
-			sends.Go(func() {
-				for i := sender * each; i < (sender+1)*each; i++ {
-					_, errs[i] = client.Email.Send(t.Context(), welcomeTo(fmt.Sprintf("user%d@acme.dev", i)))
-				}
-			})
-		}
-		sends.Wait()
-
+		errs := sendMany(t.Context(), client, senders*each, senders)
 		acceptances, failures, spoiled := map[string]int{}, 0, 0
 		for _, email := range srv.Emails() {
 			acceptances[email.To[0]]++
 		}
 		for i, err := range errs {
-			assert.True(t, truthful(bird.OutcomeOf(err), acceptances[fmt.Sprintf("user%d@acme.dev", i)]), "%v", err)
+			assert.True(t, truthful(bird.OutcomeOf(err), acceptances[recipient(i)]), "%v", err)
 			if err != nil {
 				failures++
 			}

@@ -45,8 +45,7 @@ func logAttempt(ctx context.Context, logger *slog.Logger, a Attempt) {
 		slog.Duration("wait", a.Wait),
 		slog.String("reason", a.Reason),
 	}
-	// Only a network error's own text: the URL around it has the query, and
-	// other errors quote the body.
+	// Only a network error's own text, since other errors quote the body.
 	var network *url.Error
 	if errors.As(a.Err, &network) {
 		attrs = append(attrs, slog.String("error", network.Err.Error()))

@@ -3,7 +3,10 @@ package bird_test
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -43,4 +46,28 @@ func TestAttempts_AreReportedWithoutSecrets(t *testing.T) {
 		collect(t, client.Email.List(t.Context(), bird.EmailListParams{To: "delivered@messagebird.dev"}))
 		assert.NotRegexp(t, "standin|Welcome|messagebird", log.String())
 	})
+}
+
+func TestQuery_IsInNoHookLogOrError(t *testing.T) {
+	quoting := func(status int, format string) http.RoundTripper {
+		return transportFunc(func(r *http.Request) (*http.Response, error) {
+			text := fmt.Sprintf(format, r.URL, r.URL.Query().Get("to"))
+			if status == 0 {
+				return nil, errors.New(text)
+			}
+			return (&script{answers: []answer{{status, text, nil}}}).RoundTrip(r)
+		})
+	}
+	for _, transport := range []http.RoundTripper{
+		&script{answers: []answer{{}}}, quoting(0, "no responder for %s (%s)"), quoting(502, "cannot get %s for %s"),
+		quoting(422, `{"error":{"code":"E01001","message":"%s","details":[{"message":"%s"}]}}`),
+	} {
+		var seen bytes.Buffer
+		client := newClient(t, "http://127.0.0.1:1", transport, quick, option.WithLogger(slog.New(slog.NewTextHandler(&seen, nil))),
+			option.WithAttemptHook(func(_ context.Context, a bird.Attempt) { fmt.Fprintf(&seen, "%+v", a) }))
+		_, err := client.Email.ListPage(t.Context(), bird.EmailListParams{To: "ida@harbor.dev"})
+		fmt.Fprint(&seen, err, client.Get(t.Context(), "/v1/a b?to=ida@harbor.dev", nil), client.Get(t.Context(), "/v1/%zz?to=ida@harbor.dev", nil))
+		assert.Contains(t, seen.String(), "/v1/email/messages")
+		assert.NotContains(t, seen.String(), "harbor")
+	}
 }

@@ -240,3 +240,34 @@ func TestTrap_BodyStaysIntactAfterTheCall(t *testing.T) {
 		assert.Contains(t, string(body), to)
 	}
 }
+
+// staleConn fails on its next write once it is stale, as one that a firewall has forgotten does.
+type staleConn struct {
+	net.Conn
+	stale *atomic.Bool
+}
+
+func (c staleConn) Write(p []byte) (int, error) {
+	if c.stale.Load() {
+		return 0, errors.New("connection reset by peer")
+	}
+	return c.Conn.Write(p)
+}
+
+func TestTrap_StaleConnectionsDoNotUseUpTheRetries(t *testing.T) {
+	srv, pool := birdtest.New(t), transport.NewHTTPTransport()
+	defer pool.CloseIdleConnections()
+	var generation atomic.Pointer[atomic.Bool]
+	generation.Store(new(atomic.Bool))
+	pool.DialContext = func(ctx context.Context, network, addr string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+		return staleConn{conn, generation.Load()}, err
+	}
+	client := srv.Client(quick, option.WithHTTPClient(&http.Client{Transport: pool}))
+	together(t, srv, client, 50)
+	generation.Swap(new(atomic.Bool)).Store(true)
+	for range 10 {
+		send(t, client, welcome())
+	}
+	assert.Equal(t, 60, len(srv.Emails()))
+}

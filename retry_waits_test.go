@@ -85,7 +85,7 @@ func TestRetryAfter_IsObeyedIgnoredOrReturnedAtOnce(t *testing.T) {
 					assert.InEpsilon(t, 250*time.Millisecond, waited, 0.251, value)
 				default:
 					require.NoError(t, err, value)
-					assert.Equal(t, want, waited, value)
+					assert.WithinRange(t, epoch.Add(waited), epoch.Add(want), epoch.Add(want*5/4), value)
 				}
 			})
 		}

@@ -55,6 +55,9 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 	}
 	op, s, err := c.freeze(settings.Call, r, opts)
+	if failed, ok := asError(err); ok && errors.Is(err, errUnreadBody) {
+		failed.Outcome = OutcomeNotExecuted // nothing is wrong with the request itself
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -70,18 +73,34 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func readBody(req *http.Request) (RawBody, error) {
-	if req.Body == nil {
-		return RawBody{}, nil
-	}
 	if req.ContentLength > transport.MaxBody {
 		return RawBody{}, jsonenc.ErrTooLarge
 	}
-	data, err := io.ReadAll(io.LimitReader(req.Body, transport.MaxBody+1))
-	if err != nil {
-		return RawBody{}, fmt.Errorf("reading the body: %w", err)
+	var data []byte
+	if req.Body != nil {
+		// In a goroutine, since a Read cannot be canceled. Closing the body ends it.
+		var err error
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			data, err = io.ReadAll(io.LimitReader(req.Body, transport.MaxBody+1))
+		}()
+		select {
+		case <-done:
+		case <-req.Context().Done():
+			return RawBody{}, fmt.Errorf("%w: %w", errUnreadBody, contextError(req.Context()))
+		}
+		if err != nil {
+			return RawBody{}, fmt.Errorf("%w: %w", errUnreadBody, err)
+		}
+	}
+	if req.ContentLength > 0 && req.ContentLength != int64(len(data)) {
+		return RawBody{}, fmt.Errorf("the body has %d bytes, but its ContentLength is %d", len(data), req.ContentLength)
 	}
 	return RawBody{ContentType: req.Header.Get("Content-Type"), Data: data}, nil
 }
+
+var errUnreadBody = errors.New("reading the body")
 
 // speaksFor reports whether someone who sees only the last answer of a failed
 // call would come to the right outcome.

@@ -1,10 +1,13 @@
 package bird_test
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -91,4 +94,38 @@ func TestRoundTripper_RefusesOtherOriginsAndHugeBodies(t *testing.T) {
 	_, _, err := through(t, client, "http://127.0.0.1:1/bird/v1", http.Header{}, new(endless))
 	require.ErrorIs(t, err, bird.ErrTooLarge)
 	assert.Zero(t, s.count())
+}
+
+func TestRoundTripper_PassesOnACompleteFile(t *testing.T) {
+	client, s := mocked(t, answer{200, "a,b\n", []string{"Content-Type", "text/csv"}})
+	status, body, err := through(t, client, "http://127.0.0.1:1/v1/exports", http.Header{}, nil)
+	require.NoError(t, err)
+	assert.Equal(t, 200, status)
+	assert.Equal(t, "a,b\n", body)
+	assert.Equal(t, 1, s.count())
+}
+
+func TestRoundTripper_SendsNoBodyThatIsShortOrLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, s := mocked(t, answer{200, "{}", nil})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		post := func(body io.Reader, length int64) error {
+			req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://127.0.0.1:1/v1/things", body)
+			require.NoError(t, err)
+			req.ContentLength = length
+			resp, err := client.RoundTripper().RoundTrip(req)
+			if err == nil {
+				resp.Body.Close()
+			}
+			return err
+		}
+		require.ErrorContains(t, post(strings.NewReader("{}"), 9), "ContentLength is 9")
+		require.ErrorContains(t, post(strings.NewReader("{}"), 1), "ContentLength is 1")
+		silent, _ := io.Pipe()
+		err := post(silent, -1)
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.Equal(t, notExecuted, bird.OutcomeOf(err))
+		assert.Zero(t, s.count())
+	})
 }

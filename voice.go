@@ -36,7 +36,8 @@ func (s *VoiceCallsService) PrepareCreate(params VoiceCallsCreateParams, opts ..
 
 // VoiceCallsCreateParams is one outbound call.
 type VoiceCallsCreateParams struct {
-	// From and To are in E.164 form, such as "+12025550143".
+	// From and To are international numbers, such as "+12025550143" or
+	// "+1 (202) 555-0143".
 	From string
 	To   string
 	// RingingTimeoutSeconds is 5 to 120, or zero for Bird's 30.
@@ -73,8 +74,8 @@ func (p *VoiceCallsCreateParams) request() request {
 	return request{method: http.MethodPost, path: callsPath, encode: func(string, *settings.Settings) (RawBody, error) {
 		w := jsonenc.New(256)
 		w.Object("")
-		w.String("from", p.From)
-		w.String("to", p.To)
+		w.String("from", phone(w, "from", p.From))
+		w.String("to", phone(w, "to", p.To))
 		w.Int("ringing_timeout_seconds", p.RingingTimeoutSeconds)
 		p.Sequence.write(w)
 		w.End()

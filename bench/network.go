@@ -6,11 +6,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/transport"
 )
 
@@ -64,10 +66,20 @@ func connections(p peer) int {
 }
 
 func faults() {
-	const sends = 5000
-	table("5,000 sends by 500 goroutines, 30% of attempts spoiled", "Failed", "Of those, accepted", "Reported as not sent, but accepted", "Duplicates")
+	faultTable("5,000 sends by 500 goroutines, strong reading", 5000, peers)
+	faultTable("1,500 sends by 500 goroutines, weak reading", 1500, append(peers[1:3:3], peer{"bird, with the look-up", lookingFirst}),
+		birdtest.WithWeakIdempotency(), birdtest.WithListLag(time.Second))
+}
+
+func lookingFirst(s setup) sender {
+	s.option = option.WithLookupBeforeResend(1500 * time.Millisecond)
+	return withBird(s)
+}
+
+func faultTable(title string, sends int, peers []peer, opts ...birdtest.Option) {
+	table(title, "Failed", "Of those, accepted", "Reported as not sent, but accepted", "Duplicates")
 	for _, p := range peers {
-		srv := must(birdtest.Start(birdtest.WithRandomFaults(1, 0.3)))
+		srv := must(birdtest.Start(append(opts, birdtest.WithRandomFaults(1, 0.3))...))
 		send, errs := p.make(setup{url: srv.URL, timeout: time.Second}), make([]error, sends)
 		share(sends, 500, func(i int) { errs[i] = send(small(i)) })
 		srv.Close()
@@ -88,7 +100,7 @@ func faults() {
 			}
 		}
 		told := "(no outcomes)"
-		if p.name == "bird" {
+		if strings.HasPrefix(p.name, "bird") {
 			told = strconv.Itoa(misreported)
 		}
 		row(p.name, strconv.Itoa(failed), strconv.Itoa(went), told, strconv.Itoa(duplicates))

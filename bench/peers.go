@@ -25,6 +25,8 @@ type setup struct {
 	timeout time.Duration
 	// hurry takes the waits out of retries.
 	hurry bool
+	// option is for bird, and can be nil.
+	option option.RequestOption
 }
 
 // sender sends one email, or several as a batch.
@@ -53,7 +55,7 @@ func (s setup) client() *bird.Client {
 	if s.hurry {
 		opts = append(opts, option.WithBackoff(1, 1))
 	}
-	return must(bird.NewClient(opts...))
+	return must(bird.NewClient(append(opts, s.option)...))
 }
 
 func withBird(s setup) sender {

@@ -97,6 +97,7 @@ func (s *Server) respond(w http.ResponseWriter, x *exchange, answer reply) {
 	}
 
 	maps.Copy(x.header, answer.header)
+	x.header.Set("Date", s.Now().Format(http.TimeFormat))
 	if answer.replayed {
 		x.header.Set("Idempotency-Replay", "true")
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/pasted"
 )
 
 // Option configures a server.
@@ -66,7 +67,11 @@ func WithCallResult(to string, status bird.VoiceLegStatus) Option {
 		if !slices.Contains(finalLegStatuses, string(status)) {
 			return fmt.Errorf("%q is not a final status of a leg", status)
 		}
-		c.callResults[to] = string(status)
+		number, err := pasted.Phone(to)
+		if err != nil {
+			return fmt.Errorf("the number %q %w", to, err)
+		}
+		c.callResults[number] = string(status)
 		return nil
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/oncebird/bird/internal/pasted"
 )
 
 // WebhookSecret is a well-formed secret for tests.
@@ -50,7 +52,7 @@ func withWebhook(endpoint, secret string, transport http.RoundTripper) Option {
 		if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return fmt.Errorf("the webhook URL %q must look like http://host/path", endpoint)
 		}
-		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(strings.TrimSpace(secret), "whsec_"))
+		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(pasted.Setting(secret), "whsec_"))
 		if err != nil || len(key) == 0 {
 			return errors.New("the webhook secret must be whsec_ and then base64")
 		}

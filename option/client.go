@@ -1,6 +1,7 @@
 package option
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/oncebird/bird/internal/apipath"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/settings"
 )
 
@@ -16,15 +18,45 @@ var (
 	wordPattern   = regexp.MustCompile(`^[!-~]+$`)
 )
 
-// WithAPIKey sets the API key, in place of BIRD_API_KEY. Space and a byte order
-// mark around it are dropped, so a file's contents will do. Client only.
+var errBadAPIKey = errors.New("the API key is empty, or holds a space, a line break or a character that is not ASCII")
+
+func cleanAPIKey(key string) (string, error) {
+	if key = pasted.Setting(key); !wordPattern.MatchString(key) {
+		return "", errBadAPIKey
+	}
+	return key, nil
+}
+
+// WithAPIKey sets the API key, in place of BIRD_API_KEY. Spaces, quotes and a byte
+// order mark around it are dropped, so a file's contents will do. Client only.
 func WithAPIKey(key string) RequestOption {
-	key = strings.TrimSpace(strings.TrimPrefix(key, "\ufeff"))
+	key, err := cleanAPIKey(key)
 	return define("WithAPIKey", settings.Client, func(s *settings.Settings) error {
-		if !wordPattern.MatchString(key) {
-			return errors.New("the API key is empty, or holds a space, a line break or a character that is not ASCII")
+		s.APIKey, s.RotatingKey = func(context.Context) (string, error) { return key, nil }, false
+		return err
+	})
+}
+
+// WithAPIKeyFunc asks get for the API key before each attempt, so that the key
+// can be rotated without a restart. Every key must be of the same workspace. get is
+// called concurrently and often, so have it cache the key.
+//
+// If get fails, that attempt sends nothing and is retried. After a 401, the call
+// is retried if get has another key by then. NewClient calls get once to learn the
+// region, unless it has a region or a base URL. Client only.
+func WithAPIKeyFunc(get func(context.Context) (string, error)) RequestOption {
+	return define("WithAPIKeyFunc", settings.Client, func(s *settings.Settings) error {
+		if get == nil {
+			return errors.New("the function is nil")
 		}
-		s.APIKey = func() string { return key }
+		s.RotatingKey = true
+		s.APIKey = func(ctx context.Context) (string, error) {
+			key, err := get(ctx)
+			if err != nil {
+				return "", err
+			}
+			return cleanAPIKey(key)
+		}
 		return nil
 	})
 }
@@ -41,7 +73,7 @@ func WithBaseURL(baseURL string) RequestOption {
 // WithRegion names the region, such as "eu1", in place of the one in the API
 // key. A base URL, also from BIRD_BASE_URL, wins over it. Client only.
 func WithRegion(region string) RequestOption {
-	region = strings.ToLower(strings.TrimSpace(region))
+	region = strings.ToLower(pasted.Setting(region))
 	return define("WithRegion", settings.Client, func(s *settings.Settings) error {
 		if !regionPattern.MatchString(region) {
 			return errors.New("a region is two letters and a number, such as us1 or eu1")
@@ -54,7 +86,7 @@ func WithRegion(region string) RequestOption {
 // WithWorkspaceID names the workspace, which an organization's master key
 // needs. Client only.
 func WithWorkspaceID(id string) RequestOption {
-	id = strings.TrimSpace(id)
+	id = pasted.Setting(id)
 	return define("WithWorkspaceID", settings.Client, func(s *settings.Settings) error {
 		if !wordPattern.MatchString(id) {
 			return fmt.Errorf("%q is not a workspace id", id)

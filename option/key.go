@@ -51,7 +51,7 @@ func WithInDoubtSince(t time.Time) RequestOption {
 	})
 }
 
-// WithKeyAsReference puts the idempotency key in the reference of each email
+// WithKeyAsReference puts the idempotency key in the reference of each message
 // that has none, which lets Client.Reconcile prove that it was accepted.
 // Client, one call or a Prepare method.
 func WithKeyAsReference() RequestOption {

@@ -46,8 +46,8 @@ func WithTimeout(d time.Duration) RequestOption {
 }
 
 // WithMaxElapsed sets the time after which a call starts no new attempt;
-// 2 minutes by default, and zero for no such time. Time in a moving line at the
-// rate limit does not count. Client or one call.
+// 2 minutes by default, and zero for no such time. For a call that waits in line
+// at a rate limit, it counts from the line's last success. Client or one call.
 func WithMaxElapsed(d time.Duration) RequestOption {
 	return limit("WithMaxElapsed", d, func(s *settings.Settings) *time.Duration { return &s.MaxElapsed })
 }

@@ -63,7 +63,8 @@ type TxBox[Tx any] struct {
 	in func(Tx) session
 }
 
-// Open is for packages sqlite and postgres. Programs call the Open of one of those.
+// Open is for packages sqlite and postgres, and not for applications, which call
+// the Open of one of those.
 func Open[Tx any](ctx context.Context, driver database.Driver[Tx], client *bird.Client, opts ...Option) (*TxBox[Tx], error) {
 	config, err := configure(opts)
 	if err != nil {

@@ -35,8 +35,17 @@ var (
 type defaultTransport struct{}
 
 func (defaultTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if current, ok := http.DefaultTransport.(*http.Transport); ok && current == stock {
-		return shared.RoundTrip(req)
+	return current().RoundTrip(req)
+}
+
+// CloseIdleConnections is called by http.Client's method of that name.
+func (defaultTransport) CloseIdleConnections() {
+	(&http.Client{Transport: current()}).CloseIdleConnections()
+}
+
+func current() http.RoundTripper {
+	if t, ok := http.DefaultTransport.(*http.Transport); ok && t == stock {
+		return shared
 	}
-	return http.DefaultTransport.RoundTrip(req)
+	return http.DefaultTransport
 }

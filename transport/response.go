@@ -19,6 +19,12 @@ type Response struct {
 	IdempotencyKey string
 	// Attempts counts all of the call's attempts, answered or not.
 	Attempts int
+	// Reconciled reports that the answer was lost, and that a look-up found the
+	// message. Status is then 202, and Body has the message as Bird lists it.
+	Reconciled bool
+	// PossibleDuplicate reports that a request in doubt was resent and accepted, with
+	// no replay and no look-up before it. Bird may then have run it twice.
+	PossibleDuplicate bool
 }
 
 // Attempt reports one finished attempt and what the client does next.

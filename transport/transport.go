@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/oncebird/bird/internal/redact"
 )
 
 // MaxBody bounds request and reply bodies. Bird's own limit is 20 MB.
@@ -38,6 +40,8 @@ type Request struct {
 	Body   []byte
 	// Timeout covers reading the reply too. Zero is none.
 	Timeout time.Duration
+	// AtMostOnce closes a connection sooner than let net/http resend on it.
+	AtMostOnce bool
 }
 
 // Result is how an attempt ended. It has both a Status and an Err if the
@@ -53,7 +57,8 @@ type Result struct {
 	Resent bool
 }
 
-// Sender makes attempts. It is safe for concurrent use.
+// Sender makes attempts for package bird. It is not for applications: it has no
+// keys, retries or outcomes. It is safe for concurrent use.
 type Sender struct {
 	client http.Client
 }
@@ -78,6 +83,7 @@ type witness struct {
 	body      bytes.Reader
 	asked     atomic.Bool
 	connected atomic.Int32
+	reused    atomic.Bool
 }
 
 // Send makes one attempt.
@@ -87,10 +93,14 @@ func (s *Sender) Send(ctx context.Context, r Request) Result {
 
 	w, bodyless := new(witness), len(r.Body) == 0
 	w.trace.GetConn = func(string) { w.asked.Store(true) }
-	w.trace.GotConn = func(httptrace.GotConnInfo) {
+	w.trace.GotConn = func(info httptrace.GotConnInfo) {
+		w.reused.Store(info.Reused)
 		// Nothing else stops net/http from resending a request without a body.
 		if w.connected.Add(1) > 1 && bodyless {
 			cancel()
+			if r.AtMostOnce { // the cancellation races with the write
+				_ = info.Conn.Close()
+			}
 		}
 	}
 
@@ -112,6 +122,12 @@ func (s *Sender) Send(ctx context.Context, r Request) Result {
 	if result.Err == nil {
 		return result
 	}
+	if w.reused.Load() && result.Status == 0 && ctx.Err() == nil {
+		// What broke this pooled connection, such as a restarted proxy, has
+		// probably broken the others. Each would cost a retry.
+		s.client.CloseIdleConnections()
+	}
+	result.Err = redact.Error(result.Err, r.URL.RawQuery)
 	// If no hook fired, the transport is not net/http's and proves nothing.
 	result.Unsent = result.Status == 0 && w.asked.Load() && connections == 0 && w.body.Len() == len(r.Body)
 	switch {

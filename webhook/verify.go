@@ -9,9 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/oncebird/bird/internal/pasted"
 )
 
 // MaxBody is the size of the largest event that is read.
@@ -35,15 +38,15 @@ type Verifier struct {
 }
 
 // NewVerifier returns a Verifier that accepts a signature by any of the secrets;
-// give it two during a rotation. A secret may lack its whsec_ prefix, and space
-// around it is dropped.
+// give it two during a rotation. A secret may lack its whsec_ prefix, and spaces
+// and quotes around it are dropped.
 func NewVerifier(secrets ...string) (*Verifier, error) {
 	if len(secrets) == 0 {
 		return nil, errors.New("webhook: no signing secret")
 	}
 	var v Verifier
 	for i, secret := range secrets {
-		secret = strings.TrimPrefix(strings.TrimSpace(strings.TrimPrefix(secret, "\ufeff")), "whsec_")
+		secret = strings.TrimPrefix(pasted.Setting(secret), "whsec_")
 		hook, err := standardwebhooks.NewWebhook(secret)
 		if secret == "" || err != nil { // anyone could sign with an empty key
 			return nil, fmt.Errorf("webhook: signing secret %d is empty, or is not whsec_ and then base64", i+1)
@@ -54,10 +57,15 @@ func NewVerifier(secrets ...string) (*Verifier, error) {
 }
 
 // Verify checks the raw body of a request against its headers, and decodes it.
+// The header's names can be in any case, as a gateway's event has them.
 func (v *Verifier) Verify(body []byte, header http.Header) (*Event, error) {
 	if len(body) > MaxBody {
 		return nil, ErrTooLarge
 	}
+	if len(body) == 0 {
+		return nil, fmt.Errorf("%w: the body is empty; middleware may have read it already", ErrUnverified)
+	}
+	header = signedHeaders(header)
 	err := errors.New("no signing secret")
 	for _, check := range v.checks {
 		if err = check(body, header); err == nil {
@@ -65,4 +73,25 @@ func (v *Verifier) Verify(body []byte, header http.Header) (*Event, error) {
 		}
 	}
 	return nil, fmt.Errorf("%w: %w", ErrUnverified, err)
+}
+
+var signaturePattern = regexp.MustCompile(`v1,\s*([A-Za-z0-9+/=]+)`)
+
+// signedHeaders returns the three headers as Bird sent them. Gateways lower their
+// names, and split a value at its commas.
+func signedHeaders(received http.Header) http.Header {
+	header := http.Header{}
+	for name, values := range received {
+		switch name = http.CanonicalHeaderKey(name); name {
+		case "Webhook-Id", "Webhook-Timestamp":
+			header[name] = append(header[name], values...)
+		case "Webhook-Signature":
+			signatures := []string{header.Get(name)}
+			for _, match := range signaturePattern.FindAllStringSubmatch(strings.Join(values, ","), -1) {
+				signatures = append(signatures, "v1,"+match[1])
+			}
+			header.Set(name, strings.TrimSpace(strings.Join(signatures, " ")))
+		}
+	}
+	return header
 }

@@ -143,3 +143,19 @@ func TestHandler_AnswersByWhatItGot(t *testing.T) {
 		assert.Equal(t, map[int][]string{204: {"msg_1"}, 500: {"msg_1"}}[row.want], ids, name)
 	}
 }
+
+func TestVerify_TakesWhatGatewaysAndEnvFilesMakeOfIt(t *testing.T) {
+	sent := signed(t, newSecret, delivered, time.Now())
+	signature := sent.Get("Webhook-Signature")
+	for _, values := range [][]string{{signature}, strings.Split(signature, ","), strings.Fields(signature), {strings.ReplaceAll(signature, ",", ", ")}} {
+		header := http.Header{"webhook-id": sent["Webhook-Id"], "webhook-timestamp": sent["Webhook-Timestamp"], "webhook-signature": values}
+		event, err := verifier(t, `"`+newSecret+`"`).Verify([]byte(delivered), header)
+		require.NoError(t, err)
+		assert.Equal(t, "msg_1", event.ID)
+		_, err = verifier(t, oldSecret).Verify([]byte(delivered), header)
+		require.ErrorIs(t, err, webhook.ErrUnverified)
+	}
+	_, err := verifier(t, newSecret).Verify(nil, sent)
+	require.ErrorIs(t, err, webhook.ErrUnverified)
+	assert.ErrorContains(t, err, "the body is empty")
+}

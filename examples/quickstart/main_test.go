@@ -11,7 +11,7 @@ import (
 )
 
 func TestQuickstart_ShowsTheRetryAndTheReplay(t *testing.T) {
-	assert.Regexp(t, `(?s)uses the stand-in.*retrying.*attempt 2.*replayed: true.*3 requests, and accepted 1 email and 1 call`, proctest.Build(t).Run())
+	assert.Regexp(t, `(?s)uses the stand-in.*retrying.*attempt 2.*replayed: true.*forget.*GET.*look-up: true.*5 requests, and accepted 2 emails and 1 call`, proctest.Build(t).Run())
 }
 
 func TestQuickstart_WithAKeySendsOneEmailAndNoCall(t *testing.T) {

@@ -30,11 +30,12 @@ func TestReceipts_SurviveAKillAndTheKeysExpiry(t *testing.T) {
 	assert.Equal(t, "ord_1 "+emails[0].ID+" delivered\nord_2 "+emails[1].ID+" delivered\n", out)
 	assert.Regexp(t, "^%PDF", string(emails[0].Attachments[0].Content))
 
-	// The same run, years later.
+	// The same run, four hours later.
 	path := filepath.Join(dir, "receipt%2Ford_1.json")
 	data, err := os.ReadFile(path)
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(path, regexp.MustCompile(`"created_at":"\d{4}`).ReplaceAll(data, []byte(`"created_at":"2020`)), 0o600))
+	earlier := `"created_at":"` + time.Now().Add(-4*time.Hour).Format(time.RFC3339)
+	require.NoError(t, os.WriteFile(path, regexp.MustCompile(`"created_at":"[^"]*`).ReplaceAll(data, []byte(earlier)), 0o600))
 	srv.Advance(4 * time.Hour)
 	assert.Equal(t, "ord_1 "+emails[0].ID+" delivered\n", service.Run("-dir", dir, "ord_1"))
 	assert.Len(t, srv.Emails(), 2)

@@ -8,12 +8,15 @@ import (
 	"net/url"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/internal/redact"
 )
 
 // ParseBase parses a base URL and drops its last slashes. Errors do not quote
 // the input, which may hold a password or a misplaced API key.
 func ParseBase(raw string) (*url.URL, error) {
-	base, err := url.Parse(strings.TrimRight(strings.TrimSpace(raw), "/"))
+	base, err := url.Parse(strings.TrimRight(pasted.Setting(raw), "/"))
 	switch {
 	case err != nil || base.Hostname() == "" || (base.Scheme != "http" && base.Scheme != "https"):
 		return nil, errors.New("the base URL must look like https://host or http://host:port/prefix")
@@ -23,25 +26,34 @@ func ParseBase(raw string) (*url.URL, error) {
 	return base, nil
 }
 
-// Parse checks a path, which may end in a query.
+// Parse checks a path, which may end in a query. Errors leave the query out.
 func Parse(path string) (*url.URL, error) {
+	shown, rawQuery, _ := strings.Cut(path, "?")
 	if !strings.HasPrefix(path, "/") {
-		return nil, fmt.Errorf("path %q must start with / and name no host", path)
+		return nil, fmt.Errorf("path %q must start with / and name no host", shown)
 	}
 	if strings.ContainsAny(path, " #") || !utf8.ValidString(path) {
-		return nil, fmt.Errorf("path %q holds a space, a # or bytes that are not UTF-8; escape them", path)
+		return nil, fmt.Errorf("path %q, or its query, holds a space, a # or bytes that are not UTF-8; escape them", shown)
 	}
-	u, err := url.ParseRequestURI(path)
+	u, err := parseURI(path)
 	if err != nil {
-		return nil, fmt.Errorf("invalid path: %w", err)
+		return nil, fmt.Errorf("invalid path: %w", redact.Error(err, rawQuery))
 	}
 	// Judged after unescaping, since some proxies unescape before they route.
 	for segment := range strings.SplitSeq(u.Path[1:], "/") {
 		if !staysPut(segment) {
-			return nil, fmt.Errorf("path %q has the segment %q, which could lead to another endpoint or host", path, segment)
+			return nil, fmt.Errorf("path %q has the segment %q, which could lead to another endpoint or host", shown, segment)
 		}
 	}
 	return u, nil
+}
+
+// parseURI spares the path of a send, which has nothing to unescape, the parser.
+func parseURI(path string) (*url.URL, error) {
+	if strings.Trim(path, "/abcdefghijklmnopqrstuvwxyz0123456789") == "" {
+		return &url.URL{Path: path}, nil
+	}
+	return url.ParseRequestURI(path)
 }
 
 // Resolve returns the URL of path under base.
@@ -76,7 +88,7 @@ func hostPort(u *url.URL) string {
 
 // Item returns the path of one item of a collection. Space around id is dropped.
 func Item(collection, id string) (string, error) {
-	id = strings.TrimSpace(id)
+	id = pasted.Trim(id)
 	if !staysPut(id) || strings.ContainsAny(id, "/?#") || !utf8.ValidString(id) {
 		return "", fmt.Errorf("invalid id %q", id)
 	}

@@ -22,6 +22,7 @@ var ErrInvalid = errors.New("invalid idempotency key")
 // store would alter on the way.
 func Check(key string) error {
 	switch {
+	case isPlain(key):
 	case key == "":
 		return fmt.Errorf("%w: it is empty, or a part given to bird.Key was", ErrInvalid)
 	case utf8.RuneCountInString(key) > MaxLength:
@@ -34,4 +35,14 @@ func Check(key string) error {
 		return fmt.Errorf("%w: %q is padded with spaces", ErrInvalid, key)
 	}
 	return nil
+}
+
+// isPlain reports whether key is visible ASCII of a valid length, as nearly all are.
+func isPlain(key string) bool {
+	for i := range len(key) {
+		if key[i] <= ' ' || key[i] > '~' {
+			return false
+		}
+	}
+	return key != "" && len(key) <= MaxLength
 }

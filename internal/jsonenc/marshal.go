@@ -16,9 +16,17 @@ import (
 // ErrTooLarge is the error for a request over the size limit.
 var ErrTooLarge = fmt.Errorf("the request is %w", transport.ErrTooLarge)
 
-const maxDepth = 200
+const (
+	maxDepth = 200
+	// maxValues bounds the work and the memory. Forty maps that share their children
+	// are small in Go, and are 2^40 values in JSON.
+	maxValues = 1_000_000
+	// mapWeight is what a map counts for, as even a copy of a small one has room for eight.
+	mapWeight = 8
+)
 
 var (
+	errTooMany = fmt.Errorf("%w, or of a million JSON values; a map or slice counts each time that it is used", ErrTooLarge)
 	errTooDeep = errors.New("the value contains itself, or is nested too deeply")
 
 	timeType          = reflect.TypeFor[time.Time]()
@@ -51,12 +59,17 @@ func Marshal(name string, value any) ([]byte, error) {
 type tidier struct {
 	// size is a lower bound of the encoded size so far.
 	size int
+	// values counts those visited so far.
+	values int
 }
 
 // tidy works in place on v, and returns the location of a fault.
 func (t *tidier) tidy(v reflect.Value, depth int) (string, error) {
 	if depth > maxDepth {
 		return "", errTooDeep
+	}
+	if t.values += weight(v.Kind()); t.values > maxValues {
+		return "", errTooMany
 	}
 	if v.Kind() == reflect.Slice || v.Kind() == reflect.String {
 		if t.size += v.Len(); t.size > transport.MaxBody {
@@ -92,6 +105,17 @@ func (t *tidier) tidy(v reflect.Value, depth int) (string, error) {
 	return "", nil
 }
 
+func weight(kind reflect.Kind) int {
+	switch kind {
+	case reflect.Map:
+		return mapWeight
+	case reflect.Interface: // what it holds is counted
+		return 0
+	default:
+		return 1
+	}
+}
+
 func (t *tidier) tidyCopy(v reflect.Value, depth int) (reflect.Value, string, error) {
 	clone := reflect.New(v.Type()).Elem()
 	clone.Set(v)
@@ -101,6 +125,7 @@ func (t *tidier) tidyCopy(v reflect.Value, depth int) (reflect.Value, string, er
 
 func (t *tidier) tidyTarget(v reflect.Value, depth int) (string, error) {
 	if v.IsNil() {
+		t.values++
 		return "", nil
 	}
 	clone, at, err := t.tidyCopy(v.Elem(), depth)
@@ -117,8 +142,13 @@ func (t *tidier) tidyMap(v reflect.Value, depth int) (string, error) {
 	}
 	clone := reflect.MakeMapWithSize(v.Type(), v.Len())
 	for key, value := range v.Seq2() {
-		if key.Kind() == reflect.String && !utf8.ValidString(key.String()) {
-			return fmt.Sprintf("[%q]", key), ErrNotUTF8
+		if key.Kind() == reflect.String {
+			if t.size += key.Len(); t.size > transport.MaxBody {
+				return "", ErrTooLarge
+			}
+			if !utf8.ValidString(key.String()) {
+				return fmt.Sprintf("[%q]", key), ErrNotUTF8
+			}
 		}
 		value, at, err := t.tidyCopy(value, depth)
 		if err != nil {

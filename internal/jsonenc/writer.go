@@ -30,9 +30,10 @@ type Writer struct {
 	buf      []byte
 	blobs    []blob
 	blobSize int
-	open     [6]container
-	depth    int
+	open     []container
 	err      error
+	// shallow holds open, and spares most bodies an allocation.
+	shallow [4]container
 }
 
 // container is an open object or array.
@@ -53,7 +54,9 @@ func New(size int) *Writer {
 	if size > transport.MaxBody {
 		size = 0 // probably about to be refused
 	}
-	return &Writer{buf: make([]byte, 0, size)}
+	w := &Writer{buf: make([]byte, 0, size)}
+	w.open = w.shallow[:0]
+	return w
 }
 
 // Object opens an object, until End.
@@ -65,21 +68,20 @@ func (w *Writer) Array(name string) { w.begin(name, '[', ']') }
 func (w *Writer) begin(name string, opener, closer byte) {
 	w.member(name)
 	w.buf = append(w.buf, opener)
-	w.open[w.depth] = container{name: name, closer: closer}
-	w.depth++
+	w.open = append(w.open, container{name: name, closer: closer})
 }
 
 // End closes the innermost object or array.
 func (w *Writer) End() {
-	w.depth--
-	w.buf = append(w.buf, w.open[w.depth].closer)
+	last := len(w.open) - 1
+	w.buf, w.open = append(w.buf, w.open[last].closer), w.open[:last]
 }
 
 func (w *Writer) member(name string) {
-	if w.depth == 0 {
+	if len(w.open) == 0 {
 		return
 	}
-	parent := &w.open[w.depth-1]
+	parent := &w.open[len(w.open)-1]
 	if parent.members++; parent.members > 1 {
 		w.buf = append(w.buf, ',')
 	}
@@ -207,11 +209,11 @@ func (w *Writer) Fail(name string, err error) {
 // path locates the current member the way Bird does: messages[3].to[0].
 func (w *Writer) path(name string) string {
 	var path strings.Builder
-	for i, parent := range w.open[:w.depth] {
+	for i, parent := range w.open {
 		switch {
 		case parent.closer == ']':
 			fmt.Fprintf(&path, "[%d]", parent.members-1)
-		case i+1 < w.depth:
+		case i+1 < len(w.open):
 			path.WriteString("." + w.open[i+1].name)
 		default:
 			path.WriteString("." + name)

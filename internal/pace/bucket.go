@@ -10,6 +10,15 @@ import (
 // before it lets another call ask.
 const probeInterval = time.Second
 
+// Each machine knows only to the second when a window opens. One with a long line
+// could spend every window before another has asked, and the other's calls would all
+// time out. So a line leaves a tenth of a new window's quota for shareTime. Short
+// windows give a latecomer chances enough without that.
+const (
+	shareTime       = 2 * time.Second
+	minSharedWindow = 10 * time.Second
+)
+
 // bucket is what is known of one policy, and the calls that wait for it.
 type bucket struct {
 	// limited is false while there is nothing to go by.
@@ -20,6 +29,11 @@ type bucket struct {
 	window  time.Duration
 	// learnedAt is the pacer's tick of the answer that the above come from.
 	learnedAt uint64
+	// movedAt is when Bird last served a call, and movedTick is the pacer's tick of that.
+	movedAt   time.Time
+	movedTick uint64
+	// shareUntil ends the time in which some of the quota is left to other machines.
+	shareUntil time.Time
 
 	inFlight  int
 	nextProbe time.Time
@@ -30,14 +44,53 @@ type bucket struct {
 // admit reports whether one more call may go now.
 func (b *bucket) admit(now time.Time) bool {
 	switch {
-	case !b.limited, b.left > b.inFlight:
+	case !b.limited:
 		return true
+	case b.left > b.inFlight:
+		return !b.sharing(now)
 	case now.Before(b.resetAt), b.inFlight > 0 && now.Before(b.nextProbe):
 		return false
 	}
 	// Other machines share the new window, so one call asks what is left of it.
 	b.nextProbe = now.Add(probeInterval)
+	if len(b.line) > 1 && b.window >= minSharedWindow {
+		b.shareUntil = now.Add(shareTime)
+	}
 	return true
+}
+
+// sharing reports whether what is left of the quota is held back for other machines.
+func (b *bucket) sharing(now time.Time) bool {
+	spare := b.left - b.inFlight
+	return now.Before(b.shareUntil) && spare > 0 && spare <= max(b.quota/10, 1)
+}
+
+// nextOpening returns when admit may say yes, after it has said no.
+func (b *bucket) nextOpening(now time.Time) time.Time {
+	switch {
+	case b.sharing(now):
+		return b.shareUntil
+	case b.resetAt.After(now):
+		return b.resetAt
+	}
+	return b.nextProbe
+}
+
+// hasQuotaLeft reports whether Bird has said so of the current window.
+func (b *bucket) hasQuotaLeft(now time.Time) bool {
+	return b.limited && b.left > b.inFlight && now.Before(b.resetAt)
+}
+
+// dropImpatient releases the calls that cannot wait for their turn.
+func (b *bucket) dropImpatient(now time.Time) {
+	place := 0
+	b.line = slices.DeleteFunc(b.line, func(w *waiter) bool {
+		if w.turnAway(b, place, now) {
+			return true
+		}
+		place++
+		return false
+	})
 }
 
 // turnOf returns the earliest time at which a place in the line can be served.

@@ -4,6 +4,7 @@ package pace
 
 import (
 	"context"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -37,13 +38,38 @@ type Turn struct {
 	route   *route
 	ticket  uint64
 	started uint64
+	// refusedAt is the pacer's tick of the call's last 429, or of its ticket.
+	refusedAt uint64
+
+	// LineMoved is the line's last success, as of when the call last had to wait in it.
+	LineMoved time.Time
+}
+
+// Standing is where a call stands after a 429. After any other answer it is zero.
+type Standing struct {
+	// Ordered means that the line decides when the call goes again.
+	Ordered bool
+	// Outrun means that others spent the quota first, and that the line is moving.
+	Outrun bool
 }
 
 // Limits say how long a call can wait. Zero is no limit.
 type Limits struct {
 	Deadline time.Time
-	// Standstill is the longest wait for a line that is not moving at all.
-	Standstill time.Duration
+	// Patience counts from Since, or from the line's last success if that is later.
+	Since    time.Time
+	Patience time.Duration
+}
+
+// patienceLeft returns how much longer than until t a call would wait for b.
+func (l Limits) patienceLeft(b *bucket, t time.Time) time.Duration {
+	if l.Patience == 0 {
+		return math.MaxInt64
+	}
+	if b.movedAt.After(l.Since) {
+		return l.Patience - t.Sub(b.movedAt)
+	}
+	return l.Patience - t.Sub(l.Since)
 }
 
 type waiter struct {
@@ -61,7 +87,7 @@ func (p *Pacer) Wait(ctx context.Context, turn *Turn, method, path string, limit
 	defer p.mu.Unlock()
 	if turn.route == nil {
 		p.tick++
-		turn.route, turn.ticket = p.route(method, path), p.tick
+		turn.route, turn.ticket, turn.refusedAt = p.route(method, path), p.tick, p.tick
 	}
 	b := turn.route.bucket
 	if len(b.line) == 0 && (!b.limited || b.admit(time.Now())) {
@@ -76,13 +102,7 @@ func (p *Pacer) Wait(ctx context.Context, turn *Turn, method, path string, limit
 		return false, w.comeBack
 	}
 	p.serve(b)
-
-	p.mu.Unlock()
-	select {
-	case <-w.done:
-	case <-ctx.Done():
-	}
-	p.mu.Lock()
+	p.await(ctx, w)
 
 	b = turn.route.bucket
 	if place, waiting := b.place(w); waiting {
@@ -90,15 +110,35 @@ func (p *Pacer) Wait(ctx context.Context, turn *Turn, method, path string, limit
 		b.remove(place)
 		p.serve(b)
 	}
-	turn.started = w.started
+	turn.started, turn.LineMoved = w.started, b.movedAt
 	return w.started != 0, w.comeBack
+}
+
+// await gives up the lock until w is released, ctx ends, or w's patience does.
+func (p *Pacer) await(ctx context.Context, w *waiter) {
+	for waiting := true; waiting; {
+		// A turn that comes just at the limit gets the time for its probe to be answered.
+		left := w.limits.patienceLeft(w.route.bucket, time.Now().Add(-probeInterval))
+		if left <= 0 {
+			return
+		}
+		p.mu.Unlock()
+		select {
+		case <-w.done:
+			waiting = false
+		case <-ctx.Done():
+			waiting = false
+		case <-time.After(min(left, maxPause)):
+		}
+		p.mu.Lock()
+	}
 }
 
 // turnAway releases w if it cannot wait for its turn.
 func (w *waiter) turnAway(b *bucket, place int, now time.Time) bool {
 	turn := b.turnOf(place, now)
 	tooLate := !w.limits.Deadline.IsZero() && turn.After(w.limits.Deadline)
-	stuck := w.limits.Standstill > 0 && b.turnOf(0, now).Sub(now) > w.limits.Standstill
+	stuck := w.limits.patienceLeft(b, b.turnOf(0, now)) < 0
 	if !tooLate && !stuck {
 		return false
 	}
@@ -123,11 +163,7 @@ func (p *Pacer) serve(b *bucket) {
 	for len(b.line) > 0 {
 		now := time.Now()
 		if !b.admit(now) {
-			next := b.resetAt
-			if !next.After(now) {
-				next = b.nextProbe
-			}
-			b.timer = time.AfterFunc(next.Sub(now), func() {
+			b.timer = time.AfterFunc(b.nextOpening(now).Sub(now), func() {
 				p.mu.Lock()
 				defer p.mu.Unlock()
 				p.serve(b)
@@ -142,39 +178,47 @@ func (p *Pacer) serve(b *bucket) {
 
 // Done ends an attempt and learns from its answer. The status is zero if there
 // was none.
-func (p *Pacer) Done(turn *Turn, status int, header http.Header, retryAfter time.Duration) {
+func (p *Pacer) Done(turn *Turn, status int, header http.Header, retryAfter time.Duration) (standing Standing) {
 	r, ok := read(header)
 	refused := status == http.StatusTooManyRequests
-	// With quota left, a 429 is about something else, such as one sender's daily cap.
-	if refused && retryAfter > 0 && retryAfter <= maxPause && (!ok || r.left == 0) {
-		r.reset, ok = max(r.reset, retryAfter), true
-	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if ok && r.policy != "" {
+	if ok {
 		p.assign(turn.route, r.policy)
 	}
 	b := turn.route.bucket
 	turn.route.inFlight--
 	b.inFlight--
 	p.tick++
+	if !ok && !refused && !b.limited {
+		return Standing{} // there is no limit to go by, and so no line
+	}
+	defer p.serve(b)
+
+	now := time.Now()
+	if status != 0 && status < http.StatusInternalServerError && !refused {
+		b.movedAt, b.movedTick = now, p.tick
+	}
+	// With quota left, a 429 is about something else, such as one sender's daily cap.
+	spent := refused && (ok && r.left == 0 || !ok && !b.hasQuotaLeft(now))
+	if spent && retryAfter > 0 && retryAfter <= maxPause {
+		// With no quota named, the line can only send one call ahead and then let all go.
+		standing.Ordered = ok || len(b.line) == 0
+		r.reset, ok = max(r.reset, retryAfter), true
+	}
+	if spent && r.policy != "" {
+		standing.Outrun = b.movedTick > turn.refusedAt
+		turn.refusedAt, turn.LineMoved = p.tick, b.movedAt
+	}
+
 	switch {
-	case ok:
-		if now := time.Now(); b.learn(r, refused, turn.started, p.tick, now) {
-			place := 0
-			b.line = slices.DeleteFunc(b.line, func(w *waiter) bool {
-				if w.turnAway(b, place, now) {
-					return true
-				}
-				place++
-				return false
-			})
-		}
-	case status/100 == 2 && turn.started > b.learnedAt:
+	case ok && b.learn(r, refused, turn.started, p.tick, now):
+		b.dropImpatient(now)
+	case !ok && status/100 == 2 && turn.started > b.learnedAt:
 		b.limited = false
 	}
-	p.serve(b)
+	return standing
 }
 
 func (p *Pacer) route(method, path string) *route {

@@ -30,7 +30,9 @@ type Settings struct {
 
 	// APIKey is a function because fmt prints unexported fields, and follows
 	// pointers for some verbs, but never looks into a closure.
-	APIKey      func() string
+	APIKey func(context.Context) (string, error)
+	// RotatingKey is set if APIKey is the user's own function.
+	RotatingKey bool
 	BaseURL     *url.URL
 	Region      string
 	WorkspaceID string
@@ -49,6 +51,9 @@ type Settings struct {
 	NoPacing       bool
 	Header         http.Header
 	KeyAsReference bool
+	Lookup         bool
+	LookupLag      time.Duration
+	NoResend       bool
 	Email          Email
 	Logger         *slog.Logger
 	AttemptHook    func(context.Context, transport.Attempt)

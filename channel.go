@@ -1,0 +1,120 @@
+package bird
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+)
+
+// channels is the channel table. Each row is in its channel's own file. The retry
+// loop, the look-ups and the outbox ask it, and name no channel and no path.
+var channels = []*channel{&emailChannel, &voiceChannel}
+
+// channel is what is particular to one way of reaching people.
+type channel struct {
+	// endpoints are its mutations.
+	endpoints []endpoint
+	// batch is zero if it has no batches.
+	batch batchRules
+	// listing is nil if Bird lists nothing of it.
+	listing *listing
+	// explain adds what it can to Bird's refusal of one message. It can be nil.
+	explain func(message json.RawMessage) []ErrorDetail
+}
+
+// endpoint is one mutation of a channel.
+type endpoint struct {
+	method string
+	// path has a * in place of an id.
+	path string
+	kind endpointKind
+	// accepts reports whether a 2xx is Bird's acceptance.
+	accepts func(Response) bool
+	// unconfirmedConflicts is set if a 409 with an unknown code may be about the key.
+	unconfirmedConflicts bool
+}
+
+type endpointKind int
+
+const (
+	otherAction endpointKind = iota
+	sendOne                  // the body is one message, and the answer has its id
+	sendBatch                // the body is {"messages":[…]}, and the answer {"data":[…]}
+)
+
+// batchRules describe a channel's batches.
+type batchRules struct {
+	// allOrNothing is set if one listed message shows that the whole batch went.
+	allOrNothing bool
+}
+
+// listing is how a channel's messages are found in Bird's list.
+type listing struct {
+	path string
+	// hasReference is set if messages carry a reference. Without one, nothing is proof.
+	hasReference bool
+	// sent outlines a message of a request, and reports whether it is one.
+	sent func(message json.RawMessage) (outline, bool)
+	// listed outlines a row of the list. Without an id, the row is passed over.
+	listed func(row json.RawMessage) outline
+}
+
+// route is an operation's place in the table. Both fields are nil for an endpoint
+// that the table lacks.
+type route struct {
+	channel  *channel
+	endpoint *endpoint
+}
+
+func routeOf(op *Operation) route {
+	path := op.endpoint()
+	for _, ch := range channels {
+		for i := range ch.endpoints {
+			if e := &ch.endpoints[i]; e.method == op.Method && e.matches(path) {
+				return route{ch, e}
+			}
+		}
+	}
+	return route{}
+}
+
+func (e *endpoint) matches(path string) bool {
+	before, after, hasID := strings.Cut(e.path, "*")
+	if !hasID {
+		return path == e.path
+	}
+	id, starts := strings.CutPrefix(path, before)
+	id, ends := strings.CutSuffix(id, after)
+	return starts && ends && !strings.Contains(id, "/")
+}
+
+func (r route) kind() endpointKind {
+	if r.endpoint == nil {
+		return otherAction
+	}
+	return r.endpoint.kind
+}
+
+// messages returns those in a request's body, or nil if it has none.
+func (r route) messages(body []byte) []json.RawMessage {
+	switch r.kind() {
+	case sendOne:
+		return []json.RawMessage{body}
+	case sendBatch:
+		var batch struct {
+			Messages []json.RawMessage `json:"messages"`
+		}
+		if json.Unmarshal(body, &batch) == nil {
+			return batch.Messages
+		}
+	case otherAction:
+	}
+	return nil
+}
+
+// acceptsAs accepts the answers that the typed method with the result T does.
+func acceptsAs[T any, P answer[T]](resp Response) bool {
+	return new(typedReader[T, P]).read(resp) == nil
+}
+
+func acceptsNoContent(resp Response) bool { return resp.Status == http.StatusNoContent }

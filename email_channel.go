@@ -1,0 +1,128 @@
+package bird
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/mail"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oncebird/bird/internal/jsondec"
+)
+
+const (
+	emailsPath       = "/v1/email/messages"
+	emailBatchesPath = "/v1/email/batches"
+)
+
+var emailChannel = channel{
+	endpoints: []endpoint{
+		{method: http.MethodPost, path: emailsPath, kind: sendOne, accepts: acceptsAs[created]},
+		{method: http.MethodPost, path: emailBatchesPath, kind: sendBatch, accepts: acceptsAs[EmailBatch]},
+		{method: http.MethodPost, path: emailsPath + "/*/cancel", accepts: acceptsNoContent},
+	},
+	batch:   batchRules{allOrNothing: true},
+	listing: &listing{path: emailsPath, hasReference: true, sent: outlineSentEmail, listed: outlineListedEmail},
+	explain: explainAddresses,
+}
+
+// emailFields are what an email can be recognized by, in a request or in the list.
+type emailFields struct {
+	ID        string       `json:"id"`
+	CreatedAt time.Time    `json:"created_at"`
+	Reference string       `json:"reference"`
+	From      anyAddress   `json:"from"`
+	To        []anyAddress `json:"to"`
+	Cc        []anyAddress `json:"cc"`
+	Bcc       []anyAddress `json:"bcc"`
+	ReplyTo   []anyAddress `json:"reply_to"`
+	Subject   string       `json:"subject"`
+	// Parameters turn on Liquid.
+	Parameters json.RawMessage `json:"parameters"`
+}
+
+// anyAddress reads an address in any of its forms: "a@b", "Name <a@b>" or an object.
+type anyAddress string
+
+func (a *anyAddress) UnmarshalJSON(data []byte) error {
+	var object EmailAddress
+	err := json.Unmarshal(data, &object.Email)
+	if err != nil {
+		err = json.Unmarshal(data, &object)
+	}
+	*a = anyAddress(object.Email)
+	return err
+}
+
+// bare returns the address without its name, in lower case.
+func (a anyAddress) bare() string {
+	text := string(a)
+	if parsed, err := mail.ParseAddress(text); err == nil {
+		return strings.ToLower(parsed.Address)
+	}
+	return strings.ToLower(strings.Trim(text[strings.LastIndex(text, "<")+1:], "> \t"))
+}
+
+func (f *emailFields) outline() outline {
+	var recipients strings.Builder // equal for the same addresses in the same roles
+	for _, role := range [][]anyAddress{f.To, f.Cc, f.Bcc} {
+		addresses := make([]string, len(role))
+		for i, address := range role {
+			addresses[i] = address.bare()
+		}
+		slices.Sort(addresses)
+		recipients.WriteString(strings.Join(slices.Compact(addresses), "\n") + "\r")
+	}
+	return outline{
+		id: f.ID, createdAt: f.CreatedAt, reference: f.Reference, recipients: recipients.String(),
+		sender: f.From.bare(), subject: strings.Join(strings.Fields(f.Subject), " "),
+	}
+}
+
+func outlineSentEmail(message json.RawMessage) (outline, bool) {
+	var f emailFields
+	if json.Unmarshal(message, &f) != nil || len(f.To) == 0 {
+		return outline{}, false
+	}
+	if f.Parameters != nil && (strings.Contains(f.Subject, "{{") || strings.Contains(f.Subject, "{%")) {
+		f.Subject = "" // Bird lists it as rendered
+	}
+	sent := f.outline()
+	sent.filter = query{"to": {f.To[0].bare()}}
+	return sent, true
+}
+
+func outlineListedEmail(row json.RawMessage) outline {
+	var f emailFields
+	jsondec.Lenient(row, &f)
+	return f.outline()
+}
+
+// explainAddresses names two common slips that Bird's own error does not. They
+// are not refused before sending, as it is not confirmed that Bird refuses them.
+func explainAddresses(message json.RawMessage) (details []ErrorDetail) {
+	var f emailFields
+	jsondec.Lenient(message, &f)
+	note := func(field string, address anyAddress) {
+		if _, err := mail.ParseAddress(string(address)); err == nil {
+			return
+		}
+		if isAddressList(string(address)) {
+			details = append(details, ErrorDetail{field, errAddressList.Error()})
+		} else if strings.Contains(string(address), ",") && strings.Contains(string(address), "<") {
+			details = append(details, ErrorDetail{field, "has a comma in its name; quote the comma with bird.Mailbox"})
+		}
+	}
+	note("from", f.From)
+	for _, list := range []struct {
+		field     string
+		addresses []anyAddress
+	}{{"to", f.To}, {"cc", f.Cc}, {"bcc", f.Bcc}, {"reply_to", f.ReplyTo}} {
+		for i, address := range list.addresses {
+			note(fmt.Sprintf("%s[%d]", list.field, i), address)
+		}
+	}
+	return details
+}

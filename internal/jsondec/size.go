@@ -1,0 +1,52 @@
+package jsondec
+
+import (
+	"fmt"
+
+	"github.com/oncebird/bird/transport"
+)
+
+// The two bytes of {} can decode to a struct of a kilobyte, so the limit on a
+// reply's bytes does not bound its memory. These do. Bird's pages have 100 items.
+const (
+	maxValues = 1_000_000
+	maxItems  = 100_000
+)
+
+type tooManyError struct{}
+
+func (tooManyError) Error() string {
+	return fmt.Sprintf("the reply is too large: it has over %d JSON values, or over %d in one array or object", maxValues, maxItems)
+}
+
+func (tooManyError) Is(target error) bool { return target == transport.ErrTooLarge }
+
+// CheckSize refuses JSON that has too many values to decode. Its error matches
+// transport.ErrTooLarge. It counts commas and brackets, and checks no syntax.
+func CheckSize(data []byte) error {
+	if len(data) < maxItems {
+		return nil
+	}
+	values, inString := 0, false
+	items := []int{0} // of each open array or object
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			i++
+		case inString:
+		case c == '[' || c == '{':
+			values, items = values+1, append(items, 1)
+		case (c == ']' || c == '}') && len(items) > 1:
+			items = items[:len(items)-1]
+		case c == ',':
+			values++
+			items[len(items)-1]++
+		}
+		if values > maxValues || items[len(items)-1] > maxItems {
+			return tooManyError{}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package bird
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/oncebird/bird/internal/settings"
+)
+
+// scan is a walk down Bird's list from its newest row, as far as it has come.
+//
+// It sends no time filter, since that would go by our clock, and ours may be off.
+// It stops at a row that is old enough by Bird's.
+type scan struct {
+	filter query
+	began  time.Time
+
+	pages  int
+	cursor string
+	ended  bool
+	// oldest is the time of the last row, and skew is how far Bird's clock is ahead of ours.
+	oldest time.Time
+	skew   time.Duration
+	rows   map[string][]*outline // by reference, newest first
+}
+
+// covers reports whether every row from the time of a doubt has been read.
+func (s *scan) covers(doubt period) bool { return s.ended || doubt.follows(s.oldest, s.skew) }
+
+// rowsFor returns the rows that have the reference of a sent message.
+func (s *scan) rowsFor(sent []outline) (rows []*outline) {
+	taken := map[string]bool{}
+	for i := range sent {
+		if reference := sent[i].reference; !taken[reference] {
+			taken[reference], rows = true, append(rows, s.rows[reference]...)
+		}
+	}
+	return rows
+}
+
+// lister reads one of Bird's lists under a call's settings.
+type lister struct {
+	client   *Client
+	listing  *listing
+	settings *settings.Settings
+}
+
+var errCursorRepeats = errors.New("the list's cursor repeats, so it would never end")
+
+// readPage takes a scan one page further.
+func (l lister) readPage(ctx context.Context, s *scan) error {
+	q := pageQuery(maxPageSize, s.cursor, "")
+	maps.Copy(q, s.filter)
+	op := &Operation{Method: http.MethodGet, Path: request{path: l.listing.path}.with(q).path}
+
+	var answer Response
+	var page typedReader[Page[json.RawMessage], *Page[json.RawMessage]]
+	own := *l.settings
+	own.ResponseInto = &answer
+	if err := l.client.run(ctx, op, &own, &page); err != nil {
+		return err
+	}
+	if next := page.value.NextCursor; next != "" && next == s.cursor {
+		return newError(op, errCursorRepeats)
+	}
+
+	if date, err := http.ParseTime(answer.Header.Get("Date")); err == nil {
+		s.skew = time.Until(date)
+	}
+	if s.rows == nil {
+		s.rows = map[string][]*outline{}
+	}
+	for _, row := range page.value.Data {
+		if row == nil {
+			continue
+		}
+		if listed := l.listing.listed(*row); listed.id != "" {
+			listed.row, s.oldest = *row, listed.createdAt
+			s.rows[listed.reference] = append(s.rows[listed.reference], &listed)
+		}
+	}
+	s.pages, s.cursor, s.ended = s.pages+1, page.value.NextCursor, page.value.NextCursor == ""
+	return nil
+}

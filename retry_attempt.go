@@ -1,0 +1,148 @@
+package bird
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/oncebird/bird/internal/idemkey"
+	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/transport"
+)
+
+// attempt sends the operation once, and records what that changes.
+func (c *call) attempt(ctx context.Context) (verdict, Attempt) {
+	c.attempts++
+	began := time.Now()
+	result, apiKey := c.send(ctx)
+	apiErr := c.read(&result, apiKey)
+	c.endTurn(result.Response, apiErr)
+
+	v := judge(c.route, result, apiErr, c.failure)
+	if result.Status == http.StatusUnauthorized && v.effect == refused && c.keyRotated(ctx, apiKey) {
+		v = verdict{effect: nothing, next: retry, reason: "API key rotated"}
+	}
+	if !isRead(c.op.Method) {
+		c.updateDoubt(v, result.Resent, began)
+	}
+
+	report := Attempt{
+		Number: c.attempts, Method: c.op.Method, Path: c.op.endpoint(), IdempotencyKey: c.key(),
+		Status: result.Status, RequestID: result.RequestID, Replayed: result.Replayed,
+		Duration: time.Since(began), Err: c.failure, Reason: v.reason,
+	}
+	if apiErr != nil {
+		report.Code, report.Err = apiErr.Code, apiErr
+	}
+	return v, report
+}
+
+// key returns the idempotency key that goes on the wire.
+func (c *call) key() string {
+	if isRead(c.op.Method) {
+		return ""
+	}
+	return c.op.Key
+}
+
+// send makes the request, and returns the API key that it used.
+func (c *call) send(ctx context.Context) (_ transport.Result, apiKey string) {
+	apiKey, err := c.settings.APIKey(ctx)
+	if err == nil && c.settings.RotatingKey { // getting it can have taken any time
+		err = c.resendBarred(0)
+	}
+	if err != nil {
+		return transport.Result{Err: noAPIKey{err}, Unsent: true}, ""
+	}
+	header := c.client.header(apiKey)
+	maps.Copy(header, c.settings.Header)
+	if c.op.ContentType != "" {
+		header["Content-Type"] = []string{c.op.ContentType}
+	}
+	timeout := c.settings.Timeout
+	if key := c.key(); key != "" {
+		header[idemkey.Header] = []string{key}
+		if !c.doubt.since.IsZero() { // not even a slow attempt may outlive the key
+			timeout = min(cmp.Or(timeout, keyLifetime), keyLifetime-age(c.doubt.since))
+		}
+	}
+	return c.client.sender.Send(ctx, transport.Request{
+		Method: c.op.Method, URL: c.url, Header: header, Body: c.op.Body, Timeout: timeout,
+		AtMostOnce: c.settings.NoResend && !isRead(c.op.Method),
+	}), apiKey
+}
+
+// noAPIKey is why an attempt had no key to send. Its cause is the user's own
+// error, and must not pass for the end of the call's context.
+type noAPIKey struct{ cause error }
+
+func (e noAPIKey) Error() string { return "getting the API key: " + e.cause.Error() }
+
+func (e noAPIKey) Is(target error) bool {
+	return target != context.Canceled && target != context.DeadlineExceeded && errors.Is(e.cause, target)
+}
+
+// keyRotated reports whether there is a newer API key than the one that was used.
+func (c *call) keyRotated(ctx context.Context, used string) bool {
+	current, err := c.settings.APIKey(ctx)
+	return err == nil && current != used
+}
+
+// read takes in an attempt's answer, and returns it as an error unless it is the
+// expected one.
+func (c *call) read(result *transport.Result, apiKey string) (apiErr *APIError) {
+	c.failure, c.retryAt = result.Err, time.Time{}
+	if result.Status == 0 {
+		return nil
+	}
+	if succeeded(result.Status) && result.Err == nil {
+		if c.failure = c.checkSize(result.Body); c.failure == nil {
+			c.failure = c.reader.read(result.Response)
+		}
+	}
+	if !succeeded(result.Status) || errors.Is(c.failure, errUnexpectedBody) {
+		apiErr = parseAPIError(result.Response, apiKey, c.url.RawQuery)
+		c.apiErr, result.RequestID = apiErr, apiErr.RequestID
+		if apiErr.RetryAfter > 0 {
+			c.retryAt = time.Now().Add(apiErr.RetryAfter)
+		}
+	}
+	c.answer = result.Response
+	return apiErr
+}
+
+// checkSize refuses a 2xx that is too large to decode, unless nothing will decode it.
+func (c *call) checkSize(body []byte) error {
+	if raw, ok := c.reader.(rawReader); ok && !raw.decodes() && c.route.endpoint == nil {
+		return nil
+	}
+	return jsondec.CheckSize(body)
+}
+
+// updateDoubt applies an attempt's verdict. resent is set if net/http sent a copy
+// before the one that the verdict is about.
+func (c *call) updateDoubt(v verdict, resent bool, began time.Time) {
+	if resent {
+		c.doubt.raise(began, verdict{})
+	}
+	switch v.effect {
+	case accepted:
+		c.answer.PossibleDuplicate = !c.doubt.since.IsZero() && !c.answer.Replayed && !c.doubt.cleared
+		c.doubt.since, c.op.conflicted = earliest(c.doubt.since, began), false
+	case maybe:
+		c.doubt.raise(began, v)
+	case refusedBefore:
+		if c.doubt.settledBy(c.apiErr, c.op) {
+			c.doubt = doubt{}
+		}
+	case conflict:
+		c.op.conflicted = true
+	case refused, limited:
+		c.doubt.refusedSince = !c.doubt.since.IsZero()
+	case nothing:
+	}
+	c.op.InDoubtSince = c.doubt.since.UTC()
+}

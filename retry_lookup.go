@@ -1,0 +1,166 @@
+package bird
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird/internal/settings"
+)
+
+// lockLifetime is the longest that Bird holds a key for a request that is running.
+const lockLifetime = 30 * time.Second
+
+// Why a look-up does not allow a resend.
+var (
+	errListUnreadable = errors.New("it is not resent, as Bird's list could not be read")
+	errShortOfProof   = errors.New("it is not resent, as Bird lists its key on messages that do not prove all of it")
+	errLagNotOver     = errors.New("it is not resent, as Bird's list may not show it yet")
+)
+
+// mustLook reports whether the list has to be read before another attempt.
+func (c *call) mustLook() bool {
+	if !c.settings.Lookup || c.settings.NoResend || c.doubt.since.IsZero() || c.doubt.cleared {
+		return false
+	}
+	if c.search == nil {
+		c.search, _ = c.client.newSearch(c.op, lookupSettings(c.settings), c.doubt.since)
+	}
+	return c.search != nil && c.search.provable()
+}
+
+// lookUntilClear reads the list, first after pause, until it has proof or until a
+// resend is safe. It returns an error if it can get to neither.
+func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven bool, err error) {
+	lag := c.settings.LookupLag
+	// From listedAt the list should show an attempt that Bird has finished, and
+	// from clearAt also one that it went on running.
+	listedAt, clearAt := c.doubt.ended.Add(lag), c.doubt.until.Add(lag)
+	next := earliest(time.Now().Add(pause), listedAt)
+	notBefore := next
+
+	var obstacle error // to a resend, after the last look
+	for {
+		if err := c.limitReached(ctx, time.Until(next)); err != nil {
+			return false, cmp.Or(causesOf(obstacle, c.stopCause(ctx, err)), err)
+		}
+		sleep(ctx, time.Until(next))
+		proven, obstacle = c.look(ctx, notBefore)
+		switch now := time.Now(); {
+		case proven:
+			return true, nil
+		case obstacle == nil && !notBefore.Before(clearAt):
+			c.doubt.cleared = true
+			return false, nil
+		case errors.Is(obstacle, errListUnreadable) && !worthRepeating(obstacle):
+			return false, obstacle
+		case errors.Is(obstacle, errListUnreadable):
+			// The same notBefore, so that a shared scan goes on where it failed.
+			next = now.Add(max(c.nextWait(), time.Until(retryAtOf(obstacle))))
+			if !next.Before(clearAt) {
+				notBefore = latest(notBefore, clearAt)
+			}
+			continue
+		case notBefore.Before(listedAt):
+			next = listedAt
+		case notBefore.Before(clearAt):
+			next = earliest(now.Add(max(lag, c.settings.BackoffMax)), clearAt)
+		default:
+			next = now.Add(c.nextWait())
+		}
+		if notBefore = next; obstacle == nil {
+			obstacle = errLagNotOver
+		}
+	}
+}
+
+// lookOnce gives a call that will not be resent a last chance of proof.
+func (c *call) lookOnce(ctx context.Context) (proven bool) {
+	listedAt := c.doubt.ended.Add(c.settings.LookupLag)
+	if c.limitReached(ctx, time.Until(listedAt)) != nil {
+		return false
+	}
+	sleep(ctx, time.Until(listedAt))
+	proven, _ = c.look(ctx, listedAt)
+	return proven
+}
+
+// look reads the list once. With proof it ends the call as accepted. With neither
+// proof nor an obstacle, the list shows nothing of the operation.
+func (c *call) look(ctx context.Context, notBefore time.Time) (proven bool, obstacle error) {
+	found, complete, err := c.search.run(ctx, notBefore)
+	switch {
+	case err != nil:
+		return false, &unreadableList{err}
+	case found.proven():
+		c.answer = listedAnswer(c.route.kind(), found.proof)
+		// Proof is acceptance, even if the listed message does not fit the result.
+		_ = c.reader.read(c.answer)
+		return true, nil
+	case found.keyListed:
+		return false, errShortOfProof
+	case !complete:
+		return false, &unreadableList{errTooManyRows}
+	}
+	return false, nil
+}
+
+// listedAnswer stands in for the answer that was lost.
+func listedAnswer(kind endpointKind, proof []*outline) Response {
+	body := slices.Clone(proof[0].row)
+	if kind == sendBatch {
+		body = []byte(`{"data":[`)
+		for _, listed := range proof {
+			body = append(append(body, listed.row...), ',')
+		}
+		body = append(body[:len(body)-1], "]}"...)
+	}
+	return Response{Status: http.StatusAccepted, Header: http.Header{"Content-Type": {jsonType}}, Body: body, Reconciled: true}
+}
+
+// unreadableList is a failed look-up. It does not unwrap to the read's own error,
+// whose outcome and status would be taken for those of the send.
+type unreadableList struct{ read error }
+
+func (e *unreadableList) Is(target error) bool { return target == errListUnreadable }
+
+func (e *unreadableList) Error() string {
+	cause := e.read
+	if failed, ok := asError(cause); ok {
+		cause = causesOf(failed.causes...)
+	}
+	return fmt.Sprintf("%v: %v", errListUnreadable, cause)
+}
+
+// worthRepeating reports whether a failed look-up may succeed later.
+func worthRepeating(obstacle error) bool {
+	var list *unreadableList
+	if !errors.As(obstacle, &list) {
+		return false
+	}
+	failed, ok := asError(list.read)
+	var answer *APIError
+	return ok && (failed.transient || errors.As(failed, &answer) && answer.Code == codeInvalidCursor)
+}
+
+func retryAtOf(obstacle error) time.Time {
+	var list *unreadableList
+	if errors.As(obstacle, &list) {
+		if failed, ok := asError(list.read); ok {
+			return failed.RetryAt
+		}
+	}
+	return time.Time{}
+}
+
+// lookupSettings give each read of a look-up a few retries of its own. The look-up
+// itself is repeated for as long as the call's limits allow.
+func lookupSettings(s *settings.Settings) *settings.Settings {
+	own := *s
+	own.MaxRetries = 2
+	return &own
+}

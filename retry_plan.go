@@ -1,0 +1,102 @@
+package bird
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+)
+
+// pollInterval is the longest wait between polls of a request in progress.
+const pollInterval = 2 * time.Second
+
+// Why a call stops although another attempt might succeed.
+var (
+	errNoRetries   = errors.New("no retries left")
+	errNoKey       = errors.New("it may have taken effect and has no idempotency key, so it is not sent again")
+	errNoResend    = errors.New("it may have taken effect, and option.WithoutResend forbids sending it again")
+	errPastLimit   = errors.New("the next attempt would start past the time limit")
+	errPastContext = errors.New("the next attempt would start past the deadline")
+)
+
+// plan returns the wait before the next attempt, or why there is none.
+func (c *call) plan(ctx context.Context, v verdict) (time.Duration, error) {
+	// Losing a race for the quota to another machine is a wait, and not a failure.
+	if v.next == retry && !c.standing.Outrun {
+		c.retries++
+	}
+	if c.retries > c.settings.MaxRetries || c.settings.MaxRetries == 0 {
+		return 0, errNoRetries
+	}
+	wait, spread := c.nextWait(), time.Duration(0)
+	if v.next == poll {
+		wait = min(wait, pollInterval)
+	}
+	if !c.retryAt.IsZero() && (c.apiErr.RetryAfter >= wait || c.standing.Ordered) {
+		wait = c.apiErr.RetryAfter
+		if !c.standing.Ordered { // or all who were told the same would come back at once
+			spread = rand.N(min(time.Duration(jitter*float64(wait)), c.settings.BackoffMax) + 1)
+		}
+	}
+	if c.obstacle(ctx, wait+spread) == nil {
+		return wait + spread, nil
+	}
+	if err := c.obstacle(ctx, wait); err != nil {
+		return 0, err
+	}
+	return wait, nil
+}
+
+func (c *call) nextWait() time.Duration {
+	if c.backoff == nil {
+		c.backoff = newBackoff(c.settings)
+	}
+	return nextWait(c.backoff, c.settings)
+}
+
+// obstacle says why no attempt may start after wait, if none may.
+func (c *call) obstacle(ctx context.Context, wait time.Duration) error {
+	if c.attempts > 0 {
+		return c.limitReached(ctx, wait)
+	}
+	if err := c.resendBarred(wait); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// limitReached says why the call cannot go on after wait, if it cannot.
+func (c *call) limitReached(ctx context.Context, wait time.Duration) error {
+	wait = max(wait, 0)
+	if err := c.resendBarred(wait); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if deadline, ok := ctx.Deadline(); ok && wait > 0 && wait >= time.Until(deadline) {
+		return errPastContext
+	}
+	if limit := c.settings.MaxElapsed; wait > keyLifetime || limit > 0 && age(c.start)+wait > limit {
+		return errPastLimit
+	}
+	return nil
+}
+
+// resendBarred says why an operation in doubt may not be sent after wait, if it may not.
+func (c *call) resendBarred(wait time.Duration) error {
+	if c.doubt.since.IsZero() {
+		return nil
+	}
+	switch left := resendWindow - age(c.doubt.since); {
+	case c.op.Key == "":
+		return errNoKey
+	case wait >= left && left < time.Minute:
+		return ErrKeyExpired
+	case c.settings.NoResend:
+		return errNoResend
+	case wait >= left:
+		return errPastLimit
+	}
+	return nil
+}
