@@ -23,6 +23,8 @@ linters:
     testifylint:
       disable:
         - require-error # tables go on past a failed row
+        - len # a failed Len prints every recorded body
+        - empty # and so does Empty
         - encoded-compare # the exact bytes are what is tested
   exclusions:
     presets:

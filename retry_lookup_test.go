@@ -56,7 +56,8 @@ func TestLookup_FindsWhatBirdRanAndForgot(t *testing.T) {
 		require.NoError(t, client.Submit(t.Context(), prepare(t, client, welcome()), &raw))
 		last, err := client.Email.Send(t.Context(), welcome(), option.WithMaxRetries(0))
 		require.NoError(t, err, "a look-up uses no retries")
-		assert.Equal(t, emailIDs(srv), []string{msg.ID, batch.Data[0].ID, batch.Data[1].ID, batch.Data[2].ID, raw.ID, last.ID})
+		got := []string{msg.ID, batch.Data[0].ID, batch.Data[1].ID, batch.Data[2].ID, raw.ID, last.ID}
+		assert.Equal(t, emailIDs(srv), got)
 		assert.Len(t, posts(srv), 4)
 
 		before := reads(srv)
