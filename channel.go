@@ -44,6 +44,9 @@ const (
 
 // batchRules describe a channel's batches.
 type batchRules struct {
+	path string
+	// messages and bytes are the most that the outbox puts in one.
+	messages, bytes int
 	// allOrNothing is set if one listed message shows that the whole batch went.
 	allOrNothing bool
 }

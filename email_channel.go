@@ -23,7 +23,8 @@ var emailChannel = channel{
 		{method: http.MethodPost, path: emailBatchesPath, kind: sendBatch, accepts: acceptsAs[EmailBatch]},
 		{method: http.MethodPost, path: emailsPath + "/*/cancel", accepts: acceptsNoContent},
 	},
-	batch:   batchRules{allOrNothing: true},
+	// 16 MiB stays well under Bird's 20 MB, whichever MB that is.
+	batch:   batchRules{path: emailBatchesPath, messages: 100, bytes: 16 << 20, allOrNothing: true},
 	listing: &listing{path: emailsPath, hasReference: true, sent: outlineSentEmail, listed: outlineListedEmail},
 	explain: explainAddresses,
 }

@@ -130,6 +130,12 @@ type Error struct {
 // restart. It is nil if no request was built.
 func (e *Error) Operation() *Operation { return e.op }
 
+// Endpoint returns the call's method, and its path without the query.
+func (e *Error) Endpoint() (method, path string) {
+	method, path, _ = strings.Cut(e.call, " ")
+	return method, path
+}
+
 // Unwrap returns the causes.
 func (e *Error) Unwrap() []error { return e.causes }
 

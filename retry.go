@@ -41,9 +41,7 @@ type call struct {
 	retryAt time.Time
 }
 
-// run sends op until it is settled or a limit is reached. It is the only retry
-// loop: every road to Bird ends here.
-func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r reader) error {
+func (c *Client) newCall(op *Operation, s *settings.Settings, r reader) (call, error) {
 	target, err := apipath.Resolve(c.settings.BaseURL, op.Path)
 	if raw, ok := r.(rawReader); ok {
 		err = cmp.Or(err, raw.check())
@@ -51,12 +49,21 @@ func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r
 	if err := cmp.Or(err, op.check()); err != nil {
 		invalid := invalidCall(op, s, err)
 		invalid.op = op
-		return invalid
+		return call{}, invalid
 	}
-
-	call := call{client: c, op: op, route: routeOf(op), settings: s, url: target, reader: r, start: time.Now()}
+	started := call{client: c, op: op, route: routeOf(op), settings: s, url: target, reader: r, start: time.Now()}
 	if !isRead(op.Method) {
-		call.doubt = inheritedDoubt(op.InDoubtSince)
+		started.doubt = inheritedDoubt(op.InDoubtSince)
+	}
+	return started, nil
+}
+
+// run sends op until it is settled or a limit is reached. It is the only retry
+// loop: every road to Bird ends here, or in the same steps taken by a [Courier].
+func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r reader) error {
+	call, err := c.newCall(op, s, r)
+	if err != nil {
+		return err
 	}
 	failed := call.loop(ctx)
 	if s.ResponseInto != nil {

@@ -52,7 +52,7 @@ func (c *call) key() string {
 func (c *call) send(ctx context.Context) (_ transport.Result, apiKey string) {
 	apiKey, err := c.settings.APIKey(ctx)
 	if err == nil && c.settings.RotatingKey { // getting it can have taken any time
-		err = c.resendBarred(0)
+		err = cmp.Or(c.resendBarred(0), ctx.Err())
 	}
 	if err != nil {
 		return transport.Result{Err: noAPIKey{err}, Unsent: true}, ""

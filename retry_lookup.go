@@ -17,9 +17,8 @@ const lockLifetime = 30 * time.Second
 
 // Why a look-up does not allow a resend.
 var (
-	errListUnreadable = errors.New("it is not resent, as Bird's list could not be read")
-	errShortOfProof   = errors.New("it is not resent, as Bird lists its key on messages that do not prove all of it")
-	errLagNotOver     = errors.New("it is not resent, as Bird's list may not show it yet")
+	errShortOfProof = errors.New("it is not resent, as Bird lists its key on messages that do not prove all of it")
+	errLagNotOver   = errors.New("it is not resent, as Bird's list may not show it yet")
 )
 
 // mustLook reports whether the list has to be read before another attempt.
@@ -50,17 +49,18 @@ func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven 
 		}
 		sleep(ctx, time.Until(next))
 		proven, obstacle = c.look(ctx, notBefore)
+		var unreadable *unreadableList
 		switch now := time.Now(); {
 		case proven:
 			return true, nil
 		case obstacle == nil && !notBefore.Before(clearAt):
 			c.doubt.cleared = true
 			return false, nil
-		case errors.Is(obstacle, errListUnreadable) && !worthRepeating(obstacle):
+		case errors.As(obstacle, &unreadable) && unreadable.state(ctx) == ListRefused:
 			return false, obstacle
-		case errors.Is(obstacle, errListUnreadable):
+		case unreadable != nil:
 			// The same notBefore, so that a shared scan goes on where it failed.
-			next = now.Add(max(c.nextWait(), time.Until(retryAtOf(obstacle))))
+			next = now.Add(max(c.nextWait(), time.Until(unreadable.retryAt())))
 			if !next.Before(clearAt) {
 				notBefore = latest(notBefore, clearAt)
 			}
@@ -126,33 +126,30 @@ func listedAnswer(kind endpointKind, proof []*outline) Response {
 // whose outcome and status would be taken for those of the send.
 type unreadableList struct{ read error }
 
-func (e *unreadableList) Is(target error) bool { return target == errListUnreadable }
-
 func (e *unreadableList) Error() string {
 	cause := e.read
 	if failed, ok := asError(cause); ok {
 		cause = causesOf(failed.causes...)
 	}
-	return fmt.Sprintf("%v: %v", errListUnreadable, cause)
+	return fmt.Sprintf("it is not resent, as Bird's list could not be read: %v", cause)
 }
 
-// worthRepeating reports whether a failed look-up may succeed later.
-func worthRepeating(obstacle error) bool {
-	var list *unreadableList
-	if !errors.As(obstacle, &list) {
-		return false
-	}
-	failed, ok := asError(list.read)
+// state says whether the list may be readable later.
+func (e *unreadableList) state(ctx context.Context) ListState {
+	failed, ok := asError(e.read)
 	var answer *APIError
-	return ok && (failed.transient || errors.As(failed, &answer) && answer.Code == codeInvalidCursor)
+	switch {
+	case errors.Is(e.read, ErrRateLimited), ctx.Err() != nil:
+		return ListBusy
+	case ok && !failed.transient && errors.As(failed, &answer) && answer.StatusCode/100 == 4 && answer.Code != codeInvalidCursor:
+		return ListRefused
+	}
+	return ListDown
 }
 
-func retryAtOf(obstacle error) time.Time {
-	var list *unreadableList
-	if errors.As(obstacle, &list) {
-		if failed, ok := asError(list.read); ok {
-			return failed.RetryAt
-		}
+func (e *unreadableList) retryAt() time.Time {
+	if failed, ok := asError(e.read); ok {
+		return failed.RetryAt
 	}
 	return time.Time{}
 }

@@ -150,11 +150,18 @@ func (s *Server) down() bool {
 	return s.now().Before(s.downUntil)
 }
 
-func (s *Server) nextFault(r Request) Fault {
+func (s *Server) outage() Fault {
 	if s.down() {
 		return DropBefore()
 	}
-	var fault Fault
+	return Fault{}
+}
+
+func (s *Server) nextFault(r Request) Fault {
+	fault := s.outage()
+	if fault != (Fault{}) {
+		return fault
+	}
 	s.mu.Lock()
 	choose := s.choose
 	if len(s.script) > 0 {

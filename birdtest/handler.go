@@ -3,21 +3,17 @@ package birdtest
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"strconv"
 	"time"
 )
 
 // maxRequest is Bird's 20 MB, by the more generous reading of MB.
 const maxRequest = 20 << 20
-
-var bearerPattern = regexp.MustCompile(`^Bearer b([km])_[a-z]{2}[0-9]+_\S+$`)
 
 // exchange is one request on its way through the server.
 type exchange struct {
@@ -49,7 +45,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil && !errors.As(err, &tooLarge) {
 		hangUp() // half a request is none
 	}
-	x.fault = s.nextFault(s.arrive(x))
+	if r.Method == http.MethodGet && r.URL.Path == workspacePath {
+		x.record, x.fault = new(Request), s.outage() // see getWorkspace
+	} else {
+		x.fault = s.nextFault(s.arrive(x))
+	}
 	x.header.Set("X-Request-Id", x.id)
 
 	var answer reply
@@ -117,17 +117,8 @@ func (s *Server) respond(w http.ResponseWriter, x *exchange, answer reply) {
 func hangUp() { panic(http.ErrAbortHandler) }
 
 func (s *Server) answer(x *exchange) reply {
-	authorization := x.Header.Get("Authorization")
-	switch match := bearerPattern.FindStringSubmatch(authorization); {
-	case match == nil:
-		return x.refusal(http.StatusUnauthorized, "The API key must look like bk_{region}_{token}.")
-	case match[1] == "k":
-		sum := sha256.Sum256([]byte(authorization))
-		x.workspace = idFrom("ws", sum[:])
-	case x.Header.Get("X-Workspace-Id") == "":
-		return x.refusal(http.StatusBadRequest, "A master key needs X-Workspace-Id.")
-	default:
-		x.workspace = x.Header.Get("X-Workspace-Id")
+	if refusal, ok := s.authenticate(x); !ok {
+		return refusal
 	}
 	if refusal, over := s.charge(x); over {
 		return refusal
@@ -153,47 +144,12 @@ func (s *Server) execute(x *exchange, done func() (reply, bool)) reply {
 	r.Body = io.NopCloser(bytes.NewReader(x.body))
 	x.Request = r
 	recorder := httptest.NewRecorder()
-	s.mux.ServeHTTP(recorder, r)
+	s.muxFor(r).ServeHTTP(recorder, r)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	x.record.Executed = recorder.Code/100 == 2 && !isRead(x.Method)
 	return reply{status: recorder.Code, header: recorder.Header(), body: recorder.Body.Bytes()}
-}
-
-// Handle adds an endpoint that the stand-in lacks, by a pattern of
-// http.ServeMux such as "POST /v1/sms/messages". Keys, faults and quotas apply
-// to it, so handler is not called for a replay.
-func (s *Server) Handle(pattern string, handler http.Handler) { s.mux.Handle(pattern, handler) }
-
-func (s *Server) routes() {
-	route := func(pattern, policy string, serve func(*exchange) reply) {
-		s.policies[pattern] = policy
-		s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			x, _ := r.Context().Value(exchangeKey{}).(*exchange)
-			answer := serve(x)
-			maps.Copy(w.Header(), answer.header)
-			w.WriteHeader(answer.status)
-			_, _ = w.Write(answer.body)
-		})
-	}
-	route("POST /v1/email/messages", "email_send", s.sendEmail)
-	route("POST /v1/email/batches", "email_batch", s.sendBatch)
-	route("GET /v1/email/messages", "list", s.listEmails)
-	route("GET /v1/email/messages/{id}", "read", s.withMessage(getEmail))
-	route("POST /v1/email/messages/{id}/cancel", "write", s.withMessage(s.cancelEmail))
-	route("GET /v1/email/messages/{id}/recipients", "list", s.withMessage(listRecipients))
-	route("GET /v1/email/messages/{id}/events", "list", s.withMessage(listEvents))
-	route("GET /v1/email/messages/{id}/content", "read", s.withMessage(getContent))
-	route("POST /v1/voice/calls", "write", s.createCall)
-	route("GET /v1/voice/legs", "list", s.listLegs)
-	route("GET /v1/voice/legs/{id}", "read", s.getLeg)
-	// Bird's TypeScript client, as of 0.63.0, reads legs under their older names.
-	route("GET /v1/voice/calls", "list", s.listLegs)
-	route("GET /v1/voice/calls/{id}", "read", s.getLeg)
-	route("/", "", func(x *exchange) reply {
-		return x.refusal(http.StatusNotFound, "The stand-in has no such endpoint.")
-	})
 }
 
 func isRead(method string) bool {

@@ -23,6 +23,7 @@ type config struct {
 	memoryLimit  int
 	quotas       map[string]quota
 	callResults  map[string]string
+	workspaces   map[string]string // from an API key to the one whose workspace it shares
 	faults       func(Request) Fault
 	webhook      *subscriber
 }

@@ -24,7 +24,7 @@ func (s *Server) charge(x *exchange) (refusal reply, over bool) {
 	if len(s.config.quotas) == 0 {
 		return reply{}, false
 	}
-	_, pattern := s.mux.Handler(x.Request)
+	_, pattern := s.builtIn.Handler(x.Request)
 	policy := cmp.Or(s.policies[pattern], map[bool]string{true: "read", false: "write"}[isRead(x.Method)])
 	q, limited := s.config.quotas[policy]
 	if !limited {

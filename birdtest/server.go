@@ -31,7 +31,8 @@ import (
 )
 
 // APIKey is the key of the clients that [Server.Client] returns. The server
-// takes any key of the form bk_{region}_{token}, and gives each a workspace.
+// takes any key of the form bk_{region}_{token}, and gives each a workspace of
+// its own, unless [WithSharedWorkspace] says otherwise.
 const APIKey = "bk_us1_standin000000"
 
 // TB is the part of testing.TB that [New] uses.
@@ -49,7 +50,8 @@ type Server struct {
 	config    config
 	http      *httptest.Server
 	transport *http.Transport
-	mux       *http.ServeMux
+	builtIn   *http.ServeMux
+	handled   *http.ServeMux    // the routes of Handle
 	policies  map[string]string // by route; only built-in routes
 	uploads   chan struct{}     // slots for large bodies, under a memory limit
 	life      context.Context
@@ -92,8 +94,9 @@ func New(tb TB, opts ...Option) *Server {
 // otherwise. The caller closes it.
 func Start(opts ...Option) (*Server, error) {
 	s := &Server{
-		config:    config{deliveryTime: 100 * time.Millisecond, quotas: map[string]quota{}, callResults: map[string]string{}},
-		mux:       http.NewServeMux(),
+		config:    config{deliveryTime: 100 * time.Millisecond, quotas: map[string]quota{}, callResults: map[string]string{}, workspaces: map[string]string{}},
+		builtIn:   http.NewServeMux(),
+		handled:   http.NewServeMux(),
 		policies:  map[string]string{},
 		uploads:   make(chan struct{}, 2),
 		advanced:  make(chan struct{}),

@@ -221,8 +221,23 @@ func (p *Pacer) Done(turn *Turn, status int, header http.Header, retryAfter time
 	return standing
 }
 
+// Room returns what is left of a route's quota, with the calls in flight not taken
+// off, and when its window ends. limited is false if there is nothing to go by.
+func (p *Pacer) Room(method, path string) (left int, resetAt time.Time, limited bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r := p.routes[routeKey{method, WithoutIDs(path)}]
+	switch {
+	case r == nil || !r.bucket.limited:
+		return 0, time.Time{}, false
+	case time.Now().Before(r.bucket.resetAt):
+		return r.bucket.left, r.bucket.resetAt, true
+	}
+	return max(r.bucket.left, 1), r.bucket.resetAt, true // one call asks what the new window has
+}
+
 func (p *Pacer) route(method, path string) *route {
-	key := routeKey{method, withoutIDs(path)}
+	key := routeKey{method, WithoutIDs(path)}
 	r := p.routes[key]
 	if r == nil {
 		r = &route{bucket: new(bucket)}
@@ -257,8 +272,8 @@ func (p *Pacer) assign(r *route, policy string) {
 	p.serve(from)
 }
 
-// withoutIDs blanks the segments after the version that look like ids.
-func withoutIDs(path string) string {
+// WithoutIDs blanks the segments after the version that look like ids.
+func WithoutIDs(path string) string {
 	const idCharacters = "_%@0123456789"
 	rest := path[min(len(path), len("/v1/")):]
 	if !strings.ContainsAny(rest, idCharacters) {
@@ -270,5 +285,5 @@ func withoutIDs(path string) string {
 			segments[i] = "*"
 		}
 	}
-	return strings.Join(segments, "/")
+	return path[:len(path)-len(rest)] + strings.Join(segments, "/")
 }

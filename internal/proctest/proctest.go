@@ -21,8 +21,14 @@ type Program struct {
 // dead loopback base URL, whatever the environment has.
 func Build(t *testing.T) Program {
 	t.Helper()
+	return BuildIn(t, ".")
+}
+
+// BuildIn is Build for the package in a folder.
+func BuildIn(t *testing.T, dir string) Program {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "program")
-	out, err := exec.CommandContext(t.Context(), "go", "build", "-o", path, ".").CombinedOutput()
+	out, err := exec.CommandContext(t.Context(), "go", "-C", dir, "build", "-buildvcs=false", "-o", path, ".").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return Program{t, path, append(os.Environ(), "BIRD_API_KEY=", "BIRD_BASE_URL=http://127.0.0.1:1")}
 }

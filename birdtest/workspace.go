@@ -1,0 +1,54 @@
+package birdtest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"net/http"
+	"regexp"
+	"time"
+)
+
+const workspacePath = "/v1/workspace"
+
+var bearerPattern = regexp.MustCompile(`^Bearer (b([km])_[a-z]{2}[0-9]+_\S+)$`)
+
+// WithSharedWorkspace puts API keys in the workspace of the first one, as a key
+// and its replacement are. They share their messages, idempotency keys and quotas.
+func WithSharedWorkspace(first string, others ...string) Option {
+	return set(func(c *config) {
+		for _, key := range others {
+			c.workspaces[key] = first
+		}
+	})
+}
+
+// authenticate finds the workspace of a request, or else refuses it.
+func (s *Server) authenticate(x *exchange) (refusal reply, ok bool) {
+	switch match := bearerPattern.FindStringSubmatch(x.Header.Get("Authorization")); {
+	case match == nil:
+		return x.refusal(http.StatusUnauthorized, "The API key must look like bk_{region}_{token}."), false
+	case match[2] == "k":
+		x.workspace = s.workspaceOf(match[1])
+	case x.Header.Get("X-Workspace-Id") == "":
+		return x.refusal(http.StatusBadRequest, "A master key needs X-Workspace-Id."), false
+	default:
+		x.workspace = x.Header.Get("X-Workspace-Id")
+	}
+	return reply{}, true
+}
+
+func (s *Server) workspaceOf(apiKey string) string {
+	sum := sha256.Sum256([]byte("Bearer " + cmp.Or(s.config.workspaces[apiKey], apiKey)))
+	return idFrom("ws", sum[:])
+}
+
+// getWorkspace answers what the outbox asks by itself. So that a test's faults hit
+// its sends, and its counts are those of its own requests, this read meets no fault
+// but an outage, uses no quota, and is not in Requests.
+func getWorkspace(x *exchange) reply {
+	founded := marshal(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC))
+	return x.filters().unless(jsonReply(http.StatusOK, fields{
+		"id": marshal(x.workspace), "organization_id": marshal("org_00000000000000000000000000"), "name": marshal("Stand-in"),
+		"notification_emails": marshal(fields{}), "created_at": founded, "updated_at": founded,
+	}))
+}
