@@ -20,13 +20,14 @@ type section struct {
 
 var sections = []section{
 	{"cost", cost}, {"network", network}, {"faults", faults}, {"pacing", pacing}, {"scale", scale}, {"outbox", outboxes},
+	{"backlog", backlogs}, {"outage", outages},
 }
 
 func main() {
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	flag.Parse()
 	if spec := os.Getenv(childVariable); spec != "" {
-		attachmentChild(spec)
+		child(spec)
 		return
 	}
 	for _, name := range flag.Args() {

@@ -1,14 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,11 +26,7 @@ func (p phases) total() float64 { return p.enqueue + p.drain }
 func outboxes() {
 	srv := httptest.NewServer(http.HandlerFunc(acceptAll))
 	defer srv.Close()
-	names := []string{"SQLite", "PostgreSQL"}
-	if os.Getenv(postgresVariable) == "" {
-		fmt.Println("\nPostgreSQL is skipped: " + postgresVariable + " is not set.")
-		names = names[:1]
-	}
+	names := storeNames()
 	rows := [][]string{
 		{"Sending a backlog of 3,000, bare River"}, {"Sending a backlog of 3,000, outbox"}, {"Sending a backlog of 30,000, outbox"},
 		{"Enqueueing one by one and sending, bare River"}, {"Enqueueing one by one and sending, outbox"},
@@ -43,7 +35,7 @@ func outboxes() {
 	for _, name := range names {
 		open := func() store { return stores[name](setup{url: srv.URL}.client()) }
 		var bare, single, batched []phases
-		for range 7 {
+		for range 5 {
 			bare, single = append(bare, bareRiver(open(), srv.URL)), append(single, oneByOne(open(), backlog))
 			batched = append(batched, allAtOnce(open(), 10*backlog))
 		}
@@ -57,7 +49,7 @@ func outboxes() {
 		for i, cell := range []string{
 			fmt.Sprintf("%.0f/s", bareDrain), against(singleDrain, bareDrain, "River"), against(rate(10*backlog, long, drain), singleDrain, "the short one"),
 			fmt.Sprintf("%.0f/s", bareTotal), against(singleTotal, bareTotal, "River"),
-			against(rate(10*backlog, batched, phases.total), singleTotal, "one by one"), peakMemory(name, srv.URL),
+			against(rate(10*backlog, batched, phases.total), singleTotal, "one by one"), peakMemory("attachment", name, srv.URL),
 		} {
 			rows[i] = append(rows[i], cell)
 		}
@@ -86,19 +78,26 @@ func oneByOne(s store, n int) phases {
 }
 
 func allAtOnce(s store, n int) phases {
-	start, emails := time.Now(), make([]outbox.Email, n)
+	start := time.Now()
+	s.enqueueAll(n)
+	return phases{time.Since(start).Seconds(), s.drain(n)}
+}
+
+func (s store) enqueueAll(n int) {
+	emails := make([]outbox.Email, n)
 	for i := range emails {
 		emails[i] = outbox.Email{Key: keyOf(i), Params: small(i)}
 	}
 	must(s.box.EnqueueEmails(context.Background(), emails))
-	return phases{time.Since(start).Seconds(), s.drain(n)}
 }
+
+func (s store) start() { go func() { check(s.box.Run(context.Background())) }() }
 
 // drain runs the outbox until n entries are accepted, and closes the store.
 func (s store) drain(n int) (seconds float64) {
 	defer s.close()
 	start := time.Now()
-	go func() { check(s.box.Run(context.Background())) }()
+	s.start()
 	s.awaitNo("bird_outbox_requests")
 	seconds = time.Since(start).Seconds()
 	if counts := must(s.box.Counts(context.Background())); counts != (outbox.Counts{Accepted: n}) {
@@ -120,7 +119,7 @@ type post struct {
 
 func (post) Kind() string { return "post" }
 
-// bareRiver has the outbox's fetch settings and number of workers, and no ledger.
+// bareRiver is tuned for throughput, and has the outbox's number of workers, and no ledger.
 func bareRiver(s store, url string) phases {
 	defer s.close()
 	ctx, client, workers := context.Background(), &http.Client{Transport: transport.NewHTTPTransport()}, river.NewWorkers()
@@ -148,27 +147,4 @@ func bareRiver(s store, url string) phases {
 	s.awaitNo("river_job WHERE state IN ('available', 'running')")
 	defer func() { check(jobs.Stop(ctx)) }()
 	return phases{enqueue.Seconds(), time.Since(start).Seconds()}
-}
-
-// childVariable has this program send one attachment, as a process whose peak is its own.
-const childVariable = "BIRD_BENCH_CHILD"
-
-func peakMemory(store, url string) string {
-	child := exec.CommandContext(context.Background(), must(os.Executable()))
-	child.Env, child.Stderr = append(os.Environ(), childVariable+"="+store+" "+url), os.Stderr
-	return string(bytes.TrimSpace(must(child.Output())))
-}
-
-func attachmentChild(spec string) {
-	name, url, _ := strings.Cut(spec, " ")
-	s := stores[name](setup{url: url}.client())
-	must(s.box.EnqueueEmail(context.Background(), "report", withAttachment(15 << 20)[0]))
-	s.drain(1)
-	status, err := os.ReadFile("/proc/self/status")
-	if err != nil {
-		fmt.Println("measured only on Linux")
-		return
-	}
-	kib := must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))
-	fmt.Printf("%d MB\n", kib<<10/1e6)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -23,10 +24,13 @@ import (
 // store is a new database with an outbox. Bare River gets the same tables and
 // connection settings.
 type store struct {
-	box   *outbox.Box
+	box *outbox.Box
+	// place is the file or the schema.
+	place string
 	river func(river.Config) riverClient
 	// has reports whether "FROM from" has a row.
 	has   func(from string) bool
+	count func(from string) int
 	close func()
 }
 
@@ -38,19 +42,49 @@ type riverClient interface {
 
 var quiet = slog.New(slog.DiscardHandler)
 
-var stores = map[string]func(*bird.Client) store{"SQLite": openSQLite, "PostgreSQL": openPostgres}
+var stores = map[string]func(*bird.Client, ...outbox.Option) store{"SQLite": openSQLite, "PostgreSQL": openPostgres}
 
-func openSQLite(client *bird.Client) store {
+func storeNames() []string {
+	if os.Getenv(postgresVariable) == "" {
+		fmt.Println("\nPostgreSQL is skipped: " + postgresVariable + " is not set.")
+		return []string{"SQLite"}
+	}
+	return []string{"SQLite", "PostgreSQL"}
+}
+
+// measure is one row of a table with a column for each store.
+type measure struct {
+	title string
+	cell  func(store string) string
+}
+
+func storeTable(title string, measures ...measure) {
+	names := storeNames()
+	table(append([]string{title}, names...)...)
+	for _, m := range measures {
+		cells := []string{m.title}
+		for _, name := range names {
+			cells = append(cells, m.cell(name))
+		}
+		row(cells...)
+	}
+}
+
+func openSQLite(client *bird.Client, opts ...outbox.Option) store {
 	ctx, dir := context.Background(), must(os.MkdirTemp("", "bench"))
-	box := must(sqlite.Open(ctx, filepath.Join(dir, "outbox.db"), client))
+	box := must(sqlite.Open(ctx, filepath.Join(dir, "outbox.db"), client, append(opts, outbox.WithLogger(quiet))...))
 	return store{
-		box: box.Box,
+		box: box.Box, place: filepath.Join(dir, "outbox.db"),
 		river: func(config river.Config) riverClient {
 			return must(river.NewClient(riversqlite.New(box.DB()), &config))
 		},
 		has: func(from string) (found bool) {
 			check(box.DB().QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM "+from+")").Scan(&found))
 			return found
+		},
+		count: func(from string) (n int) {
+			check(box.DB().QueryRowContext(ctx, "SELECT count(*) FROM "+from).Scan(&n))
+			return n
 		},
 		close: func() {
 			check(box.Close())
@@ -61,12 +95,12 @@ func openSQLite(client *bird.Client) store {
 
 const postgresVariable = "BIRD_TEST_POSTGRES"
 
-func openPostgres(client *bird.Client) store {
+func openPostgres(client *bird.Client, opts ...outbox.Option) store {
 	ctx, schema := context.Background(), "bench_"+strings.ToLower(rand.Text())
 	pool := must(pgxpool.New(ctx, os.Getenv(postgresVariable)))
-	box := must(postgres.OpenSchema(ctx, pool, schema, client))
+	box := must(postgres.OpenSchema(ctx, pool, schema, client, append(opts, outbox.WithLogger(quiet))...))
 	return store{
-		box: box.Box,
+		box: box.Box, place: schema,
 		river: func(config river.Config) riverClient {
 			config.Schema = schema
 			return must(river.NewClient(riverpgxv5.New(pool), &config))
@@ -74,6 +108,10 @@ func openPostgres(client *bird.Client) store {
 		has: func(from string) (found bool) {
 			check(pool.QueryRow(ctx, "SELECT EXISTS (SELECT 1 FROM "+schema+"."+from+")").Scan(&found))
 			return found
+		},
+		count: func(from string) (n int) {
+			check(pool.QueryRow(ctx, "SELECT count(*) FROM "+schema+"."+from).Scan(&n))
+			return n
 		},
 		close: func() {
 			check(box.Close())

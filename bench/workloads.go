@@ -90,6 +90,10 @@ func accepting(p maker, emails []bird.EmailSendParams) func() {
 // acceptAll is a server that does next to nothing, so that the sender is what is measured.
 func acceptAll(w http.ResponseWriter, req *http.Request) {
 	_, _ = io.Copy(io.Discard, req.Body)
+	if req.Method == http.MethodGet {
+		_, _ = io.WriteString(w, `{"id":"ws_1"}`)
+		return
+	}
 	w.WriteHeader(http.StatusAccepted)
 	if strings.HasSuffix(req.URL.Path, "batches") {
 		_, _ = w.Write(answerTo(100))

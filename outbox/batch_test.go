@@ -13,6 +13,7 @@ import (
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
 
 // assertAllBut checks that each email went once and has its id, apart from the rejected.
@@ -106,5 +107,38 @@ func TestEnqueueEmails_BatchBytesNeverChange(t *testing.T) {
 		r.Drain(t)
 		message := `{"from":"shop@yourdomain.com","to":["delivered+N@messagebird.dev"],"subject":"For N","text":"Hello.","reference":"notice/00N"}`
 		assert.Equal(t, `{"messages":[`+strings.ReplaceAll(message, "N", "0")+","+strings.ReplaceAll(message, "N", "1")+`]}`, string(r.posts()[0].Body))
+	})
+}
+
+func TestEnqueueEmails_SplitsABatchWhoseRefusalWasLost(t *testing.T) {
+	for _, bad := range []string{"not an address", "jo@example.com"} {
+		t.Run(bad, func(t *testing.T) {
+			each(t, func(t *testing.T, r *rig) {
+				all := emails(8)
+				all[1].Params.To = []string{bad}
+				r.srv.Inject(birdtest.DropAfter(), birdtest.Fault{}, birdtest.DropAfter())
+				r.enqueueAll(all)
+				r.Drain(t)
+				r.assertAllBut(all, 1)
+			})
+		})
+	}
+}
+
+func TestEnqueueEmails_NeverResendsABatchThatIsPartlyListed(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		all := emails(3)
+		listed := all[1].Params
+		listed.Reference = all[1].Key
+		_, err := r.client.Email.Send(t.Context(), listed)
+		require.NoError(t, err)
+		r.srv.Inject(birdtest.DropBefore())
+		r.enqueueAll(all)
+		stop := r.Start(t)
+		dbtest.Until(t, "it has been looked for again and again", func() bool { return len(r.srv.Requests()) > 20 || r.Count(t).Pending == 0 })
+		stop()
+		r.pass(pastTheWindow)
+		assert.Equal(t, outbox.Counts{Accepted: 1, Unresolved: 2}, r.Drain(t))
+		assert.Len(t, r.posts(), 2)
 	})
 }

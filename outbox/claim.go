@@ -3,123 +3,177 @@ package outbox
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/database"
 )
 
-var errLeaseLost = errors.New("the lease ran out")
+// runTime is the longest that Bird holds a key for a request that is running.
+const runTime = 30 * time.Second
+
+// order is what a lane asks of the ledger.
+type order struct {
+	lane           string
+	doubted, fresh load
+	// probe is set while the lane is held. fromTheBack then asks for the request that
+	// is last in line, in case those in front are the ones that fail.
+	probe, fromTheBack bool
+}
 
 // claim is a worker's hold on a request.
 type claim struct {
 	request
-	// lease fences every write. It is empty if the request was not to be had.
-	lease string
-	// asked is a local time no later than the start of the lease.
-	asked time.Time
-	// doubt is the doubt from before this claim by the database's clock, and
-	// localDoubt is the same by ours. Both are zero if there was none.
-	doubt, localDoubt time.Time
-	// doubtNow is the ledger's doubt with this claim's own.
-	doubtNow  int64
+	// progress is as it was before this claim.
+	progress
+	clock
+	// lease fences every write.
+	lease     string
+	size      int
 	batchSize int
-	attempts  int
+	// restoredAt is set if the request was pending in a backup that was restored then.
+	restoredAt int64
+	probe      bool
 }
 
-const selectMembers = `SELECT wire_key, place, key, method, path, content_type, digest, body FROM {entries} `
+// progress is what a request's attempts have left behind. Times are the ledger's, and 0 is none.
+type progress struct {
+	attempts int
+	// doubtSince and doubtUntil bound the time in which the request may have taken effect.
+	doubtSince, doubtUntil int64
+	// doubts counts the attempts that may have run, and the refusals since the first of those.
+	doubts int
+	// listDownSince is set while Bird's list cannot be read for it.
+	listDownSince int64
+	nextAt        int64
+}
+
+func (p progress) inDoubt() bool { return p.doubtSince != 0 }
+
+// clock relates our clock to the ledger's, which read now at some time between
+// asked and told.
+type clock struct {
+	now         int64
+	asked, told time.Time
+}
+
+// ledgerTime errs on the late side.
+func (c clock) ledgerTime(t time.Time) int64 { return c.now + t.Sub(c.asked).Milliseconds() + 1 }
+
+// earliestLocal and latestLocal bound what our clock read at a time of the ledger's.
+func (c clock) earliestLocal(t int64) time.Time { return c.asked.Add(millis(t - c.now)) }
+func (c clock) latestLocal(t int64) time.Time   { return c.told.Add(millis(t - c.now)) }
+
+func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
+
+// claim leases requests that are due, and in the same commit puts them in doubt,
+// before any byte of them leaves.
+func (w *worker) claim(ctx context.Context, o order) (claims []*claim, err error) {
+	err = w.transact(ctx, func(tx session) error {
+		at, err := w.readHeader(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if claims, err = chooseClaims(ctx, tx, o, at); err != nil || len(claims) == 0 {
+			return err
+		}
+		token := rand.Text()
+		for _, c := range claims {
+			c.lease, c.clock, c.probe = token+c.wireKey, at, o.probe
+		}
+		_, err = tx.exec(ctx, `
+			UPDATE {requests} SET lease = $2 || wire_key, tier = 0, next_at = $3, attempts = attempts + 1, doubts = doubts + 1,
+				in_doubt_since = coalesce(nullif(in_doubt_since, 0), $4), doubt_until = $5
+			WHERE wire_key {in}$1{end}`,
+			pluck(claims, func(c *claim) string { return c.wireKey }), token, at.now+w.config.lease.Milliseconds(), at.now, at.now+runTime.Milliseconds())
+		return err
+	})
+	if err != nil || len(claims) == 0 {
+		return nil, err
+	}
+	// After the commit, so that no lock is held while large bodies are read.
+	if err := w.read(ctx, func(s session) error { return loadMembers(ctx, s, claims) }); err != nil {
+		for _, c := range claims {
+			w.decisions <- c.keep(0, nil)
+		}
+		return nil, err
+	}
+	return claims, nil
+}
+
+// chooseClaims locks the requests to take: those in doubt, and then the others by priority.
+func chooseClaims(ctx context.Context, tx session, o order, at clock) (chosen []*claim, err error) {
+	tiers, direction := []tier{tierDoubt, tierUrgent, tierNormal, tierBulk}, "ASC"
+	if o.fromTheBack {
+		slices.Reverse(tiers)
+		direction = "DESC"
+	}
+	for _, t := range tiers {
+		room := &o.fresh
+		if t == tierDoubt {
+			room = &o.doubted
+		}
+		if room.requests <= 0 {
+			continue
+		}
+		due, err := query(ctx, tx, scanClaim, selectClaims+`WHERE lane = $1 AND tier = $2 AND next_at <= $3 ORDER BY next_at `+direction+` LIMIT $4 {skip_locked}`,
+			o.lane, int(t), at.now, room.requests)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range due {
+			if c.size <= room.bytes || room.bytes == maxBytesInFlight {
+				chosen, room.requests, room.bytes = append(chosen, c), room.requests-1, room.bytes-c.size
+			}
+		}
+	}
+	return chosen, nil
+}
+
+const selectClaims = `
+	SELECT wire_key, priority, size, batch_size, restored_at, lease, attempts, in_doubt_since, doubt_until, doubts, list_down_since, next_at
+	FROM {requests} `
+
+func scanClaim(rows database.Rows) (*claim, error) {
+	var c claim
+	err := rows.Scan(&c.wireKey, &c.priority, &c.size, &c.batchSize, &c.restoredAt, &c.lease,
+		&c.attempts, &c.doubtSince, &c.doubtUntil, &c.doubts, &c.listDownSince, &c.nextAt)
+	if c.batch = c.batchSize > 0; c.lease != "" { // its worker may have sent it until that lease ran out
+		c.doubtUntil = max(c.doubtUntil, c.nextAt)
+	}
+	return &c, err
+}
+
+const selectMembers = `SELECT wire_key, place, state, key, method, path, content_type, digest, body FROM {entries} `
 
 type memberRow struct {
 	wireKey string
 	place   int
+	state   string
 	member
 }
 
 func scanMember(rows database.Rows) (r memberRow, err error) {
-	err = rows.Scan(&r.wireKey, &r.place, &r.op.Key, &r.op.Method, &r.op.Path, &r.op.ContentType, &r.digest, &r.op.Body)
+	err = rows.Scan(&r.wireKey, &r.place, &r.state, &r.op.Key, &r.op.Method, &r.op.Path, &r.op.ContentType, &r.digest, &r.op.Body)
 	return r, err
 }
 
-// takeClaims leases the requests that are due, and in the same commit puts them
-// in doubt, before any byte of them leaves.
-func (b *Box) takeClaims(ctx context.Context, claims []*claim) error {
-	byKey, asked := map[string]*claim{}, time.Now()
+// unsettled is the condition of the index by wire key. Asked for 'pending', a
+// planner without statistics walks the whole backlog.
+const unsettled = `state NOT IN ('accepted', 'rejected', 'unresolved')`
+
+func loadMembers(ctx context.Context, s session, claims []*claim) error {
+	byKey := map[string]*claim{}
 	for _, c := range claims {
-		byKey[c.wireKey] = c // of two jobs for one request, one gets it
+		byKey[c.wireKey] = c
 	}
-	return b.transact(ctx, func(tx session) error {
-		const statement = `
-			UPDATE {requests} SET lease = $1 || wire_key, due_at = {now} + $2, job_id = 0, attempts = attempts + 1,
-				earlier_doubt = in_doubt_since, in_doubt_since = coalesce(nullif(in_doubt_since, 0), {now})
-			WHERE wire_key {in}$3{end} AND due_at <= {now}
-			RETURNING wire_key, lease, batch_size, attempts, earlier_doubt, in_doubt_since, {now}`
-		taken, err := query(ctx, tx, func(rows database.Rows) (string, error) {
-			c := claim{asked: asked}
-			var earlier, now int64
-			if err := rows.Scan(&c.wireKey, &c.lease, &c.batchSize, &c.attempts, &earlier, &c.doubtNow, &now); err != nil {
-				return "", err
-			}
-			if c.batch, c.doubt = c.batchSize > 0, timeOf(earlier); earlier != 0 {
-				c.localDoubt = asked.Add(-max(timeOf(now).Sub(c.doubt), 0))
-			}
-			*byKey[c.wireKey] = c
-			return c.wireKey, nil
-		}, statement, rand.Text(), b.config.lease.Milliseconds(), slices.Collect(maps.Keys(byKey)))
-		if err != nil || len(taken) == 0 {
-			return err
-		}
-		// Asked for 'pending', a planner without statistics walks the whole backlog.
-		rows, err := query(ctx, tx, scanMember, selectMembers+`
-			WHERE state NOT IN ('accepted', 'rejected', 'unresolved') AND wire_key {in}$1{end}`, taken)
-		slices.SortFunc(rows, func(a, b memberRow) int { return a.place - b.place }) // the database would copy each body
-		for _, row := range rows {
-			byKey[row.wireKey].members = append(byKey[row.wireKey].members, row.member)
-		}
-		return err
-	})
-}
-
-// hold renews c's lease until stop is called. The context ends when the lease does.
-// Time counts from when a write was asked for, since a slow one uses up the lease.
-func (b *Box) hold(ctx context.Context, c *claim) (held context.Context, stop func()) {
-	held, cancel := context.WithCancelCause(ctx)
-	lease := b.config.lease
-	expiry := time.AfterFunc(lease-time.Since(c.asked), func() { cancel(errLeaseLost) })
-	renewal := time.AfterFunc(lease/3-time.Since(c.asked), func() {
-		for held.Err() == nil {
-			asked := time.Now()
-			write, done := outliving(held)
-			renewed, err := b.db.exec(write, `UPDATE {requests} SET due_at = {now} + $3 WHERE wire_key = $1 AND lease = $2`,
-				c.wireKey, c.lease, lease.Milliseconds())
-			done()
-			switch {
-			case held.Err() != nil:
-			case err != nil:
-				b.report("renewing a lease", err)
-			case renewed == 0:
-				cancel(errLeaseLost)
-			default:
-				expiry.Reset(lease - time.Since(asked))
-			}
-			sleep(held, lease/3-time.Since(asked))
-		}
-	})
-	return held, func() {
-		cancel(nil)
-		renewal.Stop()
-		expiry.Stop()
-	}
-}
-
-// sleep waits for d, and reports whether ctx is still alive.
-func sleep(ctx context.Context, d time.Duration) bool {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
+	rows, err := query(ctx, s, scanMember, selectMembers+`WHERE `+unsettled+` AND wire_key {in}$1{end}`,
+		pluck(claims, func(c *claim) string { return c.wireKey }))
+	slices.SortFunc(rows, func(a, b memberRow) int { return a.place - b.place }) // the database would copy each body
+	for _, row := range rows {
+		if c := byKey[row.wireKey]; State(row.state) == StatePending {
+			c.members = append(c.members, row.member)
 		}
 	}
-	return ctx.Err() == nil
+	return err
 }

@@ -29,7 +29,7 @@ func (b *Box) EnqueueEmail(ctx context.Context, key string, params bird.EmailSen
 // Enqueue is [Box.EnqueueEmail] for any prepared mutation, such as a voice call.
 // The entry has the operation's key, its bytes and its doubt.
 func (b *Box) Enqueue(ctx context.Context, op *bird.Operation) (*Entry, error) {
-	return enqueueOne(ctx, b.transact, op)
+	return b.enqueueOne(ctx, b.transact, op)
 }
 
 // EnqueueEmails is [Box.EnqueueEmail] for any number of emails, in one
@@ -49,30 +49,12 @@ func (b *TxBox[Tx]) EnqueueEmailTx(ctx context.Context, tx Tx, key string, param
 
 // EnqueueTx is [Box.Enqueue] inside tx.
 func (b *TxBox[Tx]) EnqueueTx(ctx context.Context, tx Tx, op *bird.Operation) (*Entry, error) {
-	return enqueueOne(ctx, b.in(tx).savepoint, op)
+	return b.enqueueOne(ctx, b.in(tx).savepoint, op)
 }
 
 // EnqueueEmailsTx is [Box.EnqueueEmails] inside tx.
 func (b *TxBox[Tx]) EnqueueEmailsTx(ctx context.Context, tx Tx, emails []Email) ([]*Entry, error) {
 	return b.enqueueEmails(ctx, b.in(tx).savepoint, emails)
-}
-
-// atomically runs a function whole or not at all.
-type atomically = func(context.Context, func(session) error) error
-
-func (s session) savepoint(ctx context.Context, do func(session) error) error {
-	if _, err := s.exec(ctx, `SAVEPOINT bird_outbox`); err != nil {
-		return err
-	}
-	err := do(s)
-	ctx = context.WithoutCancel(ctx)
-	if err != nil {
-		if _, undoErr := s.exec(ctx, `ROLLBACK TO bird_outbox`); undoErr != nil {
-			return errors.Join(err, undoErr)
-		}
-	}
-	_, releaseErr := s.exec(ctx, `RELEASE bird_outbox`)
-	return errors.Join(err, releaseErr)
 }
 
 func (b *Box) prepare(key string, params bird.EmailSendParams) (*bird.Operation, error) {
@@ -87,10 +69,10 @@ func (b *Box) enqueueEmail(ctx context.Context, atomic atomically, key string, p
 	if err != nil {
 		return nil, err
 	}
-	return enqueueOne(ctx, atomic, op)
+	return b.enqueueOne(ctx, atomic, op)
 }
 
-func enqueueOne(ctx context.Context, atomic atomically, op *bird.Operation) (*Entry, error) {
+func (b *Box) enqueueOne(ctx context.Context, atomic atomically, op *bird.Operation) (*Entry, error) {
 	if op == nil {
 		return nil, errors.New("outbox: the operation is nil")
 	}
@@ -101,8 +83,8 @@ func enqueueOne(ctx context.Context, atomic atomically, op *bird.Operation) (*En
 		return nil, fmt.Errorf("outbox: %w: only a mutation with a key can be enqueued", bird.ErrInvalidKey)
 	}
 	m := member{*op, digestOf(op)}
-	entries, err := enqueue(ctx, atomic, []member{m}, func(tx session, stored map[string]*Entry) error {
-		return store(ctx, tx, []request{{wireKey: op.Key, members: []member{m}}}, stored)
+	entries, err := b.enqueue(ctx, atomic, []member{m}, func(tx session, stored map[string]*Entry) error {
+		return b.store(ctx, tx, []request{{wireKey: op.Key, members: []member{m}, priority: tierNormal}}, stored)
 	})
 	if entries == nil {
 		return nil, err
@@ -120,22 +102,49 @@ func (b *Box) enqueueEmails(ctx context.Context, atomic atomically, emails []Ema
 		case errors.Is(err, bird.ErrInvalidKey):
 			return nil, fmt.Errorf("outbox: email %d: %w", i, err)
 		case err != nil: // with no digest, as it has no bytes
-			members[i].op = bird.Operation{Key: email.Key, Method: http.MethodPost, Path: messagesPath}
+			members[i].op = unsendable(email.Key, err)
 			invalid[email.Key] = failureOf(err)
 		default:
 			members[i] = member{*op, digestOf(op)}
 		}
 	}
-	return enqueue(ctx, atomic, members, func(tx session, stored map[string]*Entry) error {
-		return storeBatches(ctx, tx, members, invalid, stored)
+	return b.enqueue(ctx, atomic, members, func(tx session, stored map[string]*Entry) error {
+		return b.storeBatches(ctx, tx, members, invalid, stored)
 	})
+}
+
+// unsendable stands for a message that could not be given its bytes.
+func unsendable(key string, err error) bird.Operation {
+	op := bird.Operation{Key: key}
+	if failed, ok := errors.AsType[*bird.Error](err); ok {
+		op.Method, op.Path = failed.Endpoint()
+	}
+	return op
+}
+
+// reuseError is the outbox's own key conflict.
+type reuseError struct {
+	keys []string
+	of   int
+}
+
+func (e *reuseError) Error() string {
+	return fmt.Sprintf("outbox: %v, which stands (%d of %d keys, first %q)", bird.ErrKeyReuse, len(e.keys), e.of, e.keys[0])
+}
+
+// Unwrap has errors.Is and bird.OutcomeOf say what they say of Bird's.
+func (e *reuseError) Unwrap() []error {
+	return []error{bird.ErrKeyReuse, &bird.Error{Outcome: bird.OutcomeConflict, IdempotencyKey: e.keys[0]}}
 }
 
 // enqueue runs write, and returns the entry that each member's key then has.
 // Those that write does not put in its map are looked up.
-func enqueue(ctx context.Context, atomic atomically, members []member, write func(session, map[string]*Entry) error) ([]*Entry, error) {
+func (b *Box) enqueue(ctx context.Context, atomic atomically, members []member, write func(session, map[string]*Entry) error) ([]*Entry, error) {
 	stored := make(map[string]*Entry, len(members))
 	err := atomic(ctx, func(tx session) error {
+		if err := b.bind(ctx, tx); err != nil {
+			return err
+		}
 		if err := write(tx, stored); err != nil {
 			return err
 		}
@@ -144,6 +153,7 @@ func enqueue(ctx context.Context, atomic atomically, members []member, write fun
 	if err != nil {
 		return nil, fmt.Errorf("outbox: enqueueing: %w", err)
 	}
+	nudge(b.enqueued)
 	entries := make([]*Entry, len(members))
 	var reused []string
 	for i, m := range members {
@@ -155,7 +165,7 @@ func enqueue(ctx context.Context, atomic atomically, members []member, write fun
 		}
 	}
 	if len(reused) > 0 {
-		return entries, fmt.Errorf("outbox: %w, which stands (%d of %d keys, first %q)", bird.ErrKeyReuse, len(reused), len(members), reused[0])
+		return entries, &reuseError{reused, len(members)}
 	}
 	return entries, nil
 }

@@ -6,14 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/riverqueue/river"
-
 	"github.com/oncebird/bird/outbox/internal/database"
 )
 
 // storeBatches packs the members whose keys are new. Those without a digest are
 // stored as rejected.
-func storeBatches(ctx context.Context, tx session, members []member, invalid map[string]*Failure, stored map[string]*Entry) error {
+func (b *Box) storeBatches(ctx context.Context, tx session, members []member, invalid map[string]*Failure, stored map[string]*Entry) error {
 	// In one order for everyone, two transactions with the same keys cannot deadlock.
 	members = slices.SortedStableFunc(slices.Values(members), func(a, b member) int { return strings.Compare(a.key(), b.key()) })
 	members = slices.CompactFunc(members, func(a, b member) bool { return a.key() == b.key() })
@@ -30,7 +28,7 @@ func storeBatches(ctx context.Context, tx session, members []member, invalid map
 			valid = append(valid, m)
 		}
 	}
-	if err := store(ctx, tx, pack(valid), stored); err != nil {
+	if err := b.store(ctx, tx, pack(valid), stored); err != nil {
 		return err
 	}
 	for _, m := range refused {
@@ -45,33 +43,33 @@ func storeBatches(ctx context.Context, tx session, members []member, invalid map
 	return nil
 }
 
-// store writes requests with their entries and jobs, and adds the entries to
-// stored. It leaves out the members whose keys are taken, if only a moment ago.
-func store(ctx context.Context, tx session, requests []request, stored map[string]*Entry) error {
-	var (
-		schedules []schedule
-		jobs      []river.InsertManyParams
-	)
+// store writes requests with their entries, and adds the entries to stored. It leaves
+// out the members whose keys are taken, if only a moment ago.
+func (b *Box) store(ctx context.Context, tx session, requests []request, stored map[string]*Entry) error {
+	var rows []requestRow
 	for _, r := range requests {
 		if err := insertEntries(ctx, tx, r, stored); err != nil {
 			return err
 		}
 		if r.members = slices.DeleteFunc(r.members, func(m member) bool { return stored[m.key()] == nil }); len(r.members) > 0 {
-			schedules = append(schedules, schedule{request: r, doubt: stored[r.members[0].key()].InDoubtSince})
-			jobs = append(jobs, newJob(r.wireKey, r.queue(), priorityFirst))
+			rows = append(rows, requestRow{request: r, doubtSince: millisOf(stored[r.members[0].key()].InDoubtSince)})
 		}
 	}
-	if len(jobs) == 0 {
-		return nil
-	}
-	results, err := tx.insertJobs(ctx, jobs)
-	if err != nil {
+	if err := insertRequests(ctx, tx, rows); err != nil || len(rows) == 0 {
 		return err
 	}
-	for i, result := range results {
-		schedules[i].jobID = result.Job.ID
+	return b.offerTurn(ctx, tx, rows[0].lane(), rows[0].priority)
+}
+
+// offerTurn has River tell the workers that a lane has work. It does not if it has
+// just done so: a worker that has had a turn keeps looking for a while.
+func (b *Box) offerTurn(ctx context.Context, tx session, lane string, priority tier) error {
+	const recently = time.Second
+	if last, ok := b.offered.Load(lane); ok && time.Since(last.(time.Time)) < recently {
+		return nil
 	}
-	return insertRequests(ctx, tx, schedules)
+	b.offered.Store(lane, time.Now())
+	return tx.offerTurn(ctx, lane, priority)
 }
 
 func insertEntries(ctx context.Context, tx session, r request, stored map[string]*Entry) error {

@@ -15,6 +15,9 @@ var (
 	ErrWrongState = errors.New("wrong state")
 	// ErrSchemaTooNew means that a later release has migrated the database.
 	ErrSchemaTooNew = errors.New("the schema is newer than this release")
+	// ErrWrongWorkspace means that the outbox is bound to another Bird workspace than
+	// that of the client's API key; see [Box.Rebind].
+	ErrWrongWorkspace = errors.New("the outbox is of another workspace")
 )
 
 // State is where an entry stands.
@@ -72,6 +75,9 @@ type Failure struct {
 }
 
 func failureOf(err error) *Failure {
+	if err == nil {
+		return nil
+	}
 	f := &Failure{Message: err.Error()}
 	if answer, ok := errors.AsType[*bird.APIError](err); ok {
 		f.StatusCode, f.Code, f.RequestID, f.Details = answer.StatusCode, answer.Code, answer.RequestID, answer.Details
@@ -88,7 +94,7 @@ type Counts struct {
 }
 
 // column is the form in which ids, failures and rows of results go to the database.
-func column[T []string | *Failure | [][6]string](value T) string {
+func column[T []string | *Failure | []result | []adoption](value T) string {
 	data, _ := json.Marshal(value) // none of these can fail
 	return string(data)
 }
@@ -100,3 +106,6 @@ func timeOf(millis int64) time.Time {
 	}
 	return time.UnixMilli(millis).UTC()
 }
+
+// millisOf is the inverse of timeOf.
+func millisOf(t time.Time) int64 { return max(t.UnixMilli(), 0) }

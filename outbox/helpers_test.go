@@ -33,7 +33,7 @@ func newRig(t *testing.T, db *dbtest.DB, srv *birdtest.Server, opts ...outbox.Op
 	client := srv.Client(option.WithBackoff(time.Millisecond, time.Millisecond), option.WithTimeout(dbtest.Patience))
 	r := &rig{t: t, db: db, srv: srv, client: client, log: new(logbook)}
 	r.Box = db.Open(r.client, append([]outbox.Option{
-		outbox.WithBackoff(time.Millisecond, 10*time.Millisecond), outbox.WithLogger(slog.New(slog.NewTextHandler(r.log, nil))),
+		outbox.WithBackoff(time.Millisecond, 10*time.Millisecond), outbox.WithListLag(0), outbox.WithLogger(slog.New(slog.NewTextHandler(r.log, nil))),
 	}, opts...)...)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -128,7 +128,8 @@ func (r *rig) spoilOnce(fault birdtest.Fault) {
 	r.t.Helper()
 	r.srv.SetFaults(func(birdtest.Request) birdtest.Fault { return fault })
 	defer r.srv.SetFaults(nil)
-	defer r.db.Open(r.client, outbox.WithBackoff(time.Hour, time.Hour)).Start(r.t)()
+	box := r.db.Open(r.client, outbox.WithBackoff(time.Hour, time.Hour))
+	defer box.Start(r.t)()
 	dbtest.Until(r.t, "every request has failed", func() bool { return r.db.Count("@bird_outbox_requests WHERE failure = 'null'") == 0 })
 }
 

@@ -15,7 +15,8 @@ import (
 // selectEntries takes a pending entry's progress from its request.
 const selectEntries = `
 	SELECT e.key, e.state, e.method, e.path, e.wire_key, e.digest, e.ids, coalesce(r.failure, e.failure),
-		coalesce(r.attempts, e.attempts), coalesce(r.in_doubt_since, e.in_doubt_since), coalesce(r.due_at, 0),
+		coalesce(r.attempts, e.attempts), coalesce(r.in_doubt_since, e.in_doubt_since), 
+		coalesce(CASE WHEN r.lane = '' THEN r.due_at ELSE r.next_at END, 0),
 		e.created_at, e.changed_at
 	FROM {entries} e LEFT JOIN {requests} r ON e.state = 'pending' AND r.wire_key = e.wire_key `
 
@@ -84,9 +85,13 @@ func (b *Box) List(ctx context.Context, state State) iter.Seq2[*Entry, error] {
 			return
 		}
 		for changed, key := int64(0), ""; ; {
-			page, err := query(ctx, b.db, scanEntry, selectEntries+`
-				WHERE e.state = $1 AND (e.changed_at, e.key) > ($2, $3) ORDER BY e.changed_at, e.key LIMIT $4`,
-				string(state), changed, key, pageSize)
+			var page []*Entry
+			err := b.read(ctx, func(s session) (err error) {
+				page, err = query(ctx, s, scanEntry, selectEntries+`
+					WHERE e.state = $1 AND (e.changed_at, e.key) > ($2, $3) ORDER BY e.changed_at, e.key LIMIT $4`,
+					string(state), changed, key, pageSize)
+				return err
+			})
 			if err != nil {
 				yield(nil, fmt.Errorf("outbox: listing: %w", err))
 				return

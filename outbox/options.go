@@ -14,6 +14,8 @@ type Option func(*config) error
 type config struct {
 	workers        int
 	lease          time.Duration
+	listLag        time.Duration
+	grace          time.Duration
 	retention      time.Duration
 	backoffInitial time.Duration
 	backoffMax     time.Duration
@@ -24,7 +26,7 @@ type config struct {
 
 func configure(opts []Option) (config, error) {
 	c := config{
-		workers: 64, lease: 30 * time.Second, retention: 30 * 24 * time.Hour,
+		workers: 64, lease: 30 * time.Second, listLag: 10 * time.Second, grace: 10 * time.Second, retention: 30 * 24 * time.Hour,
 		backoffInitial: 500 * time.Millisecond, backoffMax: 2 * time.Minute, logger: slog.Default(),
 	}
 	for _, opt := range opts {
@@ -47,15 +49,17 @@ func checked(valid bool, need string, set func(*config)) Option {
 
 // WithCallback has [Box.Run] call callback for each entry that is accepted,
 // rejected or left unresolved, one at a time. The call is made at least once: after
-// an error or a crash it is made again a lease later. With several workers, give
-// it to all; any of them may get it.
+// an error, a panic or a crash it is made again later. With several workers, give it
+// to all; any of them may get it.
+//
+// Each call's context has a deadline of one lease. A call that outlasts it counts as
+// failed, and the next one starts without waiting for it.
 func WithCallback(callback func(context.Context, *Entry) error) Option {
 	return checked(callback != nil, "WithCallback needs a function", func(c *config) { c.callback = callback })
 }
 
-// WithWorkers sets how many sends [Box.Run] makes at once, each for emails, for
-// batches and for other operations; 64 by default. Requests over 1 MiB go two at
-// a time, to bound memory.
+// WithWorkers sets how many sends [Box.Run] makes at once in each lane; 64 by
+// default. Fewer go at once if their bodies are over 24 MiB together.
 func WithWorkers(n int) Option {
 	return checked(n >= 1 && n <= 1000, "WithWorkers needs 1 to 1000", func(c *config) { c.workers = n })
 }
@@ -64,6 +68,14 @@ func WithWorkers(n int) Option {
 // default. A living worker renews its leases.
 func WithLease(d time.Duration) Option {
 	return checked(d >= time.Second, "WithLease needs at least a second", func(c *config) { c.lease = d })
+}
+
+// WithListLag sets the longest that Bird is expected to take to list a message;
+// 10 s by default. An entry in doubt is resent only if the list lacks it that long
+// after its attempt. On the weak reading of Bird's guarantee, a message that is
+// listed later can go twice.
+func WithListLag(d time.Duration) Option {
+	return checked(d >= 0, "WithListLag needs a time that is not negative", func(c *config) { c.listLag = d })
 }
 
 // WithRetention sets how long accepted and rejected entries are kept, and so how

@@ -1,14 +1,22 @@
 package outbox_test
 
 import (
+	"bytes"
+	"fmt"
+	"io"
+	"log/slog"
 	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
@@ -45,7 +53,7 @@ func TestRefusal_ThatIsNotBirdsKeepsTheEntryPending(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.srv.Handle("/proxy/", http.NotFoundHandler())
 		r.enqueue("a")
-		stop := r.db.Open(r.srv.Client(option.WithBaseURL(r.srv.URL+"/proxy")), outbox.WithBackoff(time.Hour, time.Hour)).Start(t)
+		stop := r.db.Open(r.srv.Client(option.WithBaseURL(r.srv.URL+"/proxy")), outbox.WithBackoff(time.Hour, time.Hour), outbox.WithLogger(slog.New(slog.DiscardHandler))).Start(t)
 		dbtest.Until(t, "it has failed", func() bool { return r.Entry(t, "a").Failure != nil })
 		stop()
 		entry := r.Entry(t, "a")
@@ -134,4 +142,95 @@ func TestQuota_EverythingGoesOutAsItRefills(t *testing.T) {
 		assert.Equal(t, outbox.Counts{Accepted: 30}, r.Drain(t))
 		assert.Len(t, r.srv.Emails(), 30)
 	}, birdtest.WithQuota("email_send", 10, 3*time.Second))
+}
+
+func TestQuota_OfOneLaneHoldsUpNoOther(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.srv.Handle("POST /v1/things", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("RateLimit", `"things";r=0;t=500`)
+			w.WriteHeader(http.StatusNoContent)
+		}))
+		large := email("large")
+		large.Attachments = []bird.EmailAttachment{{Filename: "a.pdf", Content: make([]byte, 1<<20)}}
+		r.Start(t)
+		for round := range 2 { // the first spends two quotas
+			op, err := r.client.Prepare(http.MethodPost, "/v1/things", nil)
+			require.NoError(t, err)
+			_, err = r.Enqueue(t.Context(), op)
+			require.NoError(t, err)
+			r.enqueueAll([]outbox.Email{{Key: fmt.Sprint("news/", round), Params: large}})
+			dbtest.Until(t, "the first have gone", func() bool { return r.Count(t).Accepted == 2 })
+		}
+		_, err := r.EnqueueEmail(t.Context(), "invoice", large)
+		require.NoError(t, err)
+		_, err = r.Enqueue(t.Context(), r.call("call"))
+		require.NoError(t, err)
+		dbtest.Until(t, "the invoice and the call have gone", func() bool { return r.Count(t).Accepted == 4 })
+		assert.Len(t, r.posts(), 4)
+	}, birdtest.WithQuota("email_batch", 1, 9*time.Minute))
+}
+
+func TestRefusal_OfABatchForOneMessageSplitsIt(t *testing.T) {
+	for name, refuse := range map[string]func(body string) int{
+		"too large for a proxy": func(body string) int { return map[bool]int{true: 413}[len(body) > 2000] },
+		"one forbidden message": func(body string) int { return map[bool]int{true: 403}[strings.Contains(body, "notice/017")] },
+	} {
+		t.Run(name, func(t *testing.T) {
+			dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+				srv := birdtest.New(t)
+				proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					body, _ := io.ReadAll(r.Body)
+					if r.Body = io.NopCloser(bytes.NewReader(body)); refuse(string(body)) != 0 {
+						http.Error(w, "no", refuse(string(body)))
+					} else {
+						srv.ServeHTTP(w, r)
+					}
+				}))
+				t.Cleanup(proxy.Close)
+				r := newRig(t, db, srv)
+				r.enqueueAll(emails(100))
+				db.Open(srv.Client(option.WithBaseURL(proxy.URL)), outbox.WithBackoff(time.Millisecond, 200*time.Millisecond)).Start(t)
+				dbtest.Until(t, "the rest have gone", func() bool { return r.Count(t).Accepted >= 99 })
+				assert.Len(t, slices.Compact(slices.Sorted(slices.Values(r.references()))), len(r.references()))
+				assert.Zero(t, r.Count(t).Rejected)
+			})
+		})
+	}
+}
+
+func TestRefusal_OfTheKeyShredsNoBatches(t *testing.T) {
+	for status, extra := range map[int]int{401: 0, 403: 7} {
+		t.Run(strconv.Itoa(status), func(t *testing.T) {
+			dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+				r := newRig(t, db, birdtest.New(t))
+				r.srv.SetFaults(func(birdtest.Request) birdtest.Fault { return birdtest.StatusBefore(status) })
+				r.enqueueAll(emails(800))
+				stop := r.Start(t)
+				dbtest.Until(t, "the lane has been probed", func() bool { return len(r.posts()) >= 11 })
+				time.Sleep(2 * time.Second)
+				stop()
+				assert.LessOrEqual(t, db.Count("@bird_outbox_requests"), 8+extra)
+				assert.Less(t, len(r.posts()), 40)
+				r.srv.SetFaults(nil)
+				assert.Equal(t, outbox.Counts{Accepted: 800}, r.Drain(t))
+			})
+		})
+	}
+}
+
+func TestRefusal_OfASecondRunDoesNotReject(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		scheduled := email("a")
+		scheduled.ScheduledAt, scheduled.Reference = time.Now().Add(30*time.Minute), "its own, so that nothing proves it"
+		_, err := r.EnqueueEmail(t.Context(), "a", scheduled)
+		require.NoError(t, err)
+		r.spoilOnce(birdtest.StatusAfter(500))
+		r.pass(90 * time.Minute)
+		stop := r.Start(t)
+		dbtest.Until(t, "the 422 was replayed", func() bool { return len(r.posts()) > 3 })
+		stop()
+		r.pass(pastTheWindow)
+		assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+		assert.Len(t, r.srv.Emails(), 1)
+	}, birdtest.WithWeakIdempotency())
 }

@@ -4,32 +4,24 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"net/http"
+	"errors"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
-	"github.com/riverqueue/river"
 
 	"github.com/oncebird/bird"
 )
 
+// tier is a request's place in its lane. Lower ones go first.
+type tier int
+
 const (
-	messagesPath = "/v1/email/messages"
-	batchesPath  = "/v1/email/batches"
-
-	// Each rate limit has a queue, so that a spent one does not hold up the others.
-	queueEmail = "bird_outbox_email"
-	queueBatch = "bird_outbox_batch"
-	queueOther = "bird_outbox_other"
-	queueLarge = "bird_outbox_large"
-
-	largeBody = 1 << 20
-	// maxBatchBytes stays well under Bird's 20 MB, whichever MB that is.
-	maxBatchBytes = 16 << 20
+	// tierDoubt is for requests that are in doubt or leased, whatever their priority.
+	tierDoubt tier = iota
+	tierUrgent
+	tierNormal
+	tierBulk
 )
-
-var queues = []string{queueEmail, queueBatch, queueOther, queueLarge}
 
 // member is an entry with what it takes to send it. The key is op.Key.
 type member struct {
@@ -52,20 +44,35 @@ func (m member) damaged() bool { return m.digest != digestOf(&m.op) }
 type request struct {
 	wireKey string
 	members []member
-	// batch is set if the members are emails that the outbox packed.
-	batch bool
+	// batch is set if the members are single sends that the outbox has joined.
+	batch    bool
+	priority tier
 }
 
-// anew returns a request under a key that Bird has never seen.
-func anew(members []member, batch bool) request { return request{uuid.NewString(), members, batch} }
+// anew returns a request like r for some of its members, under a key that Bird has
+// never seen. It returns none for no members.
+func (r request) anew(members []member) []request {
+	if len(members) == 0 {
+		return nil
+	}
+	r.wireKey, r.members = uuid.NewString(), members
+	return []request{r}
+}
 
+func (r request) halves() []request {
+	half := len(r.members) / 2
+	return append(r.anew(r.members[:half:half]), r.anew(r.members[half:])...)
+}
+
+// pack joins single sends of one channel into as few batches as its limits allow.
 func pack(members []member) (batches []request) {
 	for len(members) > 0 {
+		limits, _ := members[0].op.BatchLimits()
 		n, size := 1, len(members[0].op.Body)
-		for ; n < min(len(members), rowsPerStatement) && size+len(members[n].op.Body) <= maxBatchBytes; n++ {
+		for ; n < min(len(members), limits.Messages) && size+len(members[n].op.Body) <= limits.Bytes; n++ {
 			size += len(members[n].op.Body)
 		}
-		batches, members = append(batches, anew(members[:n:n], true)), members[n:]
+		batches, members = append(batches, request{batch: true, priority: tierNormal}.anew(members[:n:n])...), members[n:]
 	}
 	return batches
 }
@@ -77,78 +84,70 @@ func (r request) size() (bytes int) {
 	return bytes
 }
 
-// operation returns the request's bytes. How a batch is put together is part of
-// the stored format: other bytes would conflict with a batch that is in doubt.
-func (r request) operation() *bird.Operation {
-	op := r.members[0].op
-	op.Key = r.wireKey
+// operation returns the request's bytes.
+func (r request) operation() (*bird.Operation, error) {
+	if len(r.members) == 0 {
+		return nil, errors.New("the request has no members")
+	}
 	if !r.batch {
-		return &op
+		op := r.members[0].op
+		op.Key = r.wireKey
+		return &op, nil
 	}
-	op.Method, op.Path = http.MethodPost, batchesPath
-	op.Body = append(make([]byte, 0, r.size()+len(r.members)+16), `{"messages":[`...)
-	for _, m := range r.members {
-		op.Body = append(append(op.Body, m.op.Body...), ',')
+	sends := make([]*bird.Operation, len(r.members))
+	for i := range r.members {
+		sends[i] = &r.members[i].op
 	}
-	op.Body = append(op.Body[:len(op.Body)-1], "]}"...)
-	return &op
+	return bird.JoinBatch(r.wireKey, sends...)
 }
 
-func (r request) queue() string {
-	switch path := r.members[0].op.Path; {
-	case r.size() > largeBody:
-		return queueLarge
-	case r.batch, path == batchesPath:
-		return queueBatch
-	case path == messagesPath:
-		return queueEmail
+func (r request) lane() string { return laneOf(&r.members[0].op, r.batch) }
+
+func laneOf(op *bird.Operation, batch bool) string {
+	if limits, ok := op.BatchLimits(); ok && batch {
+		return limits.Lane
 	}
-	return queueOther
+	return op.Lane()
 }
 
-// job carries only the wire key. It says to look at a request, and any job for a
-// request may take it up when it is due, so a spare one does no harm.
-type job struct {
-	WireKey string `json:"wire_key"`
-}
-
-const jobKind = "bird_outbox"
-
-func (job) Kind() string { return jobKind }
-
-// River's priorities. A request that has waited once goes before the backlog.
-const (
-	priorityAgain = 1
-	priorityFirst = 2
-)
-
-func newJob(wireKey, queue string, priority int) river.InsertManyParams {
-	return river.InsertManyParams{Args: job{wireKey}, InsertOpts: &river.InsertOpts{Queue: queue, Priority: priority, MaxAttempts: 1}}
-}
-
-// schedule is a request's row in the ledger.
-type schedule struct {
+// requestRow is a new request as the ledger has it. Times are the ledger's.
+type requestRow struct {
 	request
-	// jobID is zero to have the sweep make the job.
-	jobID    int64
-	wait     time.Duration
-	doubt    time.Time
+	// nextAt is 0 for now.
+	nextAt   int64
 	attempts int
 	failure  *Failure
+	// doubtSince is inherited from an operation that another process may have sent.
+	doubtSince int64
 }
 
-func insertRequests(ctx context.Context, tx session, all []schedule) error {
+// manyDoubts stands for a history of attempts that the ledger does not know.
+const manyDoubts = 2
+
+func insertRequests(ctx context.Context, tx session, all []requestRow) error {
 	for chunk := range slices.Chunk(all, rowsPerStatement) {
 		var args arguments
-		rows := list(chunk, func(s schedule) string {
-			batchSize := 0
-			if s.batch {
-				batchSize = len(s.members)
+		rows := list(chunk, func(r requestRow) string {
+			batchSize, nextAt := 0, "{now}"
+			if r.batch {
+				batchSize = len(r.members)
 			}
-			return "(" + args.add(s.wireKey, s.queue(), batchSize, s.jobID, s.attempts, column(s.failure), max(s.doubt.UnixMilli(), 0)) +
-				", {now} + " + args.add(s.wait.Milliseconds()) + ")"
+			if r.nextAt != 0 {
+				nextAt = args.add(r.nextAt)
+			}
+			var doubt string
+			if r.doubtSince == 0 {
+				doubt = args.add(int(r.priority)) + ", 0, 0, 0"
+			} else {
+				doubt = args.add(int(tierDoubt), r.doubtSince, manyDoubts) + ", {now}"
+			}
+			return "(" + args.add(r.wireKey, r.lane(), int(r.priority), r.size(), batchSize, r.attempts, column(r.failure)) +
+				", " + nextAt + ", " + doubt + ", '', 0, " + neverDue + ")"
 		})
-		_, err := tx.exec(ctx, `INSERT INTO {requests} (wire_key, queue, batch_size, job_id, attempts, failure, in_doubt_since, due_at) VALUES `+rows, args...)
+		_, err := tx.exec(ctx, `
+			INSERT INTO {requests} (wire_key, lane, priority, size, batch_size, attempts, failure,
+				next_at, tier, in_doubt_since, doubts, doubt_until, queue, job_id, due_at)
+			VALUES `+rows, args...)
 		if err != nil {
 			return err
 		}

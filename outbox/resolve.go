@@ -4,13 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
 
+var idPattern = regexp.MustCompile(`^[a-z]+_[0-9A-Za-z_-]{1,64}$`)
+
 // Resolve records that an unresolved entry did take effect, with Bird's ids if
 // you know them. The entry becomes accepted.
 func (b *Box) Resolve(ctx context.Context, key string, ids ...string) (*Entry, error) {
+	ids = slices.Clone(ids)
+	for i, id := range ids {
+		if ids[i] = strings.TrimSpace(id); !idPattern.MatchString(ids[i]) {
+			return nil, fmt.Errorf("outbox: %.100q is not one of Bird's ids, which look like em_01…", id)
+		}
+	}
 	return b.change(ctx, key, []string{string(StateUnresolved)}, func(tx session) error {
 		_, err := tx.exec(ctx, `
 			UPDATE {entries} SET state = 'accepted', ids = $2, failure = 'null', in_doubt_since = 0, body = NULL,
@@ -31,14 +40,15 @@ func (b *Box) Retry(ctx context.Context, key string) (*Entry, error) {
 		if rows[0].damaged() {
 			return errors.New("it has no sound body to send; enqueue it again under a new key")
 		}
-		r := anew([]member{rows[0].member}, false)
+		r := request{priority: tierNormal}.anew([]member{rows[0].member})[0]
 		_, err = tx.exec(ctx, `
-			UPDATE {entries} SET state = 'pending', wire_key = $2, failure = 'null', in_doubt_since = 0, changed_at = {now}, notify_at = 0
+			UPDATE {entries} SET state = 'pending', wire_key = $2, failure = 'null', in_doubt_since = 0, changed_at = {now}, notify_at = 0,
+				was_unresolved = CASE WHEN state = 'unresolved' THEN 1 ELSE was_unresolved END
 			WHERE key = $1`, key, r.wireKey)
 		if err != nil {
 			return err
 		}
-		return insertRequests(ctx, tx, []schedule{{request: r}})
+		return insertRequests(ctx, tx, []requestRow{{request: r}})
 	})
 }
 
@@ -67,5 +77,6 @@ func (b *Box) change(ctx context.Context, key string, from []string, write func(
 	if err != nil {
 		return nil, fmt.Errorf("outbox: key %.300q: %w", key, err)
 	}
+	nudge(b.enqueued)
 	return entry, nil
 }

@@ -2,8 +2,7 @@ package outbox_test
 
 import (
 	"context"
-	"errors"
-	"sync/atomic"
+	"fmt"
 	"testing"
 	"time"
 
@@ -11,7 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
@@ -74,55 +75,57 @@ func TestRun_EndsWithClose(t *testing.T) {
 	})
 }
 
-func TestRun_ReplacesJobsThatWereLost(t *testing.T) {
+func TestRun_NeedsNoJob(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
-		r.enqueue("deleted")
+		r.enqueue("a")
+		require.Equal(t, 1, r.db.Count("@river_job"))
 		r.db.Exec("DELETE FROM @river_job")
-		r.enqueue("discarded")
-		r.db.Exec("UPDATE @river_job SET state = 'discarded', finalized_at = created_at")
-		r.enqueue("abandoned")
-		r.db.Exec("UPDATE @river_job SET state = 'running' WHERE state = 'available'")
-		assert.Equal(t, outbox.Counts{Accepted: 3}, r.Drain(t))
-		assert.Len(t, r.srv.Requests(), 3)
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Len(t, r.srv.Requests(), 1)
 	})
 }
 
-func TestCallback_HearsOfEveryEndEvenAfterItFails(t *testing.T) {
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
-		heard := make(chan *outbox.Entry, 100)
-		var failed atomic.Bool
-		r := newRig(t, db, birdtest.New(t), outbox.WithLease(3*time.Second), outbox.WithCallback(func(_ context.Context, e *outbox.Entry) error {
-			if !failed.Swap(true) {
-				return errors.New("the shop is closed")
-			}
-			heard <- e
-			return nil
-		}))
-		r.enqueue("lost")
-		r.spoilOnce(birdtest.DropBefore())
-		r.pass(pastTheWindow)
-		r.enqueue("good", "not an address")
-		r.Start(t)
-		dbtest.Until(t, "three were heard", func() bool { return len(heard) == 3 })
-		got := map[string]outbox.State{}
-		for range 3 {
-			entry := <-heard
-			got[entry.Key] = entry.State
-		}
-		assert.Equal(t, map[string]outbox.State{"lost": outbox.StateUnresolved, "good": outbox.StateAccepted, "not an address": outbox.StateRejected}, got)
-		assert.Contains(t, r.log.String(), "the shop is closed")
+func TestRun_RefusesAClientThatMayNotResend(t *testing.T) {
+	box := dbtest.SQLite(t).Open(birdtest.New(t).Client(option.WithoutResend()))
+	assert.ErrorContains(t, box.Run(t.Context()), "WithoutResend")
+}
 
-		_, err := db.Open(nil).Resolve(t.Context(), "lost")
-		require.NoError(t, err)
-		assert.Equal(t, outbox.StateAccepted, (<-heard).State)
-		dbtest.Until(t, "none is owed", func() bool { return db.Count("@bird_outbox_entries WHERE notify_at > 0") == 0 })
+func TestRun_StopsAtASchemaThatHasBecomeNewer(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		result := make(chan error)
+		r.enqueue("before")
+		go func() { result <- r.Run(t.Context()) }()
+		r.Settled(t)
+		r.db.Exec("UPDATE @bird_outbox_version SET version = 99")
+		r.enqueue("after")
+		require.ErrorIs(t, <-result, outbox.ErrSchemaTooNew)
+		assert.Equal(t, []string{"before"}, r.references())
+	})
+}
+
+func TestRun_ReportsTrueNumbersAndWords(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.srv.Inject(birdtest.Unavailable(), birdtest.StatusBefore(401))
+		var attempts []string
+		hook := option.WithAttemptHook(func(_ context.Context, a bird.Attempt) {
+			attempts = append(attempts, fmt.Sprint(a.Number, a.Retry, a.Wait > 0))
+		})
+		r.enqueue("a")
+		r.db.Open(r.srv.Client(hook), outbox.WithBackoff(time.Millisecond, time.Millisecond)).Drain(t)
+		assert.Equal(t, []string{"1 true true", "2 true true", "3 false false"}, attempts)
+
+		r.enqueue("b")
+		r.spoilOnce(birdtest.StatusBefore(401))
+		assert.Contains(t, r.Entry(t, "b").Failure.Message, "outcome not_executed after 1 attempt")
+		_, err := r.EnqueueEmail(t.Context(), "b", email("other"))
+		assert.Equal(t, bird.OutcomeConflict, bird.OutcomeOf(err))
 	})
 }
 
 func TestOpen_RefusesOptionsByName(t *testing.T) {
 	for name, opt := range map[string]outbox.Option{
 		"WithWorkers": outbox.WithWorkers(0), "WithLease": outbox.WithLease(0), "WithRetention": outbox.WithRetention(-1),
-		"WithBackoff": outbox.WithBackoff(2, 1), "WithLogger": outbox.WithLogger(nil), "WithCallback": outbox.WithCallback(nil),
+		"WithListLag": outbox.WithListLag(-1), "WithBackoff": outbox.WithBackoff(2, 1), "WithLogger": outbox.WithLogger(nil), "WithCallback": outbox.WithCallback(nil),
 	} {
 		_, err := dbtest.SQLite(t).TryOpen(nil, opt)
 		assert.ErrorContains(t, err, name)

@@ -1,9 +1,13 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
+
+	"github.com/oncebird/bird/outbox/internal/database"
 )
 
 // migrations[n] takes the schema from version n to n+1. A released one never
@@ -51,7 +55,50 @@ var migrations = [][]string{{
 		failure        TEXT NOT NULL
 	) {table_options}`,
 	`CREATE INDEX bird_outbox_requests_due ON {requests} (due_at) WHERE job_id = 0`,
+}, {
+	// Version 2 only adds, since a process of version 1 may still be running. Of
+	// requests it no longer uses queue, job_id, due_at and earlier_doubt; see adopt.go.
+	`ALTER TABLE {requests} ADD lane TEXT NOT NULL DEFAULT ''`,
+	`ALTER TABLE {requests} ADD tier {integer} NOT NULL DEFAULT 2`,     // its place in the lane now
+	`ALTER TABLE {requests} ADD priority {integer} NOT NULL DEFAULT 2`, // its tier while it is free of doubt
+	`ALTER TABLE {requests} ADD next_at {integer} NOT NULL DEFAULT 0`,  // the next step, or the end of the lease
+	`ALTER TABLE {requests} ADD size {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {requests} ADD doubt_until {integer} NOT NULL DEFAULT 0`, // the list's lag counts from here
+	`ALTER TABLE {requests} ADD doubts {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {requests} ADD list_down_since {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {requests} ADD restored_at {integer} NOT NULL DEFAULT 0`,
+	`CREATE INDEX bird_outbox_requests_lane ON {requests} (lane, tier, next_at)`,
+
+	`ALTER TABLE {entries} ADD was_unresolved {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {entries} ADD leg_id TEXT NOT NULL DEFAULT ''`,
+
+	`ALTER TABLE {version} ADD workspace TEXT NOT NULL DEFAULT ''`,
+	`ALTER TABLE {version} ADD river_version {integer} NOT NULL DEFAULT 0`,
 }}
+
+// readHeader returns the ledger's clock. It refuses an outbox that a later release
+// has migrated, or that belongs to another workspace.
+func (b *Box) readHeader(ctx context.Context, s session) (clock, error) {
+	at, version, workspace := clock{asked: time.Now()}, 0, ""
+	_, err := query(ctx, s, func(rows database.Rows) (struct{}, error) {
+		return struct{}{}, rows.Scan(&version, &workspace, &at.now)
+	}, `SELECT version, workspace, {now} FROM {version}`)
+	at.told = time.Now()
+	if err = cmp.Or(err, checkVersion(version)); err != nil {
+		return at, err
+	}
+	return at, b.workspaces.check(workspace)
+}
+
+func checkVersion(version int) error {
+	switch {
+	case version < 1:
+		return errors.New("the table bird_outbox_version is damaged")
+	case version > len(migrations):
+		return fmt.Errorf("%w: it is version %d, and this release knows up to %d", ErrSchemaTooNew, version, len(migrations))
+	}
+	return nil
+}
 
 func (b *Box) schemaVersion(ctx context.Context, s session) (int, error) {
 	tables, err := query(ctx, s, scanOne[int], b.dialect.HasLedger)
@@ -59,36 +106,36 @@ func (b *Box) schemaVersion(ctx context.Context, s session) (int, error) {
 		return 0, err
 	}
 	versions, err := query(ctx, s, scanOne[int], `SELECT version FROM {version}`)
-	switch {
-	case err != nil:
-		return 0, err
-	case len(versions) != 1 || versions[0] < 1:
-		return 0, errors.New("the table bird_outbox_version is damaged")
-	case versions[0] > len(migrations):
-		return 0, fmt.Errorf("%w: it is version %d, and this release knows up to %d", ErrSchemaTooNew, versions[0], len(migrations))
+	if err != nil || len(versions) != 1 {
+		return 0, cmp.Or(err, checkVersion(0))
 	}
-	return versions[0], nil
+	return versions[0], checkVersion(versions[0])
 }
 
-// checkSchema refuses a database that is not ours to change. Otherwise it asks for
-// a migration even at our latest version, since River has versions of its own.
-func (b *Box) checkSchema(ctx context.Context) (migrate bool, err error) {
+// checkSchema reports whether our tables and River's are up to date. It refuses a
+// database that is not, if that is not ours to change.
+func (b *Box) checkSchema(ctx context.Context) (current bool, err error) {
 	switch version, err := b.schemaVersion(ctx, b.db); {
 	case err != nil:
 		return false, err
-	case !b.config.mustExist:
+	case version == len(migrations) && b.config.mustExist:
 		return true, nil
+	case version == len(migrations):
+		// River's own check would take SQLite's write lock.
+		rivers, err := query(ctx, b.db, scanOne[int], `SELECT river_version FROM {version}`)
+		return err == nil && rivers[0] >= b.jobs.version(), err
+	case !b.config.mustExist:
+		return false, nil
 	case version == 0:
 		return false, errors.New("it holds no outbox")
-	case version < len(migrations):
-		return false, fmt.Errorf("the schema is version %d, and has to be migrated to %d", version, len(migrations))
+	default:
+		return false, fmt.Errorf("the schema is version %d, and has to be migrated to %d; open it once without WithoutMigration", version, len(migrations))
 	}
-	return false, nil
 }
 
 func (b *Box) migrate(ctx context.Context, tx session) error {
 	version, err := b.schemaVersion(ctx, tx)
-	if err != nil || version == len(migrations) {
+	if err != nil {
 		return err
 	}
 	for _, migration := range migrations[version:] {
@@ -98,6 +145,6 @@ func (b *Box) migrate(ctx context.Context, tx session) error {
 			}
 		}
 	}
-	_, err = tx.exec(ctx, `UPDATE {version} SET version = $1`, len(migrations))
+	_, err = tx.exec(ctx, `UPDATE {version} SET version = $1, river_version = $2`, len(migrations), b.jobs.version())
 	return err
 }

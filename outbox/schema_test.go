@@ -1,6 +1,8 @@
 package outbox_test
 
 import (
+	"database/sql"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 	"github.com/oncebird/bird/outbox/postgres"
+	"github.com/oncebird/bird/outbox/sqlite"
 )
 
 // Not in parallel with others: on SQLite the migration has to fit in the 10 seconds
@@ -28,7 +31,7 @@ func TestOpen_ByManyAtOnceMigratesOnce(t *testing.T) {
 			})
 		}
 		openers.Wait()
-		assert.Equal(t, 1, db.Count("@bird_outbox_version WHERE version = 1"))
+		assert.Equal(t, 1, db.Count("@bird_outbox_version WHERE version = 2"))
 	})
 }
 
@@ -60,7 +63,9 @@ func TestOpen_SQLitePathsAreOnlyPaths(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "notes.txt"), []byte(notes), 0o600))
 	for path, want := range map[string]string{
 		"": "needs the path", ":memory:": "needs the path",
-		filepath.Join(dir, "notes.txt"): "not a database", filepath.Join(dir, "absent", "outbox.db"): "absent",
+		filepath.Join(dir, "notes.txt"): "not a database", filepath.Join(dir, "absent", "outbox.db"): "the folder of",
+		dir: "is a folder", "file::memory:?cache=shared": "needs the path", "file:a?mode=memory": "needs the path",
+		"postgres://jo:hunter2@127.0.0.1:1/shop": "address of a server",
 	} {
 		db.Location = path
 		_, err := db.TryOpen(nil)
@@ -104,4 +109,97 @@ func TestOpen_Version1OpensWholeAndCarriesOn(t *testing.T) {
 		assert.ElementsMatch(t, []string{"unresolved", "waiting", "notice/000", "notice/001"}, r.references())
 		assert.Len(t, r.srv.Calls(), 1)
 	})
+}
+
+func TestOpen_SQLiteLocationsAsPeopleWriteThem(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	t.Setenv("HOME", dir)
+	db := dbtest.SQLite(t)
+	for i, location := range []string{
+		"my shop.db", "file:my shop.db", "file:my%20shop.db?mode=rwc&_pragma=synchronous(OFF)", "file://" + dir + "/my shop.db", "sqlite://my shop.db",
+		"my shop.db?_pragma=foreign_keys(1)&_txlock=deferred", ` "my shop.db"` + "\n", "~/my shop.db",
+	} {
+		db.Location = location
+		r := newRig(t, db, birdtest.New(t))
+		r.enqueue(fmt.Sprint(i))
+		assert.Equal(t, i+1, r.Count(t).Pending, location)
+		var synchronous, foreignKeys int
+		require.NoError(t, r.SQLite.DB().QueryRowContext(t.Context(), "SELECT * FROM pragma_synchronous, pragma_foreign_keys").Scan(&synchronous, &foreignKeys))
+		assert.Equal(t, 2, synchronous)
+		assert.Equal(t, strings.Contains(location, "foreign"), foreignKeys == 1)
+		require.NoError(t, r.Close())
+	}
+	files, err := filepath.Glob("*")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"my shop.db"}, files)
+
+	db.Location = "file:stray.db"
+	require.NoError(t, os.Rename("my shop.db", db.Location))
+	r := newRig(t, db, birdtest.New(t))
+	assert.Equal(t, 8, r.Count(t).Pending)
+	assert.Contains(t, r.log.String(), "literally named")
+}
+
+func TestOpenDB_NamesTheSQLiteSettingThatIsMissing(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "shop.db")
+	for source, want := range map[string]string{
+		path: "busy_timeout", path + "?_pragma=busy_timeout(9)&_pragma=synchronous(1)": "synchronous(FULL)", ":memory:?_pragma=busy_timeout(9)": "path of a file",
+	} {
+		db, err := sql.Open("sqlite", source)
+		require.NoError(t, err)
+		_, err = sqlite.OpenDB(t.Context(), db, nil)
+		assert.ErrorContains(t, err, want)
+		require.NoError(t, db.Close())
+	}
+}
+
+func TestOpen_WorksWithEveryKindOfPool(t *testing.T) {
+	t.Parallel()
+	for name, row := range map[string]struct {
+		create  func(*testing.T) *dbtest.DB
+		setting string
+		viaDB   bool
+	}{
+		"PgBouncer": {dbtest.PgBouncer, "", false}, "PgBouncer and database/sql": {dbtest.PgBouncer, "", true},
+		"no description cache": {dbtest.Postgres, "&description_cache_capacity=0", false},
+		"simple protocol":      {dbtest.Postgres, "&default_query_exec_mode=simple_protocol", false},
+		"one connection":       {dbtest.Postgres, "&pool_max_conns=1", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := row.create(t)
+			db.Location, db.ViaDB = db.Location+row.setting, row.viaDB
+			var openers sync.WaitGroup
+			for range 4 {
+				openers.Go(func() {
+					_, err := db.TryOpen(nil)
+					assert.NoError(t, err)
+				})
+			}
+			openers.Wait()
+			assert.Zero(t, db.Count("pg_locks WHERE locktype = 'advisory' AND objid = (hashtext('bird outbox migration "+db.Schema+"')::bigint & 4294967295)::oid"))
+
+			r := newRig(t, db, birdtest.New(t))
+			r.srv.Inject(birdtest.DropAfter(), birdtest.Unavailable())
+			r.enqueue("a")
+			r.enqueueAll(emails(3))
+			assert.Equal(t, outbox.Counts{Accepted: 4}, r.Drain(t))
+			assert.Len(t, r.srv.Emails(), 4)
+			assert.Empty(t, r.log.String())
+		})
+	}
+}
+
+func TestOpenDB_WorksWithLibPQ(t *testing.T) {
+	t.Parallel()
+	db, srv := dbtest.Postgres(t), birdtest.New(t)
+	conn, err := sql.Open("postgres", db.Location)
+	require.NoError(t, err)
+	defer conn.Close()
+	opened, err := postgres.OpenDBSchema(t.Context(), conn, db.Schema, srv.Client())
+	require.NoError(t, err)
+	_, err = opened.EnqueueEmails(t.Context(), emails(3))
+	require.NoError(t, err)
+	assert.Equal(t, outbox.Counts{Accepted: 3}, (&dbtest.Box{Box: opened.Box}).Drain(t))
+	assert.Len(t, srv.Emails(), 3)
 }

@@ -2,17 +2,14 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"strings"
-
-	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/rivertype"
 
 	"github.com/oncebird/bird/outbox/internal/database"
 )
 
-// rowsPerStatement bounds the rows that a statement spells out or takes on. It is
-// also the size of a batch.
+// rowsPerStatement bounds the rows that a statement spells out or takes on.
 const rowsPerStatement = 100
 
 // session runs the ledger's statements, on the pool or in a transaction. They
@@ -20,8 +17,9 @@ const rowsPerStatement = 100
 type session struct {
 	conn  database.Conn
 	names *strings.Replacer
-	// insertJobs is nil outside a transaction.
-	insertJobs func(context.Context, []river.InsertManyParams) ([]*rivertype.JobInsertResult, error)
+	// The rest is set in a transaction.
+	writeLock string
+	offerTurn func(ctx context.Context, lane string, t tier) error
 }
 
 func (s session) exec(ctx context.Context, statement string, args ...any) (int64, error) {
@@ -72,4 +70,28 @@ func pluck[T any](items []T, field func(T) string) []string {
 		values[i] = field(item)
 	}
 	return values
+}
+
+// atomically runs a function whole or not at all.
+type atomically = func(context.Context, func(session) error) error
+
+func (s session) savepoint(ctx context.Context, do func(session) error) error {
+	if _, err := s.exec(ctx, `SAVEPOINT bird_outbox`); err != nil {
+		return err
+	}
+	var err error
+	if s.writeLock != "" {
+		_, err = s.exec(ctx, s.writeLock)
+	}
+	if err == nil {
+		err = do(s)
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err != nil {
+		if _, undoErr := s.exec(ctx, `ROLLBACK TO bird_outbox`); undoErr != nil {
+			return errors.Join(err, undoErr)
+		}
+	}
+	_, releaseErr := s.exec(ctx, `RELEASE bird_outbox`)
+	return errors.Join(err, releaseErr)
 }

@@ -103,6 +103,7 @@ func TestDatabase_FullRefusesTheNewAndKeepsTheOld(t *testing.T) {
 		setFull := func(full bool) {
 			switch {
 			case r.SQLite != nil:
+				r.SQLite.DB().SetMaxOpenConns(1) // the limit is one connection's
 				_, err := r.SQLite.DB().ExecContext(t.Context(), fmt.Sprint("PRAGMA max_page_count = ", map[bool]int{true: 1, false: 1 << 30}[full]))
 				require.NoError(t, err)
 			case full: // PostgreSQL has no quota, so a trigger raises its error
@@ -137,23 +138,20 @@ func TestDatabase_LockedSendsNothingUntilItIsFree(t *testing.T) {
 			db.Location, want = db.Location+"&lock_timeout=3000", "lock timeout"
 		}
 		srv := birdtest.New(t)
-		r, writer, starter := newRig(t, db, srv, outbox.WithLease(3*time.Second)), newRig(t, db, srv), newRig(t, db, srv)
+		r, writer := newRig(t, db, srv), newRig(t, db, srv)
 		r.enqueue("first")
 		r.Start(t)
 		r.Settled(t)
 
-		tx := db.Open(r.client).Begin(t) // on SQLite, this is the lock
-		_, err := tx.EnqueueEmail("second", email("second"))
+		tx := db.Open(r.client).Begin(t)
+		_, err := tx.EnqueueEmail("second", email("second")) // on SQLite, this takes the lock
 		require.NoError(t, err)
 		if db.Schema != "" {
 			require.NoError(t, tx.Exec(db.Qualify("LOCK TABLE @bird_outbox_requests IN EXCLUSIVE MODE")))
 		}
-		started := make(chan error)
-		go func() { started <- starter.Run(t.Context()) }()
+		db.Open(r.client) // a schema that is current takes no lock
 		_, err = writer.EnqueueEmail(t.Context(), "refused", email("refused"))
 		require.ErrorContains(t, err, want)
-		require.ErrorContains(t, <-started, want)
-		r.awaitLog(want)
 
 		require.NoError(t, tx.Commit())
 		assert.Equal(t, outbox.Counts{Accepted: 2}, writer.Settled(t))
@@ -170,7 +168,7 @@ func TestDamage_ToOneEntryDoesNotBlockTheOthers(t *testing.T) {
 		r.db.Exec("DELETE FROM @bird_outbox_entries WHERE key = 'notice/002'")
 		r.db.Exec("DELETE FROM @bird_outbox_requests WHERE wire_key = 'request'")
 		r.db.Exec("UPDATE @bird_outbox_requests SET failure = '{' WHERE wire_key = 'failure'")
-		r.db.Exec("UPDATE @bird_outbox_requests SET queue = 'no such queue!', job_id = 0 WHERE wire_key = 'queue'")
+		r.db.Exec("UPDATE @bird_outbox_requests SET lane = 'no such lane!' WHERE wire_key = 'queue'")
 		assert.Contains(t, r.Entry(t, "failure").Failure.Message, "damaged")
 
 		assert.Equal(t, outbox.Counts{Accepted: 5, Unresolved: 4}, r.Drain(t))

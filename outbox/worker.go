@@ -2,70 +2,125 @@ package outbox
 
 import (
 	"context"
-	"sync/atomic"
+	"errors"
+	"sync"
 	"time"
 
-	"github.com/riverqueue/river"
+	"github.com/oncebird/bird"
 )
 
-const (
-	// maxPause bounds how long one rate limit holds up a whole queue.
-	maxPause = time.Minute
-	// gathering is how long a result waits for others to share its commit.
-	gathering = 10 * time.Millisecond
-)
+// gathering is how long a decision waits for others to share its commit.
+const gathering = 10 * time.Millisecond
 
-// worker does the jobs of one Run.
+// worker is one Run.
 type worker struct {
-	river.WorkerDefaults[job]
-	box    *Box
-	run    context.Context
-	claims *group[*claim]
+	*Box
+	courier *bird.Courier
+	// run ends when no more work is to be taken up, and sending a little later.
+	run, sending context.Context
+	stop         context.CancelCauseFunc
+
+	// busy counts the sweep's turns and all attempts.
+	busy sync.WaitGroup
 	// decisions is bounded, so that sending stops when recording does.
-	decisions   chan *decision
-	pausedUntil map[string]*atomic.Int64 // by queue, in Unix nanoseconds
+	decisions chan *decision
+	// changed wakes the sweep, and callbacksDue whoever makes the callbacks.
+	changed, callbacksDue chan struct{}
+
+	mu    sync.Mutex
+	lanes map[string]*lane
 }
 
-func newWorker(run context.Context, b *Box) *worker {
-	pausedUntil := map[string]*atomic.Int64{}
-	for _, queue := range queues {
-		pausedUntil[queue] = new(atomic.Int64)
-	}
+func newWorker(run context.Context, stop context.CancelCauseFunc, b *Box, courier *bird.Courier) *worker {
 	return &worker{
-		box: b, run: run, decisions: make(chan *decision, 4*b.config.workers), pausedUntil: pausedUntil,
-		claims: newGroup(func(claims []*claim) error {
-			ctx, cancel := outliving(run)
-			defer cancel()
-			return b.takeClaims(ctx, claims)
-		}),
+		Box: b, courier: courier, run: run, stop: stop, lanes: map[string]*lane{},
+		decisions: make(chan *decision, 4*b.config.workers), changed: make(chan struct{}, 1), callbacksDue: make(chan struct{}, 1),
 	}
 }
 
-// outliving is for a write that a shutdown must not cut off.
-func outliving(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
-}
+// work returns when all that it started has stopped, or with an error if it cannot start.
+func (w *worker) work() error {
+	if _, err := w.readHeader(w.run, w.db); err != nil {
+		return err
+	}
+	unconfirmed := w.confirmWorkspace(w.run)
+	if fatal(unconfirmed) {
+		return unconfirmed
+	}
+	var stopSending context.CancelFunc
+	w.sending, stopSending = lingering(w.run, w.config.grace)
+	defer stopSending()
+	jobsStopped, err := w.jobs.start(w.run, w.takeTurn, w.config.logger)
+	if err != nil {
+		return err
+	}
 
-// Work never fails a job. Whatever is left undone, the sweep finds in the ledger.
-func (w *worker) Work(ctx context.Context, j *river.Job[job]) error {
-	paused := w.pausedUntil[j.Queue]
-	if !sleep(w.run, min(time.Until(time.Unix(0, paused.Load())), maxPause)) {
-		return nil
-	}
-	c := &claim{request: request{wireKey: j.Args.WireKey}}
-	if err := w.claims.do(c); err != nil || c.lease == "" {
-		w.box.report("claiming an entry", err)
-		return nil
-	}
-	held, stop := w.box.hold(ctx, c)
-	d := w.box.attempt(held, c)
-	stop()
-	if d.untried && c.doubt.IsZero() {
-		paused.Store(time.Now().Add(min(d.wait, maxPause)).UnixNano())
-	}
-	c.members = nil // so that no body waits in memory for the commit
-	w.decisions <- d
+	var chores, recorder sync.WaitGroup
+	recorder.Go(w.recordAll)
+	chores.Go(func() { w.watchWorkspace(unconfirmed) })
+	chores.Go(func() { w.repeat("cleaning up", time.Minute, w.clean) })
+	chores.Go(w.notifyAll)
+	w.sweepAll()
+
+	jobsStopped()
+	w.busy.Wait()
+	close(w.decisions)
+	recorder.Wait()
+	chores.Wait()
+	w.notifyLast()
 	return nil
+}
+
+// takeTurn does a job of River's. More work may follow with no job, so the sweep is told.
+func (w *worker) takeTurn(name string) {
+	nudge(w.enqueued)
+	w.lane(name).turn()
+}
+
+func (w *worker) lane(name string) *lane {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.lanes[name] == nil {
+		w.lanes[name] = newLane(w, name)
+	}
+	return w.lanes[name]
+}
+
+// report logs an error that the worker rides out, or stops the worker for a fatal one.
+func (w *worker) report(doing string, err error) {
+	switch {
+	case fatal(err):
+		w.stop(err)
+	case err != nil && (w.run.Err() == nil || !errors.Is(err, context.Canceled)):
+		w.config.logger.Error("bird outbox: "+doing+" failed, and will be tried again", "error", err)
+	}
+}
+
+// repeat does a chore now, and then at an interval.
+func (w *worker) repeat(doing string, interval time.Duration, do func(context.Context) error) {
+	for more := true; more; more = sleep(w.run, interval) {
+		if err := do(w.run); w.run.Err() == nil {
+			w.report(doing, err)
+		}
+	}
+}
+
+// watchWorkspace asks again while the workspace is not confirmed, and hourly once
+// it is, since the API key can be rotated.
+func (w *worker) watchWorkspace(err error) {
+	for patience := time.Second; ; err = w.confirmWorkspace(w.run) {
+		wait := time.Hour
+		switch {
+		case fatal(err):
+			w.stop(err)
+		case err != nil && w.run.Err() == nil:
+			w.config.logger.Warn("bird outbox: going on without knowing that the outbox is of this API key's workspace", "error", err)
+			wait, patience = patience, min(2*patience, 15*time.Minute)
+		}
+		if !sleep(w.run, wait) {
+			return
+		}
+	}
 }
 
 // recordAll writes decisions until their channel is closed.
@@ -80,12 +135,14 @@ func (w *worker) recordAll() {
 		// Bird may no longer be asked. The lease still fences a late write.
 		for again := true; again; {
 			ctx, cancel := outliving(w.run)
-			err := w.box.record(ctx, decisions)
+			err := w.record(ctx, decisions)
 			cancel()
-			w.box.report("recording a result", err)
-			if again = err != nil && w.run.Err() == nil; again {
+			w.report("recording a result", err)
+			again = err != nil && w.run.Err() == nil
+			if again {
 				sleep(w.run, 2*time.Second)
 			}
 		}
+		nudge(w.changed)
 	}
 }

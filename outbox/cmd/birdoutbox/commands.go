@@ -38,6 +38,14 @@ func (c *console) choose(name string, args []string) (func(context.Context) erro
 			}
 		}
 		return func(ctx context.Context) error { return c.printList(c.entries(ctx, args)) }, nil
+	case "restored":
+		takenAt, err := parseTime(strings.Join(args, " "))
+		return func(ctx context.Context) error { return c.thenStatus(ctx, c.box.Restored(ctx, takenAt)) }, err
+	case "rebind":
+		if len(args) > 0 {
+			return nil, errors.New("rebind takes no arguments: the next worker binds the outbox to its own workspace")
+		}
+		return func(ctx context.Context) error { return c.thenStatus(ctx, c.box.Rebind(ctx)) }, nil
 	case "show", "resolve", "retry":
 		if len(args) == 0 || len(args) > 1 && name != "resolve" {
 			return nil, fmt.Errorf("%s takes one key", name)
@@ -46,6 +54,24 @@ func (c *console) choose(name string, args []string) (func(context.Context) erro
 		return func(ctx context.Context) error { return c.one(ctx, name, strings.TrimSpace(args[0]), args[1:]) }, nil
 	}
 	return nil, fmt.Errorf("unknown command %q", name)
+}
+
+// parseTime takes a time as RFC 3339 has it, or as PostgreSQL prints it.
+func parseTime(text string) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05 -0700", "2006-01-02 15:04:05 UTC"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%q is not a time with its zone, such as 2026-03-01T02:00:00Z", text)
+}
+
+func (c *console) thenStatus(ctx context.Context, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.status(ctx)
 }
 
 func (c *console) status(ctx context.Context) error {

@@ -12,11 +12,7 @@ import (
 	"os/signal"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgxpool"
-
-	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/postgres"
-	"github.com/oncebird/bird/outbox/sqlite"
 )
 
 const usage = `Usage: birdoutbox -db DATABASE COMMAND
@@ -28,6 +24,9 @@ Commands:
   resolve KEY [ID...]    record that an unresolved entry did take effect
   retry KEY              have the workers send an unresolved or rejected entry anew;
                          if an unresolved one did take effect, it goes twice
+  restored TIME          put in doubt what may have gone since a backup was taken,
+                         such as 2026-03-01T02:00:00Z; run it before any worker
+  rebind                 free the outbox for another Bird workspace
 
 Flags go anywhere. Put -- before a key that starts with a dash.
 `
@@ -37,7 +36,7 @@ func main() {
 	err := run(ctx)
 	stop()
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "birdoutbox:", text(strings.TrimPrefix(err.Error(), "outbox: ")))
+		fmt.Fprintln(os.Stderr, "birdoutbox:", text(withoutPasswords(strings.TrimPrefix(err.Error(), "outbox: "))))
 		os.Exit(1)
 	}
 }
@@ -45,7 +44,7 @@ func main() {
 func run(ctx context.Context) error {
 	var (
 		c      console
-		db     = flag.String("db", "", "a SQLite file or a postgres:// `URL` (default $BIRD_OUTBOX_DB)")
+		db     = flag.String("db", "", "the `database`: a SQLite file, a postgres:// URL or host=… dbname=… (default $BIRD_OUTBOX_DB)")
 		schema = flag.String("schema", postgres.DefaultSchema, "the PostgreSQL `schema`")
 	)
 	flag.BoolVar(&c.json, "json", false, "print JSON in place of a table")
@@ -64,27 +63,11 @@ func run(ctx context.Context) error {
 		return fmt.Errorf("%w; see -help", err)
 	}
 
-	switch location := strings.TrimSpace(cmp.Or(*db, os.Getenv("BIRD_OUTBOX_DB"))); {
-	case location == "":
-		return errors.New("name the database with -db or BIRD_OUTBOX_DB")
-	case strings.Contains(location, "://"):
-		pool, err := pgxpool.New(ctx, location)
-		if err != nil {
-			return err
-		}
-		defer pool.Close()
-		box, err := postgres.OpenSchema(ctx, pool, *schema, nil, outbox.WithoutMigration())
-		if err != nil {
-			return err
-		}
-		c.box = box.Box
-	default:
-		box, err := sqlite.Open(ctx, location, nil, outbox.WithoutMigration())
-		if err != nil {
-			return err
-		}
-		c.box = box.Box
+	var release func()
+	if c.box, release, err = open(ctx, strings.TrimSpace(cmp.Or(*db, os.Getenv("BIRD_OUTBOX_DB"))), *schema); err != nil {
+		return err
 	}
+	defer release()
 	return errors.Join(command(ctx), c.box.Close())
 }
 

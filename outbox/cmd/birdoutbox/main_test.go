@@ -3,11 +3,13 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
 	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -22,7 +24,7 @@ import (
 // fill leaves "sent" accepted, "-bad" rejected, and "old 1" and "old 2" unresolved.
 func fill(t *testing.T, db *dbtest.DB, srv *birdtest.Server) *dbtest.Box {
 	client := srv.Client()
-	box := db.Open(client)
+	box := db.Open(client, outbox.WithListLag(0))
 	for _, key := range []string{"sent", "-bad", "old 1", "old 2"} {
 		params := bird.EmailSendParams{From: "shop@yourdomain.com", To: []string{"delivered@messagebird.dev"}, Subject: key, Text: "Hello."}
 		opts := []option.RequestOption{option.WithIdempotencyKey(key)}
@@ -69,6 +71,9 @@ func TestCommands(t *testing.T) {
 
 		assert.Contains(t, program.Fail(at("retry", "sent")...), "it is accepted, not unresolved or rejected")
 		assert.Contains(t, program.Fail(at("show", "absent")...), `"absent": no such entry`)
+		assert.Contains(t, program.Fail(at("resolve", "old 1", "it went")...), "not one of Bird's ids")
+		assert.Contains(t, run("rebind"), "unresolved  2")
+		assert.Contains(t, program.Fail(at("restored", "2999-01-01 02:00:00+01")...), "in the future")
 		assert.Regexp(t, `(?s)state +accepted\n.*ids +em_1\n`, run("resolve", "old 1", "em_1"))
 		assert.Regexp(t, `state +pending\n`, run("retry", "old 2"))
 
@@ -87,6 +92,11 @@ func TestCommands(t *testing.T) {
 		assert.Contains(t, string(rest), "\r[####################] 4/4, 1 rejected, 0 unresolved")
 		require.Len(t, srv.Emails(), 2)
 		assert.Equal(t, "old 2", srv.Emails()[1].Subject)
+
+		_, err = box.EnqueueEmail(t.Context(), "new", bird.EmailSendParams{From: "a@b.dev", To: []string{"c@d.dev"}})
+		require.NoError(t, err)
+		run("restored", "2020-01-01T02:00:00Z")
+		assert.Contains(t, run("show", "new"), "2020-01-01T02:00:00Z")
 
 		const hostile = "a\x1b[2J\u009b\u202e\t\U000e0041b"
 		stored, err := json.Marshal(outbox.Failure{Message: hostile})
@@ -109,11 +119,24 @@ func TestMistakesAreNamedAndCreateNothing(t *testing.T) {
 	for want, args := range map[string][]string{
 		"Usage: birdoutbox": nil, "there is no outbox": {"status"}, `unknown command "purge"`: {"purge"},
 		`unknown state "done"`: {"list", "done"}, "retry takes one key": {"retry", "a", "b"}, "-watch is for status": {"list", "-watch"},
-		"failed to connect": {"-db", "postgres://jo:hunter2@127.0.0.1:1/shop", "status"},
+		"failed to connect":             {"-db", "postgres://jo:hunter2@127.0.0.1:1/shop", "status"},
+		"failed to connect to `user=jo": {"-db", "host=127.0.0.1 port=1 user=jo password=hunter2", "status"},
+		"escape or quote":               {"-db", "postgres://jo:1/hunter2@127.0.0.1:1/shop", "status"},
+		`unknown command "password=`:    {"-db", "host=127.0.0.1", "password=hunter2", "status"},
+		"not a time with its zone":      {"restored", "2026-03-01", "02:00:00"},
 	} {
 		out := program.Fail(args...)
 		assert.Contains(t, out, want)
 		assert.NotContains(t, out, "hunter2")
 	}
 	assert.NoFileExists(t, path)
+}
+
+func TestDatabase_CanBeNamedByKeywords(t *testing.T) {
+	db := dbtest.Postgres(t)
+	db.Open(nil)
+	config, err := pgconn.ParseConfig(db.Location)
+	require.NoError(t, err)
+	keywords := fmt.Sprintf("host=%s port=%d user=%s password='%s' dbname=%s", config.Host, config.Port, config.User, config.Password, config.Database)
+	assert.Contains(t, proctest.Build(t).Run("-db", keywords, "-schema", db.Schema, "status"), "pending")
 }

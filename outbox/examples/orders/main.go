@@ -31,7 +31,7 @@ func main() {
 }
 
 func run(ctx context.Context) error {
-	srv, err := birdtest.Start(birdtest.WithRandomFaults(1, 0.3))
+	srv, err := birdtest.Start(birdtest.WithRandomFaults(1, 0.3, birdtest.DropBefore(), birdtest.DropAfter(), birdtest.StatusAfter(500)))
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func run(ctx context.Context) error {
 	defer os.RemoveAll(dir)
 
 	client := srv.Client(option.WithTimeout(time.Second))
-	box, err := sqlite.Open(ctx, filepath.Join(dir, "shop.db"), client, outbox.WithBackoff(100*time.Millisecond, time.Second))
+	box, err := sqlite.Open(ctx, filepath.Join(dir, "shop.db"), client, outbox.WithBackoff(100*time.Millisecond, time.Second), outbox.WithListLag(100*time.Millisecond))
 	if err != nil {
 		return err
 	}

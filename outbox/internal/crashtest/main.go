@@ -68,7 +68,8 @@ func open(ctx context.Context) *outbox.Box {
 	)
 	if !*defaults {
 		clientOpts = append(clientOpts, option.WithTimeout(time.Second), option.WithBackoff(10*time.Millisecond, 50*time.Millisecond))
-		opts = append(opts, outbox.WithLease(2*time.Second), outbox.WithBackoff(10*time.Millisecond, 200*time.Millisecond), outbox.WithWorkers(12))
+		opts = append(opts, outbox.WithLease(2*time.Second), outbox.WithBackoff(10*time.Millisecond, 200*time.Millisecond), outbox.WithWorkers(12),
+			outbox.WithListLag(500*time.Millisecond))
 	}
 	client, err := bird.NewClient(clientOpts...)
 	check(err)

@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 import (
@@ -9,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -42,6 +45,13 @@ func (s shop) kill(worker *exec.Cmd) {
 	require.ErrorContains(s.t, worker.Wait(), "killed")
 }
 
+// finish waits for a worker to run out of work.
+func (s shop) finish(worker *exec.Cmd) {
+	s.t.Helper()
+	defer time.AfterFunc(dbtest.Patience, func() { _ = worker.Process.Kill() }).Stop()
+	require.NoError(s.t, worker.Wait(), "a worker that is killed here had entries pending for too long")
+}
+
 // assertEachOnce compares the server's record with the names, and with the ledger.
 func (s shop) assertEachOnce(names []string) {
 	s.t.Helper()
@@ -65,17 +75,24 @@ func users(n int) (names []string) {
 	return names
 }
 
+// quickFaults leave out timeouts, each of which costs a wait of 30 seconds.
+var quickFaults = []birdtest.Fault{
+	birdtest.DropBefore(), birdtest.DropAfter(), birdtest.CutBody(), birdtest.StatusBefore(502), birdtest.StatusAfter(500),
+	birdtest.Unavailable(), birdtest.RateLimited(0),
+}
+
 func TestTenKillsLoseNothingAndDuplicateNothing(t *testing.T) {
 	t.Parallel()
 	program := proctest.Build(t)
 	for name, c := range map[string]struct {
 		create  func(*testing.T) *dbtest.DB
 		workers int
-	}{"sqlite": {dbtest.SQLite, 1}, "postgres": {dbtest.Postgres, 1}, "postgres, three workers": {dbtest.Postgres, 3}} {
+	}{"sqlite": {dbtest.SQLite, 1}, "postgres": {dbtest.Postgres, 1}, "postgres, three workers": {dbtest.Postgres, 3},
+		"pgbouncer, two workers": {dbtest.PgBouncer, 2}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			const seed = 7
-			s, random := shop{t, program, c.create(t), birdtest.New(t, birdtest.WithRandomFaults(seed, 0.3))}, rand.New(rand.NewPCG(seed, 0))
+			s, random := shop{t, program, c.create(t), birdtest.New(t, birdtest.WithRandomFaults(seed, 0.3, quickFaults...), birdtest.WithWeakIdempotency(), birdtest.WithListLag(200*time.Millisecond))}, rand.New(rand.NewPCG(seed, 0))
 			names := users(600)
 			workers := make([]*exec.Cmd, c.workers)
 			for i := range workers {
@@ -91,7 +108,7 @@ func TestTenKillsLoseNothingAndDuplicateNothing(t *testing.T) {
 				workers[victim] = s.start(names)
 			}
 			for _, worker := range workers {
-				require.NoError(t, worker.Wait())
+				s.finish(worker)
 			}
 			s.assertEachOnce(names)
 		})
@@ -100,7 +117,7 @@ func TestTenKillsLoseNothingAndDuplicateNothing(t *testing.T) {
 
 func TestByDefaultWhatWasInFlightIsTakenUpWithin45Seconds(t *testing.T) {
 	program := proctest.Build(t)
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
 		s, names := shop{t, program, db, birdtest.New(t)}, users(10)
 		for range 5 {
 			s.srv.Inject(birdtest.StallBefore(), birdtest.StallAfter())
@@ -110,7 +127,7 @@ func TestByDefaultWhatWasInFlightIsTakenUpWithin45Seconds(t *testing.T) {
 		s.kill(worker)
 		killed := time.Now()
 
-		require.NoError(t, s.start(nil, "-defaults").Wait())
+		s.finish(s.start(nil, "-defaults"))
 		s.assertEachOnce(names)
 		for _, request := range s.srv.Requests() {
 			assert.Less(t, request.Time.Sub(killed), 45*time.Second)
@@ -120,7 +137,7 @@ func TestByDefaultWhatWasInFlightIsTakenUpWithin45Seconds(t *testing.T) {
 
 func TestABulkSendThatIsKilledAndChangedReachesEachRecipientOnce(t *testing.T) {
 	program := proctest.Build(t)
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
 		s, names := shop{t, program, db, birdtest.New(t)}, users(5000)
 		var posts atomic.Int32
 		s.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
@@ -142,7 +159,7 @@ func TestABulkSendThatIsKilledAndChangedReachesEachRecipientOnce(t *testing.T) {
 
 		// The one that is removed was committed, and so is still sent.
 		changed := append(slices.Delete(slices.Clone(names), 17, 18), "newcomer", "not an address")
-		require.NoError(t, s.start(changed, "-batched").Wait())
+		s.finish(s.start(changed, "-batched"))
 		s.assertEachOnce(append(names, "newcomer"))
 		box := db.Open(nil)
 		assert.Equal(t, outbox.Counts{Accepted: 5001, Rejected: 1}, box.Count(t))
@@ -153,4 +170,26 @@ func TestABulkSendThatIsKilledAndChangedReachesEachRecipientOnce(t *testing.T) {
 		}
 		assert.Len(t, batches, 51)
 	})
+}
+
+func TestAWorkerFrozenInATransactionStrandsNothing(t *testing.T) {
+	t.Parallel()
+	s, names := shop{t, proctest.Build(t), dbtest.Postgres(t), birdtest.New(t)}, users(5)
+	s.db.Open(nil)
+	// The trigger holds the claim's transaction open, until the worker has been frozen in it.
+	s.db.Exec(`CREATE FUNCTION @slow() RETURNS trigger LANGUAGE plpgsql AS
+		'BEGIN PERFORM pg_sleep(1) WHERE current_setting(''application_name'') = TG_TABLE_SCHEMA; RETURN NULL; END'`)
+	s.db.Exec(`CREATE TRIGGER slow AFTER UPDATE ON @bird_outbox_requests EXECUTE FUNCTION @slow()`)
+	slow, db := s, *s.db
+	slow.db, db.Location = &db, db.Location+"&application_name="+db.Schema
+	frozen := slow.start(names, "-batched")
+	dbtest.Until(t, "it is claiming", func() bool {
+		return s.db.Count("pg_stat_activity WHERE wait_event = 'PgSleep' AND application_name = '"+db.Schema+"'") > 0
+	})
+	require.NoError(t, frozen.Process.Signal(syscall.SIGSTOP))
+
+	s.finish(s.start(nil))
+	require.NoError(t, frozen.Process.Signal(syscall.SIGCONT))
+	s.finish(frozen)
+	s.assertEachOnce(names)
 }

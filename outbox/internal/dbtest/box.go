@@ -2,6 +2,7 @@ package dbtest
 
 import (
 	"context"
+	"database/sql"
 	"sync"
 	"testing"
 
@@ -19,10 +20,12 @@ import (
 // Box is an open outbox of either kind.
 type Box struct {
 	*outbox.Box
-	// One of these is set.
-	SQLite   *sqlite.Box
-	Postgres *postgres.Box
-	pool     *pgxpool.Pool
+	SQLite *sqlite.Box // nil on PostgreSQL
+	pgx    *postgres.Box
+	pool   *pgxpool.Pool
+	// These are set if pgx is not.
+	sql *outbox.TxBox[*sql.Tx]
+	db  *sql.DB
 }
 
 // Open is TryOpen that has to succeed.
@@ -35,24 +38,43 @@ func (d *DB) Open(client *bird.Client, opts ...outbox.Option) *Box {
 
 // TryOpen opens an outbox that is closed when the test ends.
 func (d *DB) TryOpen(client *bird.Client, opts ...outbox.Option) (*Box, error) {
-	box, err := new(Box), error(nil)
-	if d.Schema == "" {
-		if box.SQLite, err = sqlite.Open(d.t.Context(), d.Location, client, opts...); err != nil {
-			return nil, err
-		}
-		box.Box = box.SQLite.Box
-	} else {
-		if box.pool, err = pgxpool.New(context.WithoutCancel(d.t.Context()), d.Location); err != nil {
-			return nil, err
-		}
+	ctx, box, err := d.t.Context(), new(Box), error(nil)
+	switch {
+	case d.Schema == "" && d.ViaDB: // with deferred transactions, which is the harder case
+		box.db = d.connect("sqlite", d.Location+"?_pragma=busy_timeout(10000)&_pragma=foreign_keys(1)")
+		box.SQLite, err = sqlite.OpenDB(ctx, box.db, client, opts...)
+	case d.Schema == "":
+		box.SQLite, err = sqlite.Open(ctx, d.Location, client, opts...)
+	case d.ViaDB:
+		box.db = d.connect("pgx", d.Location)
+		box.sql, err = postgres.OpenDBSchema(ctx, box.db, d.Schema, client, opts...)
+	default:
+		box.pool, err = pgxpool.New(context.WithoutCancel(ctx), d.Location)
+		require.NoError(d.t, err)
 		d.t.Cleanup(box.pool.Close)
-		if box.Postgres, err = postgres.OpenSchema(d.t.Context(), box.pool, d.Schema, client, opts...); err != nil {
-			return nil, err
-		}
-		box.Box = box.Postgres.Box
+		box.pgx, err = postgres.OpenSchema(ctx, box.pool, d.Schema, client, opts...)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case box.SQLite != nil:
+		box.Box, box.sql, box.db = box.SQLite.Box, box.SQLite.TxBox, box.SQLite.DB()
+	case box.sql != nil:
+		box.Box = box.sql.Box
+	default:
+		box.Box = box.pgx.Box
 	}
 	d.t.Cleanup(func() { require.NoError(d.t, box.Close()) })
 	return box, nil
+}
+
+func (d *DB) connect(driver, source string) *sql.DB {
+	db, err := sql.Open(driver, source)
+	require.NoError(d.t, err)
+	db.SetMaxOpenConns(4)
+	db.SetMaxIdleConns(4)
+	d.t.Cleanup(func() { db.Close() })
+	return db
 }
 
 // Tx is a transaction of the application's own, with the outbox's Tx methods bound to it.
@@ -67,10 +89,10 @@ type Tx struct {
 // Begin starts a transaction.
 func (b *Box) Begin(t *testing.T) Tx {
 	ctx := t.Context()
-	if b.SQLite != nil {
-		tx, err := b.SQLite.DB().BeginTx(ctx, nil)
+	if b.sql != nil {
+		tx, err := b.db.BeginTx(ctx, nil)
 		require.NoError(t, err)
-		return bind(t, b.SQLite.TxBox, tx, Tx{Commit: tx.Commit, Rollback: tx.Rollback, Exec: func(statement string) error {
+		return bind(t, b.sql, tx, Tx{Commit: tx.Commit, Rollback: tx.Rollback, Exec: func(statement string) error {
 			_, err := tx.ExecContext(ctx, statement)
 			return err
 		}})
@@ -78,7 +100,7 @@ func (b *Box) Begin(t *testing.T) Tx {
 	tx, err := b.pool.BeginTx(ctx, pgx.TxOptions{})
 	require.NoError(t, err)
 	ctx = context.WithoutCancel(ctx)
-	return bind(t, b.Postgres, tx, Tx{
+	return bind(t, b.pgx, tx, Tx{
 		Commit: func() error { return tx.Commit(ctx) }, Rollback: func() error { return tx.Rollback(ctx) },
 		Exec: func(statement string) error {
 			_, err := tx.Exec(ctx, statement)

@@ -1,4 +1,4 @@
-// Package dbtest runs a test on SQLite and on PostgreSQL.
+// Package dbtest runs a test on SQLite and on PostgreSQL, opened in each way.
 package dbtest
 
 import (
@@ -16,9 +16,8 @@ import (
 	_ "modernc.org/sqlite" // registers the driver
 )
 
-// Patience bounds a test's waits. Under -race on a busy machine, a batch of the
-// largest size takes minutes.
-const Patience = 8 * time.Minute
+// Patience bounds a test's waits, so that one that is stuck fails with a reason.
+const Patience = 110 * time.Second
 
 // Until waits for something that has to happen. Real databases and processes are
 // out of reach of testing/synctest.
@@ -35,6 +34,8 @@ type DB struct {
 	Location, Schema string
 	// SQL is a connection apart from those of any outbox.
 	SQL *sql.DB
+	// ViaDB has outboxes opened with OpenDB.
+	ViaDB bool
 
 	t     *testing.T
 	names *strings.Replacer
@@ -49,10 +50,26 @@ func Each(t *testing.T, test func(*testing.T, *DB)) {
 	})
 }
 
-// EachInTurn runs test on one database and then on the other.
+// EachInTurn runs test on one kind of database after another.
 func EachInTurn(t *testing.T, test func(*testing.T, *DB)) {
 	for name, create := range map[string]func(*testing.T) *DB{"sqlite": SQLite, "postgres": Postgres} {
 		t.Run(name, func(t *testing.T) { test(t, create(t)) })
+		t.Run(name+"-db", func(t *testing.T) {
+			db := create(t)
+			db.ViaDB = true
+			test(t, db)
+		})
+	}
+}
+
+// Both is Each without OpenDB, for a long test that does not depend on how it is opened.
+func Both(t *testing.T, test func(*testing.T, *DB)) {
+	t.Parallel()
+	for name, create := range map[string]func(*testing.T) *DB{"sqlite": SQLite, "postgres": Postgres} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, create(t))
+		})
 	}
 }
 
@@ -63,11 +80,16 @@ func SQLite(t *testing.T) *DB {
 }
 
 // Postgres returns a schema that does not exist yet, on the server of BIRD_TEST_POSTGRES.
-func Postgres(t *testing.T) *DB {
-	url := os.Getenv("BIRD_TEST_POSTGRES")
+func Postgres(t *testing.T) *DB { return postgresAt(t, "BIRD_TEST_POSTGRES") }
+
+// PgBouncer is Postgres through the pooler of BIRD_TEST_PGBOUNCER.
+func PgBouncer(t *testing.T) *DB { return postgresAt(t, "BIRD_TEST_PGBOUNCER") }
+
+func postgresAt(t *testing.T, variable string) *DB {
+	url := os.Getenv(variable)
 	if url == "" {
-		require.NotEqual(t, "true", os.Getenv("CI"), "BIRD_TEST_POSTGRES is not set")
-		t.Skip("PostgreSQL: BIRD_TEST_POSTGRES is not set")
+		require.NotEqual(t, "true", os.Getenv("CI"), "%s is not set", variable)
+		t.Skipf("%s is not set", variable)
 	}
 	db := connect(t, "pgx", url, url, "test_"+strings.ToLower(rand.Text()))
 	t.Cleanup(func() {
@@ -82,7 +104,7 @@ func connect(t *testing.T, driver, source, location, schema string) *DB {
 	require.NoError(t, err)
 	t.Cleanup(func() { conn.Close() })
 	prefix := strings.TrimPrefix(schema+".", ".")
-	return &DB{location, schema, conn, t, strings.NewReplacer("@", prefix)}
+	return &DB{Location: location, Schema: schema, SQL: conn, t: t, names: strings.NewReplacer("@", prefix)}
 }
 
 // Qualify puts the schema in place of each "@", as in "@bird_outbox_entries".
@@ -111,6 +133,6 @@ func (d *DB) Age(by time.Duration) {
 		}
 		return strings.Join(columns, ", ")
 	}
-	d.Exec("UPDATE @bird_outbox_requests SET "+back("due_at", "in_doubt_since", "earlier_doubt"), by.Milliseconds())
+	d.Exec("UPDATE @bird_outbox_requests SET "+back("next_at", "in_doubt_since", "doubt_until", "list_down_since", "restored_at"), by.Milliseconds())
 	d.Exec("UPDATE @bird_outbox_entries SET "+back("created_at", "changed_at", "in_doubt_since", "notify_at"), by.Milliseconds())
 }

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/postgres"
+	"github.com/oncebird/bird/outbox/sqlite"
+)
+
+var (
+	sqliteURL  = regexp.MustCompile(`^(?i)(file|sqlite3?):`)
+	serverName = regexp.MustCompile(`://|(^|\s)(host|hostaddr|port|user|password|dbname|service)\s*=`)
+	password   = regexp.MustCompile(`(?i)(password\s*=\s*)('[^']*'|[^\s"]+)|(://[^\s:/@]*:)\S*@`)
+)
+
+// withoutPasswords is for errors, which can quote a mistyped command line.
+func withoutPasswords(text string) string { return password.ReplaceAllString(text, "$1$3…") }
+
+// open opens the outbox at a location as people write it. release follows its Close.
+func open(ctx context.Context, location, schema string) (box *outbox.Box, release func(), err error) {
+	if location == "" {
+		return nil, nil, errors.New("name the database with -db or BIRD_OUTBOX_DB")
+	}
+	unquoted := location
+	if last := len(location) - 1; last > 0 && location[0] == location[last] && strings.ContainsRune(`"'`, rune(location[0])) {
+		unquoted = location[1:last]
+	}
+	if sqliteURL.MatchString(unquoted) || !serverName.MatchString(unquoted) {
+		opened, err := sqlite.Open(ctx, location, nil, outbox.WithoutMigration())
+		if err != nil {
+			return nil, nil, err
+		}
+		return opened.Box, func() {}, nil
+	}
+
+	config, err := pgxpool.ParseConfig(unquoted)
+	// With a stray / or @ in the password, part of it passes for the host or the database.
+	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
+		return nil, nil, errors.New("the database is not written as postgres://user:…/name or as host=… dbname=…; " +
+			"escape or quote a password that has special characters")
+	}
+	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec // which any pooler takes
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, nil, err
+	}
+	opened, err := postgres.OpenSchema(ctx, pool, schema, nil, outbox.WithoutMigration())
+	if err != nil {
+		pool.Close()
+		return nil, nil, err
+	}
+	return opened.Box, pool.Close, nil
+}

@@ -1,0 +1,136 @@
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oncebird/bird"
+)
+
+// listPatience is how long a resend waits for a list that is down. After that the
+// key alone has to do, while it still can.
+const listPatience = 15 * time.Minute
+
+var (
+	errPartlyListed = errors.New("it is not resent, as Bird lists its key on messages that do not prove all of it")
+	errOtherWireKey = errors.New("it was restored from a backup, and may have gone under another wire key")
+)
+
+// lookUp decides on a request in doubt, or returns nil to have it resent. cleared is
+// then set if Bird's list has had its lag, and shows nothing of the request.
+func (l *lane) lookUp(ctx context.Context, c *claim, op *bird.Operation) (d *decision, cleared bool) {
+	clearAt := l.clearAt(c)
+	if !time.Now().Before(op.ExpiresAt()) {
+		return l.conclude(c, l.search(ctx, c, op, true), bird.ErrKeyExpired), false
+	}
+	if c.probe && c.now < clearAt && c.batch { // an early look would cost pages, and probe nothing
+		return c.keep(millis(clearAt-c.now), nil), false
+	}
+
+	found := l.search(ctx, c, op, c.mayHaveMoved())
+	if c.mayHaveMoved() && (found.State != bird.ListHasNothing || !found.Provable) {
+		return l.conclude(c, found, errOtherWireKey), false
+	}
+	switch found.State {
+	case bird.ListProves:
+		return c.end(StateAccepted, nil).withIDs(found.IDs).signaling(signalWorks), false
+	case bird.ListHasKey:
+		return l.lookAgain(c, found, errPartlyListed), false
+	case bird.ListHasNothing:
+		if c.now < clearAt {
+			return l.lookAgain(c, found, nil), false
+		}
+		c.listDownSince = 0
+		return nil, true
+	case bird.ListBusy, bird.ListDown:
+		if found.State == bird.ListBusy || c.listDownSince == 0 || millis(c.now-c.listDownSince) < listPatience {
+			return l.lookAgain(c, found, found.Err), false
+		}
+	case bird.ListCannotProve, bird.ListRefused:
+	}
+	return nil, false
+}
+
+// clearAt is when Bird's list should show the request, if it took effect.
+func (l *lane) clearAt(c *claim) int64 { return c.doubtUntil + l.config.listLag.Milliseconds() }
+
+// mayHaveMoved reports whether the ledger can have lost track of the request's wire key.
+func (c *claim) mayHaveMoved() bool { return c.restoredAt != 0 && c.batch }
+
+func (l *lane) search(ctx context.Context, c *claim, op *bird.Operation, lookAlikes bool) bird.Finding {
+	// References hold the entries' own keys, whatever the wire key is.
+	sought := bird.Sought{
+		Keys: pluck(c.members, member.key), Since: timeOf(c.doubtSince), Until: timeOf(c.doubtUntil),
+		NotBefore: c.latestLocal(min(l.clearAt(c), c.now)), Apart: c.restoredAt != 0, LookAlikes: lookAlikes,
+	}
+	return l.courier.Search(ctx, op, sought)
+}
+
+// lookAgain keeps a request in doubt for another look-up.
+func (l *lane) lookAgain(c *claim, found bird.Finding, why error) *decision {
+	// The wait grows with the doubt's age, since a look-up is no attempt.
+	wait := max(l.courier.Backoff(c.attempts), min(millis(c.now-c.doubtUntil)/2, l.config.backoffMax))
+	if untilClear := millis(l.clearAt(c) - c.now); found.Err == nil && untilClear > 0 {
+		wait = min(max(wait, l.config.listLag, time.Second), untilClear)
+	}
+	d := c.keep(max(wait, min(time.Until(found.RetryAt), maxToldWait)), why)
+	switch {
+	case found.State == bird.ListDown:
+		d.signal, d.listDownSince = signalListDown, cmp.Or(c.listDownSince, c.now)
+	case found.Err == nil:
+		d.signal, d.listDownSince = signalListUp, 0
+	}
+	return d
+}
+
+// conclude ends a request that will not be sent again. What is proven is accepted,
+// and the rest is unresolved for a reason, once the list has had its chance.
+func (l *lane) conclude(c *claim, found bird.Finding, reason error) *decision {
+	mayYetShow := c.now < l.clearAt(c) && (found.State == bird.ListHasKey || found.State == bird.ListHasNothing)
+	switch {
+	case found.State == bird.ListBusy, found.State == bird.ListDown, mayYetShow:
+		return l.lookAgain(c, found, found.Err)
+	case found.Err != nil:
+		reason = fmt.Errorf("%w; %w", reason, found.Err)
+	case len(found.LookAlikes) > 0:
+		reason = fmt.Errorf("%w; Bird lists no proof, but these look like it: %s", reason, strings.Join(found.LookAlikes[:min(len(found.LookAlikes), 10)], " "))
+	default:
+		reason = fmt.Errorf("%w; Bird lists no proof that it took effect", reason)
+	}
+
+	d := c.end(StateUnresolved, reason)
+	for i, m := range c.members {
+		if ids := c.idsOf(i, found.IDs); len(ids) > 0 && !slices.Contains(ids, "") {
+			d.results[i] = newResult(m, StateAccepted, nil)
+			d.results[i].IDs = column(ids)
+		}
+	}
+	return d
+}
+
+// salvage deals with a request whose bytes cannot be rebuilt. Its damaged members
+// are left unresolved, and do not hold up the sound ones.
+func (l *lane) salvage(ctx context.Context, c *claim) *decision {
+	sound := *c
+	sound.members = slices.DeleteFunc(slices.Clone(c.members), member.damaged)
+	d := sound.end(StateUnresolved, errDamaged)
+	if op, err := sound.operation(); err == nil && c.inDoubt() {
+		if d = l.conclude(&sound, l.search(ctx, &sound, op, true), errDamaged); d.kept {
+			return d
+		}
+	} else if err == nil {
+		d.results, d.successors = nil, sound.anew(sound.members)
+	}
+	for _, m := range c.members {
+		if m.damaged() {
+			d.results = append(d.results, newResult(m, StateUnresolved, failureOf(errDamaged)))
+		}
+	}
+	d.claim, sound.members = c, nil
+	return d
+}

@@ -1,0 +1,120 @@
+package outbox_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
+)
+
+// enqueueSingly enqueues the emails one by one, in one transaction.
+func (r *rig) enqueueSingly(all []outbox.Email) {
+	r.t.Helper()
+	tx := r.Begin(r.t)
+	for _, one := range all {
+		_, err := tx.EnqueueEmail(one.Key, one.Params)
+		require.NoError(r.t, err)
+	}
+	require.NoError(r.t, tx.Commit())
+}
+
+func always(fault birdtest.Fault) func(birdtest.Request) birdtest.Fault {
+	return func(birdtest.Request) birdtest.Fault { return fault }
+}
+
+func TestOutage_PutsInDoubtOnlyWhatWasInFlightAndAFewProbes(t *testing.T) {
+	const workers = 8
+	for name, down := range map[string]func(birdtest.Request) birdtest.Fault{
+		"everything fails": always(birdtest.StatusBefore(500)),
+		"only sends fail": func(r birdtest.Request) birdtest.Fault {
+			return map[string]birdtest.Fault{http.MethodPost: birdtest.StatusBefore(503)}[r.Method]
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+				r, all := newRig(t, db, birdtest.New(t), outbox.WithWorkers(workers)), emails(150)
+				r.enqueueSingly(all)
+				r.srv.SetFaults(down)
+				r.Start(t)
+				dbtest.Until(t, "the outage has been met", func() bool { return len(r.posts()) >= workers })
+				time.Sleep(7 * time.Second)
+				assert.LessOrEqual(t, db.Count("@bird_outbox_requests WHERE in_doubt_since > 0"), workers+4+3)
+
+				r.srv.SetFaults(nil)
+				assert.Equal(t, outbox.Counts{Accepted: 150}, r.Settled(t))
+				r.assertAllBut(all)
+			})
+		})
+	}
+}
+
+func TestOutage_OfSomeEntriesDoesNotStopTheirLane(t *testing.T) {
+	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+		r := newRig(t, db, birdtest.New(t), outbox.WithWorkers(4), outbox.WithBackoff(time.Second, time.Minute))
+		r.srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
+			return map[bool]birdtest.Fault{true: birdtest.StatusBefore(500)}[strings.HasPrefix(r.Key, "cursed")]
+		})
+		for i := range 10 {
+			r.enqueue(fmt.Sprint("cursed/", i))
+		}
+		r.enqueueSingly(emails(20))
+		r.Start(t)
+		dbtest.Until(t, "the others have gone", func() bool { return r.Count(t).Accepted == 20 })
+		assert.Len(t, r.srv.Emails(), 20)
+	})
+}
+
+func TestOutage_InABulkSendCostsFewReads(t *testing.T) {
+	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+		srv := birdtest.New(t, birdtest.WithQuota("email_batch", 5, time.Second), birdtest.WithQuota("list", 20, time.Second))
+		r, all := newRig(t, db, srv, outbox.WithListLag(500*time.Millisecond), outbox.WithBackoff(100*time.Millisecond, time.Second)), emails(1500)
+		r.enqueueAll(all[:500])
+		r.Start(t)
+		r.Settled(t)
+		srv.SetFaults(always(birdtest.StatusBefore(502)))
+		r.enqueueAll(all[500:])
+		dbtest.Until(t, "the outage has been met", func() bool { return len(r.posts()) >= 10 })
+		time.Sleep(2 * time.Second)
+		srv.SetFaults(nil)
+
+		assert.Equal(t, outbox.Counts{Accepted: 1500}, r.Settled(t))
+		assert.Equal(t, 1500, len(srv.Emails()))
+		assert.Less(t, len(srv.Requests())-len(r.posts()), 150)
+	})
+}
+
+func TestListLag_IsWaitedOutOnTheWeakReading(t *testing.T) {
+	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+		srv := birdtest.New(t, birdtest.WithWeakIdempotency(), birdtest.WithListLag(2*time.Second),
+			birdtest.WithRandomFaults(1, 0.3, birdtest.StatusAfter(500), birdtest.StatusBefore(500)))
+		r, all := newRig(t, db, srv, outbox.WithListLag(2500*time.Millisecond)), emails(100)
+		r.enqueueSingly(all)
+		assert.Equal(t, outbox.Counts{Accepted: 100}, r.Drain(t))
+		r.assertAllBut(all)
+	})
+}
+
+func TestListThatIsDown_IsWaitedForFifteenMinutes(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.enqueue("a")
+		r.spoilOnce(birdtest.DropBefore())
+		r.pass(90 * time.Minute)
+		r.srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
+			return map[string]birdtest.Fault{http.MethodGet: birdtest.StatusBefore(502)}[r.Method]
+		})
+		stop := r.Start(t)
+		dbtest.Until(t, "it has been looked for again and again", func() bool { return len(r.srv.Requests()) > 10 })
+		stop()
+		assert.Len(t, r.posts(), 1)
+		r.pass(15 * time.Minute)
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+	})
+}
