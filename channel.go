@@ -1,14 +1,14 @@
 package bird
 
 import (
+	"bytes"
 	"encoding/json"
-	"net/http"
 	"strings"
 )
 
 // channels is the channel table. Each row is in its channel's own file. The retry
 // loop, the look-ups and the outbox ask it, and name no channel and no path.
-var channels = []*channel{&emailChannel, &voiceChannel}
+var channels = []*channel{&emailChannel, &smsChannel, &whatsAppChannel, &voiceChannel, &verifyChannel}
 
 // channel is what is particular to one way of reaching people.
 type channel struct {
@@ -47,6 +47,8 @@ type batchRules struct {
 	path string
 	// messages and bytes are the most that the outbox puts in one.
 	messages, bytes int
+	// size is what a message counts towards bytes. If it is nil, that is its length.
+	size func(message []byte) int
 	// allOrNothing is set if one listed message shows that the whole batch went.
 	allOrNothing bool
 }
@@ -58,7 +60,7 @@ type listing struct {
 	hasReference bool
 	// sent outlines a message of a request, and reports whether it is one.
 	sent func(message json.RawMessage) (outline, bool)
-	// listed outlines a row of the list. Without an id, the row is passed over.
+	// listed outlines a row of the list. Without an id, only its time is used.
 	listed func(row json.RawMessage) outline
 }
 
@@ -120,4 +122,9 @@ func acceptsAs[T any, P answer[T]](resp Response) bool {
 	return new(typedReader[T, P]).read(resp) == nil
 }
 
-func acceptsNoContent(resp Response) bool { return resp.Status == http.StatusNoContent }
+// acceptsStatus is for an answer that has nothing in it to know it by.
+func acceptsStatus(status int) func(Response) bool {
+	return func(resp Response) bool {
+		return resp.Status == status && (len(bytes.TrimSpace(resp.Body)) == 0 || json.Valid(resp.Body))
+	}
+}

@@ -27,8 +27,11 @@ type (
 // Client talks to one Bird workspace. Make one with [NewClient] and share it:
 // it is safe for concurrent use. Printing it never shows the API key.
 type Client struct {
-	Email *EmailService
-	Voice *VoiceService
+	Email    *EmailService
+	SMS      *SMSService
+	WhatsApp *WhatsAppService
+	Verify   *VerifyService
+	Voice    *VoiceService
 
 	settings *settings.Settings
 	sender   *transport.Sender
@@ -54,7 +57,8 @@ func NewClient(opts ...option.RequestOption) (*Client, error) {
 	for _, ch := range channels {
 		c.lists[ch.listing] = newSharedList()
 	}
-	c.Email = &EmailService{client: c}
+	c.Email, c.SMS = &EmailService{client: c}, &SMSService{client: c}
+	c.WhatsApp, c.Verify = &WhatsAppService{client: c}, &VerifyService{client: c}
 	c.Voice = &VoiceService{Calls: &VoiceCallsService{client: c}, Legs: &VoiceLegsService{client: c}}
 	return c, nil
 }

@@ -93,7 +93,7 @@ func (c *Courier) Attempt(ctx context.Context, op *Operation, h History) (Trial,
 		return acceptedTrial(call.route, answer.Data), nil
 	}
 	trial, failed := Trial{Made: true}, call.conclude(ctx, v)
-	if call.doubt.raised {
+	if call.wasInDoubt {
 		trial.InDoubtUntil = call.doubt.until
 	}
 	if v.effect == refused || v.effect == refusedBefore || v.effect == limited {

@@ -1,5 +1,7 @@
-// Package bird is an independent client for the Bird API: email and voice
-// calls. It is not Bird's official SDK, and has not been run against the live
+// Package bird is an independent client for the Bird API: email, SMS,
+// WhatsApp, Verify and voice calls.
+//
+// It is not Bird's official SDK, and has not been run against the live
 // service.
 //
 // Each mutating call gets one idempotency key and one frozen body, is retried

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/pasted"
-	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
 )
 
@@ -52,11 +51,7 @@ func (s *EmailService) Get(ctx context.Context, id string, opts ...option.Reques
 // Cancel cancels a scheduled message. Bird refuses any other with a 409, also
 // one that is already canceled.
 func (s *EmailService) Cancel(ctx context.Context, id string, opts ...option.RequestOption) error {
-	op, set, err := s.client.freeze(settings.Call, itemRequest(http.MethodPost, emailsPath, id, "/cancel"), opts)
-	if err != nil {
-		return err
-	}
-	return s.client.run(ctx, op, set, rawReader{op: op})
+	return s.client.act(ctx, itemRequest(http.MethodPost, emailsPath, id, "/cancel"), opts)
 }
 
 // EmailListParams filters and pages a list of messages. Zero fields are not sent.

@@ -21,7 +21,7 @@ var emailChannel = channel{
 	endpoints: []endpoint{
 		{method: http.MethodPost, path: emailsPath, kind: sendOne, accepts: acceptsAs[created]},
 		{method: http.MethodPost, path: emailBatchesPath, kind: sendBatch, accepts: acceptsAs[EmailBatch]},
-		{method: http.MethodPost, path: emailsPath + "/*/cancel", accepts: acceptsNoContent},
+		{method: http.MethodPost, path: emailsPath + "/*/cancel", accepts: acceptsStatus(http.StatusNoContent)},
 	},
 	// 16 MiB stays well under Bird's 20 MB, whichever MB that is.
 	batch:   batchRules{path: emailBatchesPath, messages: 100, bytes: 16 << 20, allOrNothing: true},

@@ -19,10 +19,7 @@ import (
 // Only what can never be right is refused here. Counts and lengths are left to
 // Bird, which may raise its limits.
 
-var (
-	errRequired  = errors.New("is required")
-	errLineBreak = errors.New("holds a line break")
-)
+var errLineBreak = errors.New("holds a line break")
 
 func (p *EmailSendParams) request() request {
 	return request{method: http.MethodPost, path: emailsPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
@@ -39,16 +36,7 @@ func (p EmailSendBatchParams) request() request {
 			size += p.Messages[i].sizeHint()
 		}
 		w := jsonenc.New(size)
-		w.Object("")
-		if len(p.Messages) == 0 {
-			w.Fail("messages", errRequired)
-		}
-		w.Array("messages")
-		for i := range p.Messages {
-			p.Messages[i].encode(w, key, s)
-		}
-		w.End()
-		w.End()
+		writeBatch(w, len(p.Messages), func(i int) { p.Messages[i].encode(w, key, s) })
 		return jsonBody(w.Bytes())
 	}}
 }
@@ -96,10 +84,7 @@ func (p *EmailSendParams) write(w *jsonenc.Writer) {
 	p.writeTemplate(w)
 	w.Optional("category", string(p.Category))
 	w.StringMap("headers", p.Headers)
-	writeList(w, "tags", p.Tags, func(tag EmailTag) {
-		w.String("name", tag.Name)
-		w.String("value", tag.Value)
-	})
+	writeTags(w, p.Tags)
 	w.Map("metadata", p.Metadata)
 	w.Optional("reference", p.Reference)
 	w.Time("scheduled_at", p.ScheduledAt)
@@ -125,7 +110,7 @@ func (p *EmailSendParams) check(w *jsonenc.Writer) {
 	case len(p.To) == 0:
 		w.Fail("to", errRequired)
 	case p.Language != "" && p.Template == "":
-		w.Fail("language", errors.New("needs a template"))
+		w.Fail("language", errNeedsTemplate)
 	}
 	for name, value := range p.Headers {
 		if hasLineBreak(name) || hasLineBreak(value) {
@@ -139,12 +124,7 @@ func (p *EmailSendParams) writeTemplate(w *jsonenc.Writer) {
 	if p.Template != "" {
 		w.Object("template")
 		defer w.End()
-		if strings.HasPrefix(p.Template, "emt_") {
-			w.String("id", p.Template)
-		} else {
-			w.String("slug", p.Template)
-		}
-		w.Optional("language", p.Language)
+		writeTemplateName(w, p.Template, "emt_", p.Language)
 	}
 	if p.Parameters != nil {
 		w.Value("parameters", p.Parameters)
@@ -167,20 +147,6 @@ func bareContentID(id string) string {
 		return id[1 : len(id)-1]
 	}
 	return id
-}
-
-// writeList writes an array of objects, unless it is empty.
-func writeList[T any](w *jsonenc.Writer, name string, items []T, members func(T)) {
-	if len(items) == 0 {
-		return
-	}
-	w.Array(name)
-	for _, item := range items {
-		w.Object("")
-		members(item)
-		w.End()
-	}
-	w.End()
 }
 
 func hasLineBreak(s string) bool { return strings.Contains(s, "\n") || strings.Contains(s, "\r") }

@@ -27,6 +27,8 @@ type outline struct {
 
 	// The rest is set for a listed message.
 	id, legID string
+	// alias is another name of its one recipient.
+	alias     string
 	createdAt time.Time
 	row       json.RawMessage
 }
@@ -43,7 +45,7 @@ const (
 
 func (sent *outline) likenessOf(listed *outline) likeness {
 	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
-	otherParties := differ(sent.recipients, listed.recipients) || differ(sent.sender, listed.sender)
+	otherParties := differ(sent.recipients, listed.recipients) && sent.recipients != listed.alias || differ(sent.sender, listed.sender)
 	switch {
 	case sent.reference != listed.reference, sent.reference == "" && otherParties:
 		return unlike

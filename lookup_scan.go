@@ -78,8 +78,8 @@ func (l lister) readPage(ctx context.Context, s *scan) error {
 		if row == nil {
 			continue
 		}
-		if listed := l.listing.listed(*row); listed.id != "" {
-			listed.row, s.oldest = *row, listed.createdAt
+		listed := l.listing.listed(*row)
+		if listed.row, s.oldest = *row, listed.createdAt; listed.id != "" {
 			s.rows[listed.reference] = append(s.rows[listed.reference], &listed)
 		}
 	}

@@ -24,6 +24,8 @@ type BatchLimits struct {
 	Lane string
 	// Messages and Bytes are the most that one batch should hold.
 	Messages, Bytes int
+	// Size is what this operation counts towards Bytes.
+	Size int
 }
 
 // BatchLimits returns those of the operation's channel, and false if the operation
@@ -34,7 +36,11 @@ func (op *Operation) BatchLimits() (BatchLimits, bool) {
 		return BatchLimits{}, false
 	}
 	rules := r.channel.batch
-	return BatchLimits{Lane: http.MethodPost + " " + rules.path, Messages: rules.messages, Bytes: rules.bytes}, true
+	limits := BatchLimits{Lane: http.MethodPost + " " + rules.path, Messages: rules.messages, Bytes: rules.bytes, Size: len(op.Body)}
+	if rules.size != nil {
+		limits.Size = rules.size(op.Body)
+	}
+	return limits, true
 }
 
 // JoinBatch makes one batch, under key, of single sends of one channel. Each keeps

@@ -153,7 +153,7 @@ func TestReconcile_OffersCandidatesForALiveCall(t *testing.T) {
 
 func TestReconcile_SaysWhenItCannotTell(t *testing.T) {
 	client, s := mocked(t, coded(403, "E09999"))
-	op, err := client.Prepare("POST", "/v1/sms/messages", map[string]string{"to": "+12025550178"})
+	op, err := client.Prepare("POST", "/v1/things", map[string]string{"to": "+12025550178"})
 	require.NoError(t, err)
 	_, err = client.Reconcile(t.Context(), op)
 	require.ErrorIs(t, err, errors.ErrUnsupported)

@@ -12,7 +12,6 @@ import (
 
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/jsonenc"
-	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/transport"
@@ -48,21 +47,16 @@ func jsonBody(data []byte, err error) (RawBody, error) {
 	return RawBody{ContentType: jsonType, Data: data}, err
 }
 
-// reference returns a message's own reference, or else the key if an option asks for it.
-func reference(own, key string, s *settings.Settings) string {
-	if own == "" && (s.KeyAsReference || s.Lookup) {
-		return key
+// withObject gives r a body that is an object with those members.
+func (r request) withObject(members func(*jsonenc.Writer)) request {
+	r.encode = func(string, *settings.Settings) (RawBody, error) {
+		w := jsonenc.New(256)
+		w.Object("")
+		members(w)
+		w.End()
+		return jsonBody(w.Bytes())
 	}
-	return own
-}
-
-// phone returns a number as Bird wants it, or refuses the body by the field's name.
-func phone(w *jsonenc.Writer, name, number string) string {
-	number, err := pasted.Phone(number)
-	if err != nil {
-		w.Fail(name, err)
-	}
-	return number
+	return r
 }
 
 func rawRequest(method, path string, body any) request {
@@ -114,6 +108,15 @@ func do[T any, P answer[T]](ctx context.Context, c *Client, r request, opts []op
 		return nil, err
 	}
 	return &reader.value, nil
+}
+
+// act is do for a mutation that has no result.
+func (c *Client) act(ctx context.Context, r request, opts []option.RequestOption) error {
+	op, s, err := c.freeze(settings.Call, r, opts)
+	if err != nil {
+		return err
+	}
+	return c.run(ctx, op, s, rawReader{op: op})
 }
 
 func isRead(method string) bool {

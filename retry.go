@@ -26,14 +26,16 @@ type call struct {
 	reader   reader
 
 	// start is what WithMaxElapsed counts from.
-	start    time.Time
-	doubt    doubt
-	attempts int
-	retries  int
-	turn     pace.Turn
-	standing pace.Standing               // after the last attempt
-	backoff  *backoff.ExponentialBackOff // nil until the first wait
-	search   *search                     // nil until the first look-up
+	start time.Time
+	doubt doubt
+	// wasInDoubt is set once an attempt of this call has raised doubt, even if that was settled.
+	wasInDoubt bool
+	attempts   int
+	retries    int
+	turn       pace.Turn
+	standing   pace.Standing               // after the last attempt
+	backoff    *backoff.ExponentialBackOff // nil until the first wait
+	search     *search                     // nil until the first look-up
 
 	answer  Response  // the last that there was
 	apiErr  *APIError // the last that there was
@@ -65,10 +67,14 @@ func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r
 	if err != nil {
 		return err
 	}
-	failed := call.loop(ctx)
-	if s.ResponseInto != nil {
-		*s.ResponseInto = call.answer
-		s.ResponseInto.IdempotencyKey, s.ResponseInto.Attempts = call.key(), call.attempts
+	return call.run(ctx)
+}
+
+func (c *call) run(ctx context.Context) error {
+	failed := c.loop(ctx)
+	if into := c.settings.ResponseInto; into != nil {
+		*into = c.answer
+		into.IdempotencyKey, into.Attempts = c.key(), c.attempts
 	}
 	if failed != nil {
 		return failed

@@ -10,6 +10,7 @@ import (
 
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/transport"
 )
 
@@ -95,15 +96,23 @@ func (c *call) keyRotated(ctx context.Context, used string) bool {
 // expected one.
 func (c *call) read(result *transport.Result, apiKey string) (apiErr *APIError) {
 	c.failure, c.retryAt = result.Err, time.Time{}
+	if c.settings.Secret != nil && c.failure != nil {
+		c.failure = redact.Secret(c.failure, c.settings.Secret())
+	}
 	if result.Status == 0 {
 		return nil
 	}
-	if succeeded(result.Status) && result.Err == nil {
+	_, wantsLocation := c.reader.(*locationReader)
+	expected := succeeded(result.Status) || wantsLocation && isRedirect(result.Status)
+	if expected && result.Err == nil {
 		if c.failure = c.checkSize(result.Body); c.failure == nil {
 			c.failure = c.reader.read(result.Response)
 		}
 	}
-	if !succeeded(result.Status) || errors.Is(c.failure, errUnexpectedBody) {
+	if !expected || errors.Is(c.failure, errUnexpectedBody) {
+		if c.settings.Secret != nil {
+			result.Body = []byte(redact.Word(string(result.Body), c.settings.Secret()))
+		}
 		apiErr = parseAPIError(result.Response, apiKey, c.url.RawQuery)
 		c.apiErr, result.RequestID = apiErr, apiErr.RequestID
 		if apiErr.RetryAfter > 0 {
@@ -125,6 +134,7 @@ func (c *call) checkSize(body []byte) error {
 // updateDoubt applies an attempt's verdict. resent is set if net/http sent a copy
 // before the one that the verdict is about.
 func (c *call) updateDoubt(v verdict, resent bool, began time.Time) {
+	c.wasInDoubt = c.wasInDoubt || resent || v.effect == maybe
 	if resent {
 		c.doubt.raise(began, verdict{})
 	}

@@ -15,8 +15,8 @@ type doubt struct {
 	// finished running it.
 	ended, until time.Time
 
-	// inherited is set if the call began in doubt, and raised if it added some.
-	inherited, raised bool
+	// inherited is set if the call began in doubt.
+	inherited bool
 	// runs counts the attempts of this call that Bird may have run.
 	runs int
 	// refusedSince is set once a refusal that was no replay has followed the doubt.
@@ -40,7 +40,7 @@ func (d *doubt) raise(began time.Time, v verdict) {
 	if v.next != poll || d.since.IsZero() { // a poll ran nothing itself
 		d.runs++
 	}
-	d.since, d.ended, d.raised, d.cleared = earliest(d.since, began), time.Now(), true, false
+	d.since, d.ended, d.cleared = earliest(d.since, began), time.Now(), false
 	d.until = latest(d.until, d.ended)
 	if v.mayStillRun {
 		d.until = latest(d.until, began.Add(lockLifetime))

@@ -117,7 +117,7 @@ func listedAnswer(kind endpointKind, proof []*outline) Response {
 		for _, listed := range proof {
 			body = append(append(body, listed.row...), ',')
 		}
-		body = append(body[:len(body)-1], "]}"...)
+		body = fmt.Appendf(body[:len(body)-1], `],"summary":{"accepted_count":%d}}`, len(proof))
 	}
 	return Response{Status: http.StatusAccepted, Header: http.Header{"Content-Type": {jsonType}}, Body: body, Reconciled: true}
 }

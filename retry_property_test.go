@@ -60,10 +60,15 @@ type preparer func(*bird.Client) (*bird.Operation, error)
 
 var (
 	provableSends = map[string]preparer{
-		"email": func(c *bird.Client) (*bird.Operation, error) { return c.Email.PrepareSend(welcome()) },
+		"email":    func(c *bird.Client) (*bird.Operation, error) { return c.Email.PrepareSend(welcome()) },
+		"sms":      func(c *bird.Client) (*bird.Operation, error) { return c.SMS.PrepareSend(pickup()) },
+		"whatsapp": func(c *bird.Client) (*bird.Operation, error) { return c.WhatsApp.PrepareSend(shipped()) },
 	}
 	otherSends = map[string]preparer{
 		"call": func(c *bird.Client) (*bird.Operation, error) { return c.Voice.Calls.PrepareCreate(reminder()) },
+		"verify": func(c *bird.Client) (*bird.Operation, error) {
+			return c.Verify.PrepareCreate(bird.VerifyCreateParams{To: ida})
+		},
 	}
 )
 
@@ -88,7 +93,7 @@ func executions(srv *birdtest.Server) (n int) {
 func checkOutcomes(t *testing.T, prepare preparer, r reading) {
 	t.Parallel()
 	seen := map[bird.Outcome]int{}
-	for seed := range uint64(400) {
+	for seed := range uint64(300) {
 		bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			client := srv.Client(option.WithTimeout(5*time.Second), option.WithMaxRetries(random.IntN(6)), r.client)

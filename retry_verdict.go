@@ -54,7 +54,7 @@ func judge(r route, result transport.Result, apiErr *APIError, failure error) ve
 		return verdict{effect: nothing, next: retry, reason: "no API key"}
 	case result.Unsent:
 		return verdict{effect: nothing, next: retry, reason: "no connection"}
-	case result.Status != 0 && !succeeded(result.Status):
+	case apiErr != nil && !succeeded(result.Status):
 		return judgeStatus(r, apiErr, failure)
 	case failure == nil:
 		return verdict{effect: accepted, next: finish, reason: "accepted"}

@@ -36,7 +36,7 @@ func through(t *testing.T, client *bird.Client, url string, header http.Header, 
 func TestRoundTripper_KeepsOrAddsAKeyAndRetries(t *testing.T) {
 	srv := birdtest.New(t)
 	runs := 0
-	srv.Handle("POST /v1/sms/messages", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	srv.Handle("POST /v1/things", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		runs++
 		_, _ = io.Copy(w, r.Body)
 	}))
@@ -45,7 +45,7 @@ func TestRoundTripper_KeepsOrAddsAKeyAndRetries(t *testing.T) {
 		{"Idempotency-Key": {"theirs"}, "Authorization": {"Bearer bk_us1_theirs"}, "User-Agent": {"sdk"}},
 	} {
 		srv.Inject(birdtest.DropAfter())
-		status, body, err := through(t, srv.Client(quick), srv.URL+"/v1/sms/messages?a=1", header, io.MultiReader(strings.NewReader(`{"n": 1}`)))
+		status, body, err := through(t, srv.Client(quick), srv.URL+"/v1/things?a=1", header, io.MultiReader(strings.NewReader(`{"n": 1}`)))
 		require.NoError(t, err)
 		assert.Equal(t, 200, status)
 		assert.Equal(t, `{"n": 1}`, body)
@@ -53,7 +53,7 @@ func TestRoundTripper_KeepsOrAddsAKeyAndRetries(t *testing.T) {
 	requests := srv.Requests()
 	require.Len(t, requests, 4)
 	assert.Equal(t, 2, runs)
-	assert.Equal(t, "/v1/sms/messages?a=1", requests[1].Path)
+	assert.Equal(t, "/v1/things?a=1", requests[1].Path)
 	assert.Equal(t, requests[0].Key, requests[1].Key)
 	assert.Equal(t, "theirs", requests[3].Key)
 	assert.Equal(t, "Bearer bk_us1_theirs", requests[3].Header.Get("Authorization"))

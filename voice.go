@@ -7,7 +7,6 @@ import (
 	"net/http"
 
 	"github.com/oncebird/bird/internal/jsonenc"
-	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
 )
 
@@ -71,16 +70,12 @@ type VoiceSequenceDefinition struct {
 // The order of the fields below is frozen, and pinned by golden files.
 
 func (p *VoiceCallsCreateParams) request() request {
-	return request{method: http.MethodPost, path: callsPath, encode: func(string, *settings.Settings) (RawBody, error) {
-		w := jsonenc.New(256)
-		w.Object("")
+	return request{method: http.MethodPost, path: callsPath}.withObject(func(w *jsonenc.Writer) {
 		w.String("from", phone(w, "from", p.From))
 		w.String("to", phone(w, "to", p.To))
 		w.Int("ringing_timeout_seconds", p.RingingTimeoutSeconds)
 		p.Sequence.write(w)
-		w.End()
-		return jsonBody(w.Bytes())
-	}}
+	})
 }
 
 func (s *VoiceSequence) write(w *jsonenc.Writer) {

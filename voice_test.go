@@ -51,13 +51,13 @@ func TestListLegs_IncludesLiveOnes(t *testing.T) {
 
 		type params = bird.VoiceLegsListParams
 		type statuses = []bird.VoiceLegStatus
-		ringing, ended := statuses{bird.LegStatusRinging}, statuses{bird.LegStatusBusy}
+		ringing, ended := statuses{bird.LegStatusRinging}, statuses{bird.LegStatusNoAnswer}
 		for _, row := range []struct {
 			params params
 			want   statuses
 		}{
-			{params{Limit: 1}, statuses{bird.LegStatusRinging, bird.LegStatusBusy}},
-			{params{Statuses: statuses{bird.LegStatusBusy, bird.LegStatusFailed}}, ended},
+			{params{Limit: 1}, statuses{bird.LegStatusRinging, bird.LegStatusNoAnswer}},
+			{params{Statuses: statuses{bird.LegStatusNoAnswer, bird.LegStatusFailed}}, ended},
 			{params{CallID: live.ID, Direction: "outbound"}, ringing},
 			{params{From: busy.From, To: busy.To}, ended},
 			{params{Number: "0178"}, ringing},
@@ -74,5 +74,5 @@ func TestListLegs_IncludesLiveOnes(t *testing.T) {
 		page, err := voice.Legs.ListPage(t.Context(), params{})
 		require.NoError(t, err)
 		assert.Len(t, page.Data, 2)
-	}, birdtest.WithCallResult("+12025550199", bird.LegStatusBusy))
+	}, birdtest.WithCallResult("+12025550199", bird.LegStatusNoAnswer))
 }

@@ -23,12 +23,25 @@ func cost() {
 		row(w.name+", time", s[0].time(), times(s[1].seconds/s[0].seconds), times(s[2].seconds/s[0].seconds))
 	}
 
+	small := compare(accepting(withBird, batch(1)), acceptingSMS())
+	row("An SMS, time against bird's small email", "", "", times(small[1].seconds/small[0].seconds))
+
 	emails := withAttachment(10 << 20)
 	_, body := encode(emails)
 	s := compare(accepting(byHand, emails), thirdTimeLucky(retryable, emails), thirdTimeLucky(withBird, emails))
 	wire := float64(len(body))
 	row("That attachment over three attempts, bytes allocated against its wire size",
 		times(s[0].bytes/wire)+" (one attempt)", times(s[1].bytes/wire), times(s[2].bytes/wire))
+}
+
+func acceptingSMS() func() {
+	answer := []byte(`{"id":"sms_01aaaaaaaaaaaaaaaaaaaaaaaa","direction":"outbound","status":"accepted","to":"+12025550178","from":"+12025550143",` +
+		`"text":"Your order is ready.","category":"transactional","requested_language":null,"resolved_language":null,"template_id":null,` +
+		`"template_version_id":null,"template_content_hash":null,"segments":{"count":1,"encoding":"GSM_7BIT","characters":20},` +
+		`"created_at":"2026-01-01T00:00:00Z"}`)
+	client := setup{url: nowhere, transport: inMemory(func(*http.Request) (int, []byte) { return http.StatusAccepted, answer })}.client()
+	params := bird.SMSSendParams{From: "+12025550143", To: "+12025550178", Text: "Your order is ready.", Category: bird.CategoryTransactional}
+	return func() { must(client.SMS.Send(context.Background(), params)) }
 }
 
 func thirdTimeLucky(p maker, emails []bird.EmailSendParams) func() {

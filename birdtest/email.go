@@ -9,17 +9,13 @@ import (
 
 func (s *Server) sendEmail(x *exchange) reply {
 	return s.acceptEmails(x,
-		func(body value) []value { return []value{body} },
+		oneMessage,
 		func(accepted []*message) reply { return jsonReply(http.StatusAccepted, accepted[0].view) })
 }
 
 func (s *Server) sendBatch(x *exchange) reply {
 	return s.acceptEmails(x,
-		func(body value) []value {
-			o := body.object()
-			defer o.close()
-			return o.take("messages").required().list(1, 100)
-		},
+		batchOfMessages,
 		func(accepted []*message) reply {
 			items := make([]batchItemJSON, len(accepted))
 			for i, m := range accepted {
@@ -46,8 +42,17 @@ func (s *Server) acceptEmails(x *exchange, split func(value) []value, answer fun
 	if slices.ContainsFunc(messages, func(m *message) bool { return m.placeholder }) {
 		return x.failure(errPlaceholder, "A recipient is at a placeholder domain. Use delivered@messagebird.dev.").reply()
 	}
+	if slices.ContainsFunc(messages, (*message).overstepsOnboarding) {
+		return x.named(http.StatusUnprocessableEntity, "E04009", "OnboardingRecipientNotAllowed",
+			"onboarding@messagebird.dev reaches only the sandbox at messagebird.dev, and the workspace's members, of whom the stand-in has none.")
+	}
 	s.storeEmails(x, messages)
 	return answer(messages)
+}
+
+func (m *message) overstepsOnboarding() bool {
+	return strings.EqualFold(m.From, "onboarding"+sandboxDomain) &&
+		slices.ContainsFunc(m.recipients, func(r *recipient) bool { return !strings.HasSuffix(strings.ToLower(r.address.Email), sandboxDomain) })
 }
 
 func (s *Server) storeEmails(x *exchange, messages []*message) {
@@ -97,7 +102,7 @@ func (s *Server) cancelEmail(x *exchange, m *message, now time.Time) reply {
 	if m.at(now).Status != "scheduled" {
 		return x.refusal(http.StatusConflict, "Only a scheduled message can be canceled.")
 	}
-	m.Canceled = true
+	m.cancel(now)
 	s.announceCancel(m, now)
 	return reply{status: http.StatusNoContent}
 }
@@ -156,7 +161,7 @@ func (s *Server) listEmails(x *exchange) reply {
 	var rows []row[messageJSON]
 	for _, m := range slices.Backward(s.emails.rows) {
 		if admits(reference, m.Reference) && s.visible(x, m.WorkspaceID, m.CreatedAt, now) &&
-			broadcast == "" && admits(category, m.Category) && m.tagged(tags) &&
+			broadcast == "" && admits(category, m.Category) && tagged(m.view.Tags, tags) &&
 			(from == "" || strings.EqualFold(from, m.From)) && (to == "" || m.reaches(to)) &&
 			!m.CreatedAt.Before(after) && (before.IsZero() || m.CreatedAt.Before(before)) &&
 			(status == "" || m.at(now).Status == status) {
@@ -170,9 +175,9 @@ func (m *message) reaches(address string) bool {
 	return slices.ContainsFunc(m.recipients, func(r *recipient) bool { return strings.EqualFold(r.address.Email, address) })
 }
 
-func (m *message) tagged(wanted []string) bool {
+func tagged(tags []tagJSON, wanted []string) bool {
 	for _, want := range wanted {
-		if !slices.ContainsFunc(m.view.Tags, func(t tagJSON) bool { return want == t.Name || want == t.Name+":"+t.Value }) {
+		if !slices.ContainsFunc(tags, func(t tagJSON) bool { return want == t.Name || want == t.Name+":"+t.Value }) {
 			return false
 		}
 	}

@@ -1,6 +1,7 @@
 package birdtest
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -11,6 +12,7 @@ type message struct {
 	serial      int
 	view        messageJSON
 	recipients  []*recipient
+	canceledAt  time.Time
 	placeholder bool // a recipient is at a domain that Bird refuses
 }
 
@@ -20,6 +22,8 @@ type recipient struct {
 	events   []eventJSON // by time, future ones too
 }
 
+const sandboxDomain = "@messagebird.dev"
+
 // fate returns the steps after acceptance. Any address but the sandbox's
 // special ones is delivered.
 func fate(address string) []eventJSON {
@@ -27,7 +31,10 @@ func fate(address string) []eventJSON {
 		return eventJSON{Type: "email." + status, BounceClass: class, troubleJSON: trouble}
 	}
 	processed, delivered := eventJSON{Type: "email.processed"}, eventJSON{Type: "email.delivered"}
-	name, _ := strings.CutSuffix(strings.ToLower(address), "@messagebird.dev")
+	name, inSandbox := strings.CutSuffix(strings.ToLower(address), sandboxDomain)
+	if inSandbox {
+		name, _, _ = strings.Cut(name, "+") // a label changes nothing
+	}
 	switch name {
 	case "bounce", "hardbounce":
 		return []eventJSON{processed, step("bounced", 10, troubleJSON{BounceType: "hard", BounceCode: "550", BounceDescription: "no such mailbox"})}
@@ -54,10 +61,15 @@ func (m *message) plan(deliveryTime time.Duration) {
 	}
 	for _, r := range m.recipients {
 		r.events = append([]eventJSON{{Type: "email.accepted"}}, fate(r.address.Email)...)
+		if !m.view.ScheduledAt.IsZero() {
+			r.events = slices.Insert(r.events, 0, eventJSON{Type: "email.scheduled"})
+		}
 		for i := range r.events {
 			event := &r.events[i]
 			event.ID, event.RecipientID, event.OccurredAt = newID("ev"), r.id, start.Add(deliveryTime)
 			switch event.Type {
+			case "email.scheduled":
+				event.OccurredAt = m.CreatedAt
 			case "email.accepted":
 				event.OccurredAt = start
 			case "email.processed":
@@ -67,10 +79,18 @@ func (m *message) plan(deliveryTime time.Duration) {
 	}
 }
 
+// cancel replaces all that was to happen after the scheduling.
+func (m *message) cancel(now time.Time) {
+	m.Canceled, m.canceledAt = true, now
+	for _, r := range m.recipients {
+		r.events = append(r.events[:1], eventJSON{ID: newID("ev"), Type: "email.canceled", OccurredAt: now, RecipientID: r.id})
+	}
+}
+
 // past returns the events of r that have happened.
 func (m *message) past(r *recipient, now time.Time) []eventJSON {
 	n := 0
-	for !m.Canceled && n < len(r.events) && !r.events[n].OccurredAt.After(now) {
+	for n < len(r.events) && !r.events[n].OccurredAt.After(now) {
 		n++
 	}
 	return r.events[:n]
@@ -81,6 +101,10 @@ func (m *message) recipientAt(r *recipient, now time.Time) recipientJSON {
 	for _, event := range m.past(r, now) {
 		row.Status, row.troubleJSON = strings.TrimPrefix(event.Type, "email."), event.troubleJSON
 		switch row.Status {
+		case "scheduled": // these two are statuses of the message only
+			row.Status = "accepted"
+		case "canceled":
+			row.Status = "rejected"
 		case "processed":
 			row.ProcessedAt = &event.OccurredAt
 		case "delivered":
@@ -101,6 +125,8 @@ func (m *message) at(now time.Time) messageJSON {
 		}
 		if row.DeliveredAt != nil {
 			view.DeliveredCount++
+		}
+		if view.DeliveredCount == len(m.recipients) {
 			view.DeliveredAt = row.DeliveredAt
 		}
 	}

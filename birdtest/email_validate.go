@@ -3,6 +3,8 @@ package birdtest
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
+	"mime"
 	"net/mail"
 	"path"
 	"regexp"
@@ -21,9 +23,15 @@ var (
 	templatePattern    = idPattern("emt")
 	brandPattern       = idPattern("bnd")
 
-	// Bird's full lists of these two are not confirmed.
-	reservedHeaders = []string{"from", "to", "cc", "bcc", "reply-to", "subject", "return-path", "dkim-signature"}
-	executables     = []string{".exe", ".bat", ".cmd", ".js", ".sh", ".vbs"}
+	// Bird's full lists of these are not confirmed.
+	reservedHeaders = []string{"from", "to", "cc", "bcc", "reply-to", "subject", "return-path", "dkim-signature",
+		"content-type", "content-transfer-encoding", "received"}
+	executableTypes = []string{
+		"application/x-msdownload", "application/x-msdos-program", "application/vnd.microsoft.portable-executable", "application/x-executable",
+		"application/x-dosexec", "application/x-sh", "application/x-shellscript", "text/x-shellscript", "application/x-bat",
+		"application/javascript", "application/x-javascript", "text/javascript", "text/vbscript",
+	}
+	executables = []string{".exe", ".bat", ".cmd", ".js", ".sh", ".vbs"}
 
 	categories = []string{"marketing", "transactional"}
 )
@@ -42,11 +50,13 @@ func readMessage(v value, now time.Time) *message {
 		view.ReplyTo = append(view.ReplyTo, readAddress(item))
 	}
 	m.readContent(o)
-	readHeaders(o.take("headers"))
 	view.Tags = readTags(o.take("tags"))
 	view.Metadata = o.take("metadata").freeForm(2 << 10)
 	view.Reference = o.take("reference").text(1, 255)
-	view.Category = cmp.Or(o.take("category").oneOf(categories...), "marketing")
+	category := o.take("category")
+	view.Category = cmp.Or(category.oneOf(categories...), "marketing")
+	// A template has a category of its own, which the stand-in does not know.
+	readHeaders(o.take("headers"), view.Category == "marketing" && (category.present() || view.TemplateID == nil))
 	view.TrackOpens, view.TrackClicks = o.take("track_opens").flag(), o.take("track_clicks").flag()
 	o.take("ip_pool_id").matching(ipPoolPattern)
 	if brand := o.take("brand_id"); string(brand.raw) != "null" {
@@ -60,12 +70,28 @@ func readMessage(v value, now time.Time) *message {
 		if ahead := at.Sub(now); ahead < 30*time.Second || ahead > 30*24*time.Hour {
 			scheduled.refuse("must be 30 seconds to 30 days ahead")
 		}
+		if sizeWithoutContent(v) > 31<<10 {
+			scheduled.refuse("needs all but the bodies and the files' contents to fit in 31 KB")
+		}
 		view.ScheduledAt = at.UTC()
 	}
 	o.close()
 
 	m.From, m.Subject, m.Category, m.Reference = view.From.Email, view.Subject, view.Category, view.Reference
 	return m
+}
+
+func sizeWithoutContent(message value) int {
+	var content struct {
+		HTML, Text  json.RawMessage
+		Attachments []struct{ Content json.RawMessage }
+	}
+	_ = json.Unmarshal(message.raw, &content) // what does not fit is refused elsewhere
+	size := len(message.raw) - len(content.HTML) - len(content.Text)
+	for _, file := range content.Attachments {
+		size -= len(file.Content)
+	}
+	return size
 }
 
 func readAddress(v value) addressJSON {
@@ -135,7 +161,7 @@ func readParameters(v value) []byte {
 	return parameters
 }
 
-func readHeaders(v value) {
+func readHeaders(v value, marketing bool) {
 	headers := v.object()
 	if len(headers.members) > 25 {
 		v.refuse("must have at most 25 items")
@@ -144,6 +170,9 @@ func readHeaders(v value) {
 		header := headers.take(name)
 		if header.line(0, 998); slices.Contains(reservedHeaders, strings.ToLower(name)) {
 			header.refuse("is a reserved header")
+		}
+		if marketing && slices.Contains([]string{"list-unsubscribe", "list-unsubscribe-post"}, strings.ToLower(name)) {
+			header.refuse("is Bird's to set on marketing mail")
 		}
 	}
 }
@@ -164,7 +193,8 @@ func readTags(v value) (tags []tagJSON) {
 func (m *message) readAttachment(v value) {
 	o := v.object()
 	file := Attachment{Filename: o.take("filename").required().text(1, 255), ContentType: o.take("content_type").text(0, 998)}
-	if slices.Contains(executables, strings.ToLower(path.Ext(file.Filename))) {
+	mediaType, _, _ := mime.ParseMediaType(file.ContentType)
+	if slices.Contains(executables, strings.ToLower(path.Ext(file.Filename))) || slices.Contains(executableTypes, mediaType) {
 		v.refuse("is an executable or a script")
 	}
 	content, ok := o.take("content").required(), false

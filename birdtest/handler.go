@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -117,6 +118,9 @@ func (s *Server) respond(w http.ResponseWriter, x *exchange, answer reply) {
 func hangUp() { panic(http.ErrAbortHandler) }
 
 func (s *Server) answer(x *exchange) reply {
+	if strings.HasPrefix(x.URL.Path, filesPath) && x.URL.Query().Has("signature") {
+		return s.serveFile(x)
+	}
 	if refusal, ok := s.authenticate(x); !ok {
 		return refusal
 	}

@@ -55,6 +55,11 @@ func (f *filters) unless(answer reply) reply {
 	for _, name := range slices.Sorted(maps.Keys(f.query)) {
 		f.refuse(name, "is not a known parameter")
 	}
+	if len(f.query) > 0 {
+		failure := f.x.failure(errUndeclared, "The query has a parameter that this endpoint does not declare.")
+		failure.Details = f.found
+		return failure.reply()
+	}
 	if len(f.found) > 0 {
 		return f.x.invalid(f.found)
 	}

@@ -26,6 +26,8 @@ type config struct {
 	workspaces   map[string]string // from an API key to the one whose workspace it shares
 	faults       func(Request) Fault
 	webhook      *subscriber
+	disorder     *disorder
+	openWindow   bool
 }
 
 func set(change func(*config)) Option {
@@ -55,14 +57,14 @@ func WithWeakIdempotency() Option { return set(func(c *config) { c.weak = true }
 // read by id gives 404.
 func WithListLag(d time.Duration) Option { return set(func(c *config) { c.lag = d }) }
 
-// WithDeliveryTime sets how long an email or a call takes to reach its final
+// WithDeliveryTime sets how long a message or a call takes to reach its final
 // status; 100 ms by default.
 func WithDeliveryTime(d time.Duration) Option {
 	return set(func(c *config) { c.deliveryTime = max(d, 0) })
 }
 
 // WithCallResult ends every call to a number with a final status. Other calls
-// are answered.
+// are answered. As with Bird, a leg that is busy or canceled reads as failed.
 func WithCallResult(to string, status bird.VoiceLegStatus) Option {
 	return func(c *config) error {
 		if !slices.Contains(finalLegStatuses, string(status)) {
@@ -91,10 +93,12 @@ func WithMemoryLimit(bytes int) Option {
 }
 
 // WithQuota allows each workspace limit requests per window under a policy:
-// "email_send", "email_batch", "list", "read" or "write". A window is whole
+// "email_send", "email_batch", "sms_send", "sms_batch", "whatsapp_send", "list",
+// "read" or "write". A window is whole
 // seconds, and starts with its first request. By default nothing is limited.
 //
-// Creating a call counts as "write" here; Bird's policy for it is not confirmed.
+// Creating a call and Verify count as "write" here. Bird's policies for those, and for
+// SMS batches, are not confirmed.
 func WithQuota(policy string, limit int, window time.Duration) Option {
 	return func(c *config) error {
 		switch {

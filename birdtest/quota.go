@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-var policies = []string{"email_send", "email_batch", "list", "read", "write"}
+var policies = []string{"email_send", "email_batch", "sms_send", "sms_batch", "whatsapp_send", "list", "read", "write"}
 
 type quota struct {
 	limit  int

@@ -39,15 +39,17 @@ type errorKind struct {
 const unknownCode = "E00000"
 
 var (
-	errValidation  = errorKind{http.StatusUnprocessableEntity, "E01001", "ValidationError"}
-	errBadRequest  = errorKind{http.StatusBadRequest, "E01002", "InvalidRequest"}
-	errRateLimited = errorKind{http.StatusTooManyRequests, "E01003", "RateLimited"}
-	errInProgress  = errorKind{http.StatusConflict, "E01004", "RequestInProgress"}
-	errKeyReuse    = errorKind{http.StatusConflict, "E01005", "IdempotencyKeyReuse"}
-	errMisdirected = errorKind{http.StatusMisdirectedRequest, "E01010", "MisdirectedRequest"}
-	errCursor      = errorKind{http.StatusUnprocessableEntity, "E01012", "InvalidCursor"}
-	errUnavailable = errorKind{http.StatusServiceUnavailable, "E01033", "IdempotencyUnavailable"}
-	errPlaceholder = errorKind{http.StatusUnprocessableEntity, unknownCode, "RecipientDomainNotAllowed"}
+	errValidation   = errorKind{http.StatusUnprocessableEntity, "E01001", "ValidationError"}
+	errBadRequest   = errorKind{http.StatusBadRequest, "E01002", "InvalidRequest"}
+	errRateLimited  = errorKind{http.StatusTooManyRequests, "E01003", "RateLimited"}
+	errInProgress   = errorKind{http.StatusConflict, "E01004", "RequestInProgress"}
+	errKeyReuse     = errorKind{http.StatusConflict, "E01005", "IdempotencyKeyReuse"}
+	errMisdirected  = errorKind{http.StatusMisdirectedRequest, "E01010", "MisdirectedRequest"}
+	errCursor       = errorKind{http.StatusUnprocessableEntity, "E01012", "InvalidCursor"}
+	errUndeclared   = errorKind{http.StatusUnprocessableEntity, "E01029", "UndeclaredParameter"} // the name is not confirmed
+	errClientClosed = errorKind{499, "E01036", "ClientClosedRequest"}                            // nor is this one
+	errUnavailable  = errorKind{http.StatusServiceUnavailable, "E01033", "IdempotencyUnavailable"}
+	errPlaceholder  = errorKind{http.StatusUnprocessableEntity, unknownCode, "RecipientDomainNotAllowed"}
 
 	errorTypes = map[int]string{
 		400: "bad_request", 401: "auth", 402: "billing", 403: "permission", 404: "not_found",
@@ -88,7 +90,7 @@ func (x *exchange) failure(kind errorKind, message string) errorJSON {
 // refusal is an error for which the status is all that there is to go by.
 func (x *exchange) refusal(status int, message string) reply {
 	kind := errorKind{status, unknownCode, strings.ReplaceAll(cmp.Or(http.StatusText(status), "Error"), " ", "")}
-	for _, known := range []errorKind{errValidation, errBadRequest, errRateLimited, errMisdirected} {
+	for _, known := range []errorKind{errValidation, errBadRequest, errRateLimited, errMisdirected, errClientClosed} {
 		if known.status == status {
 			kind = known
 		}

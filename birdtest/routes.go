@@ -46,6 +46,26 @@ func (s *Server) routes() {
 	s.route("GET /v1/email/messages/{id}/events", "list", s.withMessage(listEvents))
 	s.route("GET /v1/email/messages/{id}/content", "read", s.withMessage(getContent))
 
+	s.route("POST /v1/sms/messages", "sms_send", s.sendSMS)
+	s.route("POST /v1/sms/batches", "sms_batch", s.sendSMSBatch)
+	s.route("GET /v1/sms/messages", "list", s.listSMS)
+	s.route("POST /v1/whatsapp/messages", "whatsapp_send", s.sendWhatsApp)
+	s.route("GET /v1/whatsapp/messages", "list", s.listWhatsApp)
+	for _, channel := range []string{"sms", "whatsapp"} {
+		one := "GET /v1/" + channel + "/messages/{id}"
+		s.route(one, "read", s.withText(channel, getText))
+		s.route(one+"/events", "list", s.withText(channel, listTextEvents))
+		s.route(one+"/media/{media}", "read", s.withText(channel, s.locateMedia))
+	}
+	s.route("POST /v1/whatsapp/messages/{id}/read", "write", s.answering(markRead))
+	s.route("PUT /v1/whatsapp/messages/{id}/reaction", "write", s.answering(react))
+	s.route("DELETE /v1/whatsapp/messages/{id}/reaction", "write", s.answering(react))
+	s.route("GET /v1/whatsapp/messages/{id}/reaction-events", "list", s.withText("whatsapp", listReactions))
+
+	s.route("POST /v1/verify/verifications", "write", s.createVerification)
+	s.route("POST /v1/verify/verifications/next-channel", "write", s.nextChannel)
+	s.route("POST /v1/verify/verifications/check", "write", s.checkCode)
+
 	s.route("POST /v1/voice/calls", "write", s.createCall)
 	s.route("GET /v1/voice/legs", "list", s.listLegs)
 	s.route("GET /v1/voice/legs/{id}", "read", s.getLeg)

@@ -58,22 +58,28 @@ type Server struct {
 	stop      context.CancelFunc
 	workers   sync.WaitGroup
 
-	mu        sync.Mutex
-	skew      time.Duration
-	advanced  chan struct{} // closed and replaced by Advance
-	script    []Fault
-	choose    func(Request) Fault
-	downUntil time.Time
-	arrivals  int
-	serial    int // of the last message or call
-	requests  []*Request
-	keys      map[scoped]*keyRecord
-	windows   map[scoped]*window
-	emails    table[*message]
-	calls     table[*call]
-	memory    ledger
-	hooks     []*delivery // by due time
-	hookAdded chan struct{}
+	mu            sync.Mutex
+	skew          time.Duration
+	advanced      chan struct{} // closed and replaced by Advance
+	script        []Fault
+	choose        func(Request) Fault
+	downUntil     time.Time
+	arrivals      int
+	serial        int // of the last message or call
+	requests      []*Request
+	keys          map[scoped]*keyRecord
+	windows       map[scoped]*window
+	emails        table[*message]
+	calls         table[*call]
+	sms, whatsApp table[*text]
+	files         table[file]
+	codes         table[Code]
+	fates         map[scoped][]string  // by channel and recipient
+	wroteAt       map[scoped]time.Time // by contact
+	subjects      map[scoped]*subject
+	memory        ledger
+	hooks         []*delivery // by due time
+	hookAdded     chan struct{}
 }
 
 // scoped is a name within one workspace.
@@ -102,6 +108,9 @@ func Start(opts ...Option) (*Server, error) {
 		advanced:  make(chan struct{}),
 		keys:      map[scoped]*keyRecord{},
 		windows:   map[scoped]*window{},
+		fates:     map[scoped][]string{},
+		wroteAt:   map[scoped]time.Time{},
+		subjects:  map[scoped]*subject{},
 		hookAdded: make(chan struct{}, 1),
 	}
 	for _, opt := range opts {

@@ -100,6 +100,40 @@ func (v value) integer(least, most int) {
 	}
 }
 
+func (v value) number(least, most float64) {
+	if n, ok := decode[float64](v, "a number"); ok && (n < least || n > most) {
+		v.refuse("must be from %v to %v", least, most)
+	}
+}
+
+var anyID = idPattern("[a-z]+")
+
+func (v value) id(prefix string) string {
+	s, ok := decode[string](v, "a string")
+	if ok && (!anyID.MatchString(s) || !strings.HasPrefix(s, prefix+"_")) {
+		v.refuse("must be an id that starts with %s_", prefix)
+	}
+	return s
+}
+
+// objects reads each item of an array, and refuses the members that read leaves.
+func (v value) objects(fewest, most int, read func(object)) {
+	for _, item := range v.list(fewest, most) {
+		o := item.object()
+		read(o)
+		o.close()
+	}
+}
+
+// oneMessage and batchOfMessages find the messages in a body.
+func oneMessage(body value) []value { return []value{body} }
+
+func batchOfMessages(body value) []value {
+	o := body.object()
+	defer o.close()
+	return o.take("messages").required().list(1, 100)
+}
+
 // flag reads a boolean that is true by default.
 func (v value) flag() bool {
 	on, ok := decode[bool](v, "a boolean")
@@ -151,6 +185,13 @@ func (o object) take(name string) value {
 	raw := o.members[name]
 	delete(o.members, name)
 	return value{o.path + "." + name, raw, o.found}
+}
+
+// texts takes optional members that are strings.
+func (o object) texts(longest int, names ...string) {
+	for _, name := range names {
+		o.take(name).text(0, longest)
+	}
 }
 
 // remaining names the members not yet taken.

@@ -81,6 +81,9 @@ func (s *Server) createCall(x *exchange) reply {
 	s.serial++
 	c.serial, c.CreatedAt, c.result = s.serial, s.now().Truncate(time.Millisecond), s.config.callResults[c.To]
 	c.ends = c.CreatedAt.Add(s.config.deliveryTime)
+	if c.result == "busy" || c.result == "canceled" {
+		c.result = "failed" // as Bird reports an outbound leg
+	}
 	if c.result == "" || c.result == "answered" {
 		c.result, c.answers = "answered", c.CreatedAt.Add(s.config.deliveryTime/2)
 	}
@@ -137,7 +140,7 @@ func (c *call) at(now time.Time) legJSON {
 // call a session.
 func (x *exchange) olderNames() bool { return strings.HasPrefix(x.URL.Path, "/v1/voice/calls") }
 
-func (x *exchange) named(leg legJSON) legJSON {
+func (x *exchange) legFor(leg legJSON) legJSON {
 	if x.olderNames() {
 		leg.CallID, leg.SessionID = "", leg.CallID
 	}
@@ -151,7 +154,7 @@ func (s *Server) getLeg(x *exchange) reply {
 	if c == nil || !s.visible(x, c.WorkspaceID, c.CreatedAt, now) {
 		return x.refusal(http.StatusNotFound, "No such leg.")
 	}
-	return x.filters().unless(jsonReply(http.StatusOK, x.named(c.at(now))))
+	return x.filters().unless(jsonReply(http.StatusOK, x.legFor(c.at(now))))
 }
 
 func (s *Server) listLegs(x *exchange) reply {
@@ -168,7 +171,7 @@ func (s *Server) listLegs(x *exchange) reply {
 		callParam = "session_id"
 	}
 	direction, callID := f.oneOf("direction", []string{"inbound", "outbound"}), f.text(callParam)
-	from, to, number := f.text("from"), f.text("to"), f.text("number")
+	from, to, number := wholeNumber(f.text("from")), wholeNumber(f.text("to")), f.text("number")
 	after, before := f.time("started_after"), f.time("started_before")
 	sip := f.text("sip_trunk_id") + f.text("tag") // which no created call has
 
@@ -182,8 +185,16 @@ func (s *Server) listLegs(x *exchange) reply {
 			(strings.Contains(c.From, number) || strings.Contains(c.To, number)) &&
 			!c.CreatedAt.Before(after) && (before.IsZero() || !c.CreatedAt.After(before)) &&
 			slices.Contains(statuses, c.at(now).Status) {
-			rows = append(rows, row[legJSON]{-c.serial, func() legJSON { return x.named(c.at(now)) }})
+			rows = append(rows, row[legJSON]{-c.serial, func() legJSON { return x.legFor(c.at(now)) }})
 		}
 	}
 	return page(f, rows)
+}
+
+// wholeNumber takes a filter's number with a +, with 00, or bare.
+func wholeNumber(filter string) string {
+	if filter == "" {
+		return ""
+	}
+	return "+" + strings.TrimPrefix(strings.TrimPrefix(filter, "+"), "00")
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -64,6 +65,37 @@ func withWebhook(endpoint, secret string, transport http.RoundTripper) Option {
 	}
 }
 
+// WithWebhookDisorder delivers events as Bird is reported to: more than once, and in
+// no order. Each goes 1 to copies times under one webhook-id, and each copy is late
+// by up to spread. Equal seeds draw the same numbers.
+func WithWebhookDisorder(seed uint64, copies int, spread time.Duration) Option {
+	return func(c *config) error {
+		if copies < 1 || spread < 0 {
+			return errors.New("disorder needs at least one copy, and a spread that is not negative")
+		}
+		c.disorder = &disorder{rand.New(rand.NewPCG(seed, 0)), copies, spread}
+		return nil
+	}
+}
+
+type disorder struct {
+	random *rand.Rand
+	copies int
+	spread time.Duration
+}
+
+// delays returns how late each copy of an event is. It needs the lock.
+func (d *disorder) delays() []time.Duration {
+	if d == nil {
+		return []time.Duration{0}
+	}
+	delays := make([]time.Duration, 1+d.random.IntN(d.copies))
+	for i := range delays {
+		delays[i] = time.Duration(d.random.Int64N(int64(d.spread) + 1))
+	}
+	return delays
+}
+
 type handlerTransport struct{ http.Handler }
 
 func (t handlerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -78,20 +110,22 @@ type delivery struct {
 	due      time.Time
 	body     []byte
 	attempts int
-	// message is set if canceling it calls the event off.
-	message *message
+	// message is set if canceling it before happensAt calls the event off.
+	message   *message
+	happensAt time.Time
 }
 
-// queue needs the lock.
+// add and queue need the lock.
+func (s *Server) add(d *delivery) {
+	s.queue(d)
+	s.memory.add(len(d.body), func() {
+		s.hooks = slices.DeleteFunc(s.hooks, func(other *delivery) bool { return other == d })
+	})
+}
+
 func (s *Server) queue(d *delivery) {
 	at := sort.Search(len(s.hooks), func(i int) bool { return s.hooks[i].due.After(d.due) })
 	s.hooks = slices.Insert(s.hooks, at, d)
-	if d.id == "" {
-		d.id = newID("msg")
-		s.memory.add(len(d.body), func() {
-			s.hooks = slices.DeleteFunc(s.hooks, func(other *delivery) bool { return other == d })
-		})
-	}
 	select {
 	case s.hookAdded <- struct{}{}:
 	default:
@@ -120,7 +154,7 @@ func (s *Server) dueDelivery() (*delivery, time.Time) {
 		if due := s.hooks[0].due; due.After(s.now()) {
 			return nil, due
 		}
-		if d := shift(&s.hooks); d.message == nil || !d.message.Canceled {
+		if d := shift(&s.hooks); d.message == nil || !d.message.Canceled || d.happensAt.Before(d.message.canceledAt) {
 			return d, time.Time{}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 // The methods in this file need the lock.
 
-// fields is an event's data, whose members differ by type.
+// fields is a JSON object whose members differ from case to case.
 type fields map[string]json.RawMessage
 
 func (f fields) with(more fields) fields {
@@ -17,11 +17,27 @@ func (f fields) with(more fields) fields {
 	return all
 }
 
+// text and raw set a member, unless it is empty.
+func (f fields) text(name, value string) {
+	if value != "" {
+		f[name] = marshal(value)
+	}
+}
+
+func (f fields) raw(name string, value json.RawMessage) {
+	if value != nil {
+		f[name] = value
+	}
+}
+
 var null = json.RawMessage("null")
 
 func (s *Server) announce(kind string, at time.Time, data fields, unlessCanceled *message) {
 	body := marshal(fields{"type": marshal(kind), "timestamp": marshal(at), "data": marshal(data)})
-	s.queue(&delivery{due: at, body: body, message: unlessCanceled})
+	id := newID("msg")
+	for _, delay := range s.config.disorder.delays() {
+		s.add(&delivery{id: id, due: at.Add(delay), body: body, message: unlessCanceled, happensAt: at})
+	}
 }
 
 func (m *message) fields() fields {
@@ -48,7 +64,9 @@ func (s *Server) announceEmail(m *message) {
 			"recipient_role": marshal(r.role), "broadcast_id": null,
 		})
 		for _, event := range r.events {
-			s.announce(event.Type, event.OccurredAt, data.with(event.fields()), m)
+			if event.Type != "email.scheduled" { // that one is announced once, above
+				s.announce(event.Type, event.OccurredAt, data.with(event.fields()), m)
+			}
 		}
 	}
 }

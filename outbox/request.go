@@ -67,10 +67,12 @@ func (r request) halves() []request {
 // pack joins single sends of one channel into as few batches as its limits allow.
 func pack(members []member) (batches []request) {
 	for len(members) > 0 {
-		limits, _ := members[0].op.BatchLimits()
-		n, size := 1, len(members[0].op.Body)
-		for ; n < min(len(members), limits.Messages) && size+len(members[n].op.Body) <= limits.Bytes; n++ {
-			size += len(members[n].op.Body)
+		n, size := 0, 0
+		for ; n < len(members); n++ {
+			limits, _ := members[n].op.BatchLimits()
+			if size += limits.Size; n > 0 && (n >= limits.Messages || size > limits.Bytes) {
+				break
+			}
 		}
 		batches, members = append(batches, request{batch: true, priority: tierNormal}.anew(members[:n:n])...), members[n:]
 	}

@@ -12,7 +12,7 @@ import (
 // EventType names an event. Bird has more than the constants here.
 type EventType string
 
-// The known events. They are untyped, so that they also serve as a
+// The known events of email and voice. They are untyped, so that they also serve as a
 // [bird.EmailEventType].
 const (
 	EmailAccepted         = "email.accepted"
@@ -38,7 +38,7 @@ const (
 	VoiceCallEnded     = "voice_call.ended"
 )
 
-// Event is a verified event. At most one of its four pointers is set, by Type.
+// Event is a verified event. At most one of its pointers is set, by Type.
 // None is for an unknown event, or a test event without data.
 type Event struct {
 	// ID is the webhook-id header, which stays the same when Bird sends the
@@ -53,6 +53,13 @@ type Event struct {
 	Received    *ReceivedData
 	Suppression *SuppressionData
 	Voice       *VoiceData
+
+	SMS                 *SMSData
+	SMSSuppression      *SMSSuppressionData
+	WhatsApp            *WhatsAppData
+	WhatsAppSuppression *WhatsAppSuppressionData
+	WhatsAppGroup       *WhatsAppGroupData
+	Verify              *VerifyData
 
 	// Data is the data as it came, and Body the whole event.
 	Data json.RawMessage
@@ -157,13 +164,15 @@ func decode(id string, body []byte) (*Event, error) {
 		e.Suppression = decodeData[SuppressionData](e.Data)
 	case VoiceCallInitiated, VoiceCallAnswered, VoiceCallEnded:
 		e.Voice = decodeData[VoiceData](e.Data)
+	default:
+		e.decodeChannels()
 	}
 	return e, nil
 }
 
 // decodeData keeps what it can. Refusing an event for one odd field would only
 // have Bird send it again until it gives up.
-func decodeData[T EmailData | ReceivedData | SuppressionData | VoiceData](data json.RawMessage) *T {
+func decodeData[T any](data json.RawMessage) *T {
 	typed := new(T)
 	jsondec.Lenient(data, typed)
 	return typed

@@ -159,3 +159,26 @@ func TestVerify_TakesWhatGatewaysAndEnvFilesMakeOfIt(t *testing.T) {
 	require.ErrorIs(t, err, webhook.ErrUnverified)
 	assert.ErrorContains(t, err, "the body is empty")
 }
+
+func TestVerify_DecodesTheOtherChannelsEventsWithNoFieldLost(t *testing.T) {
+	for _, name := range contracttest.Examples(t, "webhook-[sw]*.json") {
+		if name == "webhook-signature-vector.json" {
+			continue
+		}
+		if event := decoded(t, string(contracttest.Example(t, name))); event.SMS != nil {
+			contracttest.AssertNothingLost(t, event.Data, event.SMS)
+		} else {
+			contracttest.AssertNothingLost(t, event.Data, event.WhatsApp)
+		}
+	}
+	for _, name := range contracttest.Examples(t, "webhook-verify-*.json") {
+		event := decoded(t, string(contracttest.Example(t, name)))
+		contracttest.AssertNothingLost(t, event.Data, event.Verify)
+	}
+}
+
+func TestVerify_DecodesSuppressionsAndJoinRequests(t *testing.T) {
+	assert.Equal(t, "+1", decoded(t, `{"type":"sms_suppression.created","data":{"destination":"+1"}}`).SMSSuppression.Destination)
+	assert.Equal(t, "+2", decoded(t, `{"type":"whatsapp_suppression.created","data":{"address":"+2"}}`).WhatsAppSuppression.Address)
+	assert.Equal(t, "US.1", decoded(t, `{"type":"whatsapp.group.join_request_revoked","data":{"join_request":{"bsuid":"US.1"}}}`).WhatsAppGroup.JoinRequest.BSUID)
+}

@@ -37,6 +37,9 @@ func run() error {
 		delivery = flag.Duration("delivery-time", 100*time.Millisecond, "time until an email or a call is final")
 		hookURL  = flag.String("webhook-url", "", "post signed events to this `URL`")
 		secret   = flag.String("webhook-secret", birdtest.WebhookSecret, "`secret` to sign events with")
+		copies   = flag.Int("webhook-copies", 1, "send each event up to this many `times`")
+		spread   = flag.Duration("webhook-spread", 0, "delay each event by up to this long, so that they come in no order")
+		open     = flag.Bool("whatsapp-open", false, "take any WhatsApp content, as if every contact had just written")
 		memory   = flag.Int("memory", 128, "`MiB` of history to keep; the oldest messages and keys go first")
 	)
 	flag.Var(&script, "script", "`faults` for the first requests, in order, such as drop-after,none,status-before=503\nany of: "+faultNames)
@@ -59,8 +62,11 @@ func run() error {
 	if *weak {
 		opts = append(opts, birdtest.WithWeakIdempotency())
 	}
+	if *open {
+		opts = append(opts, birdtest.WithOpenWhatsAppWindow())
+	}
 	if *hookURL != "" {
-		opts = append(opts, birdtest.WithWebhookURL(*hookURL, *secret))
+		opts = append(opts, birdtest.WithWebhookURL(*hookURL, *secret), birdtest.WithWebhookDisorder(*seed, *copies, *spread))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

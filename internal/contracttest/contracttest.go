@@ -56,7 +56,55 @@ var (
 // Check validates a body against a schema of openapi.json.
 func Check(t *testing.T, schema string, body []byte) error {
 	t.Helper()
-	location := filepath.Join(dir(t), "openapi.json") + "#/components/schemas/" + schema
+	return check(t, filepath.Join(dir(t), "openapi.json"), schema, body)
+}
+
+// Surface returns surface.json, which describes all of Bird's endpoints.
+func Surface(t *testing.T) []byte {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(dir(t), "surface.json"))
+	require.NoError(t, err)
+	return data
+}
+
+var addSurface sync.Once
+
+// CheckSurface validates a body against a schema of surface.json.
+func CheckSurface(t *testing.T, schema string, body []byte) error {
+	t.Helper()
+	const name = "file:///surface.json"
+	data := Surface(t)
+	addSurface.Do(func() {
+		description, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+		require.NoError(t, err)
+		mu.Lock()
+		defer mu.Unlock()
+		require.NoError(t, compiler.AddResource(name, allowNulls(description)))
+	})
+	return check(t, name, schema, body)
+}
+
+// allowNulls rewrites the "nullable" of OpenAPI 3.0 as JSON Schema has it.
+func allowNulls(node any) any {
+	switch node := node.(type) {
+	case []any:
+		for i := range node {
+			node[i] = allowNulls(node[i])
+		}
+	case map[string]any:
+		for name := range node {
+			node[name] = allowNulls(node[name])
+		}
+		if node["nullable"] == true {
+			return map[string]any{"anyOf": []any{node, map[string]any{"type": "null"}}}
+		}
+	}
+	return node
+}
+
+func check(t *testing.T, file, schema string, body []byte) error {
+	t.Helper()
+	location := file + "#/components/schemas/" + schema
 	mu.Lock()
 	defer mu.Unlock()
 	compiler.AssertFormat()

@@ -153,6 +153,13 @@ func (w *Writer) Bool(name string, value *bool) {
 	}
 }
 
+// Flag writes true, and nothing for false.
+func (w *Writer) Flag(name string, on bool) {
+	if on {
+		w.Bool(name, &on)
+	}
+}
+
 // Time writes a time in UTC, unless it is zero.
 func (w *Writer) Time(name string, value time.Time) {
 	if !value.IsZero() {

@@ -5,6 +5,7 @@ package redact
 import (
 	"errors"
 	"net/url"
+	"regexp"
 	"strings"
 )
 
@@ -36,10 +37,31 @@ func Error(err error, rawQuery string) error {
 		location, _, _ := strings.Cut(failed.URL, "?")
 		return &url.Error{Op: failed.Op, URL: location, Err: Error(failed.Err, rawQuery)}
 	}
-	if text := Query(err.Error(), rawQuery); text != err.Error() {
-		return &reworded{text: text, cause: err}
+	return reword(err, Query(err.Error(), rawQuery))
+}
+
+// Word blanks a word in text where it stands alone, and not inside an id or an error code.
+func Word(text, word string) string {
+	alone := regexp.MustCompile(`(^|[^0-9A-Za-z_])` + regexp.QuoteMeta(word) + `([^0-9A-Za-z_]|$)`)
+	for range 2 { // neighbours share the character between them
+		text = alone.ReplaceAllString(text, "${1}[hidden]${2}")
 	}
-	return err
+	return text
+}
+
+// Secret returns err without a word of the request's body.
+func Secret(err error, word string) error {
+	if failed, ok := err.(*url.Error); ok { //nolint:errorlint // Only the outermost error can be rebuilt.
+		return &url.Error{Op: failed.Op, URL: failed.URL, Err: Secret(failed.Err, word)}
+	}
+	return reword(err, Word(err.Error(), word))
+}
+
+func reword(err error, text string) error {
+	if text == err.Error() {
+		return err
+	}
+	return &reworded{text: text, cause: err}
 }
 
 // reworded matches what its cause matches, but does not unwrap to it.

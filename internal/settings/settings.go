@@ -38,8 +38,10 @@ type Settings struct {
 	WorkspaceID string
 	HTTPClient  *http.Client
 
-	Key          string
-	NoKey        bool
+	Key   string
+	NoKey bool
+	// Secret, if set, returns a word of the body that no error may quote.
+	Secret       func() string
 	InDoubtSince time.Time
 	ResponseInto *transport.Response
 

@@ -1,0 +1,228 @@
+package bird_test
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/contracttest"
+	"github.com/oncebird/bird/option"
+)
+
+const shop, contact = "+12025550143", "+12025550178"
+
+var ida = bird.VerifyRecipient{PhoneNumber: contact}
+
+func pickup() bird.SMSSendParams {
+	return bird.SMSSendParams{From: shop, To: contact, Text: "Your order is ready.", Category: bird.CategoryTransactional}
+}
+
+func shipped() bird.WhatsAppSendParams {
+	return bird.WhatsAppSendParams{From: shop, To: contact, Template: "shipped"}
+}
+
+func everySMS() []bird.SMSSendParams {
+	return []bird.SMSSendParams{
+		{
+			From: "Harbor", To: "06 1234 5678", ToCountryCode: "nl", Text: "It’s <ready>", Category: bird.CategoryAuthentication, Reference: "ord/1",
+			Tags: []bird.Tag{{Name: "a", Value: "1"}}, Metadata: map[string]any{"z": 1, "a": "b"}, CostCenter: "shop", ValidityPeriod: time.Hour,
+			SmartEncoding: bird.Ptr(true), IgnoreSuppression: bird.Ptr(false), CallbackURL: "https://shop.acme.dev/sms",
+		},
+		{To: "+1 (202) 555-0178", Template: "bird_code", Language: "nl", Parameters: map[string]any{"code": "1"}},
+		{From: "12345", To: contact, Template: "smt_01m9qysth0br186vbt3g7ffsm6"},
+		{To: contact, MediaURLs: []string{"https://acme.dev/a.png"}, Subject: "Look", MessagingProfileID: "mpr_01m9qysth0br186vbt3g7ffsm6", NoCallback: true},
+		{From: shop, To: contact, Category: bird.CategoryTransactional, Binary: &bird.SMSBinaryParams{UDH: []byte{5, 4}, Data: []byte{0xff}}},
+	}
+}
+
+func everyWhatsApp() map[string]bird.WhatsAppSendParams {
+	const file = "https://acme.dev/file"
+	place, link := &bird.WhatsAppLocation{Longitude: 4.9, Name: "Shop", Address: "Quay 1"}, &bird.WhatsAppLink{Text: "Track", URL: file}
+	yes := bird.WhatsAppButton{QuickReply: &bird.WhatsAppChoice{Slug: "yes", Text: "Yes"}}
+	card := bird.WhatsAppCard{Header: bird.WhatsAppHeader{Type: "image", URL: file}, BodyText: "Chair", Buttons: []bird.WhatsAppButton{{CTAURL: link}}}
+	slide := bird.WhatsAppTemplateCard{Components: []bird.WhatsAppComponent{{Type: "header", Parameters: []bird.WhatsAppParameter{{Type: "document", URL: file, Filename: "a.pdf"}}}}}
+	all := map[string]bird.WhatsAppSendParams{
+		"text":     {Text: "Hi <you>", PreviewURL: true, Reference: "ord/1", Tags: []bird.Tag{{Name: "a", Value: "1"}}, Metadata: map[string]any{"n": 1}},
+		"template": {Template: "shipped", Language: "nl", Parameters: map[string]any{"b": 2, "a": 1}, BidMultiplier: 1.5},
+		"components": {Template: "wat_01m9qysth0br186vbt3g7ffsm6", Components: []bird.WhatsAppComponent{
+			{Type: "body", Parameters: []bird.WhatsAppParameter{{Type: "text", Name: "who", Text: "Ida"}, {Type: "location", Location: place}}},
+			{Type: "carousel", Cards: []bird.WhatsAppTemplateCard{slide, slide}},
+		}},
+		"image": {Image: &bird.WhatsAppMedia{URL: file, Caption: "Look", ID: "only read"}}, "video": {Video: &bird.WhatsAppMedia{URL: file}},
+		"audio": {Audio: &bird.WhatsAppMedia{URL: file, Voice: true}}, "sticker": {Sticker: &bird.WhatsAppMedia{URL: file}},
+		"document": {Document: &bird.WhatsAppMedia{URL: file, Caption: "Yours", Filename: "a.pdf"}}, "location": {Location: place},
+		"buttons": {Interactive: &bird.WhatsAppInteractive{Header: &bird.WhatsAppHeader{Type: "text", Text: "Order"}, BodyText: "Now?", FooterText: "Harbor", Buttons: []bird.WhatsAppButton{yes}}},
+		"list": {Interactive: &bird.WhatsAppInteractive{BodyText: "When?", List: &bird.WhatsAppList{ButtonText: "Pick", Sections: []bird.WhatsAppSection{
+			{Title: "Today", Rows: []bird.WhatsAppChoice{{Slug: "noon", Text: "Noon", Description: "12 to 1"}}},
+		}}}},
+		"link": {Interactive: &bird.WhatsAppInteractive{BodyText: "On its way", CTAURL: link}}, "carousel": {Interactive: &bird.WhatsAppInteractive{BodyText: "New", Cards: []bird.WhatsAppCard{card, card}}},
+		"request": {Interactive: &bird.WhatsAppInteractive{Type: "location_request_message", BodyText: "Where?"}},
+		"contacts": {ContactCards: []bird.WhatsAppContactCard{{
+			Name: bird.WhatsAppContactName{FormattedName: "Dr Ida M Vos Jr", FirstName: "Ida", MiddleName: "M", LastName: "Vos", Prefix: "Dr", Suffix: "Jr"},
+			Org:  bird.WhatsAppContactOrg{Company: "Harbor", Department: "Sales", Title: "Lead"}, Birthday: "1990-05-17", VCard: "only read",
+			PhoneNumbers: []bird.WhatsAppContactPhone{{PhoneNumber: shop, Type: "work"}}, Emails: []bird.WhatsAppContactEmail{{Email: "ida@harbor.dev", Type: "work"}},
+			URLs:      []bird.WhatsAppContactURL{{URL: file, Type: "work"}},
+			Addresses: []bird.WhatsAppContactAddress{{Street: "Quay 1", City: "Delft", State: "ZH", Zip: "2611", Country: "Netherlands", CountryCode: "NL", Type: "work"}},
+		}}},
+	}
+	for name, params := range all {
+		params.From, params.To = shop, "+1 202 555 0178"
+		all[name] = params
+	}
+	return all
+}
+
+type channelGolden struct {
+	op              *bird.Operation
+	request, answer string // schemas
+}
+
+func channelGoldens(t *testing.T, client *bird.Client) map[string]channelGolden {
+	as := func(request, answer string) func(*bird.Operation, error) channelGolden {
+		return func(op *bird.Operation, err error) channelGolden {
+			require.NoError(t, err)
+			return channelGolden{op, request, answer}
+		}
+	}
+	all := map[string]channelGolden{
+		"sms": as("SMSMessageSendRequest", "SMSMessage")(client.SMS.PrepareSend(pickup())),
+		"sms-batch": as("SMSMessageBatchRequest", "SMSMessageBatchResponse")(
+			client.SMS.PrepareSendBatch(bird.SMSSendBatchParams{Messages: everySMS()}, option.WithIdempotencyKey("news/1"), option.WithKeyAsReference())),
+		"verify-create": as("VerificationCreateRequest", "Verification")(client.Verify.PrepareCreate(bird.VerifyCreateParams{
+			To: bird.VerifyRecipient{PhoneNumber: contact, Email: "ida@harbor.dev"}, CodeLength: 8, Channels: []bird.VerifyChannel{"email", "sms"}, Language: "nl",
+			AutofillOrigin: "https://a.acme.dev", AutofillTopLevelOrigin: "https://acme.dev", AndroidAppHash: "FA+9qCX9VSu", Metadata: map[string]any{"n": 1},
+		})),
+		"verify-next": as("VerificationNextChannelRequest", "Verification")(
+			client.Verify.PrepareNextChannel(bird.VerifyNextChannelParams{To: bird.VerifyRecipient{PhoneNumber: contact, Email: "ida@harbor.dev"}})),
+	}
+	for name, params := range everyWhatsApp() {
+		all["whatsapp-"+name] = as("WhatsAppMessageSendRequest", "WhatsAppMessage")(client.WhatsApp.PrepareSend(params))
+	}
+	return all
+}
+
+func TestChannels_EncodingIsFrozen(t *testing.T) {
+	client, _ := mocked(t)
+	for name, g := range channelGoldens(t, client) {
+		want, err := os.ReadFile("testdata/golden/" + name + ".json")
+		require.NoError(t, err)
+		assert.Equal(t, string(want), string(g.op.Body))
+	}
+}
+
+func TestChannels_RequestsAnswersAndEventsKeepToTheContract(t *testing.T) {
+	contracttest.Surface(t)
+	events := make(chan []byte, 1000)
+	receiver := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		events <- body
+	})
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client := srv.Client()
+		srv.ReceiveWhatsApp(contact, shop, "Hello")
+		srv.ReceiveSMS(contact, shop, "Hello")
+		srv.SetSMSFate(contact, "failed", "delivered")
+		srv.SetWhatsAppFate(contact, "delivered", "read")
+		goldens := channelGoldens(t, client)
+		for _, name := range slices.Sorted(maps.Keys(goldens)) {
+			g, answer := goldens[name], new(bird.RawBody)
+			assert.NoError(t, contracttest.CheckSurface(t, g.request, g.op.Body), name)
+			require.NoError(t, client.Submit(t.Context(), g.op, answer), name)
+			assert.NoError(t, contracttest.CheckSurface(t, g.answer, answer.Data), name)
+		}
+		time.Sleep(time.Minute)
+		for path, schema := range map[string]string{
+			"/v1/sms/messages": "SMSMessageList", "/v1/sms/messages/" + srv.SMS()[0].ID + "/events": "SMSEventList",
+			"/v1/whatsapp/messages": "WhatsAppMessageList", "/v1/whatsapp/messages/" + srv.WhatsApp()[0].ID + "/events": "WhatsAppEventList", "/v1/workspace": "Workspace",
+		} {
+			var answer bird.RawBody
+			require.NoError(t, client.Get(t.Context(), path, &answer))
+			assert.NoError(t, contracttest.CheckSurface(t, schema, answer.Data), path)
+		}
+		require.Greater(t, len(events), 70)
+		for len(events) > 0 {
+			event := <-events
+			assert.NoError(t, contracttest.CheckSurface(t, "WebhookEvent", event), "%s", event)
+		}
+	}, birdtest.WithWebhookHandler(receiver, birdtest.WebhookSecret))
+}
+
+func TestChannels_ExamplesDecodeWithNoFieldLost(t *testing.T) {
+	for _, name := range contracttest.Examples(t, "*-response.json") {
+		t.Run(name, func(t *testing.T) {
+			body, ctx := contracttest.Example(t, name), t.Context()
+			client, _ := mocked(t, answer{200, string(body), nil})
+			var parts struct{ Data, Verification json.RawMessage }
+			require.NoError(t, json.Unmarshal(body, &parts))
+			switch is := func(prefix string) bool { return strings.HasPrefix(name, prefix) }; {
+			case is("sms-send"):
+				keeps[*bird.SMSMessage](t, body)(client.SMS.Send(ctx, pickup()))
+			case is("sms-batch"):
+				keeps[*bird.SMSBatch](t, body)(client.SMS.SendBatch(ctx, bird.SMSSendBatchParams{Messages: everySMS()}))
+			case is("sms-list"):
+				keeps[*bird.Page[bird.SMSMessage]](t, body)(client.SMS.ListPage(ctx, bird.SMSListParams{}))
+			case is("sms-events"):
+				contracttest.AssertNothingLost(t, parts.Data, collect(t, client.SMS.Events(ctx, "sms_1", bird.SMSEventsParams{})))
+			case is("whatsapp-send"):
+				keeps[*bird.WhatsAppMessage](t, body)(client.WhatsApp.Send(ctx, shipped()))
+			case is("whatsapp-list"):
+				keeps[*bird.Page[bird.WhatsAppMessage]](t, body)(client.WhatsApp.ListPage(ctx, bird.WhatsAppListParams{}))
+			case is("whatsapp-events"):
+				contracttest.AssertNothingLost(t, parts.Data, collect(t, client.WhatsApp.Events(ctx, "wam_1", bird.WhatsAppEventsParams{})))
+			case is("verify-check-wrong"):
+				_, err := client.Verify.Check(ctx, bird.VerifyCheckParams{To: ida, Code: "123456"})
+				var wrong *bird.CodeError
+				require.ErrorAs(t, err, &wrong)
+				contracttest.AssertNothingLost(t, parts.Verification, wrong.Verification)
+			case is("verify-check"):
+				keeps[*bird.Verification](t, parts.Verification)(client.Verify.Check(ctx, bird.VerifyCheckParams{To: ida, Code: "123456"}))
+			default:
+				keeps[*bird.Verification](t, body)(client.Verify.Create(ctx, bird.VerifyCreateParams{To: ida}))
+			}
+		})
+	}
+}
+
+func TestChannels_RefuseByFieldWhatCanNeverBeRight(t *testing.T) {
+	client, s := mocked(t)
+	refused := func(field string, err error) {
+		assert.ErrorContains(t, err, field)
+		assert.Equal(t, rejected, bird.OutcomeOf(err))
+	}
+	for field, spoil := range map[string]func(*bird.SMSSendParams){
+		"to: is required": func(p *bird.SMSSendParams) { p.To = " " }, "to: holds 'x'": func(p *bird.SMSSendParams) { p.To += " x5" },
+		"from: is required": func(p *bird.SMSSendParams) { p.From = "" }, "text: is required": func(p *bird.SMSSendParams) { p.Text = "" },
+		"category: is required": func(p *bird.SMSSendParams) { p.Category = "" }, "template: cannot": func(p *bird.SMSSendParams) { p.Template = "a" },
+		"validity_period": func(p *bird.SMSSendParams) { p.ValidityPeriod = 600 }, "to_country_code": func(p *bird.SMSSendParams) { p.ToCountryCode = "+31" },
+	} {
+		params := pickup()
+		spoil(&params)
+		_, err := client.SMS.SendBatch(t.Context(), bird.SMSSendBatchParams{Messages: []bird.SMSSendParams{pickup(), params}})
+		refused("messages[1]."+field, err)
+	}
+	for field, params := range map[string]bird.WhatsAppSendParams{
+		"text: is required": {}, "template: cannot go with text": {Text: "a", Template: "b"}, "image.url: is required": {Image: &bird.WhatsAppMedia{}},
+		"sticker.caption": {Sticker: &bird.WhatsAppMedia{URL: "a", Caption: "b"}}, "location.latitude": {Location: &bird.WhatsAppLocation{Latitude: 91}},
+		"interactive.type": {Interactive: &bird.WhatsAppInteractive{}}, "contact_cards[0].name": {ContactCards: make([]bird.WhatsAppContactCard, 1)},
+	} {
+		params.From, params.To = shop, contact
+		_, err := client.WhatsApp.Send(t.Context(), params)
+		refused(field, err)
+	}
+	for field, to := range map[string]bird.VerifyRecipient{"to: needs": {}, "to.phone_number": {PhoneNumber: "2025550178"}, "to.email": {Email: "a@b, c@d"}} {
+		_, err := client.Verify.Create(t.Context(), bird.VerifyCreateParams{To: to})
+		refused(field, err)
+	}
+	assert.Zero(t, s.count())
+}

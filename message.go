@@ -1,0 +1,115 @@
+package bird
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/internal/settings"
+)
+
+// This file has what the channels share.
+
+// Category says what a message is for. It is one type for all channels, each of which
+// takes some of the constants.
+type Category = EmailCategory
+
+// The categories that email lacks.
+const (
+	// CategoryAuthentication is for codes. Bird masks the text of such an SMS on reads.
+	CategoryAuthentication Category = "authentication"
+	// CategoryService is for SMS.
+	CategoryService Category = "service"
+	// CategoryUtility is for WhatsApp templates.
+	CategoryUtility Category = "utility"
+)
+
+// Tag is a label to filter by, on any channel.
+type Tag = EmailTag
+
+// Direction is "outbound" or "inbound".
+type Direction = VoiceDirection
+
+// MessageCost is what an SMS or a WhatsApp message cost. Amounts are decimal strings.
+type MessageCost struct {
+	Amount            string `json:"amount"`
+	CurrencyCode      string `json:"currency_code"`
+	TransactionAmount string `json:"transaction_amount,omitempty"`
+	PassthroughAmount string `json:"passthrough_amount,omitempty"`
+}
+
+var (
+	errRequired      = errors.New("is required")
+	errNeedsTemplate = errors.New("needs a template")
+)
+
+// writeRequired writes a string that cannot be blank.
+func writeRequired(w *jsonenc.Writer, name, value string) {
+	if strings.TrimSpace(value) == "" {
+		w.Fail(name, errRequired)
+	}
+	w.String(name, value)
+}
+
+// writeList writes an array of objects, unless it is empty.
+func writeList[T any](w *jsonenc.Writer, name string, items []T, members func(T)) {
+	if len(items) == 0 {
+		return
+	}
+	w.Array(name)
+	for _, item := range items {
+		w.Object("")
+		members(item)
+		w.End()
+	}
+	w.End()
+}
+
+func writeTags(w *jsonenc.Writer, tags []Tag) {
+	writeList(w, "tags", tags, func(tag Tag) {
+		w.String("name", tag.Name)
+		w.String("value", tag.Value)
+	})
+}
+
+// writeTemplateName writes a template as an id if it has the prefix of one, and else as a slug.
+func writeTemplateName(w *jsonenc.Writer, template, idPrefix, language string) {
+	if strings.HasPrefix(template, idPrefix) {
+		w.String("id", template)
+	} else {
+		w.String("slug", template)
+	}
+	w.Optional("language", language)
+}
+
+// writeBatch writes the body of a batch of n messages.
+func writeBatch(w *jsonenc.Writer, n int, message func(i int)) {
+	w.Object("")
+	if n == 0 {
+		w.Fail("messages", errRequired)
+	}
+	w.Array("messages")
+	for i := range n {
+		message(i)
+	}
+	w.End()
+	w.End()
+}
+
+// reference returns a message's own reference, or else the key if an option asks for it.
+func reference(own, key string, s *settings.Settings) string {
+	if own == "" && (s.KeyAsReference || s.Lookup) {
+		return key
+	}
+	return own
+}
+
+// phone returns a number as Bird wants it, or refuses the body by the field's name.
+func phone(w *jsonenc.Writer, name, number string) string {
+	number, err := pasted.Phone(number)
+	if err != nil {
+		w.Fail(name, err)
+	}
+	return number
+}

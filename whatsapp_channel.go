@@ -1,0 +1,59 @@
+package bird
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/oncebird/bird/internal/jsondec"
+)
+
+const whatsAppPath = "/v1/whatsapp/messages"
+
+var whatsAppChannel = channel{
+	endpoints: []endpoint{
+		{method: http.MethodPost, path: whatsAppPath, kind: sendOne, accepts: acceptsAs[created]},
+		{method: http.MethodPost, path: whatsAppPath + "/*/read", accepts: acceptsStatus(http.StatusAccepted)},
+		{method: http.MethodPut, path: whatsAppPath + "/*/reaction", accepts: acceptsAs[created]},
+		{method: http.MethodDelete, path: whatsAppPath + "/*/reaction", accepts: acceptsStatus(http.StatusAccepted)},
+	},
+	listing: &listing{path: whatsAppPath, hasReference: true, sent: outlineSentWhatsApp, listed: outlineListedWhatsApp},
+}
+
+// userIDPattern matches a business-scoped user id, such as "US.123".
+var userIDPattern = regexp.MustCompile(`^[A-Z]{2}\.`)
+
+// The content is never compared, since Bird does not echo all of it.
+func outlineSentWhatsApp(message json.RawMessage) (outline, bool) {
+	var sent struct {
+		To        string `json:"to"`
+		Reference string `json:"reference"`
+	}
+	if json.Unmarshal(message, &sent) != nil || sent.To == "" {
+		return outline{}, false
+	}
+	o := outline{reference: sent.Reference, recipients: sent.To, filter: query{"direction": {"outbound"}}}
+	switch {
+	case strings.HasPrefix(sent.To, "wag_"):
+		o.filter.add("group_id", sent.To)
+	case userIDPattern.MatchString(sent.To):
+		o.filter.add("bsuid", sent.To)
+	default:
+		o.filter.addPhone("to", sent.To)
+		o.recipients = international(sent.To)
+	}
+	return o, true
+}
+
+func outlineListedWhatsApp(row json.RawMessage) outline {
+	var m WhatsAppMessage
+	if jsondec.Lenient(row, &m); m.Direction == "inbound" {
+		return outline{createdAt: m.CreatedAt}
+	}
+	return outline{
+		id: m.ID, createdAt: m.CreatedAt, reference: m.Reference,
+		recipients: cmp.Or(m.To.GroupID, m.To.PhoneNumber, m.To.BSUID), alias: m.To.BSUID,
+	}
+}
