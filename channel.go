@@ -2,13 +2,19 @@ package bird
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"strings"
 )
 
 // channels is the channel table. Each row is in its channel's own file. The retry
 // loop, the look-ups and the outbox ask it, and name no channel and no path.
-var channels = []*channel{&emailChannel, &smsChannel, &whatsAppChannel, &voiceChannel, &verifyChannel}
+var channels []*channel
+
+// The rows' reads take the road that asks the table, which a declaration would make a cycle.
+func init() {
+	channels = []*channel{&emailChannel, &smsChannel, &whatsAppChannel, &voiceChannel, &verifyChannel}
+}
 
 // channel is what is particular to one way of reaching people.
 type channel struct {
@@ -18,6 +24,10 @@ type channel struct {
 	batch batchRules
 	// listing is nil if Bird lists nothing of it.
 	listing *listing
+	// reports reads what has become of a message. It is nil if that cannot be read.
+	reports func(ctx context.Context, c *Client, id string) ([]DeliveryReport, error)
+	// recipients counts those of a message. It is nil if there is always one.
+	recipients func(message json.RawMessage) int
 	// explain adds what it can to Bird's refusal of one message. It can be nil.
 	explain func(message json.RawMessage) []ErrorDetail
 }

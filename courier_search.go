@@ -27,7 +27,9 @@ type Sought struct {
 type Finding struct {
 	State ListState
 	// IDs has the id of each message that is proven, and is empty in the other places.
-	IDs        []string
+	IDs []string
+	// Repeats has the further ids of a proven message that Bird ran more than once, by its place.
+	Repeats    map[int][]string
 	LookAlikes []string
 	// Provable is set if the list could prove every message.
 	Provable bool
@@ -66,7 +68,7 @@ func (c *Courier) Search(ctx context.Context, op *Operation, q Sought) Finding {
 	}
 	search.doubt.to = latest(search.doubt.to, q.Until)
 	search.allOrNothing = search.allOrNothing && !q.Apart
-	f := Finding{IDs: make([]string, len(search.sent)), Provable: true}
+	f := Finding{IDs: make([]string, len(search.sent)), Repeats: map[int][]string{}, Provable: true}
 	for i := range search.keys {
 		search.keys[i] = q.Keys[min(i, len(q.Keys)-1)]
 		f.Provable = f.Provable && search.keyed(i)
@@ -87,6 +89,9 @@ func (c *Courier) Search(ctx context.Context, op *Operation, q Sought) Finding {
 	}
 	for _, match := range found.matches {
 		f.LookAlikes = append(f.LookAlikes, match.ID)
+		if i := match.Index; match.Exact && search.keyed(i) && match.ID != f.IDs[i] {
+			f.Repeats[i] = append(f.Repeats[i], match.ID)
+		}
 	}
 	switch {
 	case err != nil || !complete && !found.keyListed:
@@ -100,4 +105,9 @@ func (c *Courier) Search(ctx context.Context, op *Operation, q Sought) Finding {
 		f.State = ListHasNothing
 	}
 	return f
+}
+
+// Covers reports whether a time by Bird's clock is one from which proof can be.
+func (q Sought) Covers(t time.Time) bool {
+	return period{from: q.Since, to: latest(q.Since.Add(keyLifetime), q.Until)}.holds(t, 0)
 }

@@ -1,6 +1,7 @@
 package bird
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/fate"
 	"github.com/oncebird/bird/internal/jsondec"
 )
 
@@ -24,9 +26,11 @@ var emailChannel = channel{
 		{method: http.MethodPost, path: emailsPath + "/*/cancel", accepts: acceptsStatus(http.StatusNoContent)},
 	},
 	// 16 MiB stays well under Bird's 20 MB, whichever MB that is.
-	batch:   batchRules{path: emailBatchesPath, messages: 100, bytes: 16 << 20, allOrNothing: true},
-	listing: &listing{path: emailsPath, hasReference: true, sent: outlineSentEmail, listed: outlineListedEmail},
-	explain: explainAddresses,
+	batch:      batchRules{path: emailBatchesPath, messages: 100, bytes: 16 << 20, allOrNothing: true},
+	listing:    &listing{path: emailsPath, hasReference: true, sent: outlineSentEmail, listed: outlineListedEmail},
+	explain:    explainAddresses,
+	reports:    emailReports,
+	recipients: countAddresses,
 }
 
 // emailFields are what an email can be recognized by, in a request or in the list.
@@ -101,6 +105,21 @@ func outlineListedEmail(row json.RawMessage) outline {
 	return f.outline()
 }
 
+// countAddresses counts each address once, in whatever roles it has.
+func countAddresses(message json.RawMessage) int {
+	var f struct{ To, Cc, Bcc []anyAddress }
+	_ = json.Unmarshal(message, &f) // what it cannot read, it does not count
+	all := slices.Concat(f.To, f.Cc, f.Bcc)
+	if len(all) == 1 {
+		return 1
+	}
+	distinct := map[string]bool{}
+	for _, address := range all {
+		distinct[address.bare()] = true
+	}
+	return len(distinct)
+}
+
 // explainAddresses names two common slips that Bird's own error does not. They
 // are not refused before sending, as it is not confirmed that Bird refuses them.
 func explainAddresses(message json.RawMessage) (details []ErrorDetail) {
@@ -126,4 +145,17 @@ func explainAddresses(message json.RawMessage) (details []ErrorDetail) {
 		}
 	}
 	return details
+}
+
+func emailReports(ctx context.Context, c *Client, id string) (reports []DeliveryReport, err error) {
+	for r, err := range c.Email.Recipients(ctx, id) {
+		if err != nil {
+			return nil, err
+		}
+		reports = append(reports, DeliveryReport{
+			MessageID: id, RecipientID: r.ID, Address: r.Recipient, Status: string(r.Status), At: latest(r.ProcessedAt, r.DeliveredAt),
+			Reason: strings.TrimSpace(r.BounceCode + " " + r.BounceDescription + " " + string(r.RejectionReason)),
+		}.meaning(fate.Of.Email)...)
+	}
+	return reports, nil
 }

@@ -2,12 +2,14 @@ package bird
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"net/http"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/oncebird/bird/internal/fate"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/pasted"
 )
@@ -26,6 +28,7 @@ var smsChannel = channel{
 	// replay. Nothing says that a 5xx cannot leave a batch partly queued.
 	batch:   batchRules{path: smsBatchesPath, messages: 100, bytes: 250 << 10, size: smsAnswerSize},
 	listing: &listing{path: smsPath, hasReference: true, sent: outlineSentSMS, listed: outlineListedSMS},
+	reports: smsReports,
 }
 
 // smsAnswerSize is a generous guess at what a message adds to the answer to a batch.
@@ -80,4 +83,16 @@ func outlineListedSMS(row json.RawMessage) outline {
 		return outline{createdAt: listed.CreatedAt}
 	}
 	return outline{id: listed.ID, createdAt: listed.CreatedAt, reference: listed.Reference, recipients: listed.To}
+}
+
+func smsReports(ctx context.Context, c *Client, id string) ([]DeliveryReport, error) {
+	m, err := c.SMS.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	r := DeliveryReport{MessageID: id, Address: m.To, Status: string(m.Status), At: latest(m.CreatedAt, latest(m.SentAt, latest(m.DeliveredAt, m.LastError.OccurredAt)))}
+	if fate.Of.SMS[r.Status].Failed {
+		r.Reason = m.LastError.Code
+	}
+	return r.meaning(fate.Of.SMS), nil
 }

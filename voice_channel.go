@@ -2,9 +2,11 @@ package bird
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 
+	"github.com/oncebird/bird/internal/fate"
 	"github.com/oncebird/bird/internal/jsondec"
 )
 
@@ -18,6 +20,7 @@ var voiceChannel = channel{
 		{method: http.MethodPost, path: callsPath, kind: sendOne, accepts: acceptsAs[created], unconfirmedConflicts: true},
 	},
 	listing: &listing{path: legsPath, sent: outlineSentCall, listed: outlineListedLeg},
+	reports: legReports,
 }
 
 func outlineSentCall(message json.RawMessage) (outline, bool) {
@@ -36,4 +39,15 @@ func outlineListedLeg(row json.RawMessage) outline {
 	var leg VoiceLeg
 	jsondec.Lenient(row, &leg)
 	return outline{id: cmp.Or(leg.CallID, leg.ID), legID: leg.ID, createdAt: leg.StartedAt, sender: leg.From, recipients: leg.To}
+}
+
+func legReports(ctx context.Context, c *Client, id string) ([]DeliveryReport, error) {
+	leg, err := c.Voice.Legs.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return DeliveryReport{
+		MessageID: id, Address: leg.To, Status: string(leg.Status), Reason: string(leg.RejectionReason),
+		At: latest(leg.StartedAt, latest(leg.AnsweredAt, leg.EndedAt)),
+	}.meaning(fate.Of.Voice), nil
 }

@@ -2,11 +2,13 @@ package bird
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 	"regexp"
 	"strings"
 
+	"github.com/oncebird/bird/internal/fate"
 	"github.com/oncebird/bird/internal/jsondec"
 )
 
@@ -20,6 +22,7 @@ var whatsAppChannel = channel{
 		{method: http.MethodDelete, path: whatsAppPath + "/*/reaction", accepts: acceptsStatus(http.StatusAccepted)},
 	},
 	listing: &listing{path: whatsAppPath, hasReference: true, sent: outlineSentWhatsApp, listed: outlineListedWhatsApp},
+	reports: whatsAppReports,
 }
 
 // userIDPattern matches a business-scoped user id, such as "US.123".
@@ -56,4 +59,19 @@ func outlineListedWhatsApp(row json.RawMessage) outline {
 		id: m.ID, createdAt: m.CreatedAt, reference: m.Reference,
 		recipients: cmp.Or(m.To.GroupID, m.To.PhoneNumber, m.To.BSUID), alias: m.To.BSUID,
 	}
+}
+
+func whatsAppReports(ctx context.Context, c *Client, id string) ([]DeliveryReport, error) {
+	m, err := c.WhatsApp.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	r := DeliveryReport{
+		MessageID: id, Address: cmp.Or(m.To.GroupID, m.To.PhoneNumber, m.To.BSUID), Status: string(m.Status), Reason: m.LastError.Code,
+		At: latest(m.CreatedAt, latest(m.SentAt, latest(m.DeliveredAt, m.LastError.OccurredAt))),
+	}
+	if !m.ReadAt.IsZero() && m.To.GroupID == "" {
+		r.Status, r.At = "read", m.ReadAt
+	}
+	return r.meaning(fate.Of.WhatsApp), nil
 }
