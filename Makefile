@@ -1,4 +1,4 @@
-.PHONY: test bench
+.PHONY: test soak bench
 
 # The outbox's tests mostly wait, so more of them run at once than there are CPUs.
 test:
@@ -10,6 +10,10 @@ endif
 ifndef BIRD_TEST_POSTGRES
 	@echo "Skipped: the outbox's tests on PostgreSQL. Set BIRD_TEST_POSTGRES to a URL, or run: scripts/with-postgres make test"
 endif
+
+# 500 kills on each of the two databases.
+soak:
+	go -C outbox test -v -timeout 2h -run TestKillsWithPacking ./internal/crashtest -kills 500
 
 bench:
 	go -C bench run . $(SECTIONS)

@@ -20,7 +20,7 @@ type section struct {
 
 var sections = []section{
 	{"cost", cost}, {"network", network}, {"faults", faults}, {"pacing", pacing}, {"scale", scale}, {"outbox", outboxes},
-	{"backlog", backlogs}, {"outage", outages},
+	{"backlog", backlogs}, {"outage", outages}, {"add", adding}, {"groups", groups},
 }
 
 func main() {

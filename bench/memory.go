@@ -42,6 +42,10 @@ func child(spec string) {
 		s := stores[name](client)
 		must(s.box.EnqueueEmail(ctx, "report", withAttachment(15 << 20)[0]))
 		s.drain(1)
+	case "cancel":
+		must(existing().CancelGroup(ctx, group))
+	case "record":
+		recordAll(existing(), must(strconv.Atoi(words[4])))
 	case "work":
 		awhile, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()

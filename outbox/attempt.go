@@ -21,11 +21,17 @@ func (l *lane) step(held *lease, c *claim) *decision {
 	if err != nil || len(c.members) != max(c.batchSize, 1) || slices.ContainsFunc(c.members, member.damaged) {
 		return l.salvage(held, c)
 	}
+	if !c.inDoubt() && slices.ContainsFunc(c.members, func(m member) bool { return m.unwanted || m.paused }) {
+		return c.setAside()
+	}
 	history := bird.History{Attempts: c.attempts, SoleRun: c.doubts == 1}
 	if c.inDoubt() {
 		op.InDoubtSince = c.earliestLocal(c.doubtSince)
 		d, cleared := l.lookUp(held, c, op)
 		if d != nil {
+			return d
+		}
+		if d := l.unlessWanted(held, c, op); d != nil {
 			return d
 		}
 		history.Cleared = cleared
@@ -42,7 +48,15 @@ func (l *lane) step(held *lease, c *claim) *decision {
 			return c.keep(l.courier.Backoff(c.attempts), err)
 		}
 	}
-	return l.send(held, c, op, history)
+	return l.send(l.config.tracer.Restore(held, pluck(c.members, func(m member) string { return m.trace })), c, op, history)
+}
+
+// setAside puts back, untried, a request with a member that is not to go now. Recording
+// that ends the members that are unwanted, and parks those that are paused.
+func (c *claim) setAside() *decision {
+	d := c.keep(0, nil)
+	d.nextAt, d.paused = c.nextAt, c.members[0].paused && !c.batch
+	return d.unpack()
 }
 
 // send makes one attempt, and decides on its result.
@@ -55,6 +69,9 @@ func (l *lane) send(ctx context.Context, c *claim, op *bird.Operation, history b
 		d.results[0].LegID = trial.LegID
 	case bird.OutcomeConflict:
 		d = c.end(StateUnresolved, err).signaling(signalWorks)
+		for i := range d.results {
+			d.results[i].Conflicted = 1
+		}
 	case bird.OutcomeRejected:
 		d = reject(c, failureOf(err)).signaling(signalWorks)
 	case bird.OutcomeNotExecuted, bird.OutcomeUnknown:
@@ -88,8 +105,9 @@ func (l *lane) postpone(c *claim, op *bird.Operation, trial bird.Trial, err erro
 		d.signal = signalDown
 	case trial.AccountTrouble:
 		l.afterAccountTrouble(c, d, trial.Refusal)
+		return d
 	default: // a refusal of the message, which cannot end the doubt by itself
 		d.signal = signalWorks
 	}
-	return d
+	return d.unpack()
 }

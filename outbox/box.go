@@ -3,7 +3,7 @@
 //
 //	box, err := sqlite.Open(ctx, "outbox.db", client) // or postgres.Open
 //	defer box.Close()
-//	entry, err := box.EnqueueEmail(ctx, "receipt/ord_1", params)
+//	entries, err := box.Add(ctx, outbox.Message{Key: "receipt/ord_1", Params: params})
 //	err = box.Run(ctx) // works until ctx ends
 //
 // An entry is sent under one idempotency key for as long as Bird remembers it,
@@ -55,6 +55,18 @@ type Box struct {
 type TxBox[Tx any] struct {
 	*Box
 	in func(Tx) session
+}
+
+// transactAgain is transact for work that can deadlock with a worker's, as it takes
+// its locks in another order. If the database picks it to give way, it starts again.
+func (b *Box) transactAgain(ctx context.Context, do func(session) error) error {
+	const most = 5
+	for tries := 1; ; tries++ {
+		err := b.transact(ctx, do)
+		if err == nil || tries == most || !b.dialect.Deadlocked(err) {
+			return err
+		}
+	}
 }
 
 // read runs statements that only read, and that have to keep to their indexes.

@@ -1,9 +1,12 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/database"
@@ -16,6 +19,9 @@ const runTime = 30 * time.Second
 type order struct {
 	lane           string
 	doubted, fresh load
+	// packs is how many batches may be made of loose requests, from feeder too.
+	packs  int
+	feeder feeder
 	// probe is set while the lane is held. fromTheBack then asks for the request that
 	// is last in line, in case those in front are the ones that fail.
 	probe, fromTheBack bool
@@ -103,10 +109,17 @@ func (w *worker) claim(ctx context.Context, o order) (claims []*claim, err error
 
 // chooseClaims locks the requests to take: those in doubt, and then the others by priority.
 func chooseClaims(ctx context.Context, tx session, o order, at clock) (chosen []*claim, err error) {
-	tiers, direction := []tier{tierDoubt, tierUrgent, tierNormal, tierBulk}, "ASC"
+	packer, err := newPacker(ctx, tx, o, at)
+	if err != nil {
+		return nil, err
+	}
+	tiers, direction, batchSize := []tier{tierDoubt, tierUrgent, tierNormal, tierBulk}, "ASC", math.MaxInt
 	if o.fromTheBack {
 		slices.Reverse(tiers)
 		direction = "DESC"
+	}
+	if o.probe { // so that a probe puts one entry in doubt, and not a hundred
+		batchSize = 1
 	}
 	for _, t := range tiers {
 		room := &o.fresh
@@ -126,17 +139,27 @@ func chooseClaims(ctx context.Context, tx session, o order, at clock) (chosen []
 				chosen, room.requests, room.bytes = append(chosen, c), room.requests-1, room.bytes-c.size
 			}
 		}
+		for ; t != tierDoubt && o.packs > 0 && room.requests > 0 && room.bytes > 0; o.packs-- {
+			c, err := packer.pack(ctx, o.lane, t, batchSize)
+			if err != nil {
+				return nil, err
+			}
+			if c == nil {
+				break
+			}
+			chosen, room.requests, room.bytes = append(chosen, c), room.requests-1, room.bytes-c.size
+		}
 	}
 	return chosen, nil
 }
 
 const selectClaims = `
-	SELECT wire_key, priority, size, batch_size, restored_at, lease, attempts, in_doubt_since, doubt_until, doubts, list_down_since, next_at
+	SELECT wire_key, priority, packing, size, batch_size, restored_at, lease, attempts, in_doubt_since, doubt_until, doubts, list_down_since, next_at
 	FROM {requests} `
 
 func scanClaim(rows database.Rows) (*claim, error) {
 	var c claim
-	err := rows.Scan(&c.wireKey, &c.priority, &c.size, &c.batchSize, &c.restoredAt, &c.lease,
+	err := rows.Scan(&c.wireKey, &c.priority, &c.packing, &c.size, &c.batchSize, &c.restoredAt, &c.lease,
 		&c.attempts, &c.doubtSince, &c.doubtUntil, &c.doubts, &c.listDownSince, &c.nextAt)
 	if c.batch = c.batchSize > 0; c.lease != "" { // its worker may have sent it until that lease ran out
 		c.doubtUntil = max(c.doubtUntil, c.nextAt)
@@ -144,7 +167,11 @@ func scanClaim(rows database.Rows) (*claim, error) {
 	return &c, err
 }
 
-const selectMembers = `SELECT wire_key, place, state, key, method, path, content_type, digest, body FROM {entries} `
+const selectMembers = `
+	SELECT wire_key, place, state, key, method, path, content_type, digest, priority, packable, group_name, expires_at, trace,
+		CASE WHEN ` + unwanted + ` THEN 1 ELSE 0 END,
+		CASE WHEN group_name = '' THEN 0 ELSE (SELECT count(*) FROM {groups} WHERE name = group_name) END, body
+	FROM {entries} `
 
 type memberRow struct {
 	wireKey string
@@ -154,7 +181,10 @@ type memberRow struct {
 }
 
 func scanMember(rows database.Rows) (r memberRow, err error) {
-	err = rows.Scan(&r.wireKey, &r.place, &r.state, &r.op.Key, &r.op.Method, &r.op.Path, &r.op.ContentType, &r.digest, &r.op.Body)
+	var packable, unwanted, paused int
+	err = rows.Scan(&r.wireKey, &r.place, &r.state, &r.op.Key, &r.op.Method, &r.op.Path, &r.op.ContentType, &r.digest,
+		&r.priority, &packable, &r.group, &r.expiresAt, &r.trace, &unwanted, &paused, &r.op.Body)
+	r.packable, r.unwanted, r.paused = packable == 1, unwanted == 1, paused == 1
 	return r, err
 }
 
@@ -169,7 +199,8 @@ func loadMembers(ctx context.Context, s session, claims []*claim) error {
 	}
 	rows, err := query(ctx, s, scanMember, selectMembers+`WHERE `+unsettled+` AND wire_key {in}$1{end}`,
 		pluck(claims, func(c *claim) string { return c.wireKey }))
-	slices.SortFunc(rows, func(a, b memberRow) int { return a.place - b.place }) // the database would copy each body
+	// The database would copy each body to sort it. What was packed late has one place, and goes by key.
+	slices.SortFunc(rows, func(a, b memberRow) int { return cmp.Or(a.place-b.place, strings.Compare(a.key(), b.key())) })
 	for _, row := range rows {
 		if c := byKey[row.wireKey]; State(row.state) == StatePending {
 			c.members = append(c.members, row.member)

@@ -9,7 +9,8 @@ import (
 // each of its members is in results or in successors.
 type decision struct {
 	claim *claim
-	kept  bool
+	// paused parks a request that is kept.
+	kept, paused bool
 	// progress is for the request that is kept. Its attempts and nextAt are also for successors.
 	progress
 	// failure is nil to leave the last one as it is.
@@ -33,7 +34,13 @@ type result struct {
 
 	Attempts   int   `json:"attempts"`
 	DoubtSince int64 `json:"doubt_since"`
+	DoubtUntil int64 `json:"doubt_until"`
+	Conflicted int   `json:"conflicted"`
+
+	ids []string
 }
+
+func (r *result) setIDs(ids []string) { r.ids, r.IDs = ids, column(ids) }
 
 func newResult(m member, state State, failure *Failure) result {
 	return result{Key: m.key(), State: state, IDs: "null", Failure: column(failure)}
@@ -72,7 +79,7 @@ func (c *claim) idsOf(member int, all []string) []string {
 
 func (d *decision) withIDs(all []string) *decision {
 	for i := range d.results {
-		d.results[i].IDs = column(d.claim.idsOf(i, all))
+		d.results[i].setIDs(d.claim.idsOf(i, all))
 	}
 	return d
 }

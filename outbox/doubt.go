@@ -19,6 +19,8 @@ const listPatience = 15 * time.Minute
 var (
 	errPartlyListed = errors.New("it is not resent, as Bird lists its key on messages that do not prove all of it")
 	errOtherWireKey = errors.New("it was restored from a backup, and may have gone under another wire key")
+	errUnwanted     = errors.New("it was canceled or expired while in doubt, so it is not resent")
+	errRestOfBatch  = errors.New("another message of its batch has settled or is gone, so it is not resent")
 )
 
 // lookUp decides on a request in doubt, or returns nil to have it resent. cleared is
@@ -38,7 +40,7 @@ func (l *lane) lookUp(ctx context.Context, c *claim, op *bird.Operation) (d *dec
 	}
 	switch found.State {
 	case bird.ListProves:
-		return c.end(StateAccepted, nil).withIDs(found.IDs).signaling(signalWorks), false
+		return l.conclude(c, found, errPartlyListed).signaling(signalWorks), false
 	case bird.ListHasKey:
 		return l.lookAgain(c, found, errPartlyListed), false
 	case bird.ListHasNothing:
@@ -56,11 +58,29 @@ func (l *lane) lookUp(ctx context.Context, c *claim, op *bird.Operation) (d *dec
 	return nil, false
 }
 
+// unlessWanted decides on a request that is about to be resent, unless that is still
+// wanted. It reads the ledger again, since the look-up can have taken long.
+func (l *lane) unlessWanted(ctx context.Context, c *claim, op *bird.Operation) *decision {
+	var wanted []int
+	err := l.read(ctx, func(s session) (err error) {
+		wanted, err = query(ctx, s, scanOne[int], `
+			SELECT CASE WHEN `+unwanted+` THEN 0 ELSE 1 END FROM {entries} WHERE `+unsettled+` AND wire_key = $1 AND state NOT IN ('canceled', 'expired')`, c.wireKey)
+		return err
+	})
+	switch {
+	case err != nil, len(wanted) != len(c.members): // an event has settled one
+		return c.keep(l.courier.Backoff(c.attempts), err)
+	case !slices.Contains(wanted, 1):
+		return l.conclude(c, l.search(ctx, c, op, true), errUnwanted)
+	}
+	return nil
+}
+
 // clearAt is when Bird's list should show the request, if it took effect.
 func (l *lane) clearAt(c *claim) int64 { return c.doubtUntil + l.config.listLag.Milliseconds() }
 
 // mayHaveMoved reports whether the ledger can have lost track of the request's wire key.
-func (c *claim) mayHaveMoved() bool { return c.restoredAt != 0 && c.batch }
+func (c *claim) mayHaveMoved() bool { return c.restoredAt != 0 && (c.batch || c.packing != frozen) }
 
 func (l *lane) search(ctx context.Context, c *claim, op *bird.Operation, lookAlikes bool) bird.Finding {
 	// References hold the entries' own keys, whatever the wire key is.
@@ -107,20 +127,29 @@ func (l *lane) conclude(c *claim, found bird.Finding, reason error) *decision {
 	for i, m := range c.members {
 		if ids := c.idsOf(i, found.IDs); len(ids) > 0 && !slices.Contains(ids, "") {
 			d.results[i] = newResult(m, StateAccepted, nil)
-			d.results[i].IDs = column(ids)
+			for place, repeats := range found.Repeats {
+				if place == i || !c.batch {
+					ids = slices.Concat(ids, repeats)
+				}
+			}
+			d.results[i].setIDs(ids)
 		}
 	}
 	return d
 }
 
-// salvage deals with a request whose bytes cannot be rebuilt. Its damaged members
-// are left unresolved, and do not hold up the sound ones.
+// salvage deals with a request whose bytes cannot be rebuilt, as a member is damaged
+// or an event has settled it. Damaged members are left unresolved, and do not hold up
+// the sound ones.
 func (l *lane) salvage(ctx context.Context, c *claim) *decision {
 	sound := *c
 	sound.members = slices.DeleteFunc(slices.Clone(c.members), member.damaged)
-	d := sound.end(StateUnresolved, errDamaged)
+	d, reason := sound.end(StateUnresolved, errDamaged), errDamaged
+	if len(sound.members) == len(c.members) && c.batch {
+		reason = errRestOfBatch
+	}
 	if op, err := sound.operation(); err == nil && c.inDoubt() {
-		if d = l.conclude(&sound, l.search(ctx, &sound, op, true), errDamaged); d.kept {
+		if d = l.conclude(&sound, l.search(ctx, &sound, op, true), reason); d.kept {
 			return d
 		}
 	} else if err == nil {

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,8 @@ type Email struct {
 	Params bird.EmailSendParams
 }
 
-// EnqueueEmail stores an email to be sent under key, which also becomes its
+// EnqueueEmail stores an email to be sent on its own; [Box.Add] is the general form.
+// It goes under key, which also becomes its
 // reference if it has none, so that Bird's list can prove that it went.
 //
 // A known key sends nothing new, and returns its entry. If the email differs from
@@ -76,20 +78,24 @@ func (b *Box) enqueueOne(ctx context.Context, atomic atomically, op *bird.Operat
 	if op == nil {
 		return nil, errors.New("outbox: the operation is nil")
 	}
-	if err := op.Validate(); err != nil {
+	if err := checkOperation(op); err != nil {
 		return nil, fmt.Errorf("outbox: %w", err)
 	}
-	if op.Key == "" || slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, op.Method) {
-		return nil, fmt.Errorf("outbox: %w: only a mutation with a key can be enqueued", bird.ErrInvalidKey)
-	}
-	m := member{*op, digestOf(op)}
+	m := member{}.holding(op)
 	entries, err := b.enqueue(ctx, atomic, []member{m}, func(tx session, stored map[string]*Entry) error {
-		return b.store(ctx, tx, []request{{wireKey: op.Key, members: []member{m}, priority: tierNormal}}, stored)
+		return b.store(ctx, tx, []request{m.alone(op.Key)}, stored)
 	})
 	if entries == nil {
 		return nil, err
 	}
 	return entries[0], err
+}
+
+func checkOperation(op *bird.Operation) error {
+	if op.Key == "" || slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, op.Method) {
+		return fmt.Errorf("%w: only a mutation with a key can be enqueued", bird.ErrInvalidKey)
+	}
+	return cmp.Or((&bird.Operation{Key: op.Key, Method: http.MethodPost, Path: "/key"}).Validate(), op.Validate())
 }
 
 func (b *Box) enqueueEmails(ctx context.Context, atomic atomically, emails []Email) ([]*Entry, error) {
@@ -105,11 +111,11 @@ func (b *Box) enqueueEmails(ctx context.Context, atomic atomically, emails []Ema
 			members[i].op = unsendable(email.Key, err)
 			invalid[email.Key] = failureOf(err)
 		default:
-			members[i] = member{*op, digestOf(op)}
+			members[i] = member{}.holding(op)
 		}
 	}
 	return b.enqueue(ctx, atomic, members, func(tx session, stored map[string]*Entry) error {
-		return b.storeBatches(ctx, tx, members, invalid, stored)
+		return b.storeNew(ctx, tx, members, invalid, stored, pack)
 	})
 }
 

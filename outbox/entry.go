@@ -13,6 +13,8 @@ var (
 	ErrNotFound = errors.New("no such entry")
 	// ErrWrongState means that the entry is not in a state that allows the change.
 	ErrWrongState = errors.New("wrong state")
+	// ErrInDoubt means that the entry is being sent or may have been, and has not settled.
+	ErrInDoubt = errors.New("the entry is in doubt")
 	// ErrSchemaTooNew means that a later release has migrated the database.
 	ErrSchemaTooNew = errors.New("the schema is newer than this release")
 	// ErrWrongWorkspace means that the outbox is bound to another Bird workspace than
@@ -33,9 +35,13 @@ const (
 	// StateUnresolved means that it may have taken effect, and cannot be resent
 	// safely. It is kept until someone calls [Box.Resolve] or [Box.Retry].
 	StateUnresolved State = "unresolved"
+	// StateExpired means that its time ran out. It never took effect, and will not be sent.
+	StateExpired State = "expired"
+	// StateCanceled means that it was taken back. It never took effect, and will not be sent.
+	StateCanceled State = "canceled"
 )
 
-var states = []State{StatePending, StateAccepted, StateRejected, StateUnresolved}
+var states = []State{StatePending, StateAccepted, StateRejected, StateUnresolved, StateExpired, StateCanceled}
 
 // Entry is what the ledger knows of one key. Times are by the database's clock.
 type Entry struct {
@@ -44,8 +50,10 @@ type Entry struct {
 	Method string `json:"method"`
 	Path   string `json:"path"`
 	// IDs are Bird's ids for what it accepted: one, or several for an operation
-	// that is a batch.
+	// that is a batch. A single message has two if Bird is known to have run it twice.
 	IDs []string `json:"ids,omitempty"`
+	// LegID is that of the first leg of a call.
+	LegID string `json:"leg_id,omitempty"`
 	// Failure is why it was rejected or is unresolved, or what last went wrong
 	// while it is pending.
 	Failure *Failure `json:"failure,omitempty"`
@@ -62,7 +70,26 @@ type Entry struct {
 	// ChangedAt is when it entered its state.
 	ChangedAt time.Time `json:"changed_at"`
 
-	digest string
+	Group     string    `json:"group,omitempty"`
+	Priority  Priority  `json:"priority,omitempty"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// CancelWanted is set once Cancel or Erase was called while it was pending.
+	CancelWanted bool `json:"cancel_wanted,omitempty"`
+	// Erased is set once Erase was called. An entry that is still pending is erased when it settles.
+	Erased bool `json:"erased,omitempty"`
+
+	digest                    string
+	recipients                int
+	wasUnresolved, conflicted bool
+	// proof is the time of its doubt, or of its last one.
+	proof proofPeriod
+}
+
+// proofPeriod is when an entry may have taken effect.
+type proofPeriod struct{ Since, Until time.Time }
+
+func (p proofPeriod) Covers(t time.Time) bool {
+	return bird.Sought{Since: p.Since, Until: p.Until}.Covers(t)
 }
 
 // Failure describes an error. All but Message come from Bird's answer, if there was one.
@@ -91,10 +118,12 @@ type Counts struct {
 	Accepted   int `json:"accepted"`
 	Rejected   int `json:"rejected"`
 	Unresolved int `json:"unresolved"`
+	Expired    int `json:"expired"`
+	Canceled   int `json:"canceled"`
 }
 
 // column is the form in which ids, failures and rows of results go to the database.
-func column[T []string | *Failure | []result | []adoption](value T) string {
+func column[T []string | *Failure | []result | []adoption | []link](value T) string {
 	data, _ := json.Marshal(value) // none of these can fail
 	return string(data)
 }

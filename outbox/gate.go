@@ -1,6 +1,11 @@
 package outbox
 
-import "time"
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
 
 const (
 	// holdAfter is how many failures in a row hold a lane.
@@ -33,6 +38,8 @@ type gate struct {
 	// width is how many first attempts can be in flight, up to most.
 	width, most int
 	failures    int
+	// trouble is what the last of those failures was.
+	trouble laneHold
 
 	// While the lane is held, these are the times of the next probes.
 	nextResend, nextFresh time.Time
@@ -95,6 +102,25 @@ func (g *gate) observe(s signal, c *claim, now time.Time) {
 		g.nextFresh, g.freshProbes = now.Add(g.costlyWait), g.freshProbes+1
 	default:
 		g.nextFresh, g.freshProbes = now.Add(g.cheapWait), g.freshProbes+1
+	}
+}
+
+// noteTrouble keeps the kind of the last failure, for Stats.
+func (g *gate) noteTrouble(s signal, f *Failure) {
+	if s == signalWorks {
+		g.trouble = laneHold{}
+	}
+	if f == nil || s != signalAccount && s != signalUnknown && s != signalDown {
+		return
+	}
+	g.trouble = laneHold{HoldOutage, "no answer"}
+	if f.StatusCode != 0 {
+		g.trouble.cause = strings.TrimSpace(fmt.Sprint(f.StatusCode, " ", http.StatusText(f.StatusCode), " ", f.Code))
+	}
+	if f.StatusCode == http.StatusTooManyRequests {
+		g.trouble.why = HoldQuota
+	} else if s == signalAccount {
+		g.trouble.why = HoldAccount
 	}
 }
 

@@ -30,6 +30,10 @@ type lane struct {
 	gate gate
 	// Requests in doubt are counted apart, so that a wait for the list holds up no first attempt.
 	doubted, fresh load
+	// feederName is set once a lane of single sends has asked this one to take its overflow.
+	feederName string
+	// answered is set once Bird has answered in this lane, and so has named any quota.
+	answered bool
 }
 
 // load is an amount of requests.
@@ -54,6 +58,7 @@ func (l *lane) turn() {
 		return
 	}
 	for l.run.Err() == nil {
+		l.offerOverflow()
 		if err := l.startAttempts(); err != nil {
 			l.report("claiming entries", err)
 			sleep(l.run, time.Second)
@@ -65,6 +70,18 @@ func (l *lane) turn() {
 		case <-l.wake:
 		case <-l.run.Done():
 		}
+	}
+}
+
+// offerOverflow gives a turn to the lane of this one's batches, while there is a quota here.
+func (l *lane) offerOverflow() {
+	name, batched := batchLaneOf(l.name)
+	if _, _, limited := l.courier.Room(l.name); batched && limited {
+		batches := l.lane(name)
+		batches.mu.Lock()
+		batches.feederName = l.name
+		batches.mu.Unlock()
+		l.busy.Go(batches.turn)
 	}
 }
 
@@ -86,6 +103,9 @@ func (l *lane) startAttempts() error {
 	for _, c := range claims {
 		l.account(c, +1)
 		l.busy.Go(func() { l.see(c) })
+		if c.packing == packed { // there may be room for more than one claim makes
+			nudge(l.wake)
+		}
 	}
 	return err
 }
@@ -99,8 +119,18 @@ func (l *lane) room() order {
 		doubted: load{resends - l.doubted.requests, maxBytesInFlight - l.doubted.bytes},
 		fresh:   load{fresh - l.fresh.requests, maxBytesInFlight - l.fresh.bytes},
 	}
-	inFlight := l.fresh.requests
+	inFlight, feederName := l.fresh.requests, l.feederName
+	if _, single := batchLaneOf(l.name); !single && (l.answered || inFlight == 0) {
+		o.packs = 1
+		if l.answered {
+			o.packs = maxPacks
+		}
+	}
 	l.mu.Unlock()
+
+	if room, _, limited := l.courier.Room(feederName); limited {
+		o.feeder = feeder{feederName, room}
+	}
 
 	if room, _, limited := l.courier.Room(l.name); limited && room == 0 {
 		return order{}
@@ -155,6 +185,8 @@ func (l *lane) see(c *claim) {
 
 	l.mu.Lock()
 	l.gate.observe(d.signal, c, time.Now())
+	l.gate.noteTrouble(d.signal, d.failure)
+	l.answered = l.answered || d.signal == signalWorks
 	l.mu.Unlock()
 	c.members = nil // so that no body waits in memory for the commit
 	l.decisions <- d

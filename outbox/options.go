@@ -21,13 +21,14 @@ type config struct {
 	backoffMax     time.Duration
 	logger         *slog.Logger
 	callback       func(context.Context, *Entry) error
+	tracer         Tracer
 	mustExist      bool
 }
 
 func configure(opts []Option) (config, error) {
 	c := config{
 		workers: 64, lease: 30 * time.Second, listLag: 10 * time.Second, grace: 10 * time.Second, retention: 30 * 24 * time.Hour,
-		backoffInitial: 500 * time.Millisecond, backoffMax: 2 * time.Minute, logger: slog.Default(),
+		backoffInitial: 500 * time.Millisecond, backoffMax: 2 * time.Minute, logger: slog.Default(), tracer: noTracer{},
 	}
 	for _, opt := range opts {
 		if err := opt(&c); err != nil {
@@ -47,8 +48,8 @@ func checked(valid bool, need string, set func(*config)) Option {
 	}
 }
 
-// WithCallback has [Box.Run] call callback for each entry that is accepted,
-// rejected or left unresolved, one at a time. The call is made at least once: after
+// WithCallback has [Box.Run] call callback for each entry that leaves
+// the pending state, one at a time. The call is made at least once: after
 // an error, a panic or a crash it is made again later. With several workers, give it
 // to all; any of them may get it.
 //
@@ -78,7 +79,32 @@ func WithListLag(d time.Duration) Option {
 	return checked(d >= 0, "WithListLag needs a time that is not negative", func(c *config) { c.listLag = d })
 }
 
-// WithRetention sets how long accepted and rejected entries are kept, and so how
+// WithShutdownGrace sets how long the sends in flight get to finish when [Box.Run]
+// stops; 10 s by default. One that is cut off stays in doubt, for the next worker.
+func WithShutdownGrace(d time.Duration) Option {
+	return checked(d >= 0, "WithShutdownGrace needs a time that is not negative", func(c *config) { c.grace = d })
+}
+
+// Tracer carries something of the context in which a message is enqueued, such as its
+// trace, to the context in which it is sent, also across a restart.
+type Tracer interface {
+	// Capture returns a short text to store with the entries, or none.
+	Capture(ctx context.Context) string
+	// Restore returns the context for one attempt, given the text of each of its entries.
+	Restore(ctx context.Context, captured []string) context.Context
+}
+
+type noTracer struct{}
+
+func (noTracer) Capture(context.Context) string                          { return "" }
+func (noTracer) Restore(ctx context.Context, _ []string) context.Context { return ctx }
+
+// WithTracer sets the tracer. Give it to the boxes that enqueue, and to those that run.
+func WithTracer(tracer Tracer) Option {
+	return checked(tracer != nil, "WithTracer needs a tracer", func(c *config) { c.tracer = tracer })
+}
+
+// WithRetention sets how long entries that are neither pending nor unresolved are kept, and so how
 // long their keys stay known; 30 days by default.
 func WithRetention(d time.Duration) Option {
 	return checked(d > 0, "WithRetention needs a positive time", func(c *config) { c.retention = d })

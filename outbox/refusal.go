@@ -55,15 +55,23 @@ func (l *lane) afterAccountTrouble(c *claim, d *decision, refusal *bird.APIError
 		d.kept, d.successors, d.signal = false, c.halves(), signalNone
 	case refusal.Replayed: // this key will only ever give that refusal
 		d.kept, d.successors = false, c.anew(c.members)
+	case aboutTheAccount(refusal):
+		d.unpack()
 	}
 }
 
-func (l *lane) splitMayHelp(c *claim, refusal *bird.APIError) bool {
+// aboutTheAccount reports whether a refusal cannot be about one message.
+func aboutTheAccount(refusal *bird.APIError) bool {
 	switch refusal.StatusCode {
-	case http.StatusRequestEntityTooLarge:
-		return true
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusMisdirectedRequest, http.StatusTooManyRequests:
-		return false
+		return true
+	}
+	return false
+}
+
+func (l *lane) splitMayHelp(c *claim, refusal *bird.APIError) bool {
+	if tooLarge := refusal.StatusCode == http.StatusRequestEntityTooLarge; tooLarge || aboutTheAccount(refusal) {
+		return tooLarge
 	}
 	// A 403 can be about one message's sender, and a firewall's page about one's content.
 	l.mu.Lock()

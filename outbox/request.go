@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -21,12 +22,49 @@ const (
 	tierUrgent
 	tierNormal
 	tierBulk
+	// tierLoose is for bulk that waits, in the lane of its channel's batches, to be packed.
+	tierLoose
+	// tierPaused is never due.
+	tierPaused
 )
 
 // member is an entry with what it takes to send it. The key is op.Key.
 type member struct {
 	op     bird.Operation
 	digest string
+	terms
+	recipients int
+
+	// The rest is set when it is claimed.
+	// unwanted is set if it is canceled or past its expiry, and paused if its group is.
+	unwanted, paused bool
+	trace            string
+}
+
+// terms are how a message is to be sent. Times are the ledger's, and 0 is none.
+type terms struct {
+	priority             tier
+	packable             bool
+	group                string
+	notBefore, expiresAt int64
+}
+
+// holding returns m with an operation's bytes.
+func (m member) holding(op *bird.Operation) member {
+	m.op, m.digest, m.recipients = *op, digestOf(op), op.Recipients()
+	m.priority = cmp.Or(m.priority, tierNormal)
+	return m
+}
+
+// alone returns the request that sends m by itself, or that waits to be packed.
+func (m member) alone(wireKey string) request {
+	r := request{wireKey: wireKey, members: []member{m}, priority: m.priority}
+	if m.packable {
+		if r.packing = loose; m.priority == tierBulk {
+			r.priority = tierLoose
+		}
+	}
+	return r
 }
 
 func (m member) key() string { return m.op.Key }
@@ -47,6 +85,7 @@ type request struct {
 	// batch is set if the members are single sends that the outbox has joined.
 	batch    bool
 	priority tier
+	packing  packing
 }
 
 // anew returns a request like r for some of its members, under a key that Bird has
@@ -79,7 +118,12 @@ func pack(members []member) (batches []request) {
 	return batches
 }
 
+// size is what the request counts for in memory, or in a batch if it may go in one.
 func (r request) size() (bytes int) {
+	if r.packing == loose {
+		limits, _ := r.members[0].op.BatchLimits()
+		return limits.Size
+	}
 	for _, m := range r.members {
 		bytes += len(m.op.Body)
 	}
@@ -103,7 +147,17 @@ func (r request) operation() (*bird.Operation, error) {
 	return bird.JoinBatch(r.wireKey, sends...)
 }
 
-func (r request) lane() string { return laneOf(&r.members[0].op, r.batch) }
+func (r request) lane() string { return laneOf(&r.members[0].op, r.batch || r.priority == tierLoose) }
+
+// expiresAt is the first of its members' expiries.
+func (r request) expiresAt() (first int64) {
+	for _, m := range r.members {
+		if m.expiresAt != 0 && (first == 0 || m.expiresAt < first) {
+			first = m.expiresAt
+		}
+	}
+	return first
+}
 
 func laneOf(op *bird.Operation, batch bool) string {
 	if limits, ok := op.BatchLimits(); ok && batch {
@@ -119,6 +173,7 @@ type requestRow struct {
 	nextAt   int64
 	attempts int
 	failure  *Failure
+	paused   bool
 	// doubtSince is inherited from an operation that another process may have sent.
 	doubtSince int64
 }
@@ -130,25 +185,25 @@ func insertRequests(ctx context.Context, tx session, all []requestRow) error {
 	for chunk := range slices.Chunk(all, rowsPerStatement) {
 		var args arguments
 		rows := list(chunk, func(r requestRow) string {
-			batchSize, nextAt := 0, "{now}"
+			batchSize, group, nextAt := 0, r.members[0].group, "{now}"
 			if r.batch {
-				batchSize = len(r.members)
+				batchSize, group = len(r.members), ""
 			}
 			if r.nextAt != 0 {
 				nextAt = args.add(r.nextAt)
 			}
-			var doubt string
-			if r.doubtSince == 0 {
-				doubt = args.add(int(r.priority)) + ", 0, 0, 0"
-			} else {
-				doubt = args.add(int(tierDoubt), r.doubtSince, manyDoubts) + ", {now}"
+			place, doubts, doubtUntil := r.priority, 0, "0"
+			if r.doubtSince != 0 {
+				place, doubts, doubtUntil = tierDoubt, manyDoubts, "{now}"
+			} else if r.paused && !r.batch {
+				place = tierPaused
 			}
-			return "(" + args.add(r.wireKey, r.lane(), int(r.priority), r.size(), batchSize, r.attempts, column(r.failure)) +
-				", " + nextAt + ", " + doubt + ", '', 0, " + neverDue + ")"
+			return "(" + args.add(r.wireKey, r.lane(), group, column(r.failure), r.expiresAt(), r.doubtSince, r.size()) + ", " + nextAt + ", " + doubtUntil + ", " +
+				literals(int(place), int(r.priority), int(r.packing), batchSize, r.attempts, doubts) + ", '', 0, " + neverDue + ")"
 		})
 		_, err := tx.exec(ctx, `
-			INSERT INTO {requests} (wire_key, lane, priority, size, batch_size, attempts, failure,
-				next_at, tier, in_doubt_since, doubts, doubt_until, queue, job_id, due_at)
+			INSERT INTO {requests} (wire_key, lane, group_name, failure, expires_at, in_doubt_since, size, next_at, doubt_until,
+				tier, priority, packing, batch_size, attempts, doubts, queue, job_id, due_at)
 			VALUES `+rows, args...)
 		if err != nil {
 			return err

@@ -16,7 +16,8 @@ import (
 // doubt from takenAt, or stays in doubt from earlier. Each entry is then looked for in
 // Bird's list, up to now. One that is not found is resent if that is safe, and is
 // otherwise unresolved. It is not safe after 3 hours of doubt, nor for an entry that
-// the list cannot prove and that may have gone under another wire key, as in a batch.
+// the list cannot prove and that may have gone under another wire key, as in a batch
+// or from [Box.Add].
 func (b *Box) Restored(ctx context.Context, takenAt time.Time) error {
 	if takenAt.UnixMilli() <= 0 {
 		return errors.New("outbox: Restored needs the time at which the backup was taken")

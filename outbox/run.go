@@ -13,7 +13,7 @@ import (
 const writeTimeout = 30 * time.Second
 
 // Run sends what is pending until ctx ends. It then gives the sends in flight
-// 10 seconds to finish, records what is known of them, and returns nil.
+// the time of [WithShutdownGrace] to finish, records what is known of them, and returns nil.
 //
 // It logs the database's errors and rides them out. It returns an error only if it
 // cannot start, or if the outbox turns out not to be its own: [ErrSchemaTooNew] or

@@ -52,7 +52,7 @@ func TestRun_LeavesInDoubtASendThatOutlastsTheGrace(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.srv.Inject(birdtest.StallAfter())
 		r.enqueue("a")
-		stop := r.Start(t)
+		stop := r.db.Open(r.client, outbox.WithShutdownGrace(time.Second)).Start(t)
 		dbtest.Until(t, "it took effect", func() bool { return len(r.srv.Emails()) == 1 })
 		stop()
 		assert.NotZero(t, r.Entry(t, "a").InDoubtSince)

@@ -67,10 +67,48 @@ var migrations = [][]string{{
 	`ALTER TABLE {requests} ADD doubts {integer} NOT NULL DEFAULT 0`,
 	`ALTER TABLE {requests} ADD list_down_since {integer} NOT NULL DEFAULT 0`,
 	`ALTER TABLE {requests} ADD restored_at {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {requests} ADD packing {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {requests} ADD expires_at {integer} NOT NULL DEFAULT 0`, // the first of its entries'
+	`ALTER TABLE {requests} ADD group_name TEXT NOT NULL DEFAULT ''`,     // of an entry on its own
 	`CREATE INDEX bird_outbox_requests_lane ON {requests} (lane, tier, next_at)`,
+	`CREATE INDEX bird_outbox_requests_loose ON {requests} (lane, tier, next_at) WHERE packing = 1`,
+	`CREATE INDEX bird_outbox_requests_expiry ON {requests} (expires_at) WHERE expires_at > 0 AND tier > 0`,
+	`CREATE INDEX bird_outbox_requests_group ON {requests} (group_name, tier) WHERE group_name <> ''`,
 
 	`ALTER TABLE {entries} ADD was_unresolved {integer} NOT NULL DEFAULT 0`,
 	`ALTER TABLE {entries} ADD leg_id TEXT NOT NULL DEFAULT ''`,
+	`ALTER TABLE {entries} ADD priority {integer} NOT NULL DEFAULT 2`,
+	`ALTER TABLE {entries} ADD packable {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {entries} ADD group_name TEXT NOT NULL DEFAULT ''`,
+	`ALTER TABLE {entries} ADD expires_at {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {entries} ADD cancel_wanted {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {entries} ADD erased {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {entries} ADD conflicted {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {entries} ADD recipients {integer} NOT NULL DEFAULT 0`, // 0 if their number is not known
+	`ALTER TABLE {entries} ADD proof_from {integer} NOT NULL DEFAULT 0`, // its last doubt, once it has settled
+	`ALTER TABLE {entries} ADD proof_until {integer} NOT NULL DEFAULT 0`,
+	`ALTER TABLE {entries} ADD trace TEXT NOT NULL DEFAULT ''`,
+	`CREATE INDEX bird_outbox_entries_group ON {entries} (group_name, state, key) WHERE group_name <> ''`,
+
+	`CREATE TABLE {groups} (name TEXT PRIMARY KEY) {table_options}`, // those that are paused
+	`CREATE TABLE {lanes} (name TEXT PRIMARY KEY, held TEXT NOT NULL, held_by TEXT NOT NULL, seen_at {integer} NOT NULL) {table_options}`,
+
+	// Two entries can have one id, as when Bird reuses a verification.
+	`CREATE TABLE {ids} (id TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (id, key)) {table_options}`,
+	`CREATE INDEX bird_outbox_ids_key ON {ids} (key)`,
+	`CREATE TABLE {deliveries} (
+		message_id   TEXT NOT NULL,
+		recipient_id TEXT NOT NULL,
+		address      TEXT NOT NULL,
+		status       TEXT NOT NULL,
+		reason       TEXT NOT NULL,
+		occurred_at  {integer} NOT NULL,
+		fate         TEXT NOT NULL,
+		weight       {integer} NOT NULL, -- a heavier report replaces this one
+		unmatched_at {integer} NOT NULL, -- set if no entry had the id when it came
+		PRIMARY KEY (message_id, recipient_id)
+	) {table_options}`,
+	`CREATE INDEX bird_outbox_deliveries_unmatched ON {deliveries} (unmatched_at) WHERE unmatched_at > 0`,
 
 	`ALTER TABLE {version} ADD workspace TEXT NOT NULL DEFAULT ''`,
 	`ALTER TABLE {version} ADD river_version {integer} NOT NULL DEFAULT 0`,
@@ -137,6 +175,11 @@ func (b *Box) migrate(ctx context.Context, tx session) error {
 	version, err := b.schemaVersion(ctx, tx)
 	if err != nil {
 		return err
+	}
+	if lock := b.dialect.LockLedger; lock != "" && version > 0 && version < len(migrations) {
+		if _, err := tx.exec(ctx, lock); err != nil {
+			return err
+		}
 	}
 	for _, migration := range migrations[version:] {
 		for _, statement := range migration {

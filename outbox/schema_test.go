@@ -85,17 +85,39 @@ func TestOpen_RefusesASchemaNameThatIsNotPlain(t *testing.T) {
 }
 
 // The fixtures were written at schema version 1, and never change.
+// loadFixture fills db with what a release stored, such as "v1".
+func loadFixture(t *testing.T, db *dbtest.DB, version string) {
+	t.Helper()
+	if db.Schema == "" {
+		data, err := os.ReadFile("testdata/" + version + ".sqlite")
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(db.Location, data, 0o600))
+		return
+	}
+	dump, err := os.ReadFile("testdata/" + version + ".postgres.sql")
+	require.NoError(t, err)
+	db.Exec(strings.ReplaceAll(string(dump), "fixture_"+version, db.Schema))
+}
+
+func TestOpen_Version2OpensWholeAndCarriesOn(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+		loadFixture(t, db, "v2")
+		r := newRig(t, db, birdtest.New(t), outbox.WithRetention(1<<63-1))
+		assert.Equal(t, outbox.Counts{Pending: 5, Accepted: 2, Expired: 1, Canceled: 1}, r.Count(t))
+		assert.Equal(t, outbox.DeliveryFailed, r.delivery("bounced").Status)
+		r.add(outbox.Message{Key: "bounced", Params: email("bounced")}) // equal parameters still have equal digests
+		require.NoError(t, r.Resume(t.Context(), "news"))
+
+		assert.Equal(t, outbox.Counts{Accepted: 6, Expired: 1, Canceled: 1, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
+		assert.ElementsMatch(t, []string{"paused", "notice/000", "notice/001"}, r.references())
+		assert.Len(t, r.srv.SMS(), 1)
+	})
+}
+
 func TestOpen_Version1OpensWholeAndCarriesOn(t *testing.T) {
 	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
-		if db.Schema == "" {
-			data, err := os.ReadFile("testdata/v1.sqlite")
-			require.NoError(t, err)
-			require.NoError(t, os.WriteFile(db.Location, data, 0o600))
-		} else {
-			dump, err := os.ReadFile("testdata/v1.postgres.sql")
-			require.NoError(t, err)
-			db.Exec(strings.ReplaceAll(string(dump), "fixture_v1", db.Schema))
-		}
+		loadFixture(t, db, "v1")
 		r := newRig(t, db, birdtest.New(t), outbox.WithRetention(1<<63-1))
 		assert.Equal(t, outbox.Counts{Pending: 5, Accepted: 1, Rejected: 1, Unresolved: 1}, r.Count(t))
 		assert.Regexp(t, "^em_", r.Entry(t, "accepted").IDs[0])

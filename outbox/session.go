@@ -58,6 +58,17 @@ func (a *arguments) add(values ...any) string {
 	return strings.Join(marks, ", ")
 }
 
+// literals spells out numbers, which spares a statement their arguments.
+func literals(numbers ...int) string { return list(numbers, strconv.Itoa) }
+
+// flag is a boolean as both databases store it.
+func flag(on bool) int {
+	if on {
+		return 1
+	}
+	return 0
+}
+
 // list joins what sql writes for each item with commas.
 func list[T any](items []T, sql func(T) string) string {
 	return strings.Join(pluck(items, sql), ", ")

@@ -40,15 +40,16 @@ func (w *worker) sweepAll() {
 	}
 }
 
-// selectDue gives the time until something is due, for each tier of each lane and
-// for the callbacks. It steps through the index, so a backlog costs nothing.
+// selectDue gives the time until something is due, for each tier of each lane, for
+// the expiries and for the callbacks. It steps through the index, so a backlog costs nothing.
 const selectDue = `
 	WITH RECURSIVE lanes (name) AS (
 		SELECT min(lane) FROM {requests}
 		UNION ALL SELECT (SELECT min(lane) FROM {requests} WHERE lane > name) FROM lanes WHERE name IS NOT NULL
-	), tiers (tier) AS (VALUES (0), (1), (2), (3))
+	), tiers (tier) AS (VALUES (0), (1), (2), (3), (4))
 	SELECT 'lane', name, (SELECT min(next_at) FROM {requests} r WHERE r.lane = lanes.name AND r.tier = tiers.tier) - {now}
 		FROM lanes, tiers WHERE name IS NOT NULL
+	UNION ALL SELECT 'expiries', '', min(expires_at) - {now} FROM {requests} WHERE ` + expiring + `
 	UNION ALL SELECT 'callbacks', '', min(notify_at) - {now} FROM {entries} WHERE notify_at > 0`
 
 type due struct {
@@ -74,6 +75,8 @@ func (w *worker) sweep(ctx context.Context) (wait time.Duration, err error) {
 		case *d.millis > 0:
 		case d.kind == "callbacks":
 			nudge(w.callbacksDue)
+		case d.kind == "expiries":
+			nudge(w.expiriesDue)
 		default:
 			w.busy.Go(w.lane(d.lane).turn)
 		}

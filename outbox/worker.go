@@ -24,8 +24,8 @@ type worker struct {
 	busy sync.WaitGroup
 	// decisions is bounded, so that sending stops when recording does.
 	decisions chan *decision
-	// changed wakes the sweep, and callbacksDue whoever makes the callbacks.
-	changed, callbacksDue chan struct{}
+	// changed wakes the sweep, and the sweep wakes the chores that have something due.
+	changed, callbacksDue, expiriesDue chan struct{}
 
 	mu    sync.Mutex
 	lanes map[string]*lane
@@ -34,7 +34,8 @@ type worker struct {
 func newWorker(run context.Context, stop context.CancelCauseFunc, b *Box, courier *bird.Courier) *worker {
 	return &worker{
 		Box: b, courier: courier, run: run, stop: stop, lanes: map[string]*lane{},
-		decisions: make(chan *decision, 4*b.config.workers), changed: make(chan struct{}, 1), callbacksDue: make(chan struct{}, 1),
+		decisions: make(chan *decision, 4*b.config.workers), changed: make(chan struct{}, 1),
+		callbacksDue: make(chan struct{}, 1), expiriesDue: make(chan struct{}, 1),
 	}
 }
 
@@ -59,7 +60,10 @@ func (w *worker) work() error {
 	recorder.Go(w.recordAll)
 	chores.Go(func() { w.watchWorkspace(unconfirmed) })
 	chores.Go(func() { w.repeat("cleaning up", time.Minute, w.clean) })
+	chores.Go(func() { w.repeat("resuming groups", 15*time.Second, w.unparkStragglers) })
 	chores.Go(w.notifyAll)
+	chores.Go(w.expireAll)
+	chores.Go(w.publishAll)
 	w.sweepAll()
 
 	jobsStopped()
@@ -105,6 +109,17 @@ func (w *worker) repeat(doing string, interval time.Duration, do func(context.Co
 	}
 }
 
+func (w *worker) expireAll() {
+	for {
+		select {
+		case <-w.expiriesDue:
+			w.report("expiring entries", w.expire(w.run))
+		case <-w.run.Done():
+			return
+		}
+	}
+}
+
 // watchWorkspace asks again while the workspace is not confirmed, and hourly once
 // it is, since the API key can be rotated.
 func (w *worker) watchWorkspace(err error) {
@@ -128,8 +143,9 @@ func (w *worker) recordAll() {
 	for first := range w.decisions {
 		sleep(w.run, gathering)
 		decisions := []*decision{first}
-		for range len(w.decisions) {
-			decisions = append(decisions, <-w.decisions)
+		for entries := 0; len(w.decisions) > 0 && entries < chunkSize; {
+			d := <-w.decisions
+			decisions, entries = append(decisions, d), entries+max(d.claim.batchSize, 1)
 		}
 		// They are held through an outage of the database, because after a long one
 		// Bird may no longer be asked. The lease still fences a late write.

@@ -48,10 +48,18 @@ func (s schema) Dialect() database.Dialect {
 		Migrating: `SELECT pg_advisory_xact_lock(hashtext('bird outbox migration ` + name + `'));
 			DO 'BEGIN IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = ''` + name + `'') THEN CREATE SCHEMA "` + name + `"; END IF; END';
 			SET LOCAL lock_timeout = '300ms'; SET LOCAL idle_in_transaction_session_timeout = '1min'`,
-		Contended: func(err error) bool {
-			const lockNotAvailable, deadlock = "55P03", "40P01"
-			var failed interface{ SQLState() string }
-			return errors.As(err, &failed) && (failed.SQLState() == lockNotAvailable || failed.SQLState() == deadlock)
-		},
+		LockLedger: "LOCK TABLE {version}, {entries}, {requests}",
+		Contended:  func(err error) bool { return stateOf(err) == lockNotAvailable || stateOf(err) == deadlock },
+		Deadlocked: func(err error) bool { return stateOf(err) == deadlock },
 	}
+}
+
+const lockNotAvailable, deadlock = "55P03", "40P01"
+
+func stateOf(err error) string {
+	var failed interface{ SQLState() string }
+	if errors.As(err, &failed) {
+		return failed.SQLState()
+	}
+	return ""
 }

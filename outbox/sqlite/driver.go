@@ -122,7 +122,7 @@ func (d driver) Dialect() database.Dialect {
 		Now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
 		In:  "IN (SELECT value FROM json_each(", InEnd: "))", Elements: "json_each",
 		HasLedger: "SELECT count(*) FROM sqlite_schema WHERE name = 'bird_outbox_version'",
-		Contended: locked,
+		Contended: locked, Deadlocked: func(error) bool { return false },
 	}
 	if d.opened.path == "" { // its transactions may be deferred ones
 		dialect.WriteLock = "UPDATE {version} SET version = version WHERE 0"

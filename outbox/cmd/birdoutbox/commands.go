@@ -13,23 +13,31 @@ import (
 )
 
 // states has first those that most need a person.
-var states = []string{"unresolved", "rejected", "pending", "accepted"}
+var states = []string{"unresolved", "rejected", "pending", "expired", "canceled", "accepted"}
 
 type console struct {
-	box         *outbox.Box
-	json, watch bool
+	box                *outbox.Box
+	json, watch, check bool
+	group              string
+	maxAge             time.Duration
 }
 
+type command = func(context.Context) error
+
 // choose checks a command line, before any database is opened.
-func (c *console) choose(name string, args []string) (func(context.Context) error, error) {
-	if c.watch && name != "status" {
+func (c *console) choose(name string, args []string) (command, error) {
+	switch {
+	case c.watch && name != "status":
 		return nil, errors.New("-watch is for status")
+	case c.check && (name != "status" || c.watch):
+		return nil, errors.New("-check is for status, without -watch")
+	case c.group != "" && !slices.Contains([]string{"status", "list", "cancel", "erase", "pause", "resume"}, name):
+		return nil, fmt.Errorf("-group is not for %s", name)
+	case len(args) > 0 && (name == "status" || name == "rebind"):
+		return nil, fmt.Errorf("%s takes no arguments", name)
 	}
 	switch name {
 	case "status":
-		if len(args) > 0 {
-			return nil, errors.New("status takes no arguments")
-		}
 		return c.status, nil
 	case "list":
 		for i, state := range args {
@@ -42,16 +50,24 @@ func (c *console) choose(name string, args []string) (func(context.Context) erro
 		takenAt, err := parseTime(strings.Join(args, " "))
 		return func(ctx context.Context) error { return c.thenStatus(ctx, c.box.Restored(ctx, takenAt)) }, err
 	case "rebind":
-		if len(args) > 0 {
-			return nil, errors.New("rebind takes no arguments: the next worker binds the outbox to its own workspace")
-		}
 		return func(ctx context.Context) error { return c.thenStatus(ctx, c.box.Rebind(ctx)) }, nil
-	case "show", "resolve", "retry":
-		if len(args) == 0 || len(args) > 1 && name != "resolve" {
+	case "pause", "resume":
+		if len(args) == 1 && c.group == "" {
+			c.group, args = args[0], nil
+		}
+		if c.group == "" || len(args) > 0 {
+			return nil, fmt.Errorf("%s takes one group", name)
+		}
+		return func(ctx context.Context) error { return c.onGroup(ctx, name) }, nil
+	case "show", "resolve", "retry", "cancel", "erase":
+		if c.group != "" && len(args) == 0 {
+			return func(ctx context.Context) error { return c.onGroup(ctx, name) }, nil
+		}
+		if len(args) == 0 || len(args) > 1 && name != "resolve" || c.group != "" {
 			return nil, fmt.Errorf("%s takes one key", name)
 		}
 		// No key is padded, so spaces can only come from pasting.
-		return func(ctx context.Context) error { return c.one(ctx, name, strings.TrimSpace(args[0]), args[1:]) }, nil
+		return func(ctx context.Context) error { return c.onKey(ctx, name, strings.TrimSpace(args[0]), args[1:]) }, nil
 	}
 	return nil, fmt.Errorf("unknown command %q", name)
 }
@@ -74,36 +90,17 @@ func (c *console) thenStatus(ctx context.Context, err error) error {
 	return c.status(ctx)
 }
 
-func (c *console) status(ctx context.Context) error {
-	for {
-		counts, err := c.box.Counts(ctx)
-		if err != nil {
-			return err
-		}
-		if err := c.printCounts(counts); err != nil || !c.watch {
-			return err
-		}
-		if counts.Pending > 0 {
-			select {
-			case <-time.After(500 * time.Millisecond):
-				continue
-			case <-ctx.Done():
-			}
-		}
-		if !c.json {
-			fmt.Println()
-		}
-		return nil
-	}
-}
-
 func (c *console) entries(ctx context.Context, wanted []string) iter.Seq2[*outbox.Entry, error] {
 	return func(yield func(*outbox.Entry, error) bool) {
 		for _, state := range states {
 			if len(wanted) > 0 && !slices.Contains(wanted, state) {
 				continue
 			}
-			for entry, err := range c.box.List(ctx, outbox.State(state)) {
+			entries := c.box.List(ctx, outbox.State(state))
+			if c.group != "" {
+				entries = c.box.ListGroup(ctx, c.group, outbox.State(state))
+			}
+			for entry, err := range entries {
 				if !yield(entry, err) {
 					return
 				}
@@ -112,18 +109,44 @@ func (c *console) entries(ctx context.Context, wanted []string) iter.Seq2[*outbo
 	}
 }
 
-func (c *console) one(ctx context.Context, command, key string, ids []string) (err error) {
+func (c *console) onGroup(ctx context.Context, command string) (err error) {
+	var left outbox.Counts
+	switch command {
+	case "pause":
+		err = c.box.Pause(ctx, c.group)
+	case "resume":
+		err = c.box.Resume(ctx, c.group)
+	case "cancel":
+		left, err = c.box.CancelGroup(ctx, c.group)
+	default:
+		left, err = c.box.EraseGroup(ctx, c.group)
+	}
+	if err = c.thenStatus(ctx, err); err == nil && left.Pending > 0 {
+		return fmt.Errorf("%d are in doubt, and %s applies to them when that ends", left.Pending, command)
+	}
+	return err
+}
+
+func (c *console) onKey(ctx context.Context, command, key string, ids []string) (err error) {
 	var entry *outbox.Entry
 	switch command {
 	case "resolve":
 		entry, err = c.box.Resolve(ctx, key, ids...)
 	case "retry":
 		entry, err = c.box.Retry(ctx, key)
+	case "cancel":
+		entry, err = c.box.Cancel(ctx, key)
+	case "erase":
+		entry, err = c.box.Erase(ctx, key)
 	default:
 		entry, err = c.box.Get(ctx, key)
 	}
-	if err != nil {
+	if entry == nil {
 		return err
 	}
-	return c.printEntry(entry)
+	delivery, readErr := c.box.Delivery(ctx, key)
+	if readErr != nil {
+		return readErr
+	}
+	return errors.Join(c.printEntry(shown{entry, delivery}), err)
 }

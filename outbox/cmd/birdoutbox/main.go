@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"time"
 
 	"github.com/oncebird/bird/outbox/postgres"
 )
@@ -18,9 +19,16 @@ import (
 const usage = `Usage: birdoutbox -db DATABASE COMMAND
 
 Commands:
-  status [-watch]        count the entries in each state
-  list [STATE...]        list entries: unresolved, rejected, pending, accepted
-  show KEY               show one entry
+  status                 count the entries in each state, and show each lane
+  status -watch          show progress until nothing is pending
+  status -check          exit with 1 if a person is needed, as a health check
+  list [STATE...]        list entries: unresolved, rejected, pending, expired,
+                         canceled, accepted
+  show KEY               show one entry, and its fate
+  cancel KEY             keep an entry from being sent
+  erase KEY              cancel it, and remove its body, addresses and errors
+  pause GROUP            hold a group's first attempts
+  resume GROUP           let them go again
   resolve KEY [ID...]    record that an unresolved entry did take effect
   retry KEY              have the workers send an unresolved or rejected entry anew;
                          if an unresolved one did take effect, it goes twice
@@ -28,6 +36,7 @@ Commands:
                          such as 2026-03-01T02:00:00Z; run it before any worker
   rebind                 free the outbox for another Bird workspace
 
+With -group, status, list, cancel and erase are about one group.
 Flags go anywhere. Put -- before a key that starts with a dash.
 `
 
@@ -49,6 +58,9 @@ func run(ctx context.Context) error {
 	)
 	flag.BoolVar(&c.json, "json", false, "print JSON in place of a table")
 	flag.BoolVar(&c.watch, "watch", false, "with status, show progress until nothing is pending")
+	flag.BoolVar(&c.check, "check", false, "with status, fail if no worker is alive, a lane is held by an outage or the\naccount, an entry is unresolved, or one has been due for longer than -max-age")
+	flag.DurationVar(&c.maxAge, "max-age", time.Hour, "with -check, how long an entry may be due")
+	flag.StringVar(&c.group, "group", "", "the `name` of a group")
 	flag.Usage = func() {
 		fmt.Fprint(flag.CommandLine.Output(), usage)
 		flag.PrintDefaults()

@@ -74,7 +74,7 @@ func TestCommands(t *testing.T) {
 		assert.Contains(t, program.Fail(at("resolve", "old 1", "it went")...), "not one of Bird's ids")
 		assert.Contains(t, run("rebind"), "unresolved  2")
 		assert.Contains(t, program.Fail(at("restored", "2999-01-01 02:00:00+01")...), "in the future")
-		assert.Regexp(t, `(?s)state +accepted\n.*ids +em_1\n`, run("resolve", "old 1", "em_1"))
+		assert.Regexp(t, `(?s)state +accepted\n.*ids +em_1\nfate +pending`, run("resolve", "old 1", "em_1"))
 		assert.Regexp(t, `state +pending\n`, run("retry", "old 2"))
 
 		watch := program.Command(at("status", "-watch")...)
@@ -84,12 +84,12 @@ func TestCommands(t *testing.T) {
 		progress := bufio.NewReader(pipe)
 		first, err := progress.ReadString(',')
 		require.NoError(t, err)
-		assert.Equal(t, "\r[###############     ] 3/4,", first)
+		assert.Equal(t, "[###############     ] 3/4,", first)
 		box.Drain(t)
 		rest, err := io.ReadAll(progress)
 		require.NoError(t, err)
 		require.NoError(t, watch.Wait())
-		assert.Contains(t, string(rest), "\r[####################] 4/4, 1 rejected, 0 unresolved")
+		assert.Contains(t, string(rest), "\n[####################] 4/4, 1 rejected, 0 unresolved\n")
 		require.Len(t, srv.Emails(), 2)
 		assert.Equal(t, "old 2", srv.Emails()[1].Subject)
 
@@ -139,4 +139,43 @@ func TestDatabase_CanBeNamedByKeywords(t *testing.T) {
 	require.NoError(t, err)
 	keywords := fmt.Sprintf("host=%s port=%d user=%s password='%s' dbname=%s", config.Host, config.Port, config.User, config.Password, config.Database)
 	assert.Contains(t, proctest.Build(t).Run("-db", keywords, "-schema", db.Schema, "status"), "pending")
+}
+
+func TestGroupsAndHealth(t *testing.T) {
+	program := proctest.Build(t)
+	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+		srv := birdtest.New(t)
+		box := db.Open(srv.Client())
+		at := func(args ...string) []string {
+			return append([]string{"-db", db.Location, "-schema", db.Schema}, args...)
+		}
+		for key, group := range map[string]string{"a": "news", "b": "news", "c": "news", "d": "other"} {
+			_, err := box.Add(t.Context(), outbox.Message{Key: key, Group: group, Params: bird.EmailSendParams{
+				From: "shop@yourdomain.com", To: []string{"bounce@messagebird.dev"}, Subject: key, Text: "Hello.",
+			}})
+			require.NoError(t, err)
+		}
+		assert.Contains(t, program.Fail(at("status", "-check")...), "no worker")
+		assert.Regexp(t, `(?s)pending +3\n.*POST /v1/email/messages +4 +0 +3 `, program.Run(at("pause", "news")...))
+		assert.Regexp(t, `state +canceled`, program.Run(at("cancel", "a")...))
+		box.Start(t)
+		dbtest.Until(t, "it has bounced", func() bool {
+			d, err := box.Refresh(t.Context(), "d")
+			return err == nil && d.Status == outbox.DeliveryFailed
+		})
+		program.Run(at("status", "-check")...)
+		assert.Regexp(t, `fate +failed\nrecipient +bounce@messagebird.dev bounced .*550`, program.Run(at("show", "d")...))
+		assert.Contains(t, program.Fail(at("cancel", "d")...), "it is accepted")
+		assert.NotContains(t, program.Run(at("erase", "d")...), "messagebird")
+
+		assert.Contains(t, program.Run(at("cancel", "-group", "news")...), "canceled    3")
+		program.Run(at("resume", "-group", "news")...)
+		assert.Len(t, decode[[]outbox.Entry](t, program.Run(at("list", "-group", "news", "-json")...)), 3)
+		assert.Len(t, srv.Emails(), 1)
+	})
+}
+
+func TestProgress_GuessesTheTimeLeft(t *testing.T) {
+	assert.Equal(t, "[#####               ] 30/120, 0 rejected, 0 unresolved, 45s left",
+		progress(outbox.Counts{Accepted: 10}, outbox.Counts{Accepted: 30, Pending: 90}, 10*time.Second))
 }

@@ -28,7 +28,7 @@ func text(s string) string {
 	})
 }
 
-func printJSON[T *outbox.Entry | outbox.Counts](before string, value T, after string) error {
+func printJSON[T *outbox.Entry | shown | outbox.Counts | report](before string, value T, after string) error {
 	data, err := json.Marshal(value)
 	if err == nil {
 		_, err = fmt.Print(before, text(string(data)), after)
@@ -52,24 +52,6 @@ func moment(t time.Time) string {
 		return ""
 	}
 	return t.Format(time.RFC3339)
-}
-
-func (c *console) printCounts(n outbox.Counts) error {
-	switch {
-	case c.json:
-		return printJSON("", n, "\n")
-	case c.watch:
-		const width = 20
-		done, filled := n.Accepted+n.Rejected+n.Unresolved, width
-		if n.Pending > 0 {
-			filled = width * done / (done + n.Pending)
-		}
-		_, err := fmt.Printf("\r%-79s", fmt.Sprintf("[%-*s] %d/%d, %d rejected, %d unresolved",
-			width, strings.Repeat("#", filled), done, done+n.Pending, n.Rejected, n.Unresolved))
-		return err
-	}
-	_, err := fmt.Printf("pending     %d\naccepted    %d\nrejected    %d\nunresolved  %d\n", n.Pending, n.Accepted, n.Rejected, n.Unresolved)
-	return err
 }
 
 func (c *console) printList(entries iter.Seq2[*outbox.Entry, error]) error {
@@ -111,14 +93,25 @@ func printArray(entries iter.Seq2[*outbox.Entry, error]) error {
 	return err
 }
 
-func (c *console) printEntry(e *outbox.Entry) error {
+// shown is an entry with its fate.
+type shown struct {
+	*outbox.Entry
+	Delivery *outbox.Delivery `json:"delivery"`
+}
+
+func (c *console) printEntry(e shown) error {
 	if c.json {
 		return printJSON("", e, "\n")
 	}
 	rows := [][2]string{
 		{"key", e.Key}, {"state", string(e.State)}, {"since", moment(e.ChangedAt)}, {"enqueued", moment(e.CreatedAt)},
-		{"request", e.Method + " " + e.Path}, {"wire key", e.WireKey}, {"attempts", strconv.Itoa(e.Attempts)},
-		{"in doubt since", moment(e.InDoubtSince)}, {"due", moment(e.DueAt)}, {"ids", strings.Join(e.IDs, " ")},
+		{"request", strings.TrimSpace(e.Method + " " + e.Path)}, {"wire key", e.WireKey}, {"attempts", strconv.Itoa(e.Attempts)},
+		{"in doubt since", moment(e.InDoubtSince)}, {"due", moment(e.DueAt)}, {"ids", strings.Join(e.IDs, " ")}, {"leg", e.LegID},
+		{"group", e.Group}, {"priority", map[outbox.Priority]string{outbox.PriorityUrgent: "urgent", outbox.PriorityBulk: "bulk"}[e.Priority]},
+		{"expires", moment(e.ExpiresAt)}, {"cancel wanted", yes(e.CancelWanted)}, {"erased", yes(e.Erased)}, {"fate", string(e.Delivery.Status)},
+	}
+	for _, r := range e.Delivery.Recipients {
+		rows = append(rows, [2]string{"recipient", strings.TrimSpace(strings.Join([]string{r.Address, r.Status, moment(r.At), r.Reason}, " "))})
 	}
 	if f := e.Failure; f != nil {
 		rows = append(rows, [][2]string{{"error", f.Message}, {"code", f.Code}, {"request id", f.RequestID}}...)
@@ -133,4 +126,11 @@ func (c *console) printEntry(e *outbox.Entry) error {
 		}
 	}
 	return t.Flush()
+}
+
+func yes(on bool) string {
+	if on {
+		return "yes"
+	}
+	return ""
 }

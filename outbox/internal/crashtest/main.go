@@ -26,6 +26,7 @@ var (
 	location = flag.String("db", "", "a path or a URL")
 	schema   = flag.String("schema", "", "set for PostgreSQL")
 	batched  = flag.Bool("batched", false, "enqueue all at once")
+	forever  = flag.Bool("forever", false, "only work, until killed")
 	defaults = flag.Bool("defaults", false, "do not shorten the waits")
 )
 
@@ -33,6 +34,9 @@ func main() {
 	flag.Parse()
 	ctx := context.Background()
 	box := open(ctx)
+	if *forever {
+		log.Fatal(box.Run(ctx))
+	}
 	go func() { check(box.Run(ctx)) }()
 
 	input, err := io.ReadAll(os.Stdin)

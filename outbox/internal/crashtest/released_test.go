@@ -79,3 +79,36 @@ func TestAWorkerOfVersion1GoesOnBesideTheMigration(t *testing.T) {
 		assert.Equal(t, outbox.Counts{Accepted: len(names)}, box.Count(t))
 	})
 }
+
+func TestAWorkerOfVersion1LeavesAloneWhatItWouldMishandle(t *testing.T) {
+	program := buildVersion1(t)
+	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+		s, ctx := shop{t, program, db, birdtest.New(t)}, t.Context()
+		enqueueOld := s.startVersion1()
+		enqueueOld("before")
+		dbtest.Until(t, "the old worker is at work", func() bool { return len(s.srv.Emails()) == 1 })
+
+		box := db.Open(s.srv.Client())
+		require.NoError(t, box.Pause(ctx, "held"))
+		_, err := box.Add(ctx,
+			outbox.Message{Key: "unpacked", Params: receipt("unpacked"), Priority: outbox.PriorityBulk},
+			outbox.Message{Key: "paused", Params: receipt("paused"), Group: "held"},
+			outbox.Message{Key: "canceled", Params: receipt("canceled")},
+			outbox.Message{Key: "expired", Params: receipt("expired"), ExpiresAt: time.Now()})
+		require.NoError(t, err)
+		_, err = box.Cancel(ctx, "canceled")
+		require.NoError(t, err)
+		enqueueOld() // which starts its clean-up
+		enqueueOld("canceled")
+		enqueueOld("after")
+		dbtest.Until(t, "it has sent its own", func() bool { return box.Count(t).Accepted == 2 })
+		time.Sleep(time.Second) // for its sweep
+		assert.Equal(t, outbox.Counts{Accepted: 2, Pending: 3, Canceled: 1}, box.Count(t))
+
+		box.Start(t)
+		dbtest.Until(t, "only the paused one is left", func() bool { return box.Count(t).Pending == 1 })
+		require.NoError(t, box.Resume(ctx, "held"))
+		assert.Equal(t, outbox.Counts{Accepted: 4, Canceled: 1, Expired: 1}, box.Settled(t))
+		s.assertEachOnce([]string{"before", "after", "unpacked", "paused"})
+	})
+}

@@ -67,8 +67,13 @@ type Dialect struct {
 	WriteLock string
 	// Migrating starts a transaction that migrates, and keeps others from doing so.
 	Migrating string
+	// LockLedger takes at once the locks that altering the tables needs, or is empty.
+	// Taken one by one over a long migration, they can make a worker the loser of a deadlock.
+	LockLedger string
 	// Contended reports whether a migration lost a race for a lock, and can try again.
 	Contended func(error) bool
+	// Deadlocked reports whether a transaction was ended to let another through.
+	Deadlocked func(error) bool
 }
 
 // Replacer fills in the names in braces that the outbox's statements use. idle is

@@ -83,6 +83,7 @@ type Tx struct {
 	Commit, Rollback func() error
 	Enqueue          func(*bird.Operation) (*outbox.Entry, error)
 	EnqueueEmail     func(string, bird.EmailSendParams) (*outbox.Entry, error)
+	Add              func(...outbox.Message) ([]*outbox.Entry, error)
 	EnqueueEmails    func([]outbox.Email) ([]*outbox.Entry, error)
 }
 
@@ -117,6 +118,7 @@ func bind[T any](t *testing.T, box *outbox.TxBox[T], native T, tx Tx) Tx {
 		return box.EnqueueEmailTx(ctx, native, key, params)
 	}
 	tx.EnqueueEmails = func(emails []outbox.Email) ([]*outbox.Entry, error) { return box.EnqueueEmailsTx(ctx, native, emails) }
+	tx.Add = func(messages ...outbox.Message) ([]*outbox.Entry, error) { return box.AddTx(ctx, native, messages...) }
 	return tx
 }
 

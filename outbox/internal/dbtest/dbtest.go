@@ -133,6 +133,7 @@ func (d *DB) Age(by time.Duration) {
 		}
 		return strings.Join(columns, ", ")
 	}
-	d.Exec("UPDATE @bird_outbox_requests SET "+back("next_at", "in_doubt_since", "doubt_until", "list_down_since", "restored_at"), by.Milliseconds())
-	d.Exec("UPDATE @bird_outbox_entries SET "+back("created_at", "changed_at", "in_doubt_since", "notify_at"), by.Milliseconds())
+	d.Exec("UPDATE @bird_outbox_requests SET "+back("next_at", "in_doubt_since", "doubt_until", "list_down_since", "restored_at", "expires_at"), by.Milliseconds())
+	d.Exec("UPDATE @bird_outbox_entries SET "+back("created_at", "changed_at", "in_doubt_since", "notify_at", "expires_at", "proof_from", "proof_until"), by.Milliseconds())
+	d.Exec("UPDATE @bird_outbox_deliveries SET "+back("unmatched_at"), by.Milliseconds())
 }
