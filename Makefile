@@ -1,15 +1,20 @@
-.PHONY: test soak bench
+.PHONY: test test-browser soak bench
 
 # The outbox's tests mostly wait, so more of them run at once than there are CPUs.
 test:
 	go test $(TESTFLAGS) ./...
 	go -C outbox test -parallel 12 $(TESTFLAGS) ./...
+	go -C otelbird test $(TESTFLAGS) ./...
 ifeq ($(wildcard ../shared),)
 	@echo "Skipped: the tests against Bird's schema and examples, as ../shared is absent."
 endif
 ifndef BIRD_TEST_POSTGRES
 	@echo "Skipped: the outbox's tests on PostgreSQL. Set BIRD_TEST_POSTGRES to a URL, or run: scripts/with-postgres make test"
 endif
+
+# The inbox, in Chromium. TESTFLAGS="-screenshots /some/folder" saves pictures.
+test-browser:
+	go -C browsertest test . $(TESTFLAGS)
 
 # 500 kills on each of the two databases.
 soak:

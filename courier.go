@@ -83,11 +83,20 @@ func (c *Courier) Attempt(ctx context.Context, op *Operation, h History) (Trial,
 	if h.SoleRun {
 		call.doubt.inherited, call.doubt.runs = false, 1
 	}
+	var trial Trial
+	err = call.observe(ctx, func(ctx context.Context) (err error) {
+		trial, err = c.try(ctx, &call, &answer)
+		return err
+	})
+	return trial, err
+}
+
+func (c *Courier) try(ctx context.Context, call *call, answer *RawBody) (Trial, error) {
 	if err := call.awaitTurn(ctx, 0); err != nil {
 		return Trial{Wait: max(time.Until(call.retryAt), 0)}, call.giveUp(ctx, err)
 	}
 
-	v, report := call.attempt(ctx)
+	v, report := call.observedAttempt(ctx)
 	if v.effect == accepted {
 		call.report(ctx, report, nil)
 		return acceptedTrial(call.route, answer.Data), nil

@@ -60,7 +60,7 @@ func (l lister) readPage(ctx context.Context, s *scan) error {
 	var answer Response
 	var page typedReader[Page[json.RawMessage], *Page[json.RawMessage]]
 	own := *l.settings
-	own.ResponseInto = &answer
+	own.ResponseInto, own.InLookup = &answer, true
 	if err := l.client.run(ctx, op, &own, &page); err != nil {
 		return err
 	}

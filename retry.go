@@ -33,6 +33,7 @@ type call struct {
 	attempts   int
 	retries    int
 	turn       pace.Turn
+	quotaWait  time.Duration
 	standing   pace.Standing               // after the last attempt
 	backoff    *backoff.ExponentialBackOff // nil until the first wait
 	search     *search                     // nil until the first look-up
@@ -70,7 +71,9 @@ func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r
 	return call.run(ctx)
 }
 
-func (c *call) run(ctx context.Context) error {
+func (c *call) run(ctx context.Context) error { return c.observe(ctx, c.runToEnd) }
+
+func (c *call) runToEnd(ctx context.Context) error {
 	failed := c.loop(ctx)
 	if into := c.settings.ResponseInto; into != nil {
 		*into = c.answer
@@ -98,7 +101,7 @@ func (c *call) loop(ctx context.Context) *Error {
 			return c.giveUp(ctx, err)
 		}
 
-		v, report := c.attempt(ctx)
+		v, report := c.observedAttempt(ctx)
 		var stop error
 		if v.next != finish {
 			report.Wait, stop = c.plan(ctx, v)

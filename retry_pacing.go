@@ -41,7 +41,9 @@ func (c *call) waitInLine(ctx context.Context) error {
 	if !c.doubt.since.IsZero() {
 		limits.Deadline = earliest(limits.Deadline, c.doubt.since.Add(resendWindow))
 	}
+	began := time.Now()
 	ok, comeBack := c.client.pacer.Wait(ctx, &c.turn, c.op.Method, c.op.endpoint(), limits)
+	c.quotaWait += time.Since(began)
 	if ok {
 		c.start = latest(c.start, c.turn.LineMoved)
 		return nil

@@ -64,6 +64,9 @@ func (s *Server) storeEmails(x *exchange, messages []*message) {
 		m.serial, m.ID, m.Key, m.WorkspaceID, m.CreatedAt = s.serial, newID("em"), x.key, x.workspace, now
 		m.view.ID, m.view.Status, m.view.CreatedAt, m.view.AcceptedCount = m.ID, "accepted", now, len(m.recipients)
 		m.plan(s.config.deliveryTime)
+		if s.inbox != nil {
+			s.inbox.keep(m)
+		}
 		size := len(m.JSON) + 2*overhead*len(m.recipients)
 		if s.config.memoryLimit > 0 {
 			for _, file := range m.Attachments {

@@ -13,7 +13,9 @@ type message struct {
 	view        messageJSON
 	recipients  []*recipient
 	canceledAt  time.Time
-	placeholder bool // a recipient is at a domain that Bird refuses
+	headers     map[string]string
+	files       []Attachment // for the inbox, which empties them when it forgets them
+	placeholder bool         // a recipient is at a domain that Bird refuses
 }
 
 type recipient struct {

@@ -56,7 +56,9 @@ func readMessage(v value, now time.Time) *message {
 	category := o.take("category")
 	view.Category = cmp.Or(category.oneOf(categories...), "marketing")
 	// A template has a category of its own, which the stand-in does not know.
-	readHeaders(o.take("headers"), view.Category == "marketing" && (category.present() || view.TemplateID == nil))
+	headers := o.take("headers")
+	_ = json.Unmarshal(headers.raw, &m.headers) // what does not fit is refused next
+	readHeaders(headers, view.Category == "marketing" && (category.present() || view.TemplateID == nil))
 	view.TrackOpens, view.TrackClicks = o.take("track_opens").flag(), o.take("track_clicks").flag()
 	o.take("ip_pool_id").matching(ipPoolPattern)
 	if brand := o.take("brand_id"); string(brand.raw) != "null" {

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/oncebird/bird/internal/inbox"
 )
 
 // maxRequest is Bird's 20 MB, by the more generous reading of MB.
@@ -35,6 +37,10 @@ type exchangeKey struct{}
 
 // ServeHTTP serves the API, for a test that brings its own listener.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.inbox != nil && inbox.Owns(r.URL.Path) {
+		s.inbox.page.ServeHTTP(w, r)
+		return
+	}
 	if s.config.memoryLimit > 0 && (r.ContentLength < 0 || r.ContentLength > 1<<20) {
 		s.uploads <- struct{}{}
 		defer func() { <-s.uploads }()

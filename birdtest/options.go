@@ -28,6 +28,7 @@ type config struct {
 	webhook      *subscriber
 	disorder     *disorder
 	openWindow   bool
+	inbox        bool
 }
 
 func set(change func(*config)) Option {

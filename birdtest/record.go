@@ -110,4 +110,7 @@ func (s *Server) depart(x *exchange, answer reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	x.record.Fault, x.record.Status, x.record.Replayed = x.fault, answer.status, answer.replayed
+	if s.inbox != nil {
+		s.inbox.note(x, answer)
+	}
 }

@@ -57,6 +57,7 @@ type Server struct {
 	life      context.Context
 	stop      context.CancelFunc
 	workers   sync.WaitGroup
+	inbox     *inboxSource // nil without WithInbox
 
 	mu            sync.Mutex
 	skew          time.Duration
@@ -120,6 +121,9 @@ func Start(opts ...Option) (*Server, error) {
 	}
 	s.choose, s.memory.limit = s.config.faults, s.config.memoryLimit
 	s.routes()
+	if s.config.inbox {
+		s.openInbox()
+	}
 	s.life, s.stop = context.WithCancel(context.Background())
 	if err := s.listen(); err != nil {
 		s.stop()

@@ -45,7 +45,7 @@ func (r *rig) awaitAccepted(n int) {
 func TestAdd_SendsEveryChannelAloneUnderItsKey(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		all := []outbox.Message{
-			message("email"), {Key: "sms", Params: sms("+12025550178")}, {Params: r.call("call")},
+			message("email"), {Key: "sms", Params: sms()}, {Params: r.call("call")},
 			{Key: "whatsapp", Params: &bird.WhatsAppSendParams{To: "+12025550178", Template: "bird_hello"}},
 			{Key: "code", Params: bird.VerifyCreateParams{To: bird.VerifyRecipient{Email: "ida@harbor.dev"}}},
 			{Key: "invalid", Params: bird.SMSSendParams{}, Group: "g"}, {Key: "nil"},
@@ -136,7 +136,7 @@ func TestAdd_SendsBulkInBatchesAndLeavesSingleSendsFree(t *testing.T) {
 func TestAdd_KeepsSMSBatchesSmallAndExpiriesApart(t *testing.T) {
 	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
 		r, all := newRig(t, db, birdtest.New(t)), newsletter(106, outbox.PriorityBulk)
-		long := sms("+12025550178")
+		long := sms()
 		long.Text = strings.Repeat("<", 1800)
 		soon := time.Now().Add(time.Hour)
 		for i := range all {

@@ -13,8 +13,8 @@ import (
 	"github.com/oncebird/bird/outbox"
 )
 
-func sms(to string) bird.SMSSendParams {
-	return bird.SMSSendParams{From: "+12025550143", To: to, Text: "Your order is ready.", Category: bird.CategoryTransactional}
+func sms() bird.SMSSendParams {
+	return bird.SMSSendParams{From: "+12025550143", To: "+12025550178", Text: "Your order is ready.", Category: bird.CategoryTransactional}
 }
 
 func TestEnqueue_ProvesAnSMSAndAWhatsAppMessage(t *testing.T) {
@@ -28,7 +28,7 @@ func TestEnqueue_ProvesAnSMSAndAWhatsAppMessage(t *testing.T) {
 			require.NoError(t, err)
 			return op.Key
 		}
-		text := enqueue(r.client.SMS.PrepareSend(sms("+12025550178"), option.WithKeyAsReference()))
+		text := enqueue(r.client.SMS.PrepareSend(sms(), option.WithKeyAsReference()))
 		chat := enqueue(r.client.WhatsApp.PrepareSend(bird.WhatsAppSendParams{To: "+12025550178", Template: "bird_hello"}, option.WithKeyAsReference()))
 		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Drain(t))
 		assert.Len(t, r.posts(), 2)

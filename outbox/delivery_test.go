@@ -42,11 +42,11 @@ func (r *rig) delivery(key string) *outbox.Delivery {
 func TestRecord_GivesOneFateInAnyOrder(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		random, start := rand.New(rand.NewPCG(1, 1)), time.Now().Truncate(time.Second).UTC()
-		at := func(seconds time.Duration) time.Time { return start.Add(seconds * time.Second) }
+		at := func(seconds int) time.Time { return start.Add(time.Duration(seconds) * time.Second) }
 		pair := email("a")
 		pair.Cc = []string{"bo@harbor.dev"}
 		for i := range 8 {
-			r.add(outbox.Message{Key: fmt.Sprint("email/", i), Params: pair, Group: "g"}, outbox.Message{Key: fmt.Sprint("sms/", i), Params: sms("+12025550178"), Group: "g"})
+			r.add(outbox.Message{Key: fmt.Sprint("email/", i), Params: pair, Group: "g"}, outbox.Message{Key: fmt.Sprint("sms/", i), Params: sms(), Group: "g"})
 		}
 		r.Drain(t)
 		r.record(emailEvent("email.delivered", r.srv.Emails()[0], "er_1", at(2)))
@@ -117,7 +117,7 @@ func TestRefresh_ReadsEachChannelsFate(t *testing.T) {
 		mixed := email("a")
 		mixed.Bcc = []string{"bounce@messagebird.dev"}
 		r.srv.SetSMSFate("+12025550178", bird.SMSStatusUndelivered)
-		r.add(outbox.Message{Key: "email", Params: mixed}, outbox.Message{Key: "sms", Params: sms("+12025550178")}, outbox.Message{Params: r.call("call")},
+		r.add(outbox.Message{Key: "email", Params: mixed}, outbox.Message{Key: "sms", Params: sms()}, outbox.Message{Params: r.call("call")},
 			outbox.Message{Key: "whatsapp", Params: bird.WhatsAppSendParams{To: "+12025550178", Template: "bird_hello"}},
 			outbox.Message{Key: "code", Params: bird.VerifyCreateParams{To: bird.VerifyRecipient{Email: "ida@harbor.dev"}}}, message("not an address"))
 		r.Drain(t)

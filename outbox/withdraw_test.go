@@ -151,7 +151,7 @@ func TestStats_SayWhyALaneIsHeld(t *testing.T) {
 		require.NoError(t, r.Pause(t.Context(), "news"))
 		r.add(append(newsletter(2, 0), message("a"), outbox.Message{Params: r.call("call")})...)
 		for range 2 {
-			op, err := r.client.SMS.PrepareSend(sms("+12025550178"))
+			op, err := r.client.SMS.PrepareSend(sms())
 			require.NoError(t, err)
 			r.add(outbox.Message{Params: op})
 		}

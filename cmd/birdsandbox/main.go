@@ -57,7 +57,7 @@ func run() error {
 		return errors.New("-faults needs a -fault-rate; to spoil the first requests, use -script")
 	}
 
-	opts = append(opts, birdtest.WithAddr(*addr), birdtest.WithRandomFaults(*seed, *rate, drawn...),
+	opts = append(opts, birdtest.WithInbox(), birdtest.WithAddr(*addr), birdtest.WithRandomFaults(*seed, *rate, drawn...),
 		birdtest.WithListLag(*lag), birdtest.WithDeliveryTime(*delivery), birdtest.WithMemoryLimit(*memory<<20))
 	if *weak {
 		opts = append(opts, birdtest.WithWeakIdempotency())
@@ -78,7 +78,7 @@ func run() error {
 	srv.Inject(script...)
 
 	fmt.Println(srv.URL)
-	fmt.Fprintf(os.Stderr, "A stand-in for Bird: nothing is delivered. Use any key like %s.\n", birdtest.APIKey)
+	fmt.Fprintf(os.Stderr, "A stand-in for Bird: nothing is delivered. Use any key like %s.\nOpen that URL in a browser to see what was sent.\n", birdtest.APIKey)
 	<-ctx.Done()
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/oncebird/bird/internal/observe"
 	"github.com/oncebird/bird/transport"
 )
 
@@ -59,6 +60,9 @@ type Settings struct {
 	Email          Email
 	Logger         *slog.Logger
 	AttemptHook    func(context.Context, transport.Attempt)
+	Observer       observe.Observer
+	// InLookup is set for the reads of a look-up.
+	InLookup bool
 }
 
 // Email holds the values for fields that a message leaves unset.

@@ -1,0 +1,62 @@
+// Command birdcheck tries, against Bird itself, the facts that this library's safety
+// rests on and that Bird's documents leave open. It sends only to Bird's sandbox.
+//
+// It exits with 1 if a fact that the library relies on is false, and with 2 if one
+// could not be checked.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/option"
+)
+
+func main() {
+	status, err := run()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "birdcheck:", err)
+		status = exitUnchecked
+	}
+	os.Exit(status)
+}
+
+func run() (status int, err error) {
+	var (
+		asJSON   = flag.Bool("json", false, "print JSON in place of a table")
+		dryRun   = flag.Bool("dry-run", false, "say what would be sent, and stop")
+		from     = flag.String("from", "onboarding@messagebird.dev", "the sender's `address`")
+		patience = flag.Duration("wait", 30*time.Second, "how long to wait for the list to show an email")
+	)
+	flag.Parse()
+	if flag.NArg() > 0 {
+		return 0, errors.New("it takes no arguments, and reads the key from BIRD_API_KEY; see -help")
+	}
+	fmt.Fprintf(os.Stderr, "This makes up to %d send requests, which is within Bird's base quota. They come to 3 emails if Bird keeps its word.\n"+
+		"All go to %s, which reaches no inbox. It also reads the email list and the workspace.\n", maxSends, sandbox)
+	if *dryRun {
+		return 0, nil
+	}
+	// A retry would hide what is being checked.
+	client, err := bird.NewClient(option.WithMaxRetries(0), option.WithTimeout(20*time.Second))
+	if err != nil {
+		return 0, err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+
+	found := check(ctx, client, *from, *patience)
+	if *asJSON {
+		out := json.NewEncoder(os.Stdout)
+		out.SetIndent("", "  ")
+		return found.exitStatus(), out.Encode(found)
+	}
+	return found.exitStatus(), found.print(os.Stdout)
+}

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/proctest"
+)
+
+// lie makes the stand-in differ from what the library expects.
+type lie struct {
+	request func(*http.Request)
+	answer  func(*http.Request, *httptest.ResponseRecorder)
+}
+
+func (l lie) serve(t *testing.T, opts ...birdtest.Option) (*birdtest.Server, string) {
+	t.Helper()
+	srv := birdtest.New(t, append(opts, birdtest.WithQuota("email_send", 10, time.Minute), birdtest.WithQuota("list", 150, time.Minute))...)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if l.request != nil {
+			l.request(r)
+		}
+		answer := httptest.NewRecorder()
+		if srv.ServeHTTP(answer, r); l.answer != nil {
+			l.answer(r, answer)
+		}
+		maps.Copy(w.Header(), answer.Header())
+		w.Header().Del("Content-Length")
+		w.WriteHeader(answer.Code)
+		_, _ = w.Write(answer.Body.Bytes())
+	}))
+	t.Cleanup(front.Close)
+	return srv, front.URL
+}
+
+func ignoreKeys(which func(string) bool) lie {
+	return lie{request: func(r *http.Request) {
+		if which(r.Header.Get("Idempotency-Key")) {
+			r.Header.Del("Idempotency-Key")
+		}
+	}}
+}
+
+func setHeader(name, value string) lie {
+	return lie{answer: func(_ *http.Request, a *httptest.ResponseRecorder) { a.Header().Set(name, value) }}
+}
+
+func reword(from, to string) lie {
+	return lie{answer: func(_ *http.Request, a *httptest.ResponseRecorder) {
+		a.Body = bytes.NewBufferString(strings.ReplaceAll(a.Body.String(), from, to))
+	}}
+}
+
+func refuse(request string, status int) lie {
+	return lie{answer: func(r *http.Request, a *httptest.ResponseRecorder) {
+		if r.Method+" "+r.URL.Path == request {
+			a.Code, a.Body = status, bytes.NewBufferString(`{"error":{"code":"E00000","message":"`+birdtest.APIKey+` of ws_private"}}`)
+		}
+	}}
+}
+
+func TestBirdcheck_NoticesEachFactThatIsFalse(t *testing.T) {
+	program := proctest.Build(t)
+	for name, row := range map[string]struct {
+		lie    lie
+		untrue string
+		status int
+	}{
+		"all true":          {lie{}, "", 0},
+		"no keys":           {ignoreKeys(func(string) bool { return true }), "replay replay_header changed_body stored_refusal long_key non_ascii_key", 1},
+		"no replay header":  {setHeader("Idempotency-Replay", ""), "replay_header stored_refusal", 1},
+		"another code":      {reword("E01005", "E01999"), "changed_body", 1},
+		"refusal forgotten": {ignoreKeys(func(key string) bool { return strings.HasSuffix(key, "refused") }), "stored_refusal", 0},
+		"short keys only":   {ignoreKeys(func(key string) bool { return len(key) > 200 }), "long_key", 1},
+		"ASCII only":        {ignoreKeys(func(key string) bool { return strings.Contains(key, "ë") }), "non_ascii_key", 1},
+		"no reset time":     {setHeader("RateLimit", `"email_send";r=9`), "rate_limit_headers", 1},
+		"clock":             {setHeader("Date", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)), "clock", 1},
+		"no echo":           {reword(`"reference"`, `"other"`), "list_echo", 1},
+		"no filter":         {lie{request: func(r *http.Request) { r.URL.RawQuery = "" }}, "list_filter", 1},
+		"no listing":        {refuse("GET /v1/email/messages", 403), "list list_echo:skipped list_filter:skipped", 0},
+		"list down":         {refuse("GET /v1/email/messages", 503), "list:unknown list_echo:unknown list_filter:unknown", 2},
+		"no workspace":      {refuse("GET /v1/workspace", 403), "workspace", 0},
+	} {
+		srv, url := row.lie.serve(t)
+		cmd := program.Against(url).Command("-json")
+		out, _ := cmd.Output()
+		var found report
+		require.NoError(t, json.Unmarshal(out, &found), name)
+		var untrue []string
+		for _, f := range found.Facts {
+			if f.Verdict != holds {
+				untrue = append(untrue, strings.TrimSuffix(f.Name+":"+string(f.Verdict), ":false"))
+			}
+		}
+		assert.Equal(t, row.untrue, strings.Join(untrue, " "), name)
+		assert.Equal(t, row.status, cmd.ProcessState.ExitCode(), name)
+		assert.NotRegexp(t, "bk_|ws_", string(out), name)
+
+		posts := 0
+		for _, r := range srv.Requests() {
+			if r.Method == http.MethodPost {
+				posts++
+				assert.Contains(t, string(r.Body), `"to":["delivered@messagebird.dev"]`, name)
+			}
+		}
+		assert.Equal(t, maxSends, posts, name)
+	}
+}
+
+func TestBirdcheck_MeasuresTheLagAndSaysWhatItSends(t *testing.T) {
+	program := proctest.Build(t)
+	srv, url := lie{}.serve(t, birdtest.WithListLag(200*time.Millisecond))
+	assert.Contains(t, program.Against(url).Run("-dry-run"), "delivered@messagebird.dev")
+	assert.Empty(t, srv.Requests())
+
+	_, advice, _ := strings.Cut(program.Against(url).Run(), "each email within ")
+	seen, err := time.ParseDuration(strings.Split(advice, ". Give WithLookupBeforeResend")[0])
+	require.NoError(t, err)
+	assert.Greater(t, seen, 100*time.Millisecond)
+	assert.Len(t, srv.Emails(), 3)
+
+	_, url = lie{}.serve(t, birdtest.WithListLag(time.Hour))
+	assert.Contains(t, program.Against(url).Fail("-wait", "50ms"), "not listed within 50ms")
+	_, url = refuse("POST /v1/email/messages", 401).serve(t)
+	assert.Regexp(t, `accepted, with an id +unknown +no +401`, program.Against(url).Fail())
+	assert.Contains(t, program.Fail(), "BIRD_API_KEY")
+}

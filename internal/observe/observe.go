@@ -1,0 +1,36 @@
+// Package observe is how the retry loop reports to module otelbird. That module
+// can be of an older release than the client, so what is here is only ever added to.
+package observe
+
+import (
+	"context"
+	"net/url"
+	"time"
+
+	"github.com/oncebird/bird/transport"
+)
+
+// Call is one run of the retry loop.
+type Call struct {
+	// Route is the path with {id} for each id.
+	Method, Route, Key string
+	Server             *url.URL
+	// Lookup is set for a read that searches for a send in doubt.
+	Lookup bool
+}
+
+// End is what came of a call.
+type End struct {
+	Err               error
+	Attempts          int
+	Replayed          bool
+	PossibleDuplicate bool
+	// QuotaWait is the time that it spent in line at the rate limit.
+	QuotaWait time.Duration
+}
+
+// Observer is told when something begins, and returns its context and what ends it.
+type Observer interface {
+	Call(ctx context.Context, call Call) (context.Context, func(End))
+	Attempt(ctx context.Context, call Call) (context.Context, func(transport.Attempt))
+}
