@@ -1,4 +1,4 @@
-.PHONY: test test-browser soak bench
+.PHONY: test test-browser generate soak bench
 
 # The outbox's tests mostly wait, so more of them run at once than there are CPUs.
 test:
@@ -22,3 +22,7 @@ soak:
 
 bench:
 	go -C bench run . $(SECTIONS)
+
+# The description of Bird's API is not in this repository. GENFLAGS=-check only compares.
+generate:
+	go -C tools/managegen run . $(GENFLAGS) "$(CURDIR)/../shared/contract/surface.json" "$(CURDIR)/manage"

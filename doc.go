@@ -23,5 +23,6 @@
 // again if its answer was never stored. option.WithLookupBeforeResend closes that
 // gap for as long as Bird lists each message in time.
 //
-// Package birdtest is a stand-in for Bird, and package webhook verifies its events.
+// Package birdtest is a stand-in for Bird, package webhook verifies its events, and
+// package manage has domains, suppressions, templates and contacts.
 package bird

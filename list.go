@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"maps"
 	"net/url"
 	"strconv"
 	"time"
 	"unicode/utf8"
 
 	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/paging"
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/option"
 )
@@ -87,41 +87,18 @@ func (r request) with(q query) request {
 	return r
 }
 
-// list yields the items of every page, fetching each as the loop gets to it.
-// It pages backwards if q starts from ending_before. An error is the last yield.
+// list yields the items of every page. An error is the last yield.
 func list[T any](ctx context.Context, c *Client, r request, q query, opts []option.RequestOption) iter.Seq2[*T, error] {
-	return func(yield func(*T, error) bool) {
-		q, backwards := maps.Clone(q), q["ending_before"] != nil
-		param := "starting_after"
-		if backwards {
-			param = "ending_before"
+	fetch := func(q url.Values) (paging.Page[T], error) {
+		page, err := do[Page[T]](ctx, c, r.with(query(q)), opts)
+		if err != nil {
+			return paging.Page[T]{}, err
 		}
-		seen := map[string]bool{url.Values(q).Get(param): true}
-		for {
-			page, err := do[Page[T]](ctx, c, r.with(q), opts)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, item := range page.Data {
-				if item != nil && !yield(item, nil) {
-					return
-				}
-			}
-			cursor := page.NextCursor
-			if backwards {
-				cursor = page.PrevCursor
-			}
-			if cursor == "" {
-				return
-			}
-			if seen[cursor] {
-				e := newError(&Operation{Method: r.method, Path: r.path}, fmt.Errorf("cursor %.80q repeats, so the list would never end", cursor))
-				e.Attempts = 1
-				yield(nil, e)
-				return
-			}
-			seen[cursor], q[param] = true, []string{cursor}
-		}
+		return paging.Page[T]{Items: page.Data, Next: page.NextCursor, Previous: page.PrevCursor}, nil
 	}
+	return paging.Walk(url.Values(q), fetch, func(err error) error {
+		e := newError(&Operation{Method: r.method, Path: r.path}, err)
+		e.Attempts = 1
+		return e
+	})
 }

@@ -106,12 +106,15 @@ func (c *call) read(result *transport.Result, apiKey string) (apiErr *APIError) 
 	expected := succeeded(result.Status) || wantsLocation && isRedirect(result.Status)
 	if expected && result.Err == nil {
 		if c.failure = c.checkSize(result.Body); c.failure == nil {
-			c.failure = c.reader.read(result.Response)
+			c.failure = c.readSuccess(result.Response)
 		}
 	}
 	if !expected || errors.Is(c.failure, errUnexpectedBody) {
 		if c.settings.Secret != nil {
 			result.Body = []byte(redact.Word(string(result.Body), c.settings.Secret()))
+		}
+		if c.settings.Conceal != nil {
+			result.Body = []byte(c.settings.Conceal(string(result.Body)))
 		}
 		apiErr = parseAPIError(result.Response, apiKey, c.url.RawQuery)
 		c.apiErr, result.RequestID = apiErr, apiErr.RequestID
@@ -123,9 +126,16 @@ func (c *call) read(result *transport.Result, apiKey string) (apiErr *APIError) 
 	return apiErr
 }
 
+func (c *call) readSuccess(answer Response) error {
+	if expect := c.settings.Expect; expect != nil && !expect(answer) {
+		return errUnexpectedBody
+	}
+	return c.reader.read(answer)
+}
+
 // checkSize refuses a 2xx that is too large to decode, unless nothing will decode it.
 func (c *call) checkSize(body []byte) error {
-	if raw, ok := c.reader.(rawReader); ok && !raw.decodes() && c.route.endpoint == nil {
+	if raw, ok := c.reader.(rawReader); ok && !raw.decodes() && c.route.endpoint == nil && c.settings.Expect == nil {
 		return nil
 	}
 	return jsondec.CheckSize(body)

@@ -19,9 +19,10 @@ type message struct {
 }
 
 type recipient struct {
-	id, role string
-	address  addressJSON
-	events   []eventJSON // by time, future ones too
+	id, role   string
+	address    addressJSON
+	suppressed bool
+	events     []eventJSON // by time, future ones too
 }
 
 const sandboxDomain = "@messagebird.dev"
@@ -62,7 +63,11 @@ func (m *message) plan(deliveryTime time.Duration) {
 		start = m.view.ScheduledAt
 	}
 	for _, r := range m.recipients {
-		r.events = append([]eventJSON{{Type: "email.accepted"}}, fate(r.address.Email)...)
+		steps := fate(r.address.Email)
+		if r.suppressed {
+			steps = fate("suppressed" + sandboxDomain)
+		}
+		r.events = append([]eventJSON{{Type: "email.accepted"}}, steps...)
 		if !m.view.ScheduledAt.IsZero() {
 			r.events = slices.Insert(r.events, 0, eventJSON{Type: "email.scheduled"})
 		}

@@ -73,6 +73,8 @@ func (s *Server) routes() {
 	s.route("GET /v1/voice/calls", "list", s.listLegs)
 	s.route("GET /v1/voice/calls/{id}", "read", s.getLeg)
 
+	s.suppressionRoutes()
+	s.endpointRoutes()
 	s.route("GET "+workspacePath, "none", getWorkspace)
 	s.route("/", "", func(x *exchange) reply {
 		return x.refusal(http.StatusNotFound, "The stand-in has no such endpoint.")

@@ -58,29 +58,33 @@ type Server struct {
 	stop      context.CancelFunc
 	workers   sync.WaitGroup
 	inbox     *inboxSource // nil without WithInbox
+	// startWebhooks starts their delivery, once there is a subscriber.
+	startWebhooks func()
 
-	mu            sync.Mutex
-	skew          time.Duration
-	advanced      chan struct{} // closed and replaced by Advance
-	script        []Fault
-	choose        func(Request) Fault
-	downUntil     time.Time
-	arrivals      int
-	serial        int // of the last message or call
-	requests      []*Request
-	keys          map[scoped]*keyRecord
-	windows       map[scoped]*window
-	emails        table[*message]
-	calls         table[*call]
-	sms, whatsApp table[*text]
-	files         table[file]
-	codes         table[Code]
-	fates         map[scoped][]string  // by channel and recipient
-	wroteAt       map[scoped]time.Time // by contact
-	subjects      map[scoped]*subject
-	memory        ledger
-	hooks         []*delivery // by due time
-	hookAdded     chan struct{}
+	mu                     sync.Mutex
+	skew                   time.Duration
+	advanced               chan struct{} // closed and replaced by Advance
+	script                 []Fault
+	choose                 func(Request) Fault
+	downUntil              time.Time
+	arrivals               int
+	serial                 int // of the last message or call
+	requests               []*Request
+	keys                   map[scoped]*keyRecord
+	windows                map[scoped]*window
+	emails                 table[*message]
+	calls                  table[*call]
+	sms, whatsApp          table[*text]
+	files                  table[file]
+	codes                  table[Code]
+	fates                  map[scoped][]string  // by channel and recipient
+	wroteAt                map[scoped]time.Time // by contact
+	subjects               map[scoped]*subject
+	emailBlocks, smsBlocks suppressions
+	endpoints              collection[*endpoint]
+	memory                 ledger
+	hooks                  []*delivery // by due time
+	hookAdded              chan struct{}
 }
 
 // scoped is a name within one workspace.
@@ -120,6 +124,7 @@ func Start(opts ...Option) (*Server, error) {
 		}
 	}
 	s.choose, s.memory.limit = s.config.faults, s.config.memoryLimit
+	s.startWebhooks = sync.OnceFunc(func() { s.workers.Go(s.deliverWebhooks) })
 	s.routes()
 	if s.config.inbox {
 		s.openInbox()
@@ -130,7 +135,7 @@ func Start(opts ...Option) (*Server, error) {
 		return nil, fmt.Errorf("birdtest: %w", err)
 	}
 	if s.config.webhook != nil {
-		s.workers.Go(s.deliverWebhooks)
+		s.startWebhooks()
 	}
 	return s, nil
 }

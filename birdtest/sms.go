@@ -67,6 +67,9 @@ func (s *Server) acceptSMS(x *exchange, split func(value) []value, answer func([
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if slices.ContainsFunc(messages, func(m *text) bool { return s.smsBlocks.find(x.workspace, m.To, m.From) != nil }) {
+		return x.named(http.StatusUnprocessableEntity, "E12077", "SMSRecipientSuppressed", "A recipient is suppressed for this sender.")
+	}
 	views := make([]fields, len(messages))
 	for i, m := range messages {
 		s.store(m, "sms", x.workspace, x.key)

@@ -123,7 +123,7 @@ func (s *Server) store(m *text, idPrefix, workspace, key string) {
 	s.texts(m.channel).add(&s.memory, m.ID, m, 3*len(m.JSON)+2*overhead)
 
 	for _, step := range m.steps {
-		if s.config.webhook == nil || m.silent {
+		if !s.subscribed() || m.silent {
 			break
 		}
 		data := m.hook

@@ -247,7 +247,7 @@ func (who *subject) view() fields {
 }
 
 func (s *Server) announceVerify(kind string, who *subject, at time.Time, more fields) {
-	if v := who.pending; s.config.webhook != nil {
+	if v := who.pending; s.subscribed() {
 		s.announce("verify."+kind, at, more.with(fields{
 			"verification_id": marshal(v.id), "workspace_id": marshal(who.workspace), "to": marshal(who.to),
 			"metadata": marshal(v.metadata), "channel": marshal(v.channels[v.channel]),

@@ -29,7 +29,7 @@ const (
 	webhookTimeout  = 15 * time.Second
 )
 
-// subscriber receives the events of every workspace.
+// subscriber receives events. That of the options gets all, of every workspace.
 type subscriber struct {
 	key    []byte
 	url    string
@@ -57,12 +57,13 @@ func withWebhook(endpoint, secret string, transport http.RoundTripper) Option {
 		if err != nil || len(key) == 0 {
 			return errors.New("the webhook secret must be whsec_ and then base64")
 		}
-		c.webhook = &subscriber{key: key, url: endpoint, client: &http.Client{
-			Transport:     transport,
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}}
+		c.webhook = &subscriber{key: key, url: endpoint, client: webhookClient(transport)}
 		return nil
 	}
+}
+
+func webhookClient(transport http.RoundTripper) *http.Client {
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
 // WithWebhookDisorder delivers events as Bird is reported to: more than once, and in
@@ -110,6 +111,8 @@ type delivery struct {
 	due      time.Time
 	body     []byte
 	attempts int
+	endpoint *endpoint  // nil for the subscriber of the options
+	to       subscriber // as it is when the delivery is due
 	// message is set if canceling it before happensAt calls the event off.
 	message   *message
 	happensAt time.Time
@@ -137,7 +140,7 @@ func (s *Server) deliverWebhooks() {
 		d, next := s.dueDelivery()
 		if d == nil {
 			s.sleepUntil(next, s.hookAdded)
-		} else if !s.config.webhook.post(s.life, d) && d.attempts < webhookAttempts {
+		} else if !d.to.post(s.life, d) && d.attempts < webhookAttempts {
 			s.mu.Lock()
 			d.due = s.now().Add(time.Second << (d.attempts - 1))
 			s.queue(d)
@@ -154,7 +157,10 @@ func (s *Server) dueDelivery() (*delivery, time.Time) {
 		if due := s.hooks[0].due; due.After(s.now()) {
 			return nil, due
 		}
-		if d := shift(&s.hooks); d.message == nil || !d.message.Canceled || d.happensAt.Before(d.message.canceledAt) {
+		d := shift(&s.hooks)
+		calledOff := d.message != nil && d.message.Canceled && !d.happensAt.Before(d.message.canceledAt)
+		if to, wanted := s.target(d); wanted && !calledOff {
+			d.to = to
 			return d, time.Time{}
 		}
 	}

@@ -35,8 +35,10 @@ var null = json.RawMessage("null")
 func (s *Server) announce(kind string, at time.Time, data fields, unlessCanceled *message) {
 	body := marshal(fields{"type": marshal(kind), "timestamp": marshal(at), "data": marshal(data)})
 	id := newID("msg")
-	for _, delay := range s.config.disorder.delays() {
-		s.add(&delivery{id: id, due: at.Add(delay), body: body, message: unlessCanceled, happensAt: at})
+	for _, to := range s.audience(kind, data) {
+		for _, delay := range s.config.disorder.delays() {
+			s.add(&delivery{id: id, endpoint: to, due: at.Add(delay), body: body, message: unlessCanceled, happensAt: at})
+		}
 	}
 }
 
@@ -52,7 +54,7 @@ func (m *message) fields() fields {
 }
 
 func (s *Server) announceEmail(m *message) {
-	if s.config.webhook == nil {
+	if !s.subscribed() {
 		return
 	}
 	if at := m.view.ScheduledAt; !at.IsZero() {
@@ -87,13 +89,13 @@ func (e eventJSON) fields() fields {
 }
 
 func (s *Server) announceCancel(m *message, now time.Time) {
-	if s.config.webhook != nil {
+	if s.subscribed() {
 		s.announce("email.canceled", now, m.fields(), nil)
 	}
 }
 
 func (s *Server) announceCall(c *call) {
-	if s.config.webhook == nil {
+	if !s.subscribed() {
 		return
 	}
 	data := fields{

@@ -42,7 +42,11 @@ type Settings struct {
 	Key   string
 	NoKey bool
 	// Secret, if set, returns a word of the body that no error may quote.
-	Secret       func() string
+	Secret func() string
+	// Conceal, if set, takes secrets out of an answer before an error quotes it.
+	Conceal func(string) string
+	// Expect, if set, tells Bird's 2xx from someone else's.
+	Expect       func(transport.Response) bool
 	InDoubtSince time.Time
 	ResponseInto *transport.Response
 

@@ -1,0 +1,88 @@
+package manage
+
+import (
+	"fmt"
+	"net/url"
+	"reflect"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/oncebird/bird/internal/jsonenc"
+)
+
+// encoder turns parameters into plain JSON values. Their members are then written in
+// the order of their names, so the bytes do not depend on the order of a struct's fields.
+type encoder struct {
+	// sending is set for a request. Only then are secrets revealed, and listed.
+	sending bool
+	secrets []string
+}
+
+// selfEncoding is a Field or a Secret.
+type selfEncoding interface {
+	encode(*encoder) any
+}
+
+func (e *encoder) plain(v reflect.Value) any {
+	switch value := v.Interface().(type) {
+	case selfEncoding:
+		return value.encode(e)
+	case time.Time:
+		return value
+	}
+	members := map[string]any{}
+	// A nil slice or map that is set is an empty one: null would clear the field.
+	switch v.Kind() {
+	case reflect.Struct:
+		for i := range v.NumField() {
+			name, rule, _ := strings.Cut(v.Type().Field(i).Tag.Get("json"), ",")
+			if rule != "omitzero" || !v.Field(i).IsZero() {
+				members[name] = e.plain(v.Field(i))
+			}
+		}
+		return members
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			if field, ok := value.Interface().(interface {
+				selfEncoding
+				IsZero() bool
+			}); !ok || !field.IsZero() {
+				members[key.String()] = e.plain(value)
+			}
+		}
+		return members
+	case reflect.Slice:
+		items := make([]any, v.Len())
+		for i := range items {
+			items[i] = e.plain(v.Index(i))
+		}
+		return items
+	default: // a scalar, or the user's own JSON
+		return v.Interface()
+	}
+}
+
+// queryOf returns the fields of params that are set, under the names in their tags.
+func queryOf[P any](params P) (url.Values, error) {
+	q, v := url.Values{}, reflect.ValueOf(params)
+	for i := range v.NumField() {
+		name, field := v.Type().Field(i).Tag.Get("query"), v.Field(i)
+		moment, isTime := reflect.TypeAssert[time.Time](field)
+		switch {
+		case field.IsZero():
+		case isTime:
+			q.Set(name, moment.UTC().Format(time.RFC3339Nano))
+		case field.Kind() == reflect.Slice:
+			for _, item := range field.Seq2() {
+				q.Add(name, item.String())
+			}
+		default:
+			q.Set(name, fmt.Sprint(field))
+		}
+		if !utf8.ValidString(strings.Join(q[name], " ")) {
+			return q, fmt.Errorf("%s: %w", name, jsonenc.ErrNotUTF8)
+		}
+	}
+	return q, nil
+}

@@ -1,0 +1,163 @@
+package manage_test
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/contracttest"
+	"github.com/oncebird/bird/manage"
+	"github.com/oncebird/bird/option"
+)
+
+type content map[string]struct{ Schema *schema }
+
+type parameter struct {
+	Ref      string `json:"$ref"`
+	Name, In string
+	Schema   *schema
+}
+
+type operation struct {
+	SDKMethod   string    `json:"x-sdk-method"`
+	Pagination  *struct{} `json:"x-pagination"`
+	Parameters  []parameter
+	RequestBody struct{ Content content }
+	Responses   map[string]struct{ Content content }
+}
+
+type surface struct {
+	Paths      map[string]map[string]operation
+	Components struct {
+		Schemas    map[string]*schema
+		Parameters map[string]parameter
+	}
+}
+
+// methodOf follows an SDK name such as "email.templates.get" through the services.
+func methodOf(m *manage.Client, sdkName string) (method reflect.Value, ok bool) {
+	v, parts := reflect.ValueOf(m), strings.Split(sdkName, ".")
+	for _, part := range parts[:len(parts)-1] {
+		if v = v.Elem().FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, part) }); !v.IsValid() {
+			return v, false
+		}
+	}
+	for i := range v.NumMethod() {
+		if strings.EqualFold(v.Type().Method(i).Name, parts[len(parts)-1]) {
+			return v.Method(i), true
+		}
+	}
+	return v, false
+}
+
+func TestEveryMethodFollowsTheDescription(t *testing.T) {
+	var s surface
+	require.NoError(t, json.Unmarshal(contracttest.Surface(t), &s))
+	called := 0
+	for route, methods := range s.Paths {
+		for verb, op := range methods {
+			if _, ok := methodOf(manage.New(nil), op.SDKMethod); ok {
+				called++
+				t.Run(op.SDKMethod, func(t *testing.T) { s.try(t, strings.ToUpper(verb), route, op) })
+			}
+		}
+	}
+	assert.Equal(t, 82, called)
+}
+
+// try calls one method with every parameter set, and loses the first answer.
+func (s surface) try(t *testing.T, verb, route string, op operation) {
+	status := slices.Min(slices.Collect(maps.Keys(op.Responses)))
+	answer := s.sample(t, op.Responses[status].Content["application/json"].Schema)
+	srv, served := birdtest.New(t), make(chan *http.Request, 3)
+	srv.Handle(verb+" "+route, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		served <- r
+		w.WriteHeader(map[string]int{"200": 200, "201": 201, "202": 202, "204": 204}[status])
+		_, _ = w.Write(answer)
+	}))
+	srv.Inject(birdtest.DropAfter())
+	m := manage.New(srv.Client(option.WithBackoff(time.Millisecond, time.Millisecond)))
+	name := op.SDKMethod
+	if op.Pagination != nil {
+		name += "Page"
+	}
+	method, _ := methodOf(m, name)
+
+	args := []reflect.Value{reflect.ValueOf(t.Context())}
+	wantPath := regexp.MustCompile(`\{\w+\}`).ReplaceAllStringFunc(route, func(name string) string {
+		args = append(args, reflect.ValueOf(name+" +é%"))
+		return url.PathEscape(name + " +é%")
+	})
+	bodySchema := op.RequestBody.Content["application/json"].Schema
+	body, query := s.sample(t, bodySchema), url.Values{}
+	if method.Type().NumIn() > len(args)+1 {
+		params := reflect.New(method.Type().In(len(args)))
+		if body != nil {
+			require.NoError(t, json.Unmarshal(body, params.Interface()))
+		}
+		query = s.fillQuery(t, params.Elem(), op)
+		args = append(args, params.Elem())
+	}
+	results := method.Call(args)
+	require.Nil(t, results[len(results)-1].Interface())
+
+	got := <-served
+	assert.Equal(t, wantPath, got.URL.EscapedPath())
+	assert.Equal(t, query, got.URL.Query())
+	assert.Equal(t, verb != http.MethodGet, got.Header.Get("Idempotency-Key") != "")
+	if verb != http.MethodGet {
+		replay := srv.Requests()[1]
+		assert.True(t, replay.Replayed)
+		assert.Empty(t, served)
+		assert.Equal(t, string(body), string(replay.Body))
+	}
+	if body != nil {
+		assert.NoError(t, contracttest.CheckSurface(t, path.Base(bodySchema.Ref), body))
+	}
+	if answer != nil {
+		masked := strings.ReplaceAll(string(answer), `"secret":"sample"`, `"secret":"[hidden]"`)
+		contracttest.AssertNothingLost(t, []byte(masked), results[0].Interface())
+	}
+	if op.Pagination != nil {
+		all, _ := methodOf(m, op.SDKMethod)
+		for item, err := range all.Call(args)[0].Seq2() {
+			require.Nil(t, err.Interface())
+			assert.Equal(t, results[0].Elem().FieldByName("Data").Index(0).Interface(), item.Interface())
+			break
+		}
+		assert.NotEmpty(t, served)
+	}
+}
+
+// fillQuery sets each query parameter of op in params, and returns what has to arrive.
+func (s surface) fillQuery(t *testing.T, params reflect.Value, op operation) url.Values {
+	want := url.Values{}
+	for _, p := range op.Parameters {
+		if p.Ref != "" {
+			p = s.Components.Parameters[path.Base(p.Ref)]
+		}
+		if p.In != "query" {
+			continue
+		}
+		value := s.sample(t, p.Schema)
+		want.Set(p.Name, strings.Trim(string(value), `["]`))
+		for i := range params.NumField() {
+			if params.Type().Field(i).Tag.Get("query") == p.Name {
+				require.NoError(t, json.Unmarshal(value, params.Field(i).Addr().Interface()), p.Name)
+			}
+		}
+	}
+	return want
+}

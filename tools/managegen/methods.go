@@ -1,0 +1,168 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+)
+
+type operation struct {
+	*openapi3.Operation
+	method, path string
+}
+
+type generator struct {
+	doc *openapi3.T
+	// operations are by their SDK method, such as "domains.create".
+	operations map[string]operation
+	// patched has the schemas that a PATCH can send.
+	patched            map[*openapi3.Schema]bool
+	declared, services map[string]bool
+	// types has the declarations of the file that is being written.
+	types strings.Builder
+	errs  []error
+}
+
+func newGenerator(doc *openapi3.T) *generator {
+	g := &generator{doc: doc, operations: map[string]operation{}, patched: map[*openapi3.Schema]bool{}, declared: map[string]bool{}, services: map[string]bool{}}
+	for path, item := range doc.Paths.Map() {
+		for method, op := range item.Operations() {
+			if name, ok := op.Extensions["x-sdk-method"].(string); ok {
+				g.operations[name] = operation{op, method, path}
+			}
+			if method == http.MethodPatch && op.RequestBody != nil {
+				g.markPatched(jsonOf(op.RequestBody.Value.Content))
+			}
+		}
+	}
+	return g
+}
+
+func (g *generator) fail(format string, args ...any) {
+	g.errs = append(g.errs, fmt.Errorf(format, args...))
+}
+
+func jsonOf(content openapi3.Content) *openapi3.SchemaRef {
+	return content.Get("application/json").Schema
+}
+
+// resource returns the code of a resource's file.
+func (g *generator) resource(resource string) string {
+	var methods strings.Builder
+	g.types.Reset()
+	for _, name := range slices.Sorted(maps.Keys(g.operations)) {
+		if strings.HasPrefix(name, resource+".") {
+			methods.WriteString(g.method(name, g.operations[name]))
+		}
+	}
+	if methods.Len() == 0 {
+		g.fail("the description has no resource %s", resource)
+	}
+	return methods.String() + g.types.String()
+}
+
+var pathValue = regexp.MustCompile(`\{(\w+)\}`)
+
+func (g *generator) method(sdkName string, op operation) string {
+	service, last := split(sdkName)
+	for parent := service; parent != ""; parent, _ = split(parent) {
+		g.services[parent] = true
+	}
+	name, params, request := exported(last), "ctx context.Context", fmt.Sprintf("newRequest(%q, %q", op.method, op.path)
+	for _, match := range pathValue.FindAllStringSubmatch(op.path, -1) {
+		params += ", " + argument(match[1]) + " string"
+		request += ", " + argument(match[1])
+	}
+	request += ")"
+
+	query := g.queryType(singular(service)+name, op)
+	switch {
+	case op.RequestBody != nil && query != "":
+		g.fail("%s has both a body and a query", sdkName)
+	case op.RequestBody != nil:
+		params, request = params+", params "+g.goType(jsonOf(op.RequestBody.Value.Content), "", sent), "withBody("+request+", params)"
+	case query != "":
+		params, request = params+", params "+query, "withQuery("+request+", params)"
+	}
+	declare := func(name, does, results, call string) string {
+		return fmt.Sprintf("\n// %s %s %s %s.\nfunc (s *%s) %s(%s, opts ...option.RequestOption) %s {\nr := %s\nreturn %s\n}\n",
+			name, does, op.method, op.path, serviceName(service), name, params, results, request, call)
+	}
+
+	answer := answerOf(op)
+	switch {
+	case answer == nil:
+		return declare(name, "calls", "error", "act(ctx, s.client, r, opts)")
+	case op.Extensions["x-pagination"] != nil:
+		item := g.goType(answer.Value.Properties["data"].Value.Items, "", received)
+		return declare(name, "yields the items of every page of", "iter.Seq2[*"+item+", error]", "list["+item+"](ctx, s.client, r, opts)") +
+			declare(name+"Page", "returns one page of", "(*Page["+item+"], error)", "do[Page["+item+"]](ctx, s.client, r, \"data\", opts)")
+	case len(answer.Value.Required) == 0:
+		g.fail("the answer of %s has no member to know it by", sdkName)
+		return ""
+	}
+	result, mark := g.goType(answer, "", received), answer.Value.Required[0]
+	if slices.Contains(answer.Value.Required, "id") {
+		mark = "id"
+	}
+	return declare(name, "calls", "(*"+result+", error)", fmt.Sprintf("do[%s](ctx, s.client, r, %q, opts)", result, mark))
+}
+
+// answerOf returns nil for an operation whose success has no body.
+func answerOf(op operation) *openapi3.SchemaRef {
+	for _, status := range []int{http.StatusOK, http.StatusCreated, http.StatusAccepted} {
+		if response := op.Responses.Status(status); response != nil && len(response.Value.Content) > 0 {
+			return jsonOf(response.Value.Content)
+		}
+	}
+	return nil
+}
+
+// queryType declares the type of an operation's query, if it has one.
+func (g *generator) queryType(stem string, op operation) string {
+	var fields strings.Builder
+	for _, ref := range op.Parameters {
+		p := ref.Value
+		if p.In != openapi3.ParameterInQuery {
+			continue
+		}
+		if p.Explode != nil && !*p.Explode || p.Schema.Value.Default == true {
+			g.fail("%s of %s needs code of its own", p.Name, stem)
+		}
+		fmt.Fprintf(&fields, "%s %s `query:%q`\n", exported(p.Name), g.goType(p.Schema, stem+exported(p.Name), sent), p.Name)
+	}
+	if fields.Len() == 0 {
+		return ""
+	}
+	fmt.Fprintf(&g.types, "\n// %sParams is the query of %s %s.\ntype %[1]sParams struct {\n%[4]s}\n", stem, op.method, op.path, &fields)
+	return stem + "Params"
+}
+
+// client returns the code of the services, and of the Client that holds them.
+func (g *generator) client() string {
+	var code, wiring strings.Builder
+	services := slices.Sorted(maps.Keys(g.services))
+	children := func(of string) (fields string) {
+		for _, service := range services {
+			if parent, last := split(service); parent == of {
+				fields += exported(last) + " *" + serviceName(service) + "\n"
+			}
+		}
+		return fields
+	}
+	for _, service := range services {
+		fmt.Fprintf(&code, "\n// %s is what Bird's SDK calls %s.\ntype %[1]s struct {\n%[3]s\nclient *bird.Client\n}\n", serviceName(service), service, children(service))
+		wiring.WriteString("m")
+		for part := range strings.SplitSeq(service, ".") {
+			wiring.WriteString("." + exported(part))
+		}
+		fmt.Fprintf(&wiring, " = &%s{client: client}\n", serviceName(service))
+	}
+	return fmt.Sprintf("\n// Client has a service for each resource. It is safe for concurrent use.\ntype Client struct {\n%s}\n\n"+
+		"// New returns a Client whose calls go through client.\nfunc New(client *bird.Client) *Client {\nm := new(Client)\n%sreturn m\n}\n%s", children(""), &wiring, &code)
+}
