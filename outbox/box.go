@@ -39,6 +39,7 @@ type Box struct {
 	closeDB  func() error
 
 	workspaces workspaces
+	gaps       gaps
 	// enqueued wakes a Run of this box.
 	enqueued chan struct{}
 	// offered has, for each lane, the time.Time at which a turn was last offered.

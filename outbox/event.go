@@ -31,7 +31,7 @@ func (b *Box) Record(ctx context.Context, event *webhook.Event) error {
 	if !ok || !storable(report.MessageID) || len(report.MessageID) > maxID {
 		return nil
 	}
-	err := b.transactAgain(ctx, func(tx session) error {
+	err := b.transactInStream(ctx, func(tx session) error {
 		workspace, err := b.workspace(ctx, tx)
 		if err != nil || workspace != "" && report.WorkspaceID != "" && report.WorkspaceID != workspace {
 			return err

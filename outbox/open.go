@@ -38,6 +38,7 @@ func Open[Tx any](ctx context.Context, driver database.Driver[Tx], client *bird.
 	b := &Box{
 		client: client, config: config, dialect: dialect, closeDB: driver.Close, jobs: jobs,
 		db: session{conn: driver.Pool(), names: names}, enqueued: make(chan struct{}, 1),
+		gaps: gaps{turn: make(chan struct{}, 1)},
 		transact: func(ctx context.Context, do func(session) error) error {
 			return driver.Transact(ctx, setup, func(tx Tx) error { return do(in(tx)) })
 		},
