@@ -84,16 +84,14 @@ func TestAdd_StoresNothingForABadKeyOrOption(t *testing.T) {
 
 func TestAdd_PacksWhatTheQuotaCannotTakeMostUrgentFirst(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
-		r.Start(t)
 		r.add(message("spends the quota")) // and is rejected for its address
-		r.Settled(t)
-		require.NoError(t, r.Pause(t.Context(), "news"))
+		r.Drain(t)
 		all := newsletter(150, 0)
 		all[149].Priority = outbox.PriorityUrgent
 		all[148].Params = r.prepared(all[148].Key)
 		r.add(all...)
 		r.enqueue("enqueued")
-		require.NoError(t, r.Resume(t.Context(), "news"))
+		r.Start(t)
 		r.awaitAccepted(149)
 
 		posts := r.posts()

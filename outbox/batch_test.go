@@ -51,8 +51,10 @@ func TestEnqueueEmails_PacksNewKeysByCount(t *testing.T) {
 	})
 }
 
+// It runs alone, since its 17 MB take all of the CPU under the race detector.
 func TestEnqueueEmails_PacksBySize(t *testing.T) {
-	each(t, func(t *testing.T, r *rig) {
+	dbtest.EachInTurn(t, func(t *testing.T, db *dbtest.DB) {
+		r := newRig(t, db, birdtest.New(t))
 		all := emails(17)
 		for i := range all {
 			all[i].Params.Attachments = []bird.EmailAttachment{{Filename: "a.pdf", Content: make([]byte, 750<<10)}}

@@ -41,11 +41,21 @@ func main() {
 		case 0: // a second worker, for the clean-up that it starts with
 			go func() { log.Fatal(box.Run(ctx)) }()
 		case 1:
-			must(box.EnqueueEmail(ctx, emails[0].Key, emails[0].Params))
+			whenFree(func() (*outbox.Entry, error) { return box.EnqueueEmail(ctx, emails[0].Key, emails[0].Params) })
 		default:
-			must(box.EnqueueEmails(ctx, emails))
+			whenFree(func() ([]*outbox.Entry, error) { return box.EnqueueEmails(ctx, emails) })
 		}
 	}
+}
+
+// whenFree enqueues again after SQLite's busy timeout. Its lock has no line, so on a
+// loaded machine the test's own process can keep it for that long. Any other error is fatal.
+func whenFree[T any](enqueue func() (T, error)) {
+	value, err := enqueue()
+	for err != nil && strings.Contains(err.Error(), "SQLITE_BUSY") {
+		value, err = enqueue()
+	}
+	must(value, err)
 }
 
 func must[T any](value T, err error) T {
