@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -88,6 +89,10 @@ func (e *riverEngine[Tx]) start(ctx context.Context, turn func(string), logger *
 	})
 	if err == nil {
 		err = client.Start(ctx)
+	}
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil { // River waits only 10 seconds for a busy database
+		logger.WarnContext(ctx, "bird outbox: starting timed out, and will be tried again", "error", err)
+		return e.start(ctx, turn, logger)
 	}
 	if err != nil {
 		return nil, err
