@@ -21,6 +21,12 @@ func standIn(faults ...birdtest.Fault) *birdtest.Server {
 	return srv
 }
 
+func welcomeTo(address string) bird.EmailSendParams {
+	return bird.EmailSendParams{From: "hello@yourdomain.com", To: []string{address}, Subject: "Welcome!", HTML: "<p>Thanks for signing up.</p>"}
+}
+
+func welcome() bird.EmailSendParams { return welcomeTo("delivered@messagebird.dev") }
+
 func check(err error) {
 	if err != nil {
 		panic(err)

@@ -9,13 +9,14 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 )
 
 func TestCreateCall_IsPlacedOnceAndFollowedToItsEnd(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		voice := srv.Client().Voice
 		srv.Inject(birdtest.DropAfter())
-		call, err := voice.Calls.Create(t.Context(), reminder())
+		call, err := voice.Calls.Create(t.Context(), testkit.Reminder())
 		require.NoError(t, err)
 		require.Len(t, srv.Calls(), 1)
 		assert.Equal(t, srv.Calls()[0].ID, call.ID)
@@ -28,25 +29,26 @@ func TestCreateCall_IsPlacedOnceAndFollowedToItsEnd(t *testing.T) {
 }
 
 func TestCreateCall_NeedsExactlyOneSequence(t *testing.T) {
-	client, s := mocked(t)
-	both := reminder()
+	srv := birdtest.New(t)
+	client := srv.Client()
+	both := testkit.Reminder()
 	both.Sequence.Definition = bird.Say("Hello", "en").Definition
 	for _, params := range []bird.VoiceCallsCreateParams{{From: "+12025550143", To: "+12025550178"}, both} {
 		_, err := client.Voice.Calls.Create(t.Context(), params)
 		require.ErrorContains(t, err, "exactly one")
-		assert.Equal(t, rejected, bird.OutcomeOf(err))
+		assert.Equal(t, bird.OutcomeRejected, bird.OutcomeOf(err))
 	}
-	assert.Zero(t, s.count())
+	assert.Empty(t, srv.Requests())
 }
 
 func TestListLegs_IncludesLiveOnes(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		voice, busy := srv.Client().Voice, reminder()
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		voice, busy := srv.Client().Voice, testkit.Reminder()
 		busy.To = "+12025550199"
 		_, err := voice.Calls.Create(t.Context(), busy)
 		require.NoError(t, err)
 		time.Sleep(time.Second)
-		live, err := voice.Calls.Create(t.Context(), reminder())
+		live, err := voice.Calls.Create(t.Context(), testkit.Reminder())
 		require.NoError(t, err)
 
 		type params = bird.VoiceLegsListParams
@@ -66,7 +68,7 @@ func TestListLegs_IncludesLiveOnes(t *testing.T) {
 			{params{Tags: []string{"a"}}, nil},
 		} {
 			var got statuses
-			for _, leg := range collect(t, voice.Legs.List(t.Context(), row.params)) {
+			for _, leg := range testkit.Collect(t, voice.Legs.List(t.Context(), row.params)) {
 				got = append(got, leg.Status)
 			}
 			assert.Equal(t, row.want, got, "%+v", row.params)

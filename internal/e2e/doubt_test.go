@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"context"
@@ -13,13 +13,14 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
 func TestStoredRefusal_OfASecondRunLeavesItUnknown(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		srv.Inject(birdtest.StatusAfter(500), birdtest.StoredRefusal(402))
-		op := prepare(t, srv.Client(), welcome())
+		op := prepare(t, srv.Client(), testkit.Welcome())
 		for range 2 {
 			assert.Equal(t, unknown, bird.OutcomeOf(srv.Client().Submit(t.Context(), op, nil)))
 			assert.NotZero(t, op.InDoubtSince)
@@ -31,19 +32,19 @@ func TestStoredRefusal_OfASecondRunLeavesItUnknown(t *testing.T) {
 
 func TestStoredRefusal_SettlesDoubtOnlyWhereItCoversEveryRun(t *testing.T) {
 	stored := func(status int, code string) answer { return coded(status, code, "Idempotency-Replay", "true") }
-	lost, scheduled, template := answer{}, welcome(), welcome()
-	scheduled.ScheduledAt, template.Template = tomorrow, "welcome"
+	lost, scheduled, template := answer{}, testkit.Welcome(), testkit.Welcome()
+	scheduled.ScheduledAt, template.Template = testkit.Tomorrow, "welcome"
 	for name, row := range map[string]struct {
 		params  bird.EmailSendParams
 		answers []answer
 		want    bird.Outcome
 	}{
 		"one run":               {scheduled, []answer{lost, coded(503, "E01033"), stored(402, "E09999")}, rejected},
-		"two runs":              {welcome(), []answer{lost, lost, stored(402, "E09999")}, unknown},
-		"a refusal in between":  {welcome(), []answer{lost, coded(429, "E01003"), stored(429, "E01003")}, unknown},
-		"invalid bytes":         {welcome(), []answer{lost, lost, stored(422, "E01001")}, rejected},
-		"too many bytes":        {welcome(), []answer{lost, lost, stored(413, "E09999")}, rejected},
-		"another 422":           {welcome(), []answer{lost, lost, stored(422, "E04009")}, unknown},
+		"two runs":              {testkit.Welcome(), []answer{lost, lost, stored(402, "E09999")}, unknown},
+		"a refusal in between":  {testkit.Welcome(), []answer{lost, coded(429, "E01003"), stored(429, "E01003")}, unknown},
+		"invalid bytes":         {testkit.Welcome(), []answer{lost, lost, stored(422, "E01001")}, rejected},
+		"too many bytes":        {testkit.Welcome(), []answer{lost, lost, stored(413, "E09999")}, rejected},
+		"another 422":           {testkit.Welcome(), []answer{lost, lost, stored(422, "E04009")}, unknown},
 		"a time that can pass":  {scheduled, []answer{lost, lost, stored(422, "E01001")}, unknown},
 		"a template to be edit": {template, []answer{lost, lost, stored(422, "E01001")}, unknown},
 	} {
@@ -52,7 +53,7 @@ func TestStoredRefusal_SettlesDoubtOnlyWhereItCoversEveryRun(t *testing.T) {
 			_, err := client.Email.Send(t.Context(), row.params)
 			assert.Equal(t, row.want, bird.OutcomeOf(err), name)
 			client, _ = mocked(t, row.answers...)
-			_, err = client.Email.SendBatch(t.Context(), bird.EmailSendBatchParams{Messages: []bird.EmailSendParams{welcome(), row.params}})
+			_, err = client.Email.SendBatch(t.Context(), bird.EmailSendBatchParams{Messages: []bird.EmailSendParams{testkit.Welcome(), row.params}})
 			assert.Equal(t, row.want, bird.OutcomeOf(err), name)
 		})
 	}
@@ -66,18 +67,18 @@ func TestDoubt_IsRaisedByACopyThatTheTransportResent(t *testing.T) {
 		}
 		return s.RoundTrip(r)
 	}))
-	_, err := client.Email.Send(t.Context(), welcome())
+	_, err := client.Email.Send(t.Context(), testkit.Welcome())
 	assert.Equal(t, unknown, bird.OutcomeOf(err))
 	assert.Equal(t, 1, s.count())
 }
 
 func TestDoubt_CutsOffAnAttemptWhenItsKeyEnds(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		srv.Inject(birdtest.StallBefore())
 		since := time.Now().Add(-170 * time.Minute)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
-		_, err := srv.Client().Email.Send(ctx, welcome(), option.WithTimeout(0), option.WithIdempotencyKey("k"), option.WithInDoubtSince(since))
+		_, err := srv.Client().Email.Send(ctx, testkit.Welcome(), option.WithTimeout(0), option.WithIdempotencyKey("k"), option.WithInDoubtSince(since))
 		require.ErrorIs(t, err, bird.ErrKeyExpired)
 		assert.Equal(t, 3*time.Hour, time.Since(since))
 	})
@@ -85,16 +86,25 @@ func TestDoubt_CutsOffAnAttemptWhenItsKeyEnds(t *testing.T) {
 
 // The line's own forecast is in time here: the turn is late because a probe is slow.
 func TestDoubt_IsCheckedAgainAfterTheWaitForATurn(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client := srv.Client()
 		spend(t, client)
 		srv.Inject(birdtest.StallBefore())
-		go func() { _, _ = client.Email.Send(t.Context(), welcome()) }()
+		go func() { _, _ = client.Email.Send(t.Context(), testkit.Welcome()) }()
 		synctest.Wait()
 
 		expiresIn := time.Minute + 500*time.Millisecond
-		_, err := client.Email.Send(t.Context(), welcome(), option.WithIdempotencyKey("late"), option.WithInDoubtSince(time.Now().Add(expiresIn-175*time.Minute)))
+		_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey("late"), option.WithInDoubtSince(time.Now().Add(expiresIn-175*time.Minute)))
 		require.ErrorIs(t, err, bird.ErrKeyExpired)
 		assert.Len(t, posts(srv), 11)
 	}, tenAMinute)
+}
+
+func TestStoredRefusal_DoesNotSettleAnotherProcessesDoubt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, s := mocked(t, answer{}, coded(422, "E04009", "Idempotency-Replay", "true"))
+		_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey("k"), option.WithInDoubtSince(time.Now().Add(-time.Minute)))
+		assert.Equal(t, unknown, bird.OutcomeOf(err), "the other process's run may have taken effect")
+		assert.Equal(t, 2, s.count())
+	})
 }

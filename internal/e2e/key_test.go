@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"math/rand/v2"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -34,7 +35,7 @@ func TestProperty_KeysAreValidAndDistinct(t *testing.T) {
 			}
 		}
 		key := bird.Key(parts[0], parts[1:]...)
-		prepare(t, client, welcome(), option.WithIdempotencyKey(key))
+		prepare(t, client, testkit.Welcome(), option.WithIdempotencyKey(key))
 		if earlier, ok := inputs[key]; ok {
 			require.Equal(t, earlier, parts)
 		}

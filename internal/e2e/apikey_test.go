@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -44,7 +45,7 @@ func TestAPIKeyFunc_RotatesBetweenAttempts(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := &script{answers: []answer{row.first, {202, acceptedBody, nil}}}
-			_, err := newClient(t, "http://127.0.0.1:1", s, row.keys).Email.Send(t.Context(), welcome())
+			_, err := newClient(t, "http://127.0.0.1:1", s, row.keys).Email.Send(t.Context(), testkit.Welcome())
 			assert.Equal(t, row.want, bird.OutcomeOf(err), name)
 			assert.Equal(t, row.sent == nil, errors.Is(err, errVault))
 			var sent []string
@@ -62,7 +63,7 @@ func TestAPIKeyFunc_NamesTheRegionAndStaysOutOfErrors(t *testing.T) {
 	s := &script{answers: []answer{{400, "bad: " + secretKey, nil}}}
 	client, err := bird.NewClient(keys("bk_eu1_first", secretKey), option.WithHTTPClient(&http.Client{Transport: s}))
 	require.NoError(t, err)
-	_, err = client.Email.Send(t.Context(), welcome())
+	_, err = client.Email.Send(t.Context(), testkit.Welcome())
 	assert.NotContains(t, err.Error(), secretKey)
 	assert.Equal(t, "eu1.platform.bird.com", s.requests[0].Host)
 }

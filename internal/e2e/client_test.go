@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"bytes"
@@ -17,6 +17,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -43,7 +44,7 @@ func TestNewClient_FindsItsHostAndKey(t *testing.T) {
 			s := &script{answers: []answer{{202, acceptedBody, nil}}}
 			client, err := bird.NewClient(append(row.opts, option.WithHTTPClient(&http.Client{Transport: s}))...)
 			require.NoError(t, err)
-			_, err = client.Email.Send(t.Context(), welcome())
+			_, err = client.Email.Send(t.Context(), testkit.Welcome())
 			require.NoError(t, err)
 			assert.Equal(t, row.want+"/v1/email/messages", s.requests[0].URL.String())
 			assert.Equal(t, "Bearer "+secretKey, s.requests[0].Header.Get("Authorization"))
@@ -79,9 +80,9 @@ func TestNewClient_RefusesBadSettingsByName(t *testing.T) {
 func TestCall_RefusesBadKeysAndMisplacedOptions(t *testing.T) {
 	client, s := mocked(t, answer{202, acceptedBody, nil})
 	refused := func(opt option.RequestOption) error {
-		_, err := client.Email.Send(t.Context(), welcome(), opt)
+		_, err := client.Email.Send(t.Context(), testkit.Welcome(), opt)
 		assert.Equal(t, rejected, bird.OutcomeOf(err))
-		assert.Nil(t, failure(t, err).Operation())
+		assert.Nil(t, testkit.Failure(t, err).Operation())
 		return err
 	}
 	for _, opt := range (options{
@@ -96,7 +97,7 @@ func TestCall_RefusesBadKeysAndMisplacedOptions(t *testing.T) {
 	require.ErrorContains(t, refused(option.WithAPIKey(secretKey)), "is for NewClient")
 	assert.Zero(t, s.count())
 
-	_, err := client.Email.Send(t.Context(), welcome(), option.WithIdempotencyKey(strings.Repeat("é", 255)))
+	_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey(strings.Repeat("é", 255)))
 	assert.NoError(t, err, "the limit is in characters")
 }
 
@@ -104,7 +105,7 @@ func TestCall_OptionsOverrideTheClientsAndDoNotStick(t *testing.T) {
 	srv := birdtest.New(t)
 	client := srv.Client(option.WithHeader("X-Team", "billing"), option.WithAPIKey("bm_us1_master"), option.WithWorkspaceID("ws_1"))
 	for _, opts := range []options{{option.WithHeader("x-team", "growth")}, nil} {
-		_, err := client.Email.Send(t.Context(), welcome(), opts...)
+		_, err := client.Email.Send(t.Context(), testkit.Welcome(), opts...)
 		require.NoError(t, err)
 	}
 	requests := srv.Requests()
@@ -120,7 +121,7 @@ func TestDo_KeysEveryMutationAndNoRead(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		_ = json.NewEncoder(w).Encode(map[string]string{"saw": r.Method + " " + string(body)})
 	}))
-	client, ctx := srv.Client(quick), t.Context()
+	client, ctx := srv.Client(testkit.Quick), t.Context()
 	var out struct{ Saw string }
 	body := map[string]string{"b": "<2>", "a": "1"}
 	for want, call := range map[string]func() error{
@@ -173,10 +174,10 @@ func TestDo_RefusesWhatItCannotSendOrFill(t *testing.T) {
 
 func TestPrinting_NeverShowsTheAPIKey(t *testing.T) {
 	client, _ := mocked(t, answer{400, "bad header: Bearer " + secretKey, nil})
-	_, err := client.Email.Send(t.Context(), welcome())
+	_, err := client.Email.Send(t.Context(), testkit.Welcome())
 	var out bytes.Buffer
 	for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q"} {
-		fmt.Fprintf(&out, strings.Repeat(verb, 7), client, *client, *client.Email, err, *failure(t, err), *apiError(t, err), failure(t, err).Operation())
+		fmt.Fprintf(&out, strings.Repeat(verb, 7), client, *client, *client.Email, err, *testkit.Failure(t, err), *testkit.APIError(t, err), testkit.Failure(t, err).Operation())
 	}
 	for _, handler := range []slog.Handler{slog.NewTextHandler(&out, nil), slog.NewJSONHandler(&out, nil)} {
 		slog.New(handler).Info("values", "client", client, "value", *client, "error", err)

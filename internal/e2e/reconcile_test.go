@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -39,8 +40,8 @@ func emailIDs(srv *birdtest.Server) (ids []string) {
 }
 
 func TestReconcile_ProvesAnEmailOnceItIsListed(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		params := everyField()
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		params := testkit.EveryField()
 		params.Reference = ""
 		op := prepare(t, srv.Client(), params, option.WithKeyAsReference())
 		lose(t, srv, op, birdtest.DropAfter())
@@ -59,25 +60,25 @@ func TestReconcile_TakesNoLookAlikeForProof(t *testing.T) {
 		params.Reference = reference
 		return params
 	}
-	copied := referenced(welcome(), key)
+	copied := referenced(testkit.Welcome(), key)
 	copied.Bcc = []string{"al@acme.dev"}
 	for name, row := range map[string]struct {
 		listed, ours bird.EmailSendParams
 		age          time.Duration
 		want         bird.Verdict
 	}{
-		"last week's":             {referenced(welcome(), key), referenced(welcome(), key), 7 * 24 * time.Hour, bird.VerdictNotFound},
-		"within the allowance":    {referenced(welcome(), key), referenced(welcome(), key), time.Minute, bird.VerdictFound},
-		"another spelling":        {referenced(welcome(), key), referenced(welcomeTo("Jo <DELIVERED@messagebird.dev>"), key), 0, bird.VerdictFound},
-		"another recipient":       {referenced(welcomeTo("al@acme.dev"), key), referenced(welcome(), key), 0, bird.VerdictCandidates},
-		"one more recipient":      {copied, referenced(welcome(), key), 0, bird.VerdictCandidates},
-		"a reference of its own":  {referenced(welcome(), "usr_1"), referenced(welcome(), "usr_1"), 0, bird.VerdictCandidates},
-		"no reference":            {welcome(), welcome(), 0, bird.VerdictCandidates},
-		"no reference, and other": {welcomeTo("al@acme.dev"), welcome(), 0, bird.VerdictNotFound},
+		"last week's":             {referenced(testkit.Welcome(), key), referenced(testkit.Welcome(), key), 7 * 24 * time.Hour, bird.VerdictNotFound},
+		"within the allowance":    {referenced(testkit.Welcome(), key), referenced(testkit.Welcome(), key), time.Minute, bird.VerdictFound},
+		"another spelling":        {referenced(testkit.Welcome(), key), referenced(testkit.WelcomeTo("Jo <DELIVERED@messagebird.dev>"), key), 0, bird.VerdictFound},
+		"another recipient":       {referenced(testkit.WelcomeTo("al@acme.dev"), key), referenced(testkit.Welcome(), key), 0, bird.VerdictCandidates},
+		"one more recipient":      {copied, referenced(testkit.Welcome(), key), 0, bird.VerdictCandidates},
+		"a reference of its own":  {referenced(testkit.Welcome(), "usr_1"), referenced(testkit.Welcome(), "usr_1"), 0, bird.VerdictCandidates},
+		"no reference":            {testkit.Welcome(), testkit.Welcome(), 0, bird.VerdictCandidates},
+		"no reference, and other": {testkit.WelcomeTo("al@acme.dev"), testkit.Welcome(), 0, bird.VerdictNotFound},
 	} {
 		t.Run(name, func(t *testing.T) {
-			bubble(t, func(t *testing.T, srv *birdtest.Server) {
-				send(t, srv.Client(), row.listed)
+			testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+				testkit.Send(t, srv.Client(), row.listed)
 				time.Sleep(row.age)
 				op := prepare(t, srv.Client(), row.ours, option.WithIdempotencyKey(key))
 				lose(t, srv, op, birdtest.DropBefore())
@@ -92,15 +93,15 @@ func TestReconcile_ChecksTheFiltersItself(t *testing.T) {
 		{"id":"em_1","reference":"k","to":[{"email":"delivered@messagebird.dev"}],"created_at":"2001-01-01T00:00:00Z"},
 		{"id":"em_2","reference":"K","to":[{"email":"delivered@messagebird.dev"}],"created_at":"2999-01-01T00:00:00Z"},
 		{"id":"em_3","reference":"k","to":[{"email":"delivered@messagebird.dev"}],"created_at":"unreadable"}]}`, nil})
-	r, err := client.Reconcile(t.Context(), prepare(t, client, welcome(), option.WithIdempotencyKey("k"), option.WithKeyAsReference()))
+	r, err := client.Reconcile(t.Context(), prepare(t, client, testkit.Welcome(), option.WithIdempotencyKey("k"), option.WithKeyAsReference()))
 	require.NoError(t, err)
 	assert.Equal(t, bird.VerdictCandidates, r.Verdict)
 	assert.Equal(t, []string{"em_3"}, r.IDs)
 }
 
 func TestReconcile_ProvesABatchWithItsIDsInOrder(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		batch := batchOf(100)
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		batch := testkit.BatchOf(100)
 		batch.Messages[7], batch.Messages[8].Reference = batch.Messages[6], "its own"
 		op, err := srv.Client().Email.PrepareSendBatch(batch, option.WithKeyAsReference())
 		require.NoError(t, err)
@@ -118,8 +119,8 @@ func TestReconcile_ProvesABatchWithItsIDsInOrder(t *testing.T) {
 
 func TestReconcile_FindsManyReferencesInFewRequests(t *testing.T) {
 	for _, row := range []struct{ messages, laterBatches, requests int }{{100, 3, 4}, {8, 3, 4}, {4, 9, 4 + 4}} {
-		bubble(t, func(t *testing.T, srv *birdtest.Server) {
-			client, batch := srv.Client(), batchOf(row.messages)
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+			client, batch := srv.Client(), testkit.BatchOf(row.messages)
 			for i := range batch.Messages {
 				batch.Messages[i].Reference = fmt.Sprint("notice/", i)
 			}
@@ -127,7 +128,7 @@ func TestReconcile_FindsManyReferencesInFewRequests(t *testing.T) {
 			require.NoError(t, err)
 			lose(t, srv, op, birdtest.DropAfter())
 			for range row.laterBatches {
-				_, err := client.Email.SendBatch(t.Context(), batchOf(100))
+				_, err := client.Email.SendBatch(t.Context(), testkit.BatchOf(100))
 				require.NoError(t, err)
 			}
 			r := reconcile(t, srv, op)
@@ -139,8 +140,8 @@ func TestReconcile_FindsManyReferencesInFewRequests(t *testing.T) {
 }
 
 func TestReconcile_OffersCandidatesForALiveCall(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		op, err := srv.Client().Voice.Calls.PrepareCreate(reminder())
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		op, err := srv.Client().Voice.Calls.PrepareCreate(testkit.Reminder())
 		require.NoError(t, err)
 		assert.Zero(t, reconcile(t, srv, op))
 		lose(t, srv, op, birdtest.DropAfter())
@@ -160,8 +161,8 @@ func TestReconcile_SaysWhenItCannotTell(t *testing.T) {
 	require.ErrorContains(t, err, "cannot tell")
 	assert.Zero(t, s.count())
 
-	_, err = client.Reconcile(t.Context(), prepare(t, client, welcome()))
-	assert.Equal(t, 403, apiError(t, err).StatusCode)
+	_, err = client.Reconcile(t.Context(), prepare(t, client, testkit.Welcome()))
+	assert.Equal(t, 403, testkit.APIError(t, err).StatusCode)
 }
 
 func TestReconcile_TakesNoOtherUseOfTheKeyForProof(t *testing.T) {
@@ -174,23 +175,23 @@ func TestReconcile_TakesNoOtherUseOfTheKeyForProof(t *testing.T) {
 		"another subject": {0, func(p *bird.EmailSendParams) { p.Subject = "Code 222" }},
 		"another sender":  {0, func(p *bird.EmailSendParams) { p.From = "other@yourdomain.com" }},
 	} {
-		bubble(t, func(t *testing.T, srv *birdtest.Server) {
-			op, other := prepare(t, srv.Client(), welcome(), key...), welcome()
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+			op, other := prepare(t, srv.Client(), testkit.Welcome(), key...), testkit.Welcome()
 			lose(t, srv, op, birdtest.DropBefore())
 			time.Sleep(row.later)
 			row.change(&other)
-			send(t, srv.Client(), other, key...)
+			testkit.Send(t, srv.Client(), other, key...)
 			assert.Equal(t, bird.VerdictCandidates, reconcile(t, srv, op).Verdict, name)
 		})
 	}
 
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		other := welcome()
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		other := testkit.Welcome()
 		other.HTML = "Only the body differs, and the list does not show it."
-		send(t, srv.Client(), other, key...)
-		_, err := srv.Client().Email.Send(t.Context(), welcome(), key...)
+		testkit.Send(t, srv.Client(), other, key...)
+		_, err := srv.Client().Email.Send(t.Context(), testkit.Welcome(), key...)
 		require.ErrorIs(t, err, bird.ErrKeyReuse)
-		assert.Equal(t, bird.VerdictCandidates, reconcile(t, srv, reloaded(t, failure(t, err).Operation())).Verdict)
+		assert.Equal(t, bird.VerdictCandidates, reconcile(t, srv, reloaded(t, testkit.Failure(t, err).Operation())).Verdict)
 	})
 }
 
@@ -200,7 +201,7 @@ func TestReconcile_GoesByBirdsClock(t *testing.T) {
 			birds := time.Now().Add(ahead).UTC()
 			client, _ := mocked(t, answer{200, `{"data":[{"id":"em_1","reference":"k","to":[{"email":"delivered@messagebird.dev"}],"created_at":"` +
 				birds.Add(-age).Format(time.RFC3339) + `"}]}`, []string{"Date", birds.Format(http.TimeFormat)}})
-			r, err := client.Reconcile(t.Context(), prepare(t, client, welcome(), option.WithIdempotencyKey("k"), option.WithKeyAsReference()))
+			r, err := client.Reconcile(t.Context(), prepare(t, client, testkit.Welcome(), option.WithIdempotencyKey("k"), option.WithKeyAsReference()))
 			require.NoError(t, err)
 			assert.Equal(t, want, r.Verdict, "Bird is %v ahead", ahead)
 		}

@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -45,7 +46,7 @@ func TestRoundTripper_KeepsOrAddsAKeyAndRetries(t *testing.T) {
 		{"Idempotency-Key": {"theirs"}, "Authorization": {"Bearer bk_us1_theirs"}, "User-Agent": {"sdk"}},
 	} {
 		srv.Inject(birdtest.DropAfter())
-		status, body, err := through(t, srv.Client(quick), srv.URL+"/v1/things?a=1", header, io.MultiReader(strings.NewReader(`{"n": 1}`)))
+		status, body, err := through(t, srv.Client(testkit.Quick), srv.URL+"/v1/things?a=1", header, io.MultiReader(strings.NewReader(`{"n": 1}`)))
 		require.NoError(t, err)
 		assert.Equal(t, 200, status)
 		assert.Equal(t, `{"n": 1}`, body)
@@ -75,11 +76,11 @@ func TestRoundTripper_PassesOnlyAnswersThatTellTheTruth(t *testing.T) {
 		{[]answer{{200, "<html>", nil}}, 0},
 		{[]answer{{302, "", []string{"Location", "/v1/other"}}}, 0},
 	} {
-		client := newClient(t, "http://127.0.0.1:1", &script{answers: row.answers}, quick, option.WithMaxRetries(1))
+		client := newClient(t, "http://127.0.0.1:1", &script{answers: row.answers}, testkit.Quick, option.WithMaxRetries(1))
 		status, _, err := through(t, client, "http://127.0.0.1:1/v1/things", http.Header{}, strings.NewReader("{}"))
 		assert.Equal(t, row.want, status, "%v", row.answers)
 		if row.want == 0 {
-			assert.Equal(t, unknown, failure(t, err).Outcome)
+			assert.Equal(t, unknown, testkit.Failure(t, err).Outcome)
 		}
 	}
 }

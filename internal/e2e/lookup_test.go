@@ -1,12 +1,14 @@
-package bird_test
+package e2e_test
 
 import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -40,28 +43,28 @@ func spoilSends(srv *birdtest.Server, faults ...birdtest.Fault) {
 func reads(srv *birdtest.Server) int { return len(srv.Requests()) - len(posts(srv)) }
 
 func TestLookup_FindsWhatBirdRanAndForgot(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client := srv.Client(lookFirst)
 		spoilSends(srv, birdtest.StatusAfter(500), birdtest.StatusAfter(500), birdtest.StatusAfter(500), birdtest.StatusAfter(500))
 		var resp bird.Response
-		msg, err := client.Email.Send(t.Context(), welcome(), option.WithResponseInto(&resp))
+		msg, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithResponseInto(&resp))
 		require.NoError(t, err)
 		assert.Equal(t, []bool{true, false}, []bool{resp.Reconciled, resp.PossibleDuplicate})
 		assert.Equal(t, resp.IdempotencyKey, msg.Reference)
 		assert.Equal(t, 1, resp.Attempts)
 
-		batch, err := client.Email.SendBatch(t.Context(), batchOf(3))
+		batch, err := client.Email.SendBatch(t.Context(), testkit.BatchOf(3))
 		require.NoError(t, err)
 		var raw struct{ ID string }
-		require.NoError(t, client.Submit(t.Context(), prepare(t, client, welcome()), &raw))
-		last, err := client.Email.Send(t.Context(), welcome(), option.WithMaxRetries(0))
+		require.NoError(t, client.Submit(t.Context(), prepare(t, client, testkit.Welcome()), &raw))
+		last, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithMaxRetries(0))
 		require.NoError(t, err, "a look-up uses no retries")
 		got := []string{msg.ID, batch.Data[0].ID, batch.Data[1].ID, batch.Data[2].ID, raw.ID, last.ID}
 		assert.Equal(t, emailIDs(srv), got)
 		assert.Len(t, posts(srv), 4)
 
 		before := reads(srv)
-		send(t, client, welcome())
+		testkit.Send(t, client, testkit.Welcome())
 		assert.Equal(t, before, reads(srv), "a send that succeeds at once reads nothing")
 	}, weakReading...)
 }
@@ -71,10 +74,10 @@ func TestLookup_ResendsOnlyAfterTheLag(t *testing.T) {
 		birdtest.DropBefore(): lag, birdtest.StatusBefore(500): lag,
 		birdtest.StallBefore(): 30*time.Second + lag, birdtest.StatusBefore(504): 30*time.Second + lag,
 	} {
-		bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			spoilSends(srv, fault)
 			var resp bird.Response
-			send(t, srv.Client(lookFirst, option.WithTimeout(time.Second)), welcome(), option.WithResponseInto(&resp))
+			testkit.Send(t, srv.Client(lookFirst, option.WithTimeout(time.Second)), testkit.Welcome(), option.WithResponseInto(&resp))
 			requests := srv.Requests()
 			look, resend := requests[len(requests)-2], requests[len(requests)-1]
 			assert.Equal(t, http.MethodGet, look.Method)
@@ -87,8 +90,8 @@ func TestLookup_ResendsOnlyAfterTheLag(t *testing.T) {
 }
 
 func TestLookup_WaitsOutARunThatIsStillGoing(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		op := prepare(t, srv.Client(lookFirst), welcome())
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		op := prepare(t, srv.Client(lookFirst), testkit.Welcome())
 		spoilSends(srv, birdtest.Slow(25*time.Second))
 		require.Error(t, srv.Client(option.WithTimeout(time.Second), option.WithMaxRetries(0)).Submit(t.Context(), op, nil))
 
@@ -103,11 +106,11 @@ func TestLookup_WaitsOutARunThatIsStillGoing(t *testing.T) {
 
 func TestLookup_ResendsNothingIfTheListCannotBeRead(t *testing.T) {
 	for status, atMost := range map[int]time.Duration{403: time.Second, 502: 2*time.Minute + 2*time.Second} {
-		bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			srv.Inject(birdtest.DropAfter())
 			srv.SetFaults(func(birdtest.Request) birdtest.Fault { return birdtest.StatusBefore(status) })
 			start := time.Now()
-			_, err := srv.Client(lookFirst).Email.Send(t.Context(), welcome())
+			_, err := srv.Client(lookFirst).Email.Send(t.Context(), testkit.Welcome())
 			assert.Equal(t, unknown, bird.OutcomeOf(err))
 			assert.ErrorContains(t, err, fmt.Sprint("list could not be read: ", status))
 			assert.NotContains(t, err.Error(), "not_executed")
@@ -118,10 +121,10 @@ func TestLookup_ResendsNothingIfTheListCannotBeRead(t *testing.T) {
 }
 
 func TestLookup_ResendsNothingOfABatchThatIsPartlyListed(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		batch := batchOf(3)
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		batch := testkit.BatchOf(3)
 		batch.Messages[1].Reference = "news/1"
-		send(t, srv.Client(), batch.Messages[1])
+		testkit.Send(t, srv.Client(), batch.Messages[1])
 		spoilSends(srv, birdtest.DropBefore())
 		_, err := srv.Client(lookFirst).Email.SendBatch(t.Context(), batch, option.WithIdempotencyKey("news/1"))
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
@@ -131,14 +134,14 @@ func TestLookup_ResendsNothingOfABatchThatIsPartlyListed(t *testing.T) {
 }
 
 func TestLookup_LeavesToTheKeyWhatItCannotProve(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		client, own := srv.Client(lookFirst), welcome()
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client, own := srv.Client(lookFirst), testkit.Welcome()
 		own.Reference = "order 1"
 		spoilSends(srv, birdtest.DropAfter(), birdtest.Fault{}, birdtest.StatusAfter(500))
 		var call, email bird.Response
-		_, err := client.Voice.Calls.Create(t.Context(), reminder(), option.WithResponseInto(&call))
+		_, err := client.Voice.Calls.Create(t.Context(), testkit.Reminder(), option.WithResponseInto(&call))
 		require.NoError(t, err)
-		send(t, client, own, option.WithResponseInto(&email))
+		testkit.Send(t, client, own, option.WithResponseInto(&email))
 		assert.Zero(t, reads(srv))
 		assert.False(t, call.PossibleDuplicate, "it was replayed")
 		assert.True(t, email.PossibleDuplicate)
@@ -148,7 +151,7 @@ func TestLookup_LeavesToTheKeyWhatItCannotProve(t *testing.T) {
 
 func TestLookup_ManyAtOnceShareTheirPages(t *testing.T) {
 	const sends = 600
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
 			if r.Method == http.MethodPost {
 				return birdtest.StatusAfter(500)
@@ -171,7 +174,7 @@ func sendMany(ctx context.Context, client *bird.Client, n, goroutines int) []err
 	for first := range goroutines {
 		senders.Go(func() {
 			for i := first; i < n; i += goroutines {
-				_, errs[i] = client.Email.Send(ctx, welcomeTo(recipient(i)))
+				_, errs[i] = client.Email.Send(ctx, testkit.WelcomeTo(recipient(i)))
 			}
 		})
 	}
@@ -181,7 +184,7 @@ func sendMany(ctx context.Context, client *bird.Client, n, goroutines int) []err
 
 func TestLookup_1500SendsOnTheWeakReading(t *testing.T) {
 	for seed, goroutines := range []int{20, 150, 1500} {
-		bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			errs := sendMany(t.Context(), srv.Client(lookFirst, option.WithTimeout(time.Second)), 1500, goroutines)
 			acceptances, failures := map[string]int{}, 0
 			for _, email := range srv.Emails() {
@@ -200,7 +203,7 @@ func TestLookup_1500SendsOnTheWeakReading(t *testing.T) {
 }
 
 func TestLookup_AnswersThroughRoundTripper(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		spoilSends(srv, birdtest.StatusAfter(500))
 		body := `{"from":"a@acme.dev","to":["b@acme.dev"],"subject":"Hi","text":"Hi","reference":"k"}`
 		status, answer, err := through(t, srv.Client(lookFirst), srv.URL+"/v1/email/messages", http.Header{"Idempotency-Key": {"k"}}, strings.NewReader(body))
@@ -212,13 +215,13 @@ func TestLookup_AnswersThroughRoundTripper(t *testing.T) {
 }
 
 func TestWithoutResend_StopsAtTheFirstDoubt(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client := srv.Client(option.WithoutResend(), lookFirst)
 		srv.Inject(birdtest.Unavailable(), birdtest.RateLimited(0), birdtest.StatusAfter(500))
-		_, err := client.Email.Send(t.Context(), welcome())
+		_, err := client.Email.Send(t.Context(), testkit.Welcome())
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
 		assert.ErrorContains(t, err, "WithoutResend")
-		assert.Equal(t, unknown, bird.OutcomeOf(client.Submit(t.Context(), failure(t, err).Operation(), nil)))
+		assert.Equal(t, unknown, bird.OutcomeOf(client.Submit(t.Context(), testkit.Failure(t, err).Operation(), nil)))
 		require.Len(t, srv.Requests(), 3)
 		assert.NotEmpty(t, srv.Requests()[2].Key)
 
@@ -240,12 +243,62 @@ func TestWithoutResend_StopsNetHTTPsOwnResend(t *testing.T) {
 }
 
 func TestStoredRefusal_SettlesDoubtAfterAClearLookup(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client := srv.Client(lookFirst)
 		spoilSends(srv, birdtest.DropBefore(), birdtest.StoredRefusal(402))
-		op := prepare(t, client, welcome())
+		op := prepare(t, client, testkit.Welcome())
 		assert.Equal(t, unknown, bird.OutcomeOf(client.Submit(t.Context(), op, nil)))
 		assert.Equal(t, rejected, bird.OutcomeOf(client.Submit(t.Context(), op, nil)))
 		assert.Empty(t, srv.Emails())
+	}, weakReading...)
+}
+
+func TestLookup_ResendsNothingAfterAScanThatDidNotReachTheDoubt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sends, pages := &script{answers: []answer{coded(500, "E09999")}}, 0
+		client := newClient(t, "http://127.0.0.1:1", transportFunc(func(r *http.Request) (*http.Response, error) {
+			if r.Method == http.MethodPost {
+				return sends.RoundTrip(r)
+			}
+			pages++
+			recorder := httptest.NewRecorder()
+			fmt.Fprintf(recorder, `{"data":[{"id":"em_%d","reference":"other","created_at":%q}],"next_cursor":"%[1]d"}`, pages, time.Now().Format(time.RFC3339))
+			return recorder.Result(), nil
+		}), lookFirst)
+		_, err := client.Email.Send(t.Context(), testkit.Welcome())
+		assert.Equal(t, unknown, bird.OutcomeOf(err))
+		assert.ErrorContains(t, err, "recent messages")
+		assert.Equal(t, 1, sends.count())
+	})
+}
+
+func TestLookup_SharesNoPageBetweenWorkspaces(t *testing.T) {
+	const each = 8
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
+			if r.Method == http.MethodPost {
+				return birdtest.StatusAfter(500)
+			}
+			return birdtest.Slow(200 * time.Millisecond) // so that the look-ups overlap
+		})
+		client := srv.Client(lookFirst)
+		var senders sync.WaitGroup
+		for i := range 3 * each {
+			key := fmt.Sprint("k", i)
+			header := []http.Header{
+				{"Authorization": {"Bearer bk_us1_other"}},
+				{"Authorization": {"Bearer bm_us1_master"}, "X-Workspace-Id": {"ws_a"}},
+				{"Authorization": {"Bearer bm_us1_master"}, "X-Workspace-Id": {"ws_b"}},
+			}[i%3]
+			header.Set("Idempotency-Key", key)
+			senders.Go(func() {
+				body := `{"from":"a@acme.dev","to":["b@acme.dev"],"subject":"Hi","text":"Hi","reference":"` + key + `"}`
+				status, _, err := through(t, client, srv.URL+"/v1/email/messages", header, strings.NewReader(body))
+				assert.NoError(t, err)
+				assert.Equal(t, http.StatusAccepted, status)
+			})
+		}
+		senders.Wait()
+		assert.Len(t, srv.Emails(), 3*each)
 	}, weakReading...)
 }

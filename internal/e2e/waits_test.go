@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"context"
@@ -12,13 +12,14 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
 func TestBackoff_DoublesWithJitterUpToItsCap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, s := mocked(t, coded(500, "E09999"))
-		_, err := client.Email.Send(t.Context(), welcome(), option.WithMaxRetries(12))
+		_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithMaxRetries(12))
 		require.Error(t, err)
 		require.Len(t, s.times, 13)
 		distinct := map[time.Duration]bool{}
@@ -47,7 +48,7 @@ func TestRetry_StartsNoAttemptPastItsLimits(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), row.deadline)
 				defer cancel()
 				client, s := mocked(t, coded(500, "E09999"))
-				_, err := client.Email.Send(ctx, welcome(), append(row.opts, option.WithMaxRetries(1e6))...)
+				_, err := client.Email.Send(ctx, testkit.Welcome(), append(row.opts, option.WithMaxRetries(1e6))...)
 				assert.Equal(t, unknown, bird.OutcomeOf(err))
 				assert.Equal(t, row.expired, isExpired(err))
 				require.NoError(t, ctx.Err())
@@ -73,12 +74,12 @@ func TestRetryAfter_IsObeyedIgnoredOrReturnedAtOnce(t *testing.T) {
 		for _, status := range []int{429, 503} {
 			synctest.Test(t, func(t *testing.T) {
 				client, s := mocked(t, coded(status, "E01033", "Retry-After", value), answer{202, acceptedBody, nil})
-				_, err := client.Email.Send(t.Context(), welcome())
+				_, err := client.Email.Send(t.Context(), testkit.Welcome())
 				switch waited := time.Since(epoch); want {
 				case returned:
 					assert.Equal(t, notExecuted, bird.OutcomeOf(err), value)
 					assert.Zero(t, waited, value)
-					assert.True(t, failure(t, err).RetryAt.After(epoch.Add(2*time.Minute)), value)
+					assert.True(t, testkit.Failure(t, err).RetryAt.After(epoch.Add(2*time.Minute)), value)
 					assert.Equal(t, 1, s.count())
 				case backoff:
 					require.NoError(t, err, value)
@@ -93,9 +94,9 @@ func TestRetryAfter_IsObeyedIgnoredOrReturnedAtOnce(t *testing.T) {
 }
 
 func TestInProgress_IsPolledWithoutUsingRetries(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		srv.Inject(birdtest.Slow(25 * time.Second))
-		_, err := srv.Client().Email.Send(t.Context(), welcome(), option.WithTimeout(time.Second), option.WithMaxRetries(1))
+		_, err := srv.Client().Email.Send(t.Context(), testkit.Welcome(), option.WithTimeout(time.Second), option.WithMaxRetries(1))
 		require.NoError(t, err)
 		requests := srv.Requests()
 		assert.Greater(t, len(requests), 12)
@@ -109,13 +110,13 @@ func TestInProgress_IsPolledWithoutUsingRetries(t *testing.T) {
 func TestInProgress_EndsUnknown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, s := mocked(t, coded(409, "E01004"))
-		_, err := client.Email.Send(t.Context(), welcome(), option.WithMaxRetries(0))
+		_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithMaxRetries(0))
 		require.ErrorIs(t, err, bird.ErrRequestInProgress)
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
 		assert.Equal(t, 1, s.count(), "no retries means no polling")
 
 		start := time.Now()
-		_, err = client.Email.Send(t.Context(), welcome())
+		_, err = client.Email.Send(t.Context(), testkit.Welcome())
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
 		assert.InDelta(t, 2*time.Minute, time.Since(start), float64(2*time.Second))
 	})
@@ -126,7 +127,7 @@ func TestRetry_CancellationKeepsTheLastAnswer(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(10*time.Millisecond, cancel)
 		client, s := mocked(t, coded(503, "E01033"))
-		_, err := client.Email.Send(ctx, welcome())
+		_, err := client.Email.Send(ctx, testkit.Welcome())
 		require.ErrorIs(t, err, context.Canceled)
 		require.ErrorIs(t, err, bird.ErrIdempotencyUnavailable)
 		assert.Equal(t, notExecuted, bird.OutcomeOf(err))

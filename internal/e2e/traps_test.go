@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"context"
@@ -19,6 +19,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/transport"
 )
@@ -35,7 +36,7 @@ func together(t *testing.T, srv *birdtest.Server, client *bird.Client, n int) {
 	})
 	for range n {
 		sends.Go(func() {
-			_, err := client.Email.Send(t.Context(), welcome())
+			_, err := client.Email.Send(t.Context(), testkit.Welcome())
 			assert.NoError(t, err)
 		})
 	}
@@ -48,7 +49,7 @@ func TestTrap_TransportDoesNotResendOnIdleConnections(t *testing.T) {
 	client := srv.Client(option.WithMaxRetries(0))
 	together(t, srv, client, 10)
 	srv.Inject(birdtest.DropAfter(), birdtest.RateLimited(0))
-	_, err := client.Email.Send(t.Context(), welcome())
+	_, err := client.Email.Send(t.Context(), testkit.Welcome())
 	assert.Equal(t, unknown, bird.OutcomeOf(err))
 	assert.Len(t, srv.Requests(), 11)
 }
@@ -106,9 +107,9 @@ func TestTrap_HTTP2RefusalsAreNotResentWithoutBound(t *testing.T) {
 			h2.Protocols = new(http.Protocols)
 			h2.Protocols.SetUnencryptedHTTP2(true)
 			defer h2.CloseIdleConnections()
-			client := newClient(t, "http://"+listener.Addr().String(), h2, quick, option.WithMaxRetries(2))
+			client := newClient(t, "http://"+listener.Addr().String(), h2, testkit.Quick, option.WithMaxRetries(2))
 
-			_, err = client.Email.Send(t.Context(), welcome())
+			_, err = client.Email.Send(t.Context(), testkit.Welcome())
 			assert.Equal(t, unknown, bird.OutcomeOf(err))
 			assert.EqualValues(t, 3, requests.Swap(0))
 
@@ -122,7 +123,7 @@ func TestTrap_DialErrorFromAWrapperProvesNothing(t *testing.T) {
 	wrapper := transportFunc(func(*http.Request) (*http.Response, error) {
 		return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
 	})
-	_, err := newClient(t, "http://127.0.0.1:1", wrapper, quick).Email.Send(t.Context(), welcome())
+	_, err := newClient(t, "http://127.0.0.1:1", wrapper, testkit.Quick).Email.Send(t.Context(), testkit.Welcome())
 	assert.Equal(t, unknown, bird.OutcomeOf(err))
 }
 
@@ -130,7 +131,7 @@ func TestTrap_RefusedConnectionDoesNotClearDoubt(t *testing.T) {
 	srv := birdtest.New(t)
 	srv.Inject(birdtest.DropAfter())
 	goDown := option.WithAttemptHook(func(context.Context, bird.Attempt) { srv.Down(time.Hour) })
-	_, err := srv.Client(quick, goDown).Email.Send(t.Context(), welcome())
+	_, err := srv.Client(testkit.Quick, goDown).Email.Send(t.Context(), testkit.Welcome())
 	require.ErrorContains(t, err, "connection refused")
 	assert.Equal(t, unknown, bird.OutcomeOf(err))
 	assert.Len(t, srv.Emails(), 1)
@@ -140,7 +141,7 @@ func TestTrap_RedirectIsNotFollowedAndTheCallersClientIsUntouched(t *testing.T) 
 	srv := birdtest.New(t)
 	srv.Inject(birdtest.StatusBefore(302))
 	own := srv.HTTPClient()
-	_, err := srv.Client(option.WithHTTPClient(own)).Email.Send(t.Context(), welcome())
+	_, err := srv.Client(option.WithHTTPClient(own)).Email.Send(t.Context(), testkit.Welcome())
 	assert.Equal(t, unknown, bird.OutcomeOf(err))
 	assert.Len(t, srv.Requests(), 1)
 	assert.Nil(t, own.CheckRedirect)
@@ -174,13 +175,13 @@ func TestTrap_DeadHTTP2ConnectionIsReplaced(t *testing.T) {
 		first.CompareAndSwap(nil, dead)
 		return deadConn{conn, dead}, err
 	}
-	client := srv.Client(quick, option.WithHTTPClient(&http.Client{Transport: h2}))
-	_, err := client.Email.Send(t.Context(), welcome())
+	client := srv.Client(testkit.Quick, option.WithHTTPClient(&http.Client{Transport: h2}))
+	_, err := client.Email.Send(t.Context(), testkit.Welcome())
 	require.NoError(t, err)
 
 	first.Load().Store(true)
 	var resp bird.Response
-	_, err = client.Email.Send(t.Context(), welcome(), option.WithResponseInto(&resp))
+	_, err = client.Email.Send(t.Context(), testkit.Welcome(), option.WithResponseInto(&resp))
 	require.NoError(t, err)
 	assert.Equal(t, 2, resp.Attempts)
 	assert.Len(t, srv.Emails(), 2)
@@ -216,7 +217,7 @@ func TestTrap_HTTPMockIsNotEscaped(t *testing.T) {
 	httpmock.Activate(t)
 	httpmock.RegisterResponder(http.MethodPost, base+"/v1/email/messages", httpmock.NewStringResponder(202, acceptedBody))
 	for _, client := range []*bird.Client{before, build()} {
-		_, err := client.Email.Send(t.Context(), welcome())
+		_, err := client.Email.Send(t.Context(), testkit.Welcome())
 		require.NoError(t, err)
 	}
 	assert.Equal(t, 2, httpmock.GetTotalCallCount())
@@ -231,7 +232,7 @@ func TestTrap_BodyStaysIntactAfterTheCall(t *testing.T) {
 	client := newClient(t, "http://127.0.0.1:1", early)
 	recipients := []string{"first@acme.dev", "other@acme.dev"}
 	for _, to := range recipients {
-		_, err := client.Email.Send(t.Context(), welcomeTo(to))
+		_, err := client.Email.Send(t.Context(), testkit.WelcomeTo(to))
 		require.NoError(t, err)
 	}
 	for i, to := range recipients {
@@ -263,11 +264,11 @@ func TestTrap_StaleConnectionsDoNotUseUpTheRetries(t *testing.T) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, addr)
 		return staleConn{conn, generation.Load()}, err
 	}
-	client := srv.Client(quick, option.WithHTTPClient(&http.Client{Transport: pool}))
+	client := srv.Client(testkit.Quick, option.WithHTTPClient(&http.Client{Transport: pool}))
 	together(t, srv, client, 50)
 	generation.Swap(new(atomic.Bool)).Store(true)
 	for range 10 {
-		send(t, client, welcome())
+		testkit.Send(t, client, testkit.Welcome())
 	}
 	assert.Equal(t, 60, len(srv.Emails()))
 }

@@ -1,15 +1,13 @@
-package bird_test
+package e2e_test
 
 import (
 	"errors"
 	"io"
-	"iter"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -17,6 +15,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -26,59 +25,6 @@ const (
 	secretKey    = "bk_eu1_s3cretS3cretS3cret"
 	acceptedBody = `{"id":"em_1","status":"accepted"}`
 )
-
-var quick = option.WithBackoff(time.Millisecond, 2*time.Millisecond)
-
-func welcome() bird.EmailSendParams {
-	return bird.EmailSendParams{
-		From:    "hello@yourdomain.com",
-		To:      []string{"delivered@messagebird.dev"},
-		Subject: "Welcome!",
-		HTML:    "<p>Thanks for signing up.</p>",
-	}
-}
-
-func welcomeTo(to ...string) bird.EmailSendParams {
-	params := welcome()
-	params.To = to
-	return params
-}
-
-func reminder() bird.VoiceCallsCreateParams {
-	return bird.VoiceCallsCreateParams{
-		From: "+12025550143", To: "+12025550178",
-		Sequence: bird.VoiceSequence{ID: "vsq_01m9qysth0br186vbt3g7ffsm6", EntryNodeID: "outbound"},
-	}
-}
-
-// bubble runs test on a fake clock, against a stand-in without sockets.
-func bubble(t *testing.T, test func(*testing.T, *birdtest.Server), opts ...birdtest.Option) {
-	t.Helper()
-	synctest.Test(t, func(t *testing.T) { test(t, birdtest.New(t, append(opts, birdtest.InMemory())...)) })
-}
-
-func failure(t *testing.T, err error) *bird.Error {
-	t.Helper()
-	var e *bird.Error
-	require.ErrorAs(t, err, &e)
-	return e
-}
-
-func apiError(t *testing.T, err error) *bird.APIError {
-	t.Helper()
-	var e *bird.APIError
-	require.ErrorAs(t, err, &e)
-	return e
-}
-
-func collect[T any](t *testing.T, items iter.Seq2[*T, error]) (all []*T) {
-	t.Helper()
-	for item, err := range items {
-		require.NoError(t, err)
-		all = append(all, item)
-	}
-	return all
-}
 
 // answer is a canned reply. With no status it is a broken connection.
 type answer struct {
@@ -160,7 +106,7 @@ func served(t *testing.T, handler http.Handler, opts ...option.RequestOption) *b
 	t.Helper()
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	return newClient(t, server.URL, server.Client().Transport, append(opts, quick)...)
+	return newClient(t, server.URL, server.Client().Transport, append(opts, testkit.Quick)...)
 }
 
 type transportFunc func(*http.Request) (*http.Response, error)

@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"encoding/json"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/contracttest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -32,23 +33,23 @@ func TestContractExamples_DecodeWithNoFieldLost(t *testing.T) {
 			require.NoError(t, json.Unmarshal(body, &page))
 			switch is := func(prefix string) bool { return strings.HasPrefix(name, prefix) }; {
 			case is("email-send"):
-				keeps[*bird.EmailMessage](t, body)(client.Email.Send(ctx, welcome()))
+				keeps[*bird.EmailMessage](t, body)(client.Email.Send(ctx, testkit.Welcome()))
 			case is("email-get"):
 				keeps[*bird.EmailMessage](t, body)(client.Email.Get(ctx, "em_1"))
 			case is("email-batch"):
-				keeps[*bird.EmailBatch](t, body)(client.Email.SendBatch(ctx, batchOf(2)))
+				keeps[*bird.EmailBatch](t, body)(client.Email.SendBatch(ctx, testkit.BatchOf(2)))
 			case is("email-content"):
 				keeps[*bird.EmailContent](t, body)(client.Email.Content(ctx, "em_1", bird.EmailContentParams{}))
 			case is("email-list-empty"):
-				assert.Empty(t, collect(t, client.Email.List(ctx, bird.EmailListParams{})))
+				assert.Empty(t, testkit.Collect(t, client.Email.List(ctx, bird.EmailListParams{})))
 			case is("email-list"):
 				keeps[*bird.Page[bird.EmailMessage]](t, body)(client.Email.ListPage(ctx, bird.EmailListParams{}))
 			case is("email-recipients"):
-				contracttest.AssertNothingLost(t, page.Data, collect(t, client.Email.Recipients(ctx, "em_1")))
+				contracttest.AssertNothingLost(t, page.Data, testkit.Collect(t, client.Email.Recipients(ctx, "em_1")))
 			case is("email-events"):
-				contracttest.AssertNothingLost(t, page.Data, collect(t, client.Email.Events(ctx, "em_1", bird.EmailEventsParams{})))
+				contracttest.AssertNothingLost(t, page.Data, testkit.Collect(t, client.Email.Events(ctx, "em_1", bird.EmailEventsParams{})))
 			case is("voice-call"):
-				keeps[*bird.VoiceCall](t, body)(client.Voice.Calls.Create(ctx, reminder()))
+				keeps[*bird.VoiceCall](t, body)(client.Voice.Calls.Create(ctx, testkit.Reminder()))
 			case is("voice-leg-get"):
 				keeps[*bird.VoiceLeg](t, body)(client.Voice.Legs.Get(ctx, "vcl_1"))
 			case is("voice-leg-list"):
@@ -64,8 +65,8 @@ func TestContractErrors_DecodeWithNoFieldLost(t *testing.T) {
 	for _, name := range contracttest.Examples(t, "error-*.json") {
 		body := contracttest.Example(t, name)
 		client, _ := mocked(t, answer{422, string(body), nil})
-		_, err := client.Email.Send(t.Context(), welcome())
-		contracttest.AssertNothingLost(t, body, map[string]*bird.APIError{"error": apiError(t, err)})
+		_, err := client.Email.Send(t.Context(), testkit.Welcome())
+		contracttest.AssertNothingLost(t, body, map[string]*bird.APIError{"error": testkit.APIError(t, err)})
 	}
 }
 
@@ -81,9 +82,9 @@ func TestGet_DecodesWhatBirdAddsLater(t *testing.T) {
 func TestProxyError_KeepsItsStatusAndAnExcerpt(t *testing.T) {
 	page := "<html>\n<h1>Forbidden by \x1b[2Jpolicy\xff</h1>" + strings.Repeat("x", 1e5)
 	client, _ := mocked(t, answer{403, page, []string{"X-Request-Id", "edge-7"}})
-	_, err := client.Email.Send(t.Context(), welcome())
-	assert.Equal(t, 403, apiError(t, err).StatusCode)
-	assert.Empty(t, apiError(t, err).Code)
+	_, err := client.Email.Send(t.Context(), testkit.Welcome())
+	assert.Equal(t, 403, testkit.APIError(t, err).StatusCode)
+	assert.Empty(t, testkit.APIError(t, err).Code)
 	require.ErrorContains(t, err, "403 Forbidden (edge-7): <html> <h1>Forbidden by [2Jpolicy")
 	assert.Less(t, len(err.Error()), 500)
 }
@@ -129,7 +130,7 @@ func TestIDsAndPaths_NeverReachAnotherEndpointOrHost(t *testing.T) {
 
 func TestRequestOverTheLimit_IsRefusedUnsent(t *testing.T) {
 	client, s := mocked(t)
-	huge, params := make([]byte, 33<<20), welcome()
+	huge, params := make([]byte, 33<<20), testkit.Welcome()
 	params.Attachments = []bird.EmailAttachment{{Filename: "a", Content: huge[:13<<20]}, {Filename: "b", Content: huge[:13<<20]}}
 	_, err := client.Email.Send(t.Context(), params)
 	require.ErrorContains(t, err, "attachments[1].content")
@@ -158,7 +159,7 @@ func TestReplyOverTheLimit_IsCutOffOnce(t *testing.T) {
 		client := newClient(t, "http://127.0.0.1:1", transportFunc(func(*http.Request) (*http.Response, error) {
 			return &http.Response{StatusCode: http.StatusAccepted, ContentLength: length, Body: io.NopCloser(body)}, nil
 		}))
-		_, err := client.Email.Send(t.Context(), welcome())
+		_, err := client.Email.Send(t.Context(), testkit.Welcome())
 		require.ErrorIs(t, err, bird.ErrTooLarge)
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
 		assert.LessOrEqual(t, body.read, most)
@@ -173,11 +174,11 @@ func FuzzErrorAnswer(f *testing.F) {
 	f.Add("<html>\xff\x00", "1.2.3")
 	f.Fuzz(func(t *testing.T, body, retryAfter string) {
 		client, _ := mocked(t, answer{400, body, []string{"Retry-After", retryAfter}})
-		_, err := client.Email.Send(t.Context(), welcome(), option.WithMaxRetries(0))
+		_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithMaxRetries(0))
 		assert.Equal(t, rejected, bird.OutcomeOf(err))
-		assert.Equal(t, 400, apiError(t, err).StatusCode)
-		assert.GreaterOrEqual(t, apiError(t, err).RetryAfter.Hours(), 0.0)
-		assert.LessOrEqual(t, apiError(t, err).RetryAfter.Hours(), 365*24.0)
+		assert.Equal(t, 400, testkit.APIError(t, err).StatusCode)
+		assert.GreaterOrEqual(t, testkit.APIError(t, err).RetryAfter.Hours(), 0.0)
+		assert.LessOrEqual(t, testkit.APIError(t, err).RetryAfter.Hours(), 365*24.0)
 		assert.NotRegexp(t, `\p{Cc}`, err.Error())
 		assert.Less(t, len(err.Error()), 5000)
 	})
@@ -211,12 +212,12 @@ func TestTooManyValues_AreRefusedBeforeTheyAreDecodedOrEncoded(t *testing.T) {
 	client, s := mocked(t, answer{200, `{"data":` + many + "}", nil})
 	_, err := client.Email.ListPage(t.Context(), bird.EmailListParams{})
 	require.ErrorIs(t, err, bird.ErrTooLarge)
-	_, err = client.Email.SendBatch(t.Context(), batchOf(1))
+	_, err = client.Email.SendBatch(t.Context(), testkit.BatchOf(1))
 	require.ErrorIs(t, err, bird.ErrTooLarge)
 	assert.Equal(t, unknown, bird.OutcomeOf(err))
 	require.NoError(t, client.Get(t.Context(), "/v1/things", new(bird.RawBody)))
 
-	params := welcome()
+	params := testkit.Welcome()
 	for range 40 {
 		params.Metadata = map[string]any{"a": params.Metadata, "b": params.Metadata}
 	}
@@ -226,6 +227,42 @@ func TestTooManyValues_AreRefusedBeforeTheyAreDecodedOrEncoded(t *testing.T) {
 	assert.Equal(t, 3, s.count())
 
 	client, _ = mocked(t, answer{422, `{"error":{"code":"E01001","details":` + many + "}}", nil})
-	_, err = client.Email.Send(t.Context(), welcome())
-	assert.Zero(t, len(apiError(t, err).Details))
+	_, err = client.Email.Send(t.Context(), testkit.Welcome())
+	assert.Zero(t, len(testkit.APIError(t, err).Details))
+}
+
+func TestChannels_ExamplesDecodeWithNoFieldLost(t *testing.T) {
+	for _, name := range contracttest.Examples(t, "*-response.json") {
+		t.Run(name, func(t *testing.T) {
+			body, ctx := contracttest.Example(t, name), t.Context()
+			client, _ := mocked(t, answer{200, string(body), nil})
+			var parts struct{ Data, Verification json.RawMessage }
+			require.NoError(t, json.Unmarshal(body, &parts))
+			switch is := func(prefix string) bool { return strings.HasPrefix(name, prefix) }; {
+			case is("sms-send"):
+				keeps[*bird.SMSMessage](t, body)(client.SMS.Send(ctx, testkit.Pickup()))
+			case is("sms-batch"):
+				keeps[*bird.SMSBatch](t, body)(client.SMS.SendBatch(ctx, bird.SMSSendBatchParams{Messages: []bird.SMSSendParams{testkit.Pickup()}}))
+			case is("sms-list"):
+				keeps[*bird.Page[bird.SMSMessage]](t, body)(client.SMS.ListPage(ctx, bird.SMSListParams{}))
+			case is("sms-events"):
+				contracttest.AssertNothingLost(t, parts.Data, testkit.Collect(t, client.SMS.Events(ctx, "sms_1", bird.SMSEventsParams{})))
+			case is("whatsapp-send"):
+				keeps[*bird.WhatsAppMessage](t, body)(client.WhatsApp.Send(ctx, testkit.Shipped()))
+			case is("whatsapp-list"):
+				keeps[*bird.Page[bird.WhatsAppMessage]](t, body)(client.WhatsApp.ListPage(ctx, bird.WhatsAppListParams{}))
+			case is("whatsapp-events"):
+				contracttest.AssertNothingLost(t, parts.Data, testkit.Collect(t, client.WhatsApp.Events(ctx, "wam_1", bird.WhatsAppEventsParams{})))
+			case is("verify-check-wrong"):
+				_, err := client.Verify.Check(ctx, bird.VerifyCheckParams{To: testkit.Ida, Code: "123456"})
+				var wrong *bird.CodeError
+				require.ErrorAs(t, err, &wrong)
+				contracttest.AssertNothingLost(t, parts.Verification, wrong.Verification)
+			case is("verify-check"):
+				keeps[*bird.Verification](t, parts.Verification)(client.Verify.Check(ctx, bird.VerifyCheckParams{To: testkit.Ida, Code: "123456"}))
+			default:
+				keeps[*bird.Verification](t, body)(client.Verify.Create(ctx, bird.VerifyCreateParams{To: testkit.Ida}))
+			}
+		})
+	}
 }

@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"net/http"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -29,7 +30,7 @@ func TestLine_ThatNeverMovesIsLeftAtTheTimeLimit(t *testing.T) {
 				time.Sleep(5 * time.Second)
 				return s.RoundTrip(r)
 			}))
-			send(t, client, welcome())
+			testkit.Send(t, client, testkit.Welcome())
 			start := time.Now()
 			assert.NotContains(t, sendMany(t.Context(), client, 1000, 1000), nil)
 			assert.LessOrEqual(t, time.Since(start), 2*time.Minute+6*time.Second, name)
@@ -42,7 +43,7 @@ func TestLine_SharesAQuotaWithAnotherClient(t *testing.T) {
 		goroutines int
 		headStart  time.Duration
 	}{{2500, 0}, {2500, 700 * time.Millisecond}, {50, 700 * time.Millisecond}} {
-		bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			start := time.Now()
 			var machines sync.WaitGroup
 			for range 2 {
@@ -71,17 +72,17 @@ func TestLine_IsNotHeldUpByCallsUnderAnotherCap(t *testing.T) {
 				}
 				return healthy.RoundTrip(r)
 			}))
-			send(t, client, welcome())
+			testkit.Send(t, client, testkit.Welcome())
 			var calls sync.WaitGroup
 			for range 20 {
 				calls.Go(func() {
-					_, err := client.Email.Send(t.Context(), welcome(), option.WithIdempotencyKey("capped"))
+					_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey("capped"))
 					assert.ErrorIs(t, err, bird.ErrRateLimited)
 				})
 				synctest.Wait()
 			}
 			start := time.Now()
-			send(t, client, welcome())
+			testkit.Send(t, client, testkit.Welcome())
 			assert.Zero(t, time.Since(start))
 			calls.Wait()
 		})

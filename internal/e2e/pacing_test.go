@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -32,7 +33,7 @@ func refusals(srv *birdtest.Server) (n int) {
 func spend(t *testing.T, client *bird.Client) {
 	t.Helper()
 	for range 10 {
-		send(t, client, welcome())
+		testkit.Send(t, client, testkit.Welcome())
 	}
 }
 
@@ -44,7 +45,7 @@ func flood(t *testing.T, n int32, goroutines int, clients ...*bird.Client) {
 	for i := range goroutines {
 		senders.Go(func() {
 			for started.Add(1) <= n {
-				_, err := clients[i%len(clients)].Email.Send(t.Context(), welcome())
+				_, err := clients[i%len(clients)].Email.Send(t.Context(), testkit.Welcome())
 				assert.NoError(t, err)
 			}
 		})
@@ -53,7 +54,7 @@ func flood(t *testing.T, n int32, goroutines int, clients ...*bird.Client) {
 }
 
 func TestPacing_RefusesOnlyTheFirstBurst(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
 			return birdtest.Slow(time.Duration(5+r.Number*7%30) * time.Millisecond)
 		})
@@ -66,7 +67,7 @@ func TestPacing_RefusesOnlyTheFirstBurst(t *testing.T) {
 }
 
 func TestPacing_SharesAQuotaWithOtherMachines(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		start, patient := time.Now(), option.WithMaxRetries(20)
 		flood(t, 400, 30, srv.Client(patient), srv.Client(patient), srv.Client(patient))
 		assert.Len(t, srv.Emails(), 400)
@@ -75,12 +76,12 @@ func TestPacing_SharesAQuotaWithOtherMachines(t *testing.T) {
 }
 
 func TestPacing_IsFirstComeFirstServedAndUsesNoRetries(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client := srv.Client(option.WithMaxRetries(0))
 		var senders sync.WaitGroup
 		for i := range 8 {
 			senders.Go(func() {
-				_, err := client.Email.Send(t.Context(), welcome(), option.WithIdempotencyKey(fmt.Sprint(i)))
+				_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey(fmt.Sprint(i)))
 				assert.NoError(t, err)
 			})
 			synctest.Wait()
@@ -95,13 +96,13 @@ func TestPacing_IsFirstComeFirstServedAndUsesNoRetries(t *testing.T) {
 }
 
 func TestPacing_ARefusedCallKeepsItsPlace(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		send(t, srv.Client(), welcome()) // another machine
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		testkit.Send(t, srv.Client(), testkit.Welcome()) // another machine
 		client := srv.Client()
 		var senders sync.WaitGroup
 		for _, key := range []string{"refused", "later"} {
 			senders.Go(func() {
-				_, err := client.Email.Send(t.Context(), welcome(), option.WithIdempotencyKey(key))
+				_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey(key))
 				assert.NoError(t, err)
 			})
 			time.Sleep(time.Second)
@@ -113,7 +114,7 @@ func TestPacing_ARefusedCallKeepsItsPlace(t *testing.T) {
 }
 
 func TestPacing_TurnPastTheDeadlineReturnsAtOnce(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client, start := srv.Client(), time.Now()
 		spend(t, client)
 		var senders sync.WaitGroup
@@ -123,14 +124,14 @@ func TestPacing_TurnPastTheDeadlineReturnsAtOnce(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
 		defer cancel()
 		for want, doubt := range map[bird.Outcome]time.Time{notExecuted: {}, unknown: start} {
-			_, err := client.Email.Send(ctx, welcome(), option.WithIdempotencyKey("late"), option.WithInDoubtSince(doubt))
+			_, err := client.Email.Send(ctx, testkit.Welcome(), option.WithIdempotencyKey("late"), option.WithInDoubtSince(doubt))
 			require.ErrorIs(t, err, bird.ErrRateLimited)
 			require.NotErrorIs(t, err, context.DeadlineExceeded)
 			require.ErrorContains(t, err, "come back at 2000-01-01 00:02:00 UTC")
 			assert.Equal(t, want, bird.OutcomeOf(err))
-			assert.Equal(t, start.Add(2*time.Minute), failure(t, err).RetryAt)
+			assert.Equal(t, start.Add(2*time.Minute), testkit.Failure(t, err).RetryAt)
 		}
-		_, err := client.Email.Send(t.Context(), welcome(), option.WithMaxElapsed(time.Second))
+		_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithMaxElapsed(time.Second))
 		require.ErrorIs(t, err, bird.ErrRateLimited)
 		assert.Equal(t, start, time.Now())
 		senders.Wait()
@@ -139,12 +140,12 @@ func TestPacing_TurnPastTheDeadlineReturnsAtOnce(t *testing.T) {
 }
 
 func TestPacing_WaitEndsWithTheContext(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client, start := srv.Client(), time.Now()
 		spend(t, client)
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Second, cancel)
-		_, err := client.Email.Send(ctx, welcome())
+		_, err := client.Email.Send(ctx, testkit.Welcome())
 		require.ErrorIs(t, err, context.Canceled)
 		assert.Equal(t, notExecuted, bird.OutcomeOf(err))
 		assert.Equal(t, time.Second, time.Since(start))
@@ -155,26 +156,26 @@ func TestPacing_WaitEndsWithTheContext(t *testing.T) {
 }
 
 func TestPacing_HoldsUpNoOtherPolicyAndCanBeTurnedOff(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client, start := srv.Client(option.WithMaxRetries(0)), time.Now()
 		spend(t, client)
-		assert.Len(t, collect(t, client.Email.List(t.Context(), bird.EmailListParams{})), 10)
-		_, err := client.Email.SendBatch(t.Context(), batchOf(2))
+		assert.Len(t, testkit.Collect(t, client.Email.List(t.Context(), bird.EmailListParams{})), 10)
+		_, err := client.Email.SendBatch(t.Context(), testkit.BatchOf(2))
 		require.NoError(t, err)
-		_, err = client.Email.Send(t.Context(), welcome(), option.WithoutPacing())
-		assert.Equal(t, 429, apiError(t, err).StatusCode)
+		_, err = client.Email.Send(t.Context(), testkit.Welcome(), option.WithoutPacing())
+		assert.Equal(t, 429, testkit.APIError(t, err).StatusCode)
 		assert.Equal(t, start, time.Now())
 	}, tenAMinute, birdtest.WithQuota("list", 150, time.Minute))
 }
 
 func TestPacing_SharesAPolicyAcrossIDsAndEndpoints(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client := srv.Client()
 		for i := range 6 {
 			_, err := client.Email.Get(t.Context(), fmt.Sprint("em_", i))
-			assert.Equal(t, 404, apiError(t, err).StatusCode)
+			assert.Equal(t, 404, testkit.APIError(t, err).StatusCode)
 			_, err = client.Voice.Legs.Get(t.Context(), fmt.Sprint("vcl_", i))
-			assert.Equal(t, 404, apiError(t, err).StatusCode)
+			assert.Equal(t, 404, testkit.APIError(t, err).StatusCode)
 		}
 		assert.Zero(t, refusals(srv))
 	}, birdtest.WithQuota("read", 3, time.Minute))
@@ -187,7 +188,7 @@ func TestPacing_FollowsTheNewestAnswer(t *testing.T) {
 		}
 		client, s := mocked(t, left("r=9;t=60"), left("r=0;t=30"), left("r=1;t=60"), left("r=50;t=60"), left("r=0;t=5"), answer{202, acceptedBody, nil})
 		for range 8 {
-			send(t, client, welcome())
+			testkit.Send(t, client, testkit.Welcome())
 		}
 		for i, want := range []float64{0, 0, 30, 30, 30, 35, 35, 35} {
 			assert.InDelta(t, want, s.times[i].Sub(s.times[0]).Seconds(), 0, "send %d", i)
@@ -199,9 +200,9 @@ func TestPacing_SharesRetryAfterUnlessQuotaIsLeft(t *testing.T) {
 	for state, want := range map[string]time.Duration{"": 20 * time.Second, `"email_send";r=5;t=9`: 0} {
 		synctest.Test(t, func(t *testing.T) {
 			client, s := mocked(t, coded(429, "E01003", "Retry-After", "20", "RateLimit", state), answer{202, acceptedBody, nil})
-			_, err := client.Email.Send(t.Context(), welcome(), option.WithMaxRetries(0))
+			_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithMaxRetries(0))
 			require.ErrorIs(t, err, bird.ErrRateLimited)
-			send(t, client, welcome())
+			testkit.Send(t, client, testkit.Welcome())
 			assert.Equal(t, want, s.times[1].Sub(s.times[0]))
 		})
 	}
@@ -227,7 +228,7 @@ func FuzzRateLimitHeaders(f *testing.F) {
 		synctest.Test(t, func(t *testing.T) {
 			client, s := mocked(t, answer{202, acceptedBody, []string{"RateLimit", state, "RateLimit-Policy", policy}})
 			for range 2 {
-				send(t, client, welcome(), option.WithMaxElapsed(0))
+				testkit.Send(t, client, testkit.Welcome(), option.WithMaxElapsed(0))
 			}
 			assert.LessOrEqual(t, time.Since(s.times[0]), 10*time.Minute)
 		})

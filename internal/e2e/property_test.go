@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -60,14 +61,14 @@ type preparer func(*bird.Client) (*bird.Operation, error)
 
 var (
 	provableSends = map[string]preparer{
-		"email":    func(c *bird.Client) (*bird.Operation, error) { return c.Email.PrepareSend(welcome()) },
-		"sms":      func(c *bird.Client) (*bird.Operation, error) { return c.SMS.PrepareSend(pickup()) },
-		"whatsapp": func(c *bird.Client) (*bird.Operation, error) { return c.WhatsApp.PrepareSend(shipped()) },
+		"email":    func(c *bird.Client) (*bird.Operation, error) { return c.Email.PrepareSend(testkit.Welcome()) },
+		"sms":      func(c *bird.Client) (*bird.Operation, error) { return c.SMS.PrepareSend(testkit.Pickup()) },
+		"whatsapp": func(c *bird.Client) (*bird.Operation, error) { return c.WhatsApp.PrepareSend(testkit.Shipped()) },
 	}
 	otherSends = map[string]preparer{
-		"call": func(c *bird.Client) (*bird.Operation, error) { return c.Voice.Calls.PrepareCreate(reminder()) },
+		"call": func(c *bird.Client) (*bird.Operation, error) { return c.Voice.Calls.PrepareCreate(testkit.Reminder()) },
 		"verify": func(c *bird.Client) (*bird.Operation, error) {
-			return c.Verify.PrepareCreate(bird.VerifyCreateParams{To: ida})
+			return c.Verify.PrepareCreate(bird.VerifyCreateParams{To: testkit.Ida})
 		},
 	}
 )
@@ -94,7 +95,7 @@ func checkOutcomes(t *testing.T, prepare preparer, r reading) {
 	t.Parallel()
 	seen := map[bird.Outcome]int{}
 	for seed := range uint64(300) {
-		bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			client := srv.Client(option.WithTimeout(5*time.Second), option.WithMaxRetries(random.IntN(6)), r.client)
 			op, err := prepare(client)
@@ -124,7 +125,7 @@ func checkOutcomes(t *testing.T, prepare preparer, r reading) {
 
 func TestSend_5000ThroughAFailingNetwork(t *testing.T) {
 	const senders, each = 500, 10
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client := srv.Client(option.WithTimeout(time.Second))
 		errs := sendMany(t.Context(), client, senders*each, senders)
 		acceptances, failures, spoiled := map[string]int{}, 0, 0
@@ -153,7 +154,7 @@ func TestCancelledCalls_LeaveNothingBehind(t *testing.T) {
 	srv := birdtest.New(t, birdtest.WithQuota("email_send", 51, time.Minute))
 	quiet := goleak.IgnoreCurrent()
 	client := srv.Client()
-	_, err := client.Email.Send(t.Context(), welcome())
+	_, err := client.Email.Send(t.Context(), testkit.Welcome())
 	require.NoError(t, err)
 
 	var stalled, sends sync.WaitGroup
@@ -165,7 +166,7 @@ func TestCancelledCalls_LeaveNothingBehind(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	for range 100 { // half of them wait in line
 		sends.Go(func() {
-			_, err := client.Email.Send(ctx, welcome())
+			_, err := client.Email.Send(ctx, testkit.Welcome())
 			assert.ErrorIs(t, err, context.Canceled)
 		})
 	}

@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"context"
@@ -18,6 +18,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/transport"
 )
@@ -73,7 +74,7 @@ func TestSend_WhatEachAnswerMeans(t *testing.T) {
 			send := func(answers ...answer) (*script, bird.Response, error) {
 				s := &script{answers: answers}
 				var resp bird.Response
-				_, err := served(t, s).Email.Send(t.Context(), welcome(), option.WithMaxRetries(2), option.WithResponseInto(&resp))
+				_, err := served(t, s).Email.Send(t.Context(), testkit.Welcome(), option.WithMaxRetries(2), option.WithResponseInto(&resp))
 				return s, resp, err
 			}
 			s, resp, err := send(row.answer)
@@ -105,7 +106,7 @@ func TestSend_EveryFaultEndsInOneEmail(t *testing.T) {
 				srv := birdtest.New(t, protocol...)
 				srv.Inject(fault)
 				client := srv.Client(option.WithBackoff(10*time.Millisecond, 50*time.Millisecond), option.WithTimeout(400*time.Millisecond))
-				msg, err := client.Email.Send(t.Context(), welcome())
+				msg, err := client.Email.Send(t.Context(), testkit.Welcome())
 				require.NoError(t, err)
 				require.Len(t, srv.Emails(), 1)
 				assert.Equal(t, srv.Emails()[0].ID, msg.ID)
@@ -125,7 +126,7 @@ func TestSend_LostResponseIsReplayed(t *testing.T) {
 	srv := birdtest.New(t)
 	srv.Inject(birdtest.DropAfter())
 	var resp bird.Response
-	_, err := srv.Client(quick).Email.Send(t.Context(), welcome(), option.WithIdempotencyKey("welcome/1"), option.WithResponseInto(&resp))
+	_, err := srv.Client(testkit.Quick).Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey("welcome/1"), option.WithResponseInto(&resp))
 	require.NoError(t, err)
 	assert.True(t, resp.Replayed)
 	assert.Equal(t, "welcome/1", resp.IdempotencyKey)
@@ -142,10 +143,10 @@ func closedPort(t *testing.T) string {
 }
 
 func TestSend_NoConnectionIsNotExecuted(t *testing.T) {
-	_, err := newClient(t, closedPort(t), transport.NewHTTPTransport(), quick).Email.Send(t.Context(), welcome())
+	_, err := newClient(t, closedPort(t), transport.NewHTTPTransport(), testkit.Quick).Email.Send(t.Context(), testkit.Welcome())
 	assert.Equal(t, notExecuted, bird.OutcomeOf(err))
-	assert.Equal(t, 6, failure(t, err).Attempts)
-	assert.Zero(t, failure(t, err).Operation().InDoubtSince)
+	assert.Equal(t, 6, testkit.Failure(t, err).Attempts)
+	assert.Zero(t, testkit.Failure(t, err).Operation().InDoubtSince)
 	var dial *net.OpError
 	assert.ErrorAs(t, err, &dial)
 }
@@ -156,15 +157,15 @@ func TestSend_BadCertificateIsNotRetried(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	_, err := newClient(t, server.URL, transport.NewHTTPTransport(), quick).Email.Send(t.Context(), welcome())
+	_, err := newClient(t, server.URL, transport.NewHTTPTransport(), testkit.Quick).Email.Send(t.Context(), testkit.Welcome())
 	assert.Equal(t, notExecuted, bird.OutcomeOf(err))
-	assert.Equal(t, 1, failure(t, err).Attempts)
+	assert.Equal(t, 1, testkit.Failure(t, err).Attempts)
 	assert.Zero(t, s.count())
 }
 
 func TestCreateCall_UnknownConflictIsInDoubt(t *testing.T) {
 	s := &script{answers: []answer{coded(409, "E09999")}}
-	_, err := served(t, s).Voice.Calls.Create(t.Context(), reminder())
+	_, err := served(t, s).Voice.Calls.Create(t.Context(), testkit.Reminder())
 	assert.Equal(t, unknown, bird.OutcomeOf(err))
 	assert.Equal(t, 1, s.count())
 }
@@ -172,12 +173,12 @@ func TestCreateCall_UnknownConflictIsInDoubt(t *testing.T) {
 func TestSend_WithoutKeyIsNeverRepeatedAfterMaybe(t *testing.T) {
 	srv := birdtest.New(t)
 	srv.Inject(birdtest.Unavailable(), birdtest.DropAfter())
-	_, err := srv.Client(quick).Email.Send(t.Context(), welcome(), option.WithoutIdempotencyKey())
+	_, err := srv.Client(testkit.Quick).Email.Send(t.Context(), testkit.Welcome(), option.WithoutIdempotencyKey())
 	assert.Equal(t, unknown, bird.OutcomeOf(err))
 	require.Len(t, srv.Requests(), 2)
 	assert.NotContains(t, srv.Requests()[1].Header, "Idempotency-Key")
 
-	require.Error(t, srv.Client().Submit(t.Context(), failure(t, err).Operation(), nil))
+	require.Error(t, srv.Client().Submit(t.Context(), testkit.Failure(t, err).Operation(), nil))
 	assert.Len(t, srv.Emails(), 1)
 }
 
@@ -185,37 +186,37 @@ func TestRead_IsRetriedWithoutKeyAndFailsAsNotExecuted(t *testing.T) {
 	s := &script{answers: []answer{coded(500, "E09999"), {200, "", nil}, coded(404, "E09999")}}
 	_, err := served(t, s).Email.Get(t.Context(), "em_1", option.WithIdempotencyKey("ignored"))
 	assert.Equal(t, notExecuted, bird.OutcomeOf(err))
-	assert.Equal(t, 404, apiError(t, err).StatusCode)
+	assert.Equal(t, 404, testkit.APIError(t, err).StatusCode)
 	require.Equal(t, 3, s.count())
 	assert.NotContains(t, s.requests[0].Header, "Idempotency-Key")
 }
 
 func TestError_MatchesContextErrorsOnlyForTheCallersContext(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		srv.SetFaults(func(birdtest.Request) birdtest.Fault { return birdtest.StallAfter() })
-		_, err := srv.Client().Email.Send(t.Context(), welcome(), option.WithTimeout(time.Second))
+		_, err := srv.Client().Email.Send(t.Context(), testkit.Welcome(), option.WithTimeout(time.Second))
 		require.ErrorIs(t, err, bird.ErrAttemptTimeout)
 		require.NotErrorIs(t, err, context.DeadlineExceeded)
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		_, err = srv.Client().Email.Send(ctx, welcome())
+		_, err = srv.Client().Email.Send(ctx, testkit.Welcome())
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		require.NotErrorIs(t, err, bird.ErrAttemptTimeout)
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
-		assert.Equal(t, 1, failure(t, err).Attempts)
+		assert.Equal(t, 1, testkit.Failure(t, err).Attempts)
 
-		_, err = srv.Client().Email.Send(ctx, welcome())
+		_, err = srv.Client().Email.Send(ctx, testkit.Welcome())
 		assert.Equal(t, notExecuted, bird.OutcomeOf(err), "the context had ended before the call")
 		assert.Len(t, srv.Emails(), 2)
 	})
 }
 
 func TestError_SaysWhatHappenedAndWhatToDo(t *testing.T) {
-	bubble(t, func(t *testing.T, _ *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, _ *birdtest.Server) {
 		client, _ := mocked(t, answer{}, coded(503, "E01033"))
-		_, err := client.Email.Send(t.Context(), welcome(), option.WithIdempotencyKey("receipt/ord_1"))
+		_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey("receipt/ord_1"))
 		assert.EqualError(t, err, `bird: POST /v1/email/messages: outcome unknown after 6 attempts `+
 			`(key "receipt/ord_1"; resend it unchanged before 02:55 UTC): 503 E01033 Canned (req_1)`)
 	})

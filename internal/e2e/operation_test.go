@@ -1,4 +1,4 @@
-package bird_test
+package e2e_test
 
 import (
 	"encoding/json"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
@@ -41,8 +42,8 @@ func reloaded(t *testing.T, op *bird.Operation) *bird.Operation {
 }
 
 func TestSubmit_FinishesAStoredOperationInAnotherClient(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		op := prepare(t, srv.Client(), everyField())
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		op := prepare(t, srv.Client(), testkit.EveryField())
 		stored := reloaded(t, op)
 		assert.Zero(t, op.InDoubtSince)
 		assert.Equal(t, op.CreatedAt, stored.InDoubtSince)
@@ -62,13 +63,13 @@ func TestSubmit_FinishesAStoredOperationInAnotherClient(t *testing.T) {
 }
 
 func TestSubmit_SendsNothingPastTheWindow(t *testing.T) {
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client := srv.Client()
-		sent, neverSent := prepare(t, client, welcome()), prepare(t, client, welcome())
+		sent, neverSent := prepare(t, client, testkit.Welcome()), prepare(t, client, testkit.Welcome())
 		require.NoError(t, client.Submit(t.Context(), sent, nil))
 		time.Sleep(175 * time.Minute)
 
-		_, told := client.Email.Send(t.Context(), welcome(), option.WithIdempotencyKey("k"), option.WithInDoubtSince(sent.CreatedAt))
+		_, told := client.Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey("k"), option.WithInDoubtSince(sent.CreatedAt))
 		for _, err := range []error{client.Submit(t.Context(), sent, nil), client.Submit(t.Context(), reloaded(t, neverSent), nil), told} {
 			require.ErrorIs(t, err, bird.ErrKeyExpired)
 			assert.Equal(t, unknown, bird.OutcomeOf(err))
@@ -78,20 +79,12 @@ func TestSubmit_SendsNothingPastTheWindow(t *testing.T) {
 	})
 }
 
-func TestSubmit_ChecksACreatesAnswerEvenWithoutOut(t *testing.T) {
-	client, s := mocked(t, answer{200, `{"data":[]}`, nil})
-	for _, g := range goldens(t, client) {
-		assert.Equal(t, unknown, bird.OutcomeOf(client.Submit(t.Context(), g.op, nil, option.WithMaxRetries(0))))
-	}
-	assert.Equal(t, 5, s.count())
-}
-
 func TestInDoubtSince_OutlivesRefusals(t *testing.T) {
 	client, s := mocked(t, coded(401, "E09999"))
 	key, doubt := option.WithIdempotencyKey("k"), option.WithInDoubtSince(time.Now())
-	_, refused := client.Email.Send(t.Context(), welcome(), key, doubt)
+	_, refused := client.Email.Send(t.Context(), testkit.Welcome(), key, doubt)
 	_, invalid := client.Email.Send(t.Context(), bird.EmailSendParams{}, key, doubt)
-	_, keyless := client.Email.Send(t.Context(), welcome(), doubt)
+	_, keyless := client.Email.Send(t.Context(), testkit.Welcome(), doubt)
 	for _, err := range []error{refused, invalid, keyless} {
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
 	}
@@ -102,7 +95,7 @@ func TestPrepareAndSubmit_RefuseEachOthersOptions(t *testing.T) {
 	client, s := mocked(t)
 	_, err := client.Prepare("POST", "/v1/things", nil, option.WithHeader("X-A", "b"))
 	require.ErrorContains(t, err, "cannot be stored")
-	err = client.Submit(t.Context(), prepare(t, client, welcome()), nil, option.WithIdempotencyKey("other"))
+	err = client.Submit(t.Context(), prepare(t, client, testkit.Welcome()), nil, option.WithIdempotencyKey("other"))
 	require.ErrorContains(t, err, "would change a frozen operation")
 	require.ErrorContains(t, client.Submit(t.Context(), nil, nil), "nil")
 	assert.Zero(t, s.count())
@@ -110,7 +103,7 @@ func TestPrepareAndSubmit_RefuseEachOthersOptions(t *testing.T) {
 
 func fixtureV1(tb testing.TB) string {
 	tb.Helper()
-	data, err := os.ReadFile("testdata/operation-v1.json")
+	data, err := os.ReadFile("../../testdata/operation-v1.json")
 	require.NoError(tb, err)
 	return string(data)
 }

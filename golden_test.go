@@ -1,35 +1,91 @@
 package bird_test
 
 import (
-	"encoding/json"
 	"io"
 	"maps"
 	"net/http"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/contracttest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
 
-const shop, contact = "+12025550143", "+12025550178"
-
-var ida = bird.VerifyRecipient{PhoneNumber: contact}
-
-func pickup() bird.SMSSendParams {
-	return bird.SMSSendParams{From: shop, To: contact, Text: "Your order is ready.", Category: bird.CategoryTransactional}
+func TestSend_PutsExactlyTheseBytesOnTheWire(t *testing.T) {
+	srv := birdtest.New(t)
+	params := testkit.Welcome()
+	params.Cc, params.ReplyTo, params.Tags = []string{}, []string{}, []bird.EmailTag{}
+	params.Metadata, params.Headers, params.Attachments = map[string]any{}, map[string]string{}, []bird.EmailAttachment{}
+	for i, params := range []bird.EmailSendParams{testkit.Welcome(), params} {
+		_, err := srv.Client().Email.Send(t.Context(), params, option.WithIdempotencyKey("welcome-user/usr_abc123"))
+		require.NoError(t, err)
+		assert.Equal(t, `{"from":"hello@yourdomain.com","to":["delivered@messagebird.dev"],"subject":"Welcome!","html":"<p>Thanks for signing up.</p>"}`,
+			string(srv.Requests()[i].Body))
+	}
+	assert.Len(t, srv.Emails(), 1)
 }
 
-func shipped() bird.WhatsAppSendParams {
-	return bird.WhatsAppSendParams{From: shop, To: contact, Template: "shipped"}
+type golden struct {
+	schema string
+	op     *bird.Operation
+}
+
+func goldens(t *testing.T, client *bird.Client) map[string]golden {
+	t.Helper()
+	as := func(schema string) func(*bird.Operation, error) golden {
+		return func(op *bird.Operation, err error) golden {
+			require.NoError(t, err)
+			return golden{schema, op}
+		}
+	}
+	email, batch, call := as("EmailMessageSendRequest"), as("EmailMessageBatchRequest"), as("CreateVoiceCallRequest")
+	bySlug := bird.EmailSendParams{From: "shop@acme.dev", To: []string{"jo@acme.dev"}, Template: "pickup", Language: "nl", Parameters: map[string]any{"b": 1, "a": true}}
+	byID := bird.EmailSendParams{To: []string{"al@acme.dev"}, Template: "emt_01m9xhkvsyk7kabmpz6d49jw4y"}
+	defaults := option.WithEmailDefaults(option.EmailDefaults{
+		From: "news@acme.dev", ReplyTo: []string{"help@acme.dev"}, Category: bird.CategoryMarketing, TrackOpens: bird.Ptr(false),
+	})
+	spoken := testkit.Reminder()
+	spoken.RingingTimeoutSeconds, spoken.Sequence = 20, bird.Say("Your order is <ready>.", "")
+	spoken.Sequence.TriggerData = map[string]any{"order": "ord_1"}
+	spoken.Sequence.Definition.Settings, spoken.Sequence.Definition.Presentation = map[string]any{"s": 1}, map[string]any{"p": 2}
+	return map[string]golden{
+		"email":       email(client.Email.PrepareSend(testkit.EveryField())),
+		"template":    email(client.Email.PrepareSend(bySlug)),
+		"batch":       batch(client.Email.PrepareSendBatch(bird.EmailSendBatchParams{Messages: []bird.EmailSendParams{testkit.Welcome(), byID}}, defaults, option.WithKeyAsReference(), option.WithIdempotencyKey("news/1"))),
+		"call":        call(client.Voice.Calls.PrepareCreate(testkit.Reminder())),
+		"call-inline": call(client.Voice.Calls.PrepareCreate(spoken)),
+	}
+}
+
+// The golden files never change: other bytes would turn a retry across an
+// upgrade into a key conflict.
+func TestEncoding_IsFrozen(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		for name, g := range goldens(t, srv.Client()) {
+			want, err := os.ReadFile("testdata/golden/" + name + ".json")
+			require.NoError(t, err)
+			assert.Equal(t, string(want), string(g.op.Body))
+			require.NoError(t, srv.Client().Submit(t.Context(), g.op, nil))
+		}
+		assert.Len(t, srv.Emails(), 4)
+		assert.Len(t, srv.Calls(), 2)
+	})
+}
+
+func TestEncoding_ValidatesAgainstTheContract(t *testing.T) {
+	client := birdtest.New(t).Client()
+	for name, g := range goldens(t, client) {
+		assert.NoError(t, contracttest.Check(t, g.schema, g.op.Body), name)
+	}
 }
 
 func everySMS() []bird.SMSSendParams {
@@ -40,9 +96,9 @@ func everySMS() []bird.SMSSendParams {
 			SmartEncoding: bird.Ptr(true), IgnoreSuppression: bird.Ptr(false), CallbackURL: "https://shop.acme.dev/sms",
 		},
 		{To: "+1 (202) 555-0178", Template: "bird_code", Language: "nl", Parameters: map[string]any{"code": "1"}},
-		{From: "12345", To: contact, Template: "smt_01m9qysth0br186vbt3g7ffsm6"},
-		{To: contact, MediaURLs: []string{"https://acme.dev/a.png"}, Subject: "Look", MessagingProfileID: "mpr_01m9qysth0br186vbt3g7ffsm6", NoCallback: true},
-		{From: shop, To: contact, Category: bird.CategoryTransactional, Binary: &bird.SMSBinaryParams{UDH: []byte{5, 4}, Data: []byte{0xff}}},
+		{From: "12345", To: testkit.Contact, Template: "smt_01m9qysth0br186vbt3g7ffsm6"},
+		{To: testkit.Contact, MediaURLs: []string{"https://acme.dev/a.png"}, Subject: "Look", MessagingProfileID: "mpr_01m9qysth0br186vbt3g7ffsm6", NoCallback: true},
+		{From: testkit.Shop, To: testkit.Contact, Category: bird.CategoryTransactional, Binary: &bird.SMSBinaryParams{UDH: []byte{5, 4}, Data: []byte{0xff}}},
 	}
 }
 
@@ -71,13 +127,13 @@ func everyWhatsApp() map[string]bird.WhatsAppSendParams {
 		"contacts": {ContactCards: []bird.WhatsAppContactCard{{
 			Name: bird.WhatsAppContactName{FormattedName: "Dr Ida M Vos Jr", FirstName: "Ida", MiddleName: "M", LastName: "Vos", Prefix: "Dr", Suffix: "Jr"},
 			Org:  bird.WhatsAppContactOrg{Company: "Harbor", Department: "Sales", Title: "Lead"}, Birthday: "1990-05-17", VCard: "only read",
-			PhoneNumbers: []bird.WhatsAppContactPhone{{PhoneNumber: shop, Type: "work"}}, Emails: []bird.WhatsAppContactEmail{{Email: "ida@harbor.dev", Type: "work"}},
+			PhoneNumbers: []bird.WhatsAppContactPhone{{PhoneNumber: testkit.Shop, Type: "work"}}, Emails: []bird.WhatsAppContactEmail{{Email: "ida@harbor.dev", Type: "work"}},
 			URLs:      []bird.WhatsAppContactURL{{URL: file, Type: "work"}},
 			Addresses: []bird.WhatsAppContactAddress{{Street: "Quay 1", City: "Delft", State: "ZH", Zip: "2611", Country: "Netherlands", CountryCode: "NL", Type: "work"}},
 		}}},
 	}
 	for name, params := range all {
-		params.From, params.To = shop, "+1 202 555 0178"
+		params.From, params.To = testkit.Shop, "+1 202 555 0178"
 		all[name] = params
 	}
 	return all
@@ -96,15 +152,15 @@ func channelGoldens(t *testing.T, client *bird.Client) map[string]channelGolden 
 		}
 	}
 	all := map[string]channelGolden{
-		"sms": as("SMSMessageSendRequest", "SMSMessage")(client.SMS.PrepareSend(pickup())),
+		"sms": as("SMSMessageSendRequest", "SMSMessage")(client.SMS.PrepareSend(testkit.Pickup())),
 		"sms-batch": as("SMSMessageBatchRequest", "SMSMessageBatchResponse")(
 			client.SMS.PrepareSendBatch(bird.SMSSendBatchParams{Messages: everySMS()}, option.WithIdempotencyKey("news/1"), option.WithKeyAsReference())),
 		"verify-create": as("VerificationCreateRequest", "Verification")(client.Verify.PrepareCreate(bird.VerifyCreateParams{
-			To: bird.VerifyRecipient{PhoneNumber: contact, Email: "ida@harbor.dev"}, CodeLength: 8, Channels: []bird.VerifyChannel{"email", "sms"}, Language: "nl",
+			To: bird.VerifyRecipient{PhoneNumber: testkit.Contact, Email: "ida@harbor.dev"}, CodeLength: 8, Channels: []bird.VerifyChannel{"email", "sms"}, Language: "nl",
 			AutofillOrigin: "https://a.acme.dev", AutofillTopLevelOrigin: "https://acme.dev", AndroidAppHash: "FA+9qCX9VSu", Metadata: map[string]any{"n": 1},
 		})),
 		"verify-next": as("VerificationNextChannelRequest", "Verification")(
-			client.Verify.PrepareNextChannel(bird.VerifyNextChannelParams{To: bird.VerifyRecipient{PhoneNumber: contact, Email: "ida@harbor.dev"}})),
+			client.Verify.PrepareNextChannel(bird.VerifyNextChannelParams{To: bird.VerifyRecipient{PhoneNumber: testkit.Contact, Email: "ida@harbor.dev"}})),
 	}
 	for name, params := range everyWhatsApp() {
 		all["whatsapp-"+name] = as("WhatsAppMessageSendRequest", "WhatsAppMessage")(client.WhatsApp.PrepareSend(params))
@@ -113,7 +169,7 @@ func channelGoldens(t *testing.T, client *bird.Client) map[string]channelGolden 
 }
 
 func TestChannels_EncodingIsFrozen(t *testing.T) {
-	client, _ := mocked(t)
+	client := birdtest.New(t).Client()
 	for name, g := range channelGoldens(t, client) {
 		want, err := os.ReadFile("testdata/golden/" + name + ".json")
 		require.NoError(t, err)
@@ -128,12 +184,12 @@ func TestChannels_RequestsAnswersAndEventsKeepToTheContract(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		events <- body
 	})
-	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client := srv.Client()
-		srv.ReceiveWhatsApp(contact, shop, "Hello")
-		srv.ReceiveSMS(contact, shop, "Hello")
-		srv.SetSMSFate(contact, "failed", "delivered")
-		srv.SetWhatsAppFate(contact, "delivered", "read")
+		srv.ReceiveWhatsApp(testkit.Contact, testkit.Shop, "Hello")
+		srv.ReceiveSMS(testkit.Contact, testkit.Shop, "Hello")
+		srv.SetSMSFate(testkit.Contact, "failed", "delivered")
+		srv.SetWhatsAppFate(testkit.Contact, "delivered", "read")
 		goldens := channelGoldens(t, client)
 		for _, name := range slices.Sorted(maps.Keys(goldens)) {
 			g, answer := goldens[name], new(bird.RawBody)
@@ -158,47 +214,12 @@ func TestChannels_RequestsAnswersAndEventsKeepToTheContract(t *testing.T) {
 	}, birdtest.WithWebhookHandler(receiver, birdtest.WebhookSecret))
 }
 
-func TestChannels_ExamplesDecodeWithNoFieldLost(t *testing.T) {
-	for _, name := range contracttest.Examples(t, "*-response.json") {
-		t.Run(name, func(t *testing.T) {
-			body, ctx := contracttest.Example(t, name), t.Context()
-			client, _ := mocked(t, answer{200, string(body), nil})
-			var parts struct{ Data, Verification json.RawMessage }
-			require.NoError(t, json.Unmarshal(body, &parts))
-			switch is := func(prefix string) bool { return strings.HasPrefix(name, prefix) }; {
-			case is("sms-send"):
-				keeps[*bird.SMSMessage](t, body)(client.SMS.Send(ctx, pickup()))
-			case is("sms-batch"):
-				keeps[*bird.SMSBatch](t, body)(client.SMS.SendBatch(ctx, bird.SMSSendBatchParams{Messages: everySMS()}))
-			case is("sms-list"):
-				keeps[*bird.Page[bird.SMSMessage]](t, body)(client.SMS.ListPage(ctx, bird.SMSListParams{}))
-			case is("sms-events"):
-				contracttest.AssertNothingLost(t, parts.Data, collect(t, client.SMS.Events(ctx, "sms_1", bird.SMSEventsParams{})))
-			case is("whatsapp-send"):
-				keeps[*bird.WhatsAppMessage](t, body)(client.WhatsApp.Send(ctx, shipped()))
-			case is("whatsapp-list"):
-				keeps[*bird.Page[bird.WhatsAppMessage]](t, body)(client.WhatsApp.ListPage(ctx, bird.WhatsAppListParams{}))
-			case is("whatsapp-events"):
-				contracttest.AssertNothingLost(t, parts.Data, collect(t, client.WhatsApp.Events(ctx, "wam_1", bird.WhatsAppEventsParams{})))
-			case is("verify-check-wrong"):
-				_, err := client.Verify.Check(ctx, bird.VerifyCheckParams{To: ida, Code: "123456"})
-				var wrong *bird.CodeError
-				require.ErrorAs(t, err, &wrong)
-				contracttest.AssertNothingLost(t, parts.Verification, wrong.Verification)
-			case is("verify-check"):
-				keeps[*bird.Verification](t, parts.Verification)(client.Verify.Check(ctx, bird.VerifyCheckParams{To: ida, Code: "123456"}))
-			default:
-				keeps[*bird.Verification](t, body)(client.Verify.Create(ctx, bird.VerifyCreateParams{To: ida}))
-			}
-		})
-	}
-}
-
 func TestChannels_RefuseByFieldWhatCanNeverBeRight(t *testing.T) {
-	client, s := mocked(t)
+	srv := birdtest.New(t)
+	client := srv.Client()
 	refused := func(field string, err error) {
 		assert.ErrorContains(t, err, field)
-		assert.Equal(t, rejected, bird.OutcomeOf(err))
+		assert.Equal(t, bird.OutcomeRejected, bird.OutcomeOf(err))
 	}
 	for field, spoil := range map[string]func(*bird.SMSSendParams){
 		"to: is required": func(p *bird.SMSSendParams) { p.To = " " }, "to: holds 'x'": func(p *bird.SMSSendParams) { p.To += " x5" },
@@ -206,9 +227,9 @@ func TestChannels_RefuseByFieldWhatCanNeverBeRight(t *testing.T) {
 		"category: is required": func(p *bird.SMSSendParams) { p.Category = "" }, "template: cannot": func(p *bird.SMSSendParams) { p.Template = "a" },
 		"validity_period": func(p *bird.SMSSendParams) { p.ValidityPeriod = 600 }, "to_country_code": func(p *bird.SMSSendParams) { p.ToCountryCode = "+31" },
 	} {
-		params := pickup()
+		params := testkit.Pickup()
 		spoil(&params)
-		_, err := client.SMS.SendBatch(t.Context(), bird.SMSSendBatchParams{Messages: []bird.SMSSendParams{pickup(), params}})
+		_, err := client.SMS.SendBatch(t.Context(), bird.SMSSendBatchParams{Messages: []bird.SMSSendParams{testkit.Pickup(), params}})
 		refused("messages[1]."+field, err)
 	}
 	for field, params := range map[string]bird.WhatsAppSendParams{
@@ -216,7 +237,7 @@ func TestChannels_RefuseByFieldWhatCanNeverBeRight(t *testing.T) {
 		"sticker.caption": {Sticker: &bird.WhatsAppMedia{URL: "a", Caption: "b"}}, "location.latitude": {Location: &bird.WhatsAppLocation{Latitude: 91}},
 		"interactive.type": {Interactive: &bird.WhatsAppInteractive{}}, "contact_cards[0].name": {ContactCards: make([]bird.WhatsAppContactCard, 1)},
 	} {
-		params.From, params.To = shop, contact
+		params.From, params.To = testkit.Shop, testkit.Contact
 		_, err := client.WhatsApp.Send(t.Context(), params)
 		refused(field, err)
 	}
@@ -224,5 +245,23 @@ func TestChannels_RefuseByFieldWhatCanNeverBeRight(t *testing.T) {
 		_, err := client.Verify.Create(t.Context(), bird.VerifyCreateParams{To: to})
 		refused(field, err)
 	}
-	assert.Zero(t, s.count())
+	assert.Empty(t, srv.Requests())
 }
+
+func TestChannels_TakeNoOtherAnswerForAcceptance(t *testing.T) {
+	srv := birdtest.New(t)
+	srv.SetFaults(func(birdtest.Request) birdtest.Fault { return birdtest.StatusBefore(http.StatusOK) })
+	client := srv.Client(testkit.Quick)
+	once := option.WithMaxRetries(0)
+	for name, g := range channelGoldens(t, client) {
+		assert.Equal(t, bird.OutcomeUnknown, bird.OutcomeOf(client.Submit(t.Context(), g.op, nil, once)), name)
+	}
+	for name, g := range goldens(t, client) {
+		assert.Equal(t, bird.OutcomeUnknown, bird.OutcomeOf(client.Submit(t.Context(), g.op, nil, once)), name)
+	}
+	_, err := client.SMS.Send(t.Context(), testkit.Pickup(), once)
+	assert.Equal(t, bird.OutcomeUnknown, bird.OutcomeOf(err))
+	assert.Equal(t, bird.OutcomeUnknown, bird.OutcomeOf(client.WhatsApp.MarkRead(t.Context(), "wam_1", bird.WhatsAppMarkReadParams{}, once)))
+}
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

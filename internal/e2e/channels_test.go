@@ -1,0 +1,139 @@
+package e2e_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
+	"github.com/oncebird/bird/option"
+)
+
+func TestChannels_1000SendsEachOnTheWeakReading(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client, errs := srv.Client(lookFirst, option.WithTimeout(time.Second)), make([]error, 2000)
+		number := func(i int) string { return fmt.Sprint("+1303555", 1000+i) }
+		var senders sync.WaitGroup
+		for i := range errs {
+			senders.Go(func() {
+				time.Sleep(time.Duration(i) * 20 * time.Millisecond)
+				sms, whatsApp := testkit.Pickup(), testkit.Shipped()
+				sms.To, sms.Category, whatsApp.To = number(i), bird.CategoryAuthentication, number(i) // whose text is masked
+				if i%2 == 0 {
+					_, errs[i] = client.SMS.Send(t.Context(), sms)
+				} else {
+					_, errs[i] = client.WhatsApp.Send(t.Context(), whatsApp)
+				}
+			})
+		}
+		senders.Wait()
+		acceptances := map[string]int{}
+		for _, m := range append(srv.SMS(), srv.WhatsApp()...) {
+			acceptances[m.To]++
+		}
+		for i, err := range errs {
+			assert.True(t, truthful(bird.OutcomeOf(err), acceptances[number(i)]), "%d acceptances, but %v", acceptances[number(i)], err)
+		}
+		assert.Greater(t, len(acceptances), 1990)
+	}, append(weakReading, birdtest.WithRandomFaults(1, 0.3))...)
+}
+
+func TestSMS_IsProvenByItsKeyAndInternationalNumberOnly(t *testing.T) {
+	national, own := testkit.Pickup(), testkit.Pickup()
+	national.To, national.ToCountryCode, own.Reference = "(202) 555-0178", "US", "its own"
+	for name, row := range map[string]struct {
+		messages []bird.SMSSendParams
+		want     bird.Verdict
+	}{
+		"a batch": {[]bird.SMSSendParams{testkit.Pickup(), testkit.Pickup()}, bird.VerdictFound}, "national": {[]bird.SMSSendParams{national}, bird.VerdictCandidates},
+		"one vouches for no other": {[]bird.SMSSendParams{testkit.Pickup(), own}, bird.VerdictCandidates},
+	} {
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+			op, err := srv.Client(lookFirst).SMS.PrepareSendBatch(bird.SMSSendBatchParams{Messages: row.messages})
+			require.NoError(t, err)
+			lose(t, srv, op, birdtest.StatusAfter(500))
+			assert.Equal(t, row.want, reconcile(t, srv, op).Verdict, name)
+
+			var batch bird.SMSBatch
+			err = srv.Client(lookFirst).Submit(t.Context(), op, &batch)
+			assert.Equal(t, row.want == bird.VerdictFound, err == nil && batch.Summary.AcceptedCount == 2, name)
+			assert.Len(t, srv.SMS(), len(row.messages))
+		}, birdtest.WithWeakIdempotency())
+	}
+}
+
+func TestWhatsApp_IsProvenForEachKindOfRecipient(t *testing.T) {
+	for _, params := range []bird.WhatsAppSendParams{{To: "US.13491208655302741918", From: testkit.Shop}, {To: "wag_01m9qysth0br186vbt3g7ffsm6"}} {
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+			params.Template = "shipped"
+			spoilSends(srv, birdtest.StatusAfter(500))
+			m, err := srv.Client(lookFirst).WhatsApp.Send(t.Context(), params)
+			require.NoError(t, err)
+			require.Len(t, srv.WhatsApp(), 1)
+			assert.Equal(t, srv.WhatsApp()[0].ID, m.ID)
+		}, weakReading...)
+	}
+}
+
+func TestCheck_CallsA404AfterDoubtUnknown(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		code := testkit.SendCode(t, srv)
+		srv.Inject(birdtest.StatusAfter(500))
+		client, _ := mocked(t, answer{}, coded(404, "E13000", "Idempotency-Replay", "true"))
+		for _, err := range []error{testkit.CheckCode(t, srv.Client(), code), testkit.CheckCode(t, client, code)} {
+			assert.Equal(t, unknown, bird.OutcomeOf(err))
+			assert.NotErrorIs(t, err, bird.ErrCodeRejected)
+		}
+	}, birdtest.WithWeakIdempotency())
+}
+
+func TestCheck_TakesNoOddAnswerForAPass(t *testing.T) {
+	const verified = `"verification":{"id":"vrf_1","status":"verified"}`
+	for _, body := range []string{"", "{}", "{" + verified + "}", `{"success":null,` + verified + "}", `{"success":"true",` + verified + "}", `{"success":true}`} {
+		client, _ := mocked(t, answer{200, body, nil})
+		assert.Equal(t, unknown, bird.OutcomeOf(testkit.CheckCode(t, client, "123456", option.WithMaxRetries(0))), body)
+	}
+	client, _ := mocked(t, answer{200, `{"success":false,"reason":"novel"}`, nil})
+	assert.ErrorIs(t, testkit.CheckCode(t, client, "123456"), bird.ErrCodeRejected)
+	assert.NoError(t, client.Post(t.Context(), "/v1/verify/verifications/check", nil, nil, option.WithIdempotencyKey("k")), "Do is as it was")
+}
+
+func TestCheck_ShowsTheCodeNowhere(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const code = "481516"
+		var seen bytes.Buffer
+		var resp bird.Response
+		logger, params := slog.New(slog.NewJSONHandler(&seen, &slog.HandlerOptions{Level: slog.LevelDebug})), bird.VerifyCheckParams{To: testkit.Ida, Code: code}
+		client, _ := mocked(t, answer{502, `bad body {"code":"` + code + `"}`, nil}, answer{422, `{"error":{"code":"E01001","message":"` + code + ` is odd"}}`, nil})
+		err := testkit.CheckCode(t, client, code, option.WithLogger(logger), option.WithResponseInto(&resp),
+			option.WithAttemptHook(func(_ context.Context, a bird.Attempt) { fmt.Fprintf(&seen, "%+v", a) }))
+		logger.Info("values", "params", params, "pointer", &params, "error", err)
+		fmt.Fprintf(&seen, "%v %+v %#v %s %+v %s %v", params, &params, params, params, *testkit.APIError(t, err), resp.Body, testkit.CheckCode(t, client, code+code+code))
+		assert.Contains(t, seen.String(), "[hidden] is odd")
+		assert.NotContains(t, seen.String(), code)
+	})
+}
+
+func TestMedia_SendsTheOtherHostNoCredentials(t *testing.T) {
+	files := &script{answers: []answer{{403, "", nil}}}
+	host := httptest.NewServer(files)
+	defer host.Close()
+	client := served(t, &script{answers: []answer{{302, "", []string{"Location", host.URL + "/a?signature=s3cr3t"}}}},
+		option.WithWorkspaceID("ws_1"), option.WithHeader("X-Proxy-Token", "ours"))
+	_, err := client.WhatsApp.Media(t.Context(), "wam_1", "waf_1")
+	assert.Equal(t, http.StatusForbidden, testkit.APIError(t, err).StatusCode)
+	assert.NotContains(t, err.Error(), "s3cr3t")
+	assert.NotRegexp(t, "Authorization|X-", fmt.Sprint(files.requests[0].Header))
+}
