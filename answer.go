@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // errUnexpectedBody marks a 2xx that is empty, cut short or someone else's.
@@ -67,7 +68,7 @@ func (r rawReader) decodes() bool {
 }
 
 func (r rawReader) read(resp Response) error {
-	if !isRead(r.op.Method) && !isAcceptance(r.op, resp) {
+	if !wire.IsRead(r.op.Method) && !isAcceptance(r.op, resp) {
 		return errUnexpectedBody
 	}
 	if raw, ok := r.out.(*RawBody); ok {
@@ -76,7 +77,7 @@ func (r rawReader) read(resp Response) error {
 	switch {
 	case !r.decodes(), resp.Status == http.StatusNoContent, r.op.Method == http.MethodHead:
 		return nil
-	case !isRead(r.op.Method):
+	case !wire.IsRead(r.op.Method):
 		jsondec.Lenient(resp.Body, r.out) // it is accepted, whatever fits
 		return nil
 	case !json.Valid(resp.Body):

@@ -39,10 +39,3 @@ func sleep(ctx context.Context, d time.Duration) {
 	case <-ctx.Done():
 	}
 }
-
-// age returns the time since t by whichever clock says more: the monotonic one
-// stands still while a laptop sleeps, and the wall clock can be set back.
-func age(t time.Time) time.Duration {
-	now := time.Now()
-	return max(now.Sub(t), now.Round(0).Sub(t), 0)
-}

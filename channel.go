@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+
+	"github.com/oncebird/bird/internal/proof"
 )
 
 // channels is the channel table. Each row is in its channel's own file. The retry
@@ -69,9 +71,9 @@ type listing struct {
 	// hasReference is set if messages carry a reference. Without one, nothing is proof.
 	hasReference bool
 	// sent outlines a message of a request, and reports whether it is one.
-	sent func(message json.RawMessage) (outline, bool)
+	sent func(message json.RawMessage) (proof.Outline, bool)
 	// listed outlines a row of the list. Without an id, only its time is used.
-	listed func(row json.RawMessage) outline
+	listed func(row json.RawMessage) proof.Outline
 }
 
 // route is an operation's place in the table. Both fields are nil for an endpoint

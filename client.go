@@ -13,6 +13,7 @@ import (
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/transport"
 )
@@ -97,7 +98,7 @@ func complete(s *settings.Settings) (err error) {
 	return nil
 }
 
-var acceptHeader, agentHeader = []string{jsonType}, []string{"oncebird-bird (Go)"}
+var acceptHeader, agentHeader = []string{wire.JSON}, []string{"oncebird-bird (Go)"}
 
 // header returns a new header with what every request carries.
 func (c *Client) header(apiKey string) http.Header {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/option"
 )
 
@@ -79,9 +80,9 @@ func (c *Courier) Attempt(ctx context.Context, op *Operation, h History) (Trial,
 	if err != nil {
 		return Trial{}, err
 	}
-	call.attempts, call.doubt.cleared = h.Attempts, h.Cleared
+	call.attempts, call.doubt.Cleared = h.Attempts, h.Cleared
 	if h.SoleRun {
-		call.doubt.inherited, call.doubt.runs = false, 1
+		call.doubt.Inherited, call.doubt.Runs = false, 1
 	}
 	var trial Trial
 	err = call.observe(ctx, func(ctx context.Context) (err error) {
@@ -97,15 +98,15 @@ func (c *Courier) try(ctx context.Context, call *call, answer *RawBody) (Trial, 
 	}
 
 	v, report := call.observedAttempt(ctx)
-	if v.effect == accepted {
+	if v.Effect == verdict.Accepted {
 		call.report(ctx, report, nil)
 		return acceptedTrial(call.route, answer.Data), nil
 	}
 	trial, failed := Trial{Made: true}, call.conclude(ctx, v)
 	if call.wasInDoubt {
-		trial.InDoubtUntil = call.doubt.until
+		trial.InDoubtUntil = call.doubt.Until
 	}
-	if v.effect == refused || v.effect == refusedBefore || v.effect == limited {
+	if v.Effect == verdict.Refused || v.Effect == verdict.AccountRefused || v.Effect == verdict.RefusedBefore || v.Effect == verdict.Limited {
 		trial.Refusal, trial.AccountTrouble = call.apiErr, isAccountTrouble(call.apiErr)
 	}
 	if trial.AccountTrouble && failed.Outcome == OutcomeRejected {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // Sought says what [Courier.Search] looks for.
@@ -66,12 +68,12 @@ func (c *Courier) Search(ctx context.Context, op *Operation, q Sought) Finding {
 	if err != nil || len(q.Keys) == 0 {
 		return Finding{}
 	}
-	search.doubt.to = latest(search.doubt.to, q.Until)
-	search.allOrNothing = search.allOrNothing && !q.Apart
-	f := Finding{IDs: make([]string, len(search.sent)), Repeats: map[int][]string{}, Provable: true}
-	for i := range search.keys {
-		search.keys[i] = q.Keys[min(i, len(q.Keys)-1)]
-		f.Provable = f.Provable && search.keyed(i)
+	search.Doubt.To = wire.Latest(search.Doubt.To, q.Until)
+	search.AllOrNothing = search.AllOrNothing && !q.Apart
+	f := Finding{IDs: make([]string, len(search.Sent)), Repeats: map[int][]string{}, Provable: true}
+	for i := range search.Keys {
+		search.Keys[i] = q.Keys[min(i, len(q.Keys)-1)]
+		f.Provable = f.Provable && search.Keyed(i)
 	}
 	if !search.provable() && !q.LookAlikes {
 		return f
@@ -79,27 +81,27 @@ func (c *Courier) Search(ctx context.Context, op *Operation, q Sought) Finding {
 
 	began := time.Now()
 	found, complete, err := search.run(ctx, q.NotBefore)
-	if err == nil && found.keyListed && !found.proven() && q.NotBefore.Before(began) {
+	if err == nil && found.KeyListed && !found.Proven() && q.NotBefore.Before(began) {
 		found, complete, err = search.run(ctx, began) // the rest may be listed by now
 	}
-	for i, listed := range found.proof {
+	for i, listed := range found.Proof {
 		if listed != nil {
-			f.IDs[i] = listed.id
+			f.IDs[i] = listed.ID
 		}
 	}
-	for _, match := range found.matches {
+	for _, match := range found.Matches {
 		f.LookAlikes = append(f.LookAlikes, match.ID)
-		if i := match.Index; match.Exact && search.keyed(i) && match.ID != f.IDs[i] {
+		if i := match.Index; match.Exact && search.Keyed(i) && match.ID != f.IDs[i] {
 			f.Repeats[i] = append(f.Repeats[i], match.ID)
 		}
 	}
 	switch {
-	case err != nil || !complete && !found.keyListed:
+	case err != nil || !complete && !found.KeyListed:
 		unreadable := &unreadableList{cmp.Or(err, errTooManyRows)}
 		f.State, f.Err, f.RetryAt = unreadable.state(ctx), unreadable, unreadable.retryAt()
-	case found.proven():
+	case found.Proven():
 		f.State = ListProves
-	case found.keyListed:
+	case found.KeyListed:
 		f.State = ListHasKey
 	case search.provable():
 		f.State = ListHasNothing
@@ -109,5 +111,5 @@ func (c *Courier) Search(ctx context.Context, op *Operation, q Sought) Finding {
 
 // Covers reports whether a time by Bird's clock is one from which proof can be.
 func (q Sought) Covers(t time.Time) bool {
-	return period{from: q.Since, to: latest(q.Since.Add(keyLifetime), q.Until)}.holds(t, 0)
+	return proof.Period{From: q.Since, To: wire.Latest(q.Since.Add(wire.KeyLifetime), q.Until)}.Holds(t, 0)
 }

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"net/http"
 	"net/mail"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/oncebird/bird/internal/fate"
 	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/proof"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 const (
@@ -70,7 +73,7 @@ func (a anyAddress) bare() string {
 	return strings.ToLower(strings.Trim(text[strings.LastIndex(text, "<")+1:], "> \t"))
 }
 
-func (f *emailFields) outline() outline {
+func (f *emailFields) outline() proof.Outline {
 	var recipients strings.Builder // equal for the same addresses in the same roles
 	for _, role := range [][]anyAddress{f.To, f.Cc, f.Bcc} {
 		addresses := make([]string, len(role))
@@ -80,26 +83,26 @@ func (f *emailFields) outline() outline {
 		slices.Sort(addresses)
 		recipients.WriteString(strings.Join(slices.Compact(addresses), "\n") + "\r")
 	}
-	return outline{
-		id: f.ID, createdAt: f.CreatedAt, reference: f.Reference, recipients: recipients.String(),
-		sender: f.From.bare(), subject: strings.Join(strings.Fields(f.Subject), " "),
+	return proof.Outline{
+		ID: f.ID, CreatedAt: f.CreatedAt, Reference: f.Reference, Recipients: recipients.String(),
+		Sender: f.From.bare(), Subject: strings.Join(strings.Fields(f.Subject), " "),
 	}
 }
 
-func outlineSentEmail(message json.RawMessage) (outline, bool) {
+func outlineSentEmail(message json.RawMessage) (proof.Outline, bool) {
 	var f emailFields
 	if json.Unmarshal(message, &f) != nil || len(f.To) == 0 {
-		return outline{}, false
+		return proof.Outline{}, false
 	}
 	if f.Parameters != nil && (strings.Contains(f.Subject, "{{") || strings.Contains(f.Subject, "{%")) {
 		f.Subject = "" // Bird lists it as rendered
 	}
 	sent := f.outline()
-	sent.filter = query{"to": {f.To[0].bare()}}
+	sent.Filter = url.Values{"to": {f.To[0].bare()}}
 	return sent, true
 }
 
-func outlineListedEmail(row json.RawMessage) outline {
+func outlineListedEmail(row json.RawMessage) proof.Outline {
 	var f emailFields
 	jsondec.Lenient(row, &f)
 	return f.outline()
@@ -153,7 +156,7 @@ func emailReports(ctx context.Context, c *Client, id string) (reports []Delivery
 			return nil, err
 		}
 		reports = append(reports, DeliveryReport{
-			MessageID: id, RecipientID: r.ID, Address: r.Recipient, Status: string(r.Status), At: latest(r.ProcessedAt, r.DeliveredAt),
+			MessageID: id, RecipientID: r.ID, Address: r.Recipient, Status: string(r.Status), At: wire.Latest(r.ProcessedAt, r.DeliveredAt),
 			Reason: strings.TrimSpace(r.BounceCode + " " + r.BounceDescription + " " + string(r.RejectionReason)),
 		}.meaning(fate.Of.Email)...)
 	}

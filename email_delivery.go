@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
 
@@ -23,7 +24,7 @@ func (s *EmailService) Wait(ctx context.Context, id string, opts ...option.Reque
 // Recipients yields one row per delivery of a message, and ends after an error.
 func (s *EmailService) Recipients(ctx context.Context, id string, opts ...option.RequestOption) iter.Seq2[*EmailRecipient, error] {
 	r := itemRequest(http.MethodGet, emailsPath, id, "/recipients")
-	return list[EmailRecipient](ctx, s.client, r, pageQuery(maxPageSize, "", ""), opts)
+	return list[EmailRecipient](ctx, s.client, r, pageQuery(wire.MaxPageSize, "", ""), opts)
 }
 
 // EmailEventsParams filters a message's events.
@@ -33,7 +34,7 @@ type EmailEventsParams struct {
 
 // Events yields what happened to a message, oldest first, and ends after an error.
 func (s *EmailService) Events(ctx context.Context, id string, params EmailEventsParams, opts ...option.RequestOption) iter.Seq2[*EmailEvent, error] {
-	q := pageQuery(maxPageSize, "", "")
+	q := pageQuery(wire.MaxPageSize, "", "")
 	q.add("type", string(params.Type))
 	return list[EmailEvent](ctx, s.client, itemRequest(http.MethodGet, emailsPath, id, "/events"), q, opts)
 }

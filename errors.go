@@ -11,6 +11,7 @@ import (
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/printable"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/transport"
 )
 
@@ -34,7 +35,7 @@ var (
 	ErrAttemptTimeout = transport.ErrTimeout
 	// ErrTooLarge means that a request or a reply is over 32 MiB, or has
 	// over a million JSON values.
-	ErrTooLarge = transport.ErrTooLarge
+	ErrTooLarge = wire.ErrTooLarge
 )
 
 // Outcome says whether a call took effect. It describes that one call: if an
@@ -190,7 +191,7 @@ func newError(op *Operation, causes ...error) *Error {
 		call:    printable.Line(op.Method+" "+op.endpoint(), 200),
 		causes:  slices.DeleteFunc(causes, func(err error) bool { return err == nil }),
 	}
-	if !isRead(op.Method) {
+	if !wire.IsRead(op.Method) {
 		e.IdempotencyKey, e.expires = op.Key, op.ExpiresAt()
 		if !op.InDoubtSince.IsZero() {
 			e.Outcome = OutcomeUnknown
@@ -202,7 +203,7 @@ func newError(op *Operation, causes ...error) *Error {
 // invalidCall ends a call that failed local validation.
 func invalidCall(op *Operation, s *settings.Settings, cause error) *Error {
 	e := newError(op, cause)
-	if e.Outcome == OutcomeNotExecuted && !isRead(op.Method) {
+	if e.Outcome == OutcomeNotExecuted && !wire.IsRead(op.Method) {
 		e.Outcome = OutcomeRejected
 	}
 	if s.ResponseInto != nil {

@@ -14,17 +14,10 @@ import (
 	"github.com/oncebird/bird/internal/printable"
 	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/internal/retryafter"
+	"github.com/oncebird/bird/internal/wire"
 )
 
-const (
-	codeValidation    = "E01001"
-	codeInvalidCursor = "E01012"
-	codeInProgress    = "E01004"
-	codeKeyReuse      = "E01005"
-	codeUnavailable   = "E01033"
-
-	excerptLength = 200
-)
+const excerptLength = 200
 
 var codePattern = regexp.MustCompile(`^E[0-9]{5}$`)
 
@@ -111,11 +104,11 @@ func (e *APIError) Error() string {
 func (e *APIError) Is(target error) bool {
 	switch target {
 	case ErrKeyReuse:
-		return e.StatusCode == http.StatusConflict && e.Code == codeKeyReuse
+		return e.StatusCode == http.StatusConflict && e.Code == wire.CodeKeyReuse
 	case ErrRequestInProgress:
-		return e.StatusCode == http.StatusConflict && e.Code == codeInProgress
+		return e.StatusCode == http.StatusConflict && e.Code == wire.CodeInProgress
 	case ErrIdempotencyUnavailable:
-		return e.StatusCode == http.StatusServiceUnavailable && e.Code == codeUnavailable
+		return e.StatusCode == http.StatusServiceUnavailable && e.Code == wire.CodeUnavailable
 	case ErrRateLimited:
 		return e.StatusCode == http.StatusTooManyRequests
 	}

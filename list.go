@@ -16,9 +16,6 @@ import (
 	"github.com/oncebird/bird/option"
 )
 
-// maxPageSize is Bird's largest page.
-const maxPageSize = 100
-
 // Page is one page of a list. Cursors are opaque, and empty where there is none.
 type Page[T any] struct {
 	Data []*T `json:"data"`

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // maxFilteredPages bounds the pages read for one filter.
@@ -17,19 +19,14 @@ const maxFilteredPages = 10
 var (
 	errNotListed   = fmt.Errorf("%w: Bird does not list what this endpoint does", errors.ErrUnsupported)
 	errNoMessages  = errors.New("the body is not what this endpoint takes")
-	errTooManyRows = fmt.Errorf("over %d recent messages share its reference", maxFilteredPages*maxPageSize)
+	errTooManyRows = fmt.Errorf("over %d recent messages share its reference", maxFilteredPages*wire.MaxPageSize)
 )
 
 // search looks for one operation in Bird's list. Reconcile, the look-up before a
 // resend and the outbox all use it.
 type search struct {
 	lister
-	op   *Operation
-	sent []outline
-	// keys has, for each sent message, the reference that proves it.
-	keys         []string
-	allOrNothing bool
-	doubt        period
+	proof.Sought
 }
 
 // newSearch returns the search for op, which may have taken effect from since on.
@@ -38,31 +35,28 @@ func (c *Client) newSearch(op *Operation, s *settings.Settings, since time.Time)
 	if route.kind() == otherAction || route.channel.listing == nil {
 		return nil, errNotListed
 	}
-	found := &search{lister: lister{c, route.channel.listing, s}, op: op, allOrNothing: route.channel.batch.allOrNothing}
+	found := &search{lister: lister{c, route.channel.listing, s}, Sought: proof.Sought{Conflict: op.conflicted, AllOrNothing: route.channel.batch.allOrNothing}}
 	for _, message := range route.messages(op.Body) {
 		sent, ok := found.listing.sent(message)
 		if !ok {
 			return nil, errNoMessages
 		}
-		found.sent, found.keys = append(found.sent, sent), append(found.keys, op.Key)
+		found.Sent, found.Keys = append(found.Sent, sent), append(found.Keys, op.Key)
 	}
-	if len(found.sent) == 0 {
+	if len(found.Sent) == 0 {
 		return nil, errNoMessages
 	}
 	if !since.IsZero() {
 		// A doubt cannot begin in the future, so a clock that said so was ahead.
-		found.doubt = period{from: earliest(since, time.Now()), to: since.Add(keyLifetime)}
+		found.Doubt = proof.Period{From: wire.Earliest(since, time.Now()), To: since.Add(wire.KeyLifetime)}
 	}
 	return found, nil
 }
 
-// keyed reports whether a sent message has its key as its reference.
-func (s *search) keyed(i int) bool { return s.keys[i] != "" && s.sent[i].reference == s.keys[i] }
-
 // provable reports whether the list can show that the operation took effect.
 func (s *search) provable() bool {
-	for i := range s.sent {
-		if s.keyed(i) {
+	for i := range s.Sent {
+		if s.Keyed(i) {
 			return true
 		}
 	}
@@ -71,17 +65,17 @@ func (s *search) provable() bool {
 
 // filter narrows the list to what could be one sent message.
 func (s *search) filter(i int) query {
-	if reference := s.sent[i].reference; reference != "" {
+	if reference := s.Sent[i].Reference; reference != "" {
 		return query{"reference": {reference}}
 	}
-	return s.sent[i].filter
+	return query(s.Sent[i].Filter)
 }
 
 // run reads the list as it is at some time from notBefore on. complete is false
 // if there was too much to read, so that finding nothing says nothing.
-func (s *search) run(ctx context.Context, notBefore time.Time) (e evidence, complete bool, err error) {
+func (s *search) run(ctx context.Context, notBefore time.Time) (e proof.Evidence, complete bool, err error) {
 	unread := map[string]bool{} // by filter
-	for i := range s.sent {
+	for i := range s.Sent {
 		unread[url.Values(s.filter(i)).Encode()] = true
 	}
 	shared := s.client.sharedList(s.listing, s.settings)
@@ -89,44 +83,44 @@ func (s *search) run(ctx context.Context, notBefore time.Time) (e evidence, comp
 
 	seen, err := shared.read(ctx, s, len(unread), notBefore)
 	if err != nil {
-		return evidence{}, false, err
+		return proof.Evidence{}, false, err
 	}
-	if e = s.weigh(seen.oldestFirst(), seen.skew); seen.complete {
+	if e = s.Weigh(seen.oldestFirst(), seen.skew); seen.complete {
 		return e, true, nil
 	}
 
 	complete = true
-	for i := range s.sent {
+	for i := range s.Sent {
 		name := url.Values(s.filter(i)).Encode()
-		if !unread[name] || slices.ContainsFunc(e.matches, func(m Match) bool { return m.Index == i && m.Exact }) {
+		if !unread[name] || slices.ContainsFunc(e.Matches, func(m proof.Match) bool { return m.Index == i && m.Exact }) {
 			continue
 		}
 		delete(unread, name)
 		filtered := &scan{filter: s.filter(i)}
-		for !filtered.covers(s.doubt) && filtered.pages < maxFilteredPages {
+		for !filtered.covers(s.Doubt) && filtered.pages < maxFilteredPages {
 			if err := s.readPage(ctx, filtered); err != nil {
-				return evidence{}, false, err
+				return proof.Evidence{}, false, err
 			}
 		}
-		complete = complete && filtered.covers(s.doubt)
-		seen.rows, seen.skew = append(seen.rows, filtered.rowsFor(s.sent)...), filtered.skew
+		complete = complete && filtered.covers(s.Doubt)
+		seen.rows, seen.skew = append(seen.rows, filtered.rowsFor(s.Sent)...), filtered.skew
 	}
-	return s.weigh(seen.oldestFirst(), seen.skew), complete, nil
+	return s.Weigh(seen.oldestFirst(), seen.skew), complete, nil
 }
 
 // sighting is the rows that may be those of one search.
 type sighting struct {
 	// rows are newest first for each reference, and can repeat.
-	rows []*outline
+	rows []*proof.Outline
 	skew time.Duration
 	// complete is set if the list has no others.
 	complete bool
 }
 
-func (s sighting) oldestFirst() (rows []*outline) {
+func (s sighting) oldestFirst() (rows []*proof.Outline) {
 	seen := map[string]bool{}
 	for _, row := range slices.Backward(s.rows) {
-		if name := row.id + " " + row.legID; !seen[name] {
+		if name := row.ID + " " + row.LegID; !seen[name] {
 			seen[name], rows = true, append(rows, row)
 		}
 	}

@@ -8,7 +8,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // scan is a walk down Bird's list from its newest row, as far as it has come.
@@ -25,17 +27,17 @@ type scan struct {
 	// oldest is the time of the last row, and skew is how far Bird's clock is ahead of ours.
 	oldest time.Time
 	skew   time.Duration
-	rows   map[string][]*outline // by reference, newest first
+	rows   map[string][]*proof.Outline // by reference, newest first
 }
 
 // covers reports whether every row from the time of a doubt has been read.
-func (s *scan) covers(doubt period) bool { return s.ended || doubt.follows(s.oldest, s.skew) }
+func (s *scan) covers(doubt proof.Period) bool { return s.ended || doubt.Follows(s.oldest, s.skew) }
 
 // rowsFor returns the rows that have the reference of a sent message.
-func (s *scan) rowsFor(sent []outline) (rows []*outline) {
+func (s *scan) rowsFor(sent []proof.Outline) (rows []*proof.Outline) {
 	taken := map[string]bool{}
 	for i := range sent {
-		if reference := sent[i].reference; !taken[reference] {
+		if reference := sent[i].Reference; !taken[reference] {
 			taken[reference], rows = true, append(rows, s.rows[reference]...)
 		}
 	}
@@ -53,7 +55,7 @@ var errCursorRepeats = errors.New("the list's cursor repeats, so it would never 
 
 // readPage takes a scan one page further.
 func (l lister) readPage(ctx context.Context, s *scan) error {
-	q := pageQuery(maxPageSize, s.cursor, "")
+	q := pageQuery(wire.MaxPageSize, s.cursor, "")
 	maps.Copy(q, s.filter)
 	op := &Operation{Method: http.MethodGet, Path: request{path: l.listing.path}.with(q).path}
 
@@ -72,15 +74,15 @@ func (l lister) readPage(ctx context.Context, s *scan) error {
 		s.skew = time.Until(date)
 	}
 	if s.rows == nil {
-		s.rows = map[string][]*outline{}
+		s.rows = map[string][]*proof.Outline{}
 	}
 	for _, row := range page.value.Data {
 		if row == nil {
 			continue
 		}
 		listed := l.listing.listed(*row)
-		if listed.row, s.oldest = *row, listed.createdAt; listed.id != "" {
-			s.rows[listed.reference] = append(s.rows[listed.reference], &listed)
+		if listed.Row, s.oldest = *row, listed.CreatedAt; listed.ID != "" {
+			s.rows[listed.Reference] = append(s.rows[listed.Reference], &listed)
 		}
 	}
 	s.pages, s.cursor, s.ended = s.pages+1, page.value.NextCursor, page.value.NextCursor == ""

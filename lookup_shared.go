@@ -79,13 +79,13 @@ func (l *sharedList) read(ctx context.Context, s *search, filters int, notBefore
 		l.scan = &scan{began: time.Now()}
 		l.scans.Add(1)
 	}
-	for !l.scan.covers(s.doubt) && l.scan.pages < min(int(l.waiting.Load()), maxSharedPages) {
+	for !l.scan.covers(s.Doubt) && l.scan.pages < min(int(l.waiting.Load()), maxSharedPages) {
 		if err := s.readPage(ctx, l.scan); err != nil {
 			l.failed(ctx, err)
 			return sighting{}, err
 		}
 	}
-	return sighting{rows: l.scan.rowsFor(s.sent), skew: l.scan.skew, complete: l.scan.covers(s.doubt)}, nil
+	return sighting{rows: l.scan.rowsFor(s.Sent), skew: l.scan.skew, complete: l.scan.covers(s.Doubt)}, nil
 }
 
 func (l *sharedList) failed(ctx context.Context, err error) {

@@ -16,15 +16,8 @@ import (
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
-	"github.com/oncebird/bird/transport"
-)
-
-const (
-	// keyLifetime is about how long Bird remembers a key.
-	keyLifetime = 3 * time.Hour
-	// resendWindow stops short of that, for slow attempts and wrong clocks.
-	resendWindow = keyLifetime - 5*time.Minute
 )
 
 // Operation is a frozen request: one key and one sequence of bytes. Store it as
@@ -58,23 +51,24 @@ func (op *Operation) ExpiresAt() time.Time {
 	if op.InDoubtSince.IsZero() {
 		return time.Time{}
 	}
-	return op.InDoubtSince.Add(resendWindow)
+	return op.InDoubtSince.Add(wire.ResendWindow)
 }
 
 // endpoint returns the path without its query.
-func (op *Operation) endpoint() string {
-	path, _, _ := strings.Cut(op.Path, "?")
-	return path
+func (op *Operation) endpoint() string { return op.request().Endpoint() }
+
+func (op *Operation) request() wire.Request {
+	return wire.Request{Key: op.Key, Method: op.Method, Path: op.Path, ContentType: op.ContentType, Body: op.Body}
 }
 
 // check covers everything but the path, which is parsed where it is used.
 func (op *Operation) check() error {
 	switch {
-	case !isRead(op.Method) && !isMutation(op.Method):
+	case !wire.IsRead(op.Method) && !wire.IsMutation(op.Method):
 		return fmt.Errorf("unsupported method %q", op.Method)
-	case isRead(op.Method) && len(op.Body) > 0:
+	case wire.IsRead(op.Method) && len(op.Body) > 0:
 		return fmt.Errorf("a %s cannot have a body", op.Method)
-	case len(op.Body) > transport.MaxBody:
+	case len(op.Body) > wire.MaxBody:
 		return jsonenc.ErrTooLarge
 	case strings.ContainsFunc(op.ContentType, unicode.IsControl) || !utf8.ValidString(op.ContentType):
 		return fmt.Errorf("invalid content type %q", op.ContentType)
@@ -112,13 +106,13 @@ func (c *Client) prepare(r request, opts []option.RequestOption) (*Operation, er
 func (c *Client) freeze(place settings.Place, r request, opts []option.RequestOption) (*Operation, *settings.Settings, error) {
 	s, err := c.settingsFor(place, opts)
 	op := &Operation{Method: r.method, Path: r.path, CreatedAt: time.Now().UTC()}
-	if !isRead(r.method) {
+	if !wire.IsRead(r.method) {
 		op.Key, op.InDoubtSince = s.Key, s.InDoubtSince.UTC()
 	}
 	if err := cmp.Or(err, r.err); err != nil {
 		return nil, nil, invalidCall(op, s, err)
 	}
-	if !isRead(r.method) && op.Key == "" && !s.NoKey {
+	if !wire.IsRead(r.method) && op.Key == "" && !s.NoKey {
 		if !op.InDoubtSince.IsZero() {
 			return nil, nil, invalidCall(op, s, errDoubtWithoutKey)
 		}
@@ -148,8 +142,8 @@ func (c *Client) Submit(ctx context.Context, op *Operation, out any, opts ...opt
 	if op == nil {
 		return invalidCall(&Operation{InDoubtSince: s.InDoubtSince}, s, errors.New("the operation is nil"))
 	}
-	if !isRead(op.Method) {
-		op.InDoubtSince = earliest(op.InDoubtSince, s.InDoubtSince.UTC())
+	if !wire.IsRead(op.Method) {
+		op.InDoubtSince = wire.Earliest(op.InDoubtSince, s.InDoubtSince.UTC())
 	}
 	if err != nil {
 		invalid := invalidCall(op, s, err)
@@ -157,20 +151,4 @@ func (c *Client) Submit(ctx context.Context, op *Operation, out any, opts ...opt
 		return invalid
 	}
 	return c.run(ctx, op, s, rawReader{op: op, out: out})
-}
-
-// earliest returns the earlier of two times, of which a zero one does not count.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-// latest returns the later of two times.
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

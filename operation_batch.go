@@ -4,19 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
-
-	"github.com/oncebird/bird/internal/pace"
 )
 
 // Lane names the rate limit that the operation counts against, by its method and
 // its path without ids, such as "POST /v1/email/messages". A queue that keeps
 // lanes apart is not held up in one by a spent quota in another.
-func (op *Operation) Lane() string {
-	const deepest = 4 // as in /v1/email/messages/*, so that names in a path make few lanes
-	segments := strings.Split(pace.WithoutIDs(op.endpoint()), "/")
-	return op.Method + " " + strings.Join(segments[:min(len(segments), 1+deepest)], "/")
-}
+func (op *Operation) Lane() string { return op.request().Lane() }
 
 // BatchLimits say how single sends can be joined by [JoinBatch].
 type BatchLimits struct {

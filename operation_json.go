@@ -1,14 +1,12 @@
 package bird
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/oncebird/bird/transport"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // Why a stored operation is refused.
@@ -24,7 +22,7 @@ var (
 const (
 	operationVersion = 1
 	// maxStored leaves room for base64, and for a store that escapes its slashes.
-	maxStored = 2 * transport.MaxBody
+	maxStored = 2 * wire.MaxBody
 )
 
 // storedOperation is format version 1. The body is base64, so that a store that
@@ -43,14 +41,6 @@ type storedOperation struct {
 	KeyConflict bool `json:"key_conflict,omitempty"`
 }
 
-// checksum covers the key too: with a damaged one, the request would go out twice.
-func (op *Operation) checksum() string {
-	sum := sha256.New()
-	sum.Write([]byte(op.Key + "\n" + op.Method + "\n" + op.Path + "\n" + op.ContentType + "\n"))
-	sum.Write(op.Body)
-	return hex.EncodeToString(sum.Sum(nil))
-}
-
 // MarshalJSON writes the stored form, which every later release reads.
 func (op Operation) MarshalJSON() ([]byte, error) {
 	if err := op.Validate(); err != nil {
@@ -61,7 +51,7 @@ func (op Operation) MarshalJSON() ([]byte, error) {
 	}
 	return json.Marshal(storedOperation{
 		Version: operationVersion, Key: op.Key, Method: op.Method, Path: op.Path, ContentType: op.ContentType,
-		Body: op.Body, SHA256: op.checksum(), CreatedAt: op.CreatedAt.UTC(), InDoubtSince: op.InDoubtSince.UTC(),
+		Body: op.Body, SHA256: op.request().Digest(), CreatedAt: op.CreatedAt.UTC(), InDoubtSince: op.InDoubtSince.UTC(),
 		KeyConflict: op.conflicted,
 	})
 }
@@ -99,7 +89,7 @@ func (op *Operation) UnmarshalJSON(data []byte) error {
 		return damaged(err)
 	}
 	switch {
-	case stored.SHA256 != read.checksum():
+	case stored.SHA256 != read.request().Digest():
 		return damaged(errors.New("its checksum does not match"))
 	case read.CreatedAt.IsZero():
 		return damaged(errors.New("it has no created_at"))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
 
@@ -77,7 +78,7 @@ func (c *Client) Reconcile(ctx context.Context, op *Operation, opts ...option.Re
 	if err != nil {
 		return Reconciliation{}, cannotTell(op, err)
 	}
-	search, err := c.newSearch(op, s, cmp.Or(earliest(op.InDoubtSince, s.InDoubtSince), op.CreatedAt))
+	search, err := c.newSearch(op, s, cmp.Or(wire.Earliest(op.InDoubtSince, s.InDoubtSince), op.CreatedAt))
 	if err != nil {
 		return Reconciliation{}, cannotTell(op, err)
 	}
@@ -86,15 +87,18 @@ func (c *Client) Reconcile(ctx context.Context, op *Operation, opts ...option.Re
 		return Reconciliation{}, err
 	}
 
-	r := Reconciliation{Matches: found.matches}
-	if found.proven() {
+	var r Reconciliation
+	for _, match := range found.Matches {
+		r.Matches = append(r.Matches, Match(match))
+	}
+	if found.Proven() {
 		r.Verdict = VerdictFound
-		for _, listed := range found.proof {
-			r.IDs = append(r.IDs, listed.id)
+		for _, listed := range found.Proof {
+			r.IDs = append(r.IDs, listed.ID)
 		}
 		return r, nil
 	}
-	for _, match := range found.matches {
+	for _, match := range found.Matches {
 		r.Verdict, r.IDs = VerdictCandidates, append(r.IDs, match.ID)
 	}
 	return r, nil

@@ -6,18 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net/http"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
-	"github.com/oncebird/bird/transport"
 )
-
-const jsonType = "application/json"
 
 // RawBody is a body that is not JSON, such as a multipart form.
 type RawBody struct {
@@ -44,7 +41,7 @@ func itemRequest(method, collection, id, suffix string) request {
 }
 
 func jsonBody(data []byte, err error) (RawBody, error) {
-	return RawBody{ContentType: jsonType, Data: data}, err
+	return RawBody{ContentType: wire.JSON, Data: data}, err
 }
 
 // withObject gives r a body that is an object with those members.
@@ -70,7 +67,7 @@ func rawRequest(method, path string, body any) request {
 func encodeRaw(body any) (RawBody, error) {
 	switch body := body.(type) {
 	case RawBody:
-		if len(body.Data) > transport.MaxBody {
+		if len(body.Data) > wire.MaxBody {
 			return RawBody{}, jsonenc.ErrTooLarge
 		}
 		if body.ContentType == "" && len(body.Data) > 0 {
@@ -85,7 +82,7 @@ func encodeRaw(body any) (RawBody, error) {
 	case []byte:
 		return encodeRaw(json.RawMessage(body))
 	case json.RawMessage:
-		raw, err := encodeRaw(RawBody{ContentType: jsonType, Data: body})
+		raw, err := encodeRaw(RawBody{ContentType: wire.JSON, Data: body})
 		if err == nil && (!json.Valid(body) || !utf8.Valid(body)) {
 			err = errors.New("body: the bytes are not JSON in UTF-8; use bird.RawBody for other content")
 		}
@@ -117,12 +114,4 @@ func (c *Client) act(ctx context.Context, r request, opts []option.RequestOption
 		return err
 	}
 	return c.run(ctx, op, s, rawReader{op: op})
-}
-
-func isRead(method string) bool {
-	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions
-}
-
-func isMutation(method string) bool {
-	return method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch || method == http.MethodDelete
 }

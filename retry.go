@@ -11,8 +11,11 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"github.com/oncebird/bird/internal/apipath"
+	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/verdict"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // call is the state of one run of the retry loop. Its methods are in the files
@@ -27,7 +30,7 @@ type call struct {
 
 	// start is what WithMaxElapsed counts from.
 	start time.Time
-	doubt doubt
+	doubt doubt.State
 	// wasInDoubt is set once an attempt of this call has raised doubt, even if that was settled.
 	wasInDoubt bool
 	attempts   int
@@ -55,8 +58,8 @@ func (c *Client) newCall(op *Operation, s *settings.Settings, r reader) (call, e
 		return call{}, invalid
 	}
 	started := call{client: c, op: op, route: routeOf(op), settings: s, url: target, reader: r, start: time.Now()}
-	if !isRead(op.Method) {
-		started.doubt = inheritedDoubt(op.InDoubtSince)
+	if !wire.IsRead(op.Method) {
+		started.doubt = doubt.State{Since: op.InDoubtSince, Conflict: op.conflicted}.Resume(started.start)
 	}
 	return started, nil
 }
@@ -103,18 +106,18 @@ func (c *call) loop(ctx context.Context) *Error {
 
 		v, report := c.observedAttempt(ctx)
 		var stop error
-		if v.next != finish {
+		if v.Next != verdict.Finish {
 			report.Wait, stop = c.plan(ctx, v)
 			report.Retry = stop == nil
 		}
 		c.report(ctx, report, stop)
 
 		switch {
-		case v.effect == accepted:
+		case v.Effect == verdict.Accepted:
 			return nil
 		case report.Retry:
 			pause = report.Wait
-		case v.effect != conflict && c.mustLook() && c.lookOnce(ctx):
+		case v.Effect != verdict.Conflict && c.mustLook() && c.lookOnce(ctx):
 			return nil
 		case stop != nil:
 			return c.giveUp(ctx, stop)
@@ -140,20 +143,20 @@ func (c *call) stopCause(ctx context.Context, why error) error {
 }
 
 // conclude ends a call on an answer that is not worth another attempt.
-func (c *call) conclude(ctx context.Context, v verdict) *Error {
-	if isRead(c.op.Method) {
+func (c *call) conclude(ctx context.Context, v verdict.Verdict) *Error {
+	if wire.IsRead(c.op.Method) {
 		return c.fail(ctx, nil)
 	}
-	refusal := v.effect == refused || v.effect == refusedBefore
+	refusal := v.Effect == verdict.Refused || v.Effect == verdict.AccountRefused || v.Effect == verdict.RefusedBefore
 	var why error
 	if refusal {
 		why = explainRefusal(c.route, c.op, c.apiErr)
 	}
 	e := c.fail(ctx, why)
 	switch {
-	case v.effect == conflict:
+	case v.Effect == verdict.Conflict:
 		e.Outcome = OutcomeConflict
-	case refusal && c.doubt.since.IsZero():
+	case refusal && !c.doubt.InDoubt():
 		e.Outcome = OutcomeRejected
 	}
 	return e

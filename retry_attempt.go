@@ -8,32 +8,34 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/redact"
+	"github.com/oncebird/bird/internal/verdict"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/transport"
 )
 
 // attempt sends the operation once, and records what that changes.
-func (c *call) attempt(ctx context.Context) (verdict, Attempt) {
+func (c *call) attempt(ctx context.Context) (verdict.Verdict, Attempt) {
 	c.attempts++
 	began := time.Now()
 	result, apiKey := c.send(ctx)
 	apiErr := c.read(&result, apiKey)
 	c.endTurn(result.Response, apiErr)
 
-	v := judge(c.route, result, apiErr, c.failure)
-	if result.Status == http.StatusUnauthorized && v.effect == refused && c.keyRotated(ctx, apiKey) {
-		v = verdict{effect: nothing, next: retry, reason: "API key rotated"}
-	}
-	if !isRead(c.op.Method) {
+	answer := answerOf(c.route, result, apiErr, c.failure)
+	answer.KeyRotated = result.Status == http.StatusUnauthorized && !result.Replayed && c.keyRotated(ctx, apiKey)
+	v := verdict.Judge(answer)
+	if !wire.IsRead(c.op.Method) {
 		c.updateDoubt(v, result.Resent, began)
 	}
 
 	report := Attempt{
 		Number: c.attempts, Method: c.op.Method, Path: c.op.endpoint(), IdempotencyKey: c.key(),
 		Status: result.Status, RequestID: result.RequestID, Replayed: result.Replayed,
-		Duration: time.Since(began), Err: c.failure, Reason: v.reason,
+		Duration: time.Since(began), Err: c.failure, Reason: v.Reason,
 	}
 	if apiErr != nil {
 		report.Code, report.Err = apiErr.Code, apiErr
@@ -43,7 +45,7 @@ func (c *call) attempt(ctx context.Context) (verdict, Attempt) {
 
 // key returns the idempotency key that goes on the wire.
 func (c *call) key() string {
-	if isRead(c.op.Method) {
+	if wire.IsRead(c.op.Method) {
 		return ""
 	}
 	return c.op.Key
@@ -66,13 +68,13 @@ func (c *call) send(ctx context.Context) (_ transport.Result, apiKey string) {
 	timeout := c.settings.Timeout
 	if key := c.key(); key != "" {
 		header[idemkey.Header] = []string{key}
-		if !c.doubt.since.IsZero() { // not even a slow attempt may outlive the key
-			timeout = min(cmp.Or(timeout, keyLifetime), keyLifetime-age(c.doubt.since))
+		if c.doubt.InDoubt() { // not even a slow attempt may outlive the key
+			timeout = min(cmp.Or(timeout, wire.KeyLifetime), wire.KeyLifetime-wire.Age(c.doubt.Since, time.Now()))
 		}
 	}
 	return c.client.sender.Send(ctx, transport.Request{
 		Method: c.op.Method, URL: c.url, Header: header, Body: c.op.Body, Timeout: timeout,
-		AtMostOnce: c.settings.NoResend && !isRead(c.op.Method),
+		AtMostOnce: c.settings.NoResend && !wire.IsRead(c.op.Method),
 	}), apiKey
 }
 
@@ -141,28 +143,14 @@ func (c *call) checkSize(body []byte) error {
 	return jsondec.CheckSize(body)
 }
 
-// updateDoubt applies an attempt's verdict. resent is set if net/http sent a copy
-// before the one that the verdict is about.
-func (c *call) updateDoubt(v verdict, resent bool, began time.Time) {
-	c.wasInDoubt = c.wasInDoubt || resent || v.effect == maybe
-	if resent {
-		c.doubt.raise(began, verdict{})
+func (c *call) updateDoubt(v verdict.Verdict, resent bool, began time.Time) {
+	c.wasInDoubt = c.wasInDoubt || resent || v.Effect == verdict.Maybe
+	if v.Effect == verdict.Accepted {
+		c.answer.PossibleDuplicate = (resent || c.doubt.InDoubt() && !c.doubt.Cleared) && !c.answer.Replayed
 	}
-	switch v.effect {
-	case accepted:
-		c.answer.PossibleDuplicate = !c.doubt.since.IsZero() && !c.answer.Replayed && !c.doubt.cleared
-		c.doubt.since, c.op.conflicted = earliest(c.doubt.since, began), false
-	case maybe:
-		c.doubt.raise(began, v)
-	case refusedBefore:
-		if c.doubt.settledBy(c.apiErr, c.op) {
-			c.doubt = doubt{}
-		}
-	case conflict:
-		c.op.conflicted = true
-	case refused, limited:
-		c.doubt.refusedSince = !c.doubt.since.IsZero()
-	case nothing:
-	}
-	c.op.InDoubtSince = c.doubt.since.UTC()
+	c.doubt = c.doubt.After(doubt.Attempt{
+		Verdict: v, Began: began, Ended: time.Now(), Resent: resent,
+		NeverAcceptable: v.Effect == verdict.RefusedBefore && neverAcceptable(c.apiErr, c.op),
+	})
+	c.op.InDoubtSince, c.op.conflicted = c.doubt.Since.UTC(), c.doubt.Conflict
 }

@@ -9,11 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 )
-
-// lockLifetime is the longest that Bird holds a key for a request that is running.
-const lockLifetime = 30 * time.Second
 
 // Why a look-up does not allow a resend.
 var (
@@ -23,11 +22,11 @@ var (
 
 // mustLook reports whether the list has to be read before another attempt.
 func (c *call) mustLook() bool {
-	if !c.settings.Lookup || c.settings.NoResend || c.doubt.since.IsZero() || c.doubt.cleared {
+	if !c.settings.Lookup || c.settings.NoResend || !c.doubt.InDoubt() || c.doubt.Cleared {
 		return false
 	}
 	if c.search == nil {
-		c.search, _ = c.client.newSearch(c.op, lookupSettings(c.settings), c.doubt.since)
+		c.search, _ = c.client.newSearch(c.op, lookupSettings(c.settings), c.doubt.Since)
 	}
 	return c.search != nil && c.search.provable()
 }
@@ -38,8 +37,8 @@ func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven 
 	lag := c.settings.LookupLag
 	// From listedAt the list should show an attempt that Bird has finished, and
 	// from clearAt also one that it went on running.
-	listedAt, clearAt := c.doubt.ended.Add(lag), c.doubt.until.Add(lag)
-	next := earliest(time.Now().Add(pause), listedAt)
+	listedAt, clearAt := c.doubt.Ended.Add(lag), c.doubt.Until.Add(lag)
+	next := wire.Earliest(time.Now().Add(pause), listedAt)
 	notBefore := next
 
 	var obstacle error // to a resend, after the last look
@@ -54,7 +53,7 @@ func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven 
 		case proven:
 			return true, nil
 		case obstacle == nil && !notBefore.Before(clearAt):
-			c.doubt.cleared = true
+			c.doubt.Cleared = true
 			return false, nil
 		case errors.As(obstacle, &unreadable) && unreadable.state(ctx) == ListRefused:
 			return false, obstacle
@@ -62,13 +61,13 @@ func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven 
 			// The same notBefore, so that a shared scan goes on where it failed.
 			next = now.Add(max(c.nextWait(), time.Until(unreadable.retryAt())))
 			if !next.Before(clearAt) {
-				notBefore = latest(notBefore, clearAt)
+				notBefore = wire.Latest(notBefore, clearAt)
 			}
 			continue
 		case notBefore.Before(listedAt):
 			next = listedAt
 		case notBefore.Before(clearAt):
-			next = earliest(now.Add(max(lag, c.settings.BackoffMax)), clearAt)
+			next = wire.Earliest(now.Add(max(lag, c.settings.BackoffMax)), clearAt)
 		default:
 			next = now.Add(c.nextWait())
 		}
@@ -80,7 +79,7 @@ func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven 
 
 // lookOnce gives a call that will not be resent a last chance of proof.
 func (c *call) lookOnce(ctx context.Context) (proven bool) {
-	listedAt := c.doubt.ended.Add(c.settings.LookupLag)
+	listedAt := c.doubt.Ended.Add(c.settings.LookupLag)
 	if c.limitReached(ctx, time.Until(listedAt)) != nil {
 		return false
 	}
@@ -96,12 +95,12 @@ func (c *call) look(ctx context.Context, notBefore time.Time) (proven bool, obst
 	switch {
 	case err != nil:
 		return false, &unreadableList{err}
-	case found.proven():
-		c.answer = listedAnswer(c.route.kind(), found.proof)
+	case found.Proven():
+		c.answer = listedAnswer(c.route.kind(), found.Proof)
 		// Proof is acceptance, even if the listed message does not fit the result.
 		_ = c.reader.read(c.answer)
 		return true, nil
-	case found.keyListed:
+	case found.KeyListed:
 		return false, errShortOfProof
 	case !complete:
 		return false, &unreadableList{errTooManyRows}
@@ -110,16 +109,16 @@ func (c *call) look(ctx context.Context, notBefore time.Time) (proven bool, obst
 }
 
 // listedAnswer stands in for the answer that was lost.
-func listedAnswer(kind endpointKind, proof []*outline) Response {
-	body := slices.Clone(proof[0].row)
+func listedAnswer(kind endpointKind, rows []*proof.Outline) Response {
+	body := slices.Clone(rows[0].Row)
 	if kind == sendBatch {
 		body = []byte(`{"data":[`)
-		for _, listed := range proof {
-			body = append(append(body, listed.row...), ',')
+		for _, listed := range rows {
+			body = append(append(body, listed.Row...), ',')
 		}
-		body = fmt.Appendf(body[:len(body)-1], `],"summary":{"accepted_count":%d}}`, len(proof))
+		body = fmt.Appendf(body[:len(body)-1], `],"summary":{"accepted_count":%d}}`, len(rows))
 	}
-	return Response{Status: http.StatusAccepted, Header: http.Header{"Content-Type": {jsonType}}, Body: body, Reconciled: true}
+	return Response{Status: http.StatusAccepted, Header: http.Header{"Content-Type": {wire.JSON}}, Body: body, Reconciled: true}
 }
 
 // unreadableList is a failed look-up. It does not unwrap to the read's own error,
@@ -141,7 +140,7 @@ func (e *unreadableList) state(ctx context.Context) ListState {
 	switch {
 	case errors.Is(e.read, ErrRateLimited), ctx.Err() != nil:
 		return ListBusy
-	case ok && !failed.transient && errors.As(failed, &answer) && answer.StatusCode/100 == 4 && answer.Code != codeInvalidCursor:
+	case ok && !failed.transient && errors.As(failed, &answer) && answer.StatusCode/100 == 4 && answer.Code != wire.CodeInvalidCursor:
 		return ListRefused
 	}
 	return ListDown

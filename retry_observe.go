@@ -6,14 +6,15 @@ import (
 	"strings"
 
 	"github.com/oncebird/bird/internal/observe"
-	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/verdict"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // namedItem is a segment that is an id, although it can look like a word.
 var namedItem = regexp.MustCompile(`/(messages|templates|languages)/[^/]+`)
 
 func (c *call) observed() observe.Call {
-	route := namedItem.ReplaceAllString(pace.WithoutIDs(c.op.endpoint()), "/$1/*")
+	route := namedItem.ReplaceAllString(wire.WithoutIDs(c.op.endpoint()), "/$1/*")
 	return observe.Call{
 		Method: c.op.Method, Route: strings.ReplaceAll(route, "*", "{id}"), Key: c.key(),
 		Server: c.client.settings.BaseURL, Lookup: c.settings.InLookup,
@@ -32,7 +33,7 @@ func (c *call) observe(ctx context.Context, work func(context.Context) error) er
 }
 
 // observedAttempt is attempt, with the observer told.
-func (c *call) observedAttempt(ctx context.Context) (verdict, Attempt) {
+func (c *call) observedAttempt(ctx context.Context) (verdict.Verdict, Attempt) {
 	if c.settings.Observer == nil {
 		return c.attempt(ctx)
 	}

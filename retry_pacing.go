@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 var errTurnTooLate = fmt.Errorf("%w: its turn at the quota is too far off", ErrRateLimited)
@@ -38,14 +39,14 @@ func (c *call) awaitTurn(ctx context.Context, pause time.Duration) error {
 func (c *call) waitInLine(ctx context.Context) error {
 	limits := pace.Limits{Since: c.start, Patience: c.settings.MaxElapsed}
 	limits.Deadline, _ = ctx.Deadline()
-	if !c.doubt.since.IsZero() {
-		limits.Deadline = earliest(limits.Deadline, c.doubt.since.Add(resendWindow))
+	if c.doubt.InDoubt() {
+		limits.Deadline = wire.Earliest(limits.Deadline, c.doubt.Since.Add(wire.ResendWindow))
 	}
 	began := time.Now()
 	ok, comeBack := c.client.pacer.Wait(ctx, &c.turn, c.op.Method, c.op.endpoint(), limits)
 	c.quotaWait += time.Since(began)
 	if ok {
-		c.start = latest(c.start, c.turn.LineMoved)
+		c.start = wire.Latest(c.start, c.turn.LineMoved)
 		return nil
 	}
 	if c.retryAt = comeBack; ctx.Err() != nil {
@@ -72,5 +73,5 @@ func (c *call) endTurn(answer Response, refusal *APIError) {
 		retryAfter = refusal.RetryAfter
 	}
 	c.standing = c.client.pacer.Done(&c.turn, answer.Status, answer.Header, retryAfter)
-	c.start = latest(c.start, c.turn.LineMoved)
+	c.start = wire.Latest(c.start, c.turn.LineMoved)
 }

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"math/rand/v2"
 	"time"
+
+	"github.com/oncebird/bird/internal/verdict"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // pollInterval is the longest wait between polls of a request in progress.
@@ -20,16 +23,16 @@ var (
 )
 
 // plan returns the wait before the next attempt, or why there is none.
-func (c *call) plan(ctx context.Context, v verdict) (time.Duration, error) {
+func (c *call) plan(ctx context.Context, v verdict.Verdict) (time.Duration, error) {
 	// Losing a race for the quota to another machine is a wait, and not a failure.
-	if v.next == retry && !c.standing.Outrun {
+	if v.Next == verdict.Retry && !c.standing.Outrun {
 		c.retries++
 	}
 	if c.retries > c.settings.MaxRetries || c.settings.MaxRetries == 0 {
 		return 0, errNoRetries
 	}
 	wait, spread := c.nextWait(), time.Duration(0)
-	if v.next == poll {
+	if v.Next == verdict.Poll {
 		wait = min(wait, pollInterval)
 	}
 	if !c.retryAt.IsZero() && (c.apiErr.RetryAfter >= wait || c.standing.Ordered) {
@@ -77,7 +80,7 @@ func (c *call) limitReached(ctx context.Context, wait time.Duration) error {
 	if deadline, ok := ctx.Deadline(); ok && wait > 0 && wait >= time.Until(deadline) {
 		return errPastContext
 	}
-	if limit := c.settings.MaxElapsed; wait > keyLifetime || limit > 0 && age(c.start)+wait > limit {
+	if limit := c.settings.MaxElapsed; wait > wire.KeyLifetime || limit > 0 && wire.Age(c.start, time.Now())+wait > limit {
 		return errPastLimit
 	}
 	return nil
@@ -85,10 +88,10 @@ func (c *call) limitReached(ctx context.Context, wait time.Duration) error {
 
 // resendBarred says why an operation in doubt may not be sent after wait, if it may not.
 func (c *call) resendBarred(wait time.Duration) error {
-	if c.doubt.since.IsZero() {
+	if !c.doubt.InDoubt() {
 		return nil
 	}
-	switch left := resendWindow - age(c.doubt.since); {
+	switch left := wire.ResendWindow - wire.Age(c.doubt.Since, time.Now()); {
 	case c.op.Key == "":
 		return errNoKey
 	case wait >= left && left < time.Minute:

@@ -13,8 +13,8 @@ import (
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
-	"github.com/oncebird/bird/transport"
 )
 
 // RoundTripper gives another HTTP client, such as Bird's own SDK, this client's
@@ -47,7 +47,7 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		switch name = http.CanonicalHeaderKey(name); {
 		case len(values) == 0:
 		case name == idemkey.Header:
-			if values[0] != "" && !isRead(r.method) {
+			if values[0] != "" && !wire.IsRead(r.method) {
 				opts = append(opts, option.WithIdempotencyKey(values[0]))
 			}
 		case name != "Accept-Encoding": // a compressed answer could not be judged
@@ -73,7 +73,7 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func readBody(req *http.Request) (RawBody, error) {
-	if req.ContentLength > transport.MaxBody {
+	if req.ContentLength > wire.MaxBody {
 		return RawBody{}, jsonenc.ErrTooLarge
 	}
 	var data []byte
@@ -83,7 +83,7 @@ func readBody(req *http.Request) (RawBody, error) {
 		done := make(chan struct{})
 		go func() {
 			defer close(done)
-			data, err = io.ReadAll(io.LimitReader(req.Body, transport.MaxBody+1))
+			data, err = io.ReadAll(io.LimitReader(req.Body, wire.MaxBody+1))
 		}()
 		select {
 		case <-done:
@@ -108,7 +108,7 @@ func speaksFor(op *Operation, answer Response, err error) bool {
 	switch {
 	case answer.Status < 300, errors.Is(err, ErrTooLarge):
 		return false
-	case isRead(op.Method):
+	case wire.IsRead(op.Method):
 		return true
 	case OutcomeOf(err) == OutcomeUnknown:
 		return answer.Status >= 500 && !errors.Is(err, ErrIdempotencyUnavailable)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -12,6 +13,8 @@ import (
 	"github.com/oncebird/bird/internal/fate"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/internal/proof"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 const (
@@ -49,17 +52,17 @@ func smsAnswerSize(message []byte) int {
 }
 
 // The text is never compared, since Bird masks codes in it and smart encoding rewrites it.
-func outlineSentSMS(message json.RawMessage) (outline, bool) {
+func outlineSentSMS(message json.RawMessage) (proof.Outline, bool) {
 	var sent struct {
 		To        string `json:"to"`
 		Reference string `json:"reference"`
 	}
 	if json.Unmarshal(message, &sent) != nil || sent.To == "" {
-		return outline{}, false
+		return proof.Outline{}, false
 	}
 	filter := query{"direction": {"outbound"}}
 	filter.addPhone("to", sent.To)
-	return outline{reference: sent.Reference, recipients: international(sent.To), filter: filter}, true
+	return proof.Outline{Reference: sent.Reference, Recipients: international(sent.To), Filter: url.Values(filter)}, true
 }
 
 // international returns a number as Bird will list it. It is empty for one in
@@ -71,7 +74,7 @@ func international(number string) string {
 	return ""
 }
 
-func outlineListedSMS(row json.RawMessage) outline {
+func outlineListedSMS(row json.RawMessage) proof.Outline {
 	var listed struct {
 		ID        string    `json:"id"`
 		Direction string    `json:"direction"`
@@ -80,9 +83,9 @@ func outlineListedSMS(row json.RawMessage) outline {
 		CreatedAt time.Time `json:"created_at"`
 	}
 	if jsondec.Lenient(row, &listed); listed.Direction == "inbound" {
-		return outline{createdAt: listed.CreatedAt}
+		return proof.Outline{CreatedAt: listed.CreatedAt}
 	}
-	return outline{id: listed.ID, createdAt: listed.CreatedAt, reference: listed.Reference, recipients: listed.To}
+	return proof.Outline{ID: listed.ID, CreatedAt: listed.CreatedAt, Reference: listed.Reference, Recipients: listed.To}
 }
 
 func smsReports(ctx context.Context, c *Client, id string) ([]DeliveryReport, error) {
@@ -90,7 +93,7 @@ func smsReports(ctx context.Context, c *Client, id string) ([]DeliveryReport, er
 	if err != nil {
 		return nil, err
 	}
-	r := DeliveryReport{MessageID: id, Address: m.To, Status: string(m.Status), At: latest(m.CreatedAt, latest(m.SentAt, latest(m.DeliveredAt, m.LastError.OccurredAt)))}
+	r := DeliveryReport{MessageID: id, Address: m.To, Status: string(m.Status), At: wire.Latest(m.CreatedAt, m.SentAt, m.DeliveredAt, m.LastError.OccurredAt)}
 	if fate.Of.SMS[r.Status].Failed {
 		r.Reason = m.LastError.Code
 	}

@@ -5,9 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"net/url"
 
 	"github.com/oncebird/bird/internal/fate"
 	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/proof"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 const (
@@ -23,22 +26,22 @@ var voiceChannel = channel{
 	reports: legReports,
 }
 
-func outlineSentCall(message json.RawMessage) (outline, bool) {
+func outlineSentCall(message json.RawMessage) (proof.Outline, bool) {
 	var call struct {
 		From string `json:"from"`
 		To   string `json:"to"`
 	}
 	if json.Unmarshal(message, &call) != nil || call.From == "" || call.To == "" {
-		return outline{}, false
+		return proof.Outline{}, false
 	}
 	filter := VoiceLegsListParams{Direction: "outbound", From: call.From, To: call.To}.query()
-	return outline{sender: call.From, recipients: call.To, filter: filter}, true
+	return proof.Outline{Sender: call.From, Recipients: call.To, Filter: url.Values(filter)}, true
 }
 
-func outlineListedLeg(row json.RawMessage) outline {
+func outlineListedLeg(row json.RawMessage) proof.Outline {
 	var leg VoiceLeg
 	jsondec.Lenient(row, &leg)
-	return outline{id: cmp.Or(leg.CallID, leg.ID), legID: leg.ID, createdAt: leg.StartedAt, sender: leg.From, recipients: leg.To}
+	return proof.Outline{ID: cmp.Or(leg.CallID, leg.ID), LegID: leg.ID, CreatedAt: leg.StartedAt, Sender: leg.From, Recipients: leg.To}
 }
 
 func legReports(ctx context.Context, c *Client, id string) ([]DeliveryReport, error) {
@@ -48,6 +51,6 @@ func legReports(ctx context.Context, c *Client, id string) ([]DeliveryReport, er
 	}
 	return DeliveryReport{
 		MessageID: id, Address: leg.To, Status: string(leg.Status), Reason: string(leg.RejectionReason),
-		At: latest(leg.StartedAt, latest(leg.AnsweredAt, leg.EndedAt)),
+		At: wire.Latest(leg.StartedAt, leg.AnsweredAt, leg.EndedAt),
 	}.meaning(fate.Of.Voice), nil
 }

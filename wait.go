@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
 
@@ -29,7 +30,7 @@ func wait[T any, P answer[T]](ctx context.Context, c *Client, r request, final f
 			return last, err
 		default:
 			pause = max(pause, time.Until(failed.RetryAt))
-			if pause > keyLifetime || s.MaxElapsed > 0 && age(lastRead)+pause > s.MaxElapsed {
+			if pause > wire.KeyLifetime || s.MaxElapsed > 0 && wire.Age(lastRead, time.Now())+pause > s.MaxElapsed {
 				return last, err
 			}
 		}

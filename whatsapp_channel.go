@@ -5,11 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 
 	"github.com/oncebird/bird/internal/fate"
 	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/proof"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 const whatsAppPath = "/v1/whatsapp/messages"
@@ -29,35 +32,35 @@ var whatsAppChannel = channel{
 var userIDPattern = regexp.MustCompile(`^[A-Z]{2}\.`)
 
 // The content is never compared, since Bird does not echo all of it.
-func outlineSentWhatsApp(message json.RawMessage) (outline, bool) {
+func outlineSentWhatsApp(message json.RawMessage) (proof.Outline, bool) {
 	var sent struct {
 		To        string `json:"to"`
 		Reference string `json:"reference"`
 	}
 	if json.Unmarshal(message, &sent) != nil || sent.To == "" {
-		return outline{}, false
+		return proof.Outline{}, false
 	}
-	o := outline{reference: sent.Reference, recipients: sent.To, filter: query{"direction": {"outbound"}}}
+	o := proof.Outline{Reference: sent.Reference, Recipients: sent.To, Filter: url.Values{"direction": {"outbound"}}}
 	switch {
 	case strings.HasPrefix(sent.To, "wag_"):
-		o.filter.add("group_id", sent.To)
+		query(o.Filter).add("group_id", sent.To)
 	case userIDPattern.MatchString(sent.To):
-		o.filter.add("bsuid", sent.To)
+		query(o.Filter).add("bsuid", sent.To)
 	default:
-		o.filter.addPhone("to", sent.To)
-		o.recipients = international(sent.To)
+		query(o.Filter).addPhone("to", sent.To)
+		o.Recipients = international(sent.To)
 	}
 	return o, true
 }
 
-func outlineListedWhatsApp(row json.RawMessage) outline {
+func outlineListedWhatsApp(row json.RawMessage) proof.Outline {
 	var m WhatsAppMessage
 	if jsondec.Lenient(row, &m); m.Direction == "inbound" {
-		return outline{createdAt: m.CreatedAt}
+		return proof.Outline{CreatedAt: m.CreatedAt}
 	}
-	return outline{
-		id: m.ID, createdAt: m.CreatedAt, reference: m.Reference,
-		recipients: cmp.Or(m.To.GroupID, m.To.PhoneNumber, m.To.BSUID), alias: m.To.BSUID,
+	return proof.Outline{
+		ID: m.ID, CreatedAt: m.CreatedAt, Reference: m.Reference,
+		Recipients: cmp.Or(m.To.GroupID, m.To.PhoneNumber, m.To.BSUID), Alias: m.To.BSUID,
 	}
 }
 
@@ -68,7 +71,7 @@ func whatsAppReports(ctx context.Context, c *Client, id string) ([]DeliveryRepor
 	}
 	r := DeliveryReport{
 		MessageID: id, Address: cmp.Or(m.To.GroupID, m.To.PhoneNumber, m.To.BSUID), Status: string(m.Status), Reason: m.LastError.Code,
-		At: latest(m.CreatedAt, latest(m.SentAt, latest(m.DeliveredAt, m.LastError.OccurredAt))),
+		At: wire.Latest(m.CreatedAt, m.SentAt, m.DeliveredAt, m.LastError.OccurredAt),
 	}
 	if !m.ReadAt.IsZero() && m.To.GroupID == "" {
 		r.Status, r.At = "read", m.ReadAt

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
 
@@ -41,7 +42,7 @@ func (s *WhatsAppService) RemoveReaction(ctx context.Context, id string, opts ..
 // ReactionEvents yields the reactions to a message and their removals, and ends after an error.
 func (s *WhatsAppService) ReactionEvents(ctx context.Context, id string, opts ...option.RequestOption) iter.Seq2[*WhatsAppReactionEvent, error] {
 	r := itemRequest(http.MethodGet, whatsAppPath, id, "/reaction-events")
-	return list[WhatsAppReactionEvent](ctx, s.client, r, pageQuery(maxPageSize, "", ""), opts)
+	return list[WhatsAppReactionEvent](ctx, s.client, r, pageQuery(wire.MaxPageSize, "", ""), opts)
 }
 
 // WhatsAppReactionEvent is a reaction, or its removal.

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/oncebird/bird/internal/wire"
 )
 
-var errReplyTooLarge = fmt.Errorf("the reply is %w", ErrTooLarge)
+var errReplyTooLarge = fmt.Errorf("the reply is %w", wire.ErrTooLarge)
 
 // disown keeps err from matching a context error, for an attempt whose caller's
 // context is alive. Dial and http.Client timeouts match one too, and a caller

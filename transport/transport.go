@@ -17,16 +17,12 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/redact"
+	"github.com/oncebird/bird/internal/wire"
 )
-
-// MaxBody bounds request and reply bodies. Bird's own limit is 20 MB.
-const MaxBody = 32 << 20
 
 var (
 	// ErrTimeout means that an attempt ran out of time while its context went on.
 	ErrTimeout = errors.New("attempt timed out")
-	// ErrTooLarge means that a body is over [MaxBody].
-	ErrTooLarge = errors.New("too large: over the limit of 32 MiB")
 
 	errResent = errors.New("the connection broke, and net/http began to resend the request")
 )
@@ -160,11 +156,11 @@ func (s *Sender) exchange(req *http.Request) (Response, error) {
 		RequestID: resp.Header.Get("X-Request-Id"),
 		Replayed:  strings.EqualFold(resp.Header.Get("Idempotency-Replay"), "true"),
 	}
-	if resp.ContentLength > MaxBody && req.Method != http.MethodHead {
+	if resp.ContentLength > wire.MaxBody && req.Method != http.MethodHead {
 		return answer, errReplyTooLarge
 	}
-	answer.Body, err = io.ReadAll(io.LimitReader(resp.Body, MaxBody+1))
-	if len(answer.Body) > MaxBody {
+	answer.Body, err = io.ReadAll(io.LimitReader(resp.Body, wire.MaxBody+1))
+	if len(answer.Body) > wire.MaxBody {
 		answer.Body, err = nil, errReplyTooLarge
 	}
 	return answer, err

@@ -3,7 +3,7 @@ package jsondec
 import (
 	"fmt"
 
-	"github.com/oncebird/bird/transport"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // The two bytes of {} can decode to a struct of a kilobyte, so the limit on a
@@ -19,10 +19,10 @@ func (tooManyError) Error() string {
 	return fmt.Sprintf("the reply is too large: it has over %d JSON values, or over %d in one array or object", maxValues, maxItems)
 }
 
-func (tooManyError) Is(target error) bool { return target == transport.ErrTooLarge }
+func (tooManyError) Is(target error) bool { return target == wire.ErrTooLarge }
 
 // CheckSize refuses JSON that has too many values to decode. Its error matches
-// transport.ErrTooLarge. It counts commas and brackets, and checks no syntax.
+// wire.ErrTooLarge. It counts commas and brackets, and checks no syntax.
 func CheckSize(data []byte) error {
 	if len(data) < maxItems {
 		return nil

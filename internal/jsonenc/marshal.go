@@ -10,11 +10,11 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/oncebird/bird/transport"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // ErrTooLarge is the error for a request over the size limit.
-var ErrTooLarge = fmt.Errorf("the request is %w", transport.ErrTooLarge)
+var ErrTooLarge = fmt.Errorf("the request is %w", wire.ErrTooLarge)
 
 const (
 	maxDepth = 200
@@ -72,7 +72,7 @@ func (t *tidier) tidy(v reflect.Value, depth int) (string, error) {
 		return "", errTooMany
 	}
 	if v.Kind() == reflect.Slice || v.Kind() == reflect.String {
-		if t.size += v.Len(); t.size > transport.MaxBody {
+		if t.size += v.Len(); t.size > wire.MaxBody {
 			return "", ErrTooLarge
 		}
 	}
@@ -143,7 +143,7 @@ func (t *tidier) tidyMap(v reflect.Value, depth int) (string, error) {
 	clone := reflect.MakeMapWithSize(v.Type(), v.Len())
 	for key, value := range v.Seq2() {
 		if key.Kind() == reflect.String {
-			if t.size += key.Len(); t.size > transport.MaxBody {
+			if t.size += key.Len(); t.size > wire.MaxBody {
 				return "", ErrTooLarge
 			}
 			if !utf8.ValidString(key.String()) {

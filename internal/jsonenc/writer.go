@@ -18,7 +18,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/oncebird/bird/transport"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // ErrNotUTF8 is matched by the error for text that is not UTF-8.
@@ -51,7 +51,7 @@ type blob struct {
 
 // New returns a Writer with room for size bytes, attachments not counted.
 func New(size int) *Writer {
-	if size > transport.MaxBody {
+	if size > wire.MaxBody {
 		size = 0 // probably about to be refused
 	}
 	w := &Writer{buf: make([]byte, 0, size)}
@@ -200,7 +200,7 @@ func (w *Writer) Map(name string, value map[string]any) {
 }
 
 func (w *Writer) fits(name string, size int) bool {
-	if len(w.buf)+w.blobSize+size > transport.MaxBody {
+	if len(w.buf)+w.blobSize+size > wire.MaxBody {
 		w.Fail(name, ErrTooLarge)
 	}
 	return w.err == nil

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // maxRoutes bounds the routes and the policies kept. Any more go unpaced.
@@ -226,7 +228,7 @@ func (p *Pacer) Done(turn *Turn, status int, header http.Header, retryAfter time
 func (p *Pacer) Room(method, path string) (left int, resetAt time.Time, limited bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	r := p.routes[routeKey{method, WithoutIDs(path)}]
+	r := p.routes[routeKey{method, wire.WithoutIDs(path)}]
 	switch {
 	case r == nil || !r.bucket.limited:
 		return 0, time.Time{}, false
@@ -237,7 +239,7 @@ func (p *Pacer) Room(method, path string) (left int, resetAt time.Time, limited 
 }
 
 func (p *Pacer) route(method, path string) *route {
-	key := routeKey{method, WithoutIDs(path)}
+	key := routeKey{method, wire.WithoutIDs(path)}
 	r := p.routes[key]
 	if r == nil {
 		r = &route{bucket: new(bucket)}
@@ -270,20 +272,4 @@ func (p *Pacer) assign(r *route, policy string) {
 		return w.route == r
 	})
 	p.serve(from)
-}
-
-// WithoutIDs blanks the segments after the version that look like ids.
-func WithoutIDs(path string) string {
-	const idCharacters = "_%@0123456789"
-	rest := path[min(len(path), len("/v1/")):]
-	if !strings.ContainsAny(rest, idCharacters) {
-		return path
-	}
-	segments := strings.Split(rest, "/")
-	for i, segment := range segments {
-		if strings.ContainsAny(segment, idCharacters) {
-			segments[i] = "*"
-		}
-	}
-	return path[:len(path)-len(rest)] + strings.Join(segments, "/")
 }

@@ -1,0 +1,36 @@
+package wire
+
+import (
+	"errors"
+	"time"
+)
+
+// Bird's error codes that change what the client does.
+const (
+	CodeValidation    = "E01001"
+	CodeInProgress    = "E01004"
+	CodeKeyReuse      = "E01005"
+	CodeInvalidCursor = "E01012"
+	CodeUnavailable   = "E01033"
+)
+
+const (
+	// KeyLifetime is about how long Bird remembers a key.
+	KeyLifetime = 3 * time.Hour
+	// ResendWindow stops short of that, for slow attempts and wrong clocks.
+	ResendWindow = KeyLifetime - 5*time.Minute
+	// LockLifetime is the longest that Bird holds a key for a request that is running.
+	LockLifetime = 30 * time.Second
+)
+
+const (
+	// JSON is the content type of typed requests, and of Bird's answers.
+	JSON = "application/json"
+	// MaxPageSize is Bird's largest page.
+	MaxPageSize = 100
+	// MaxBody bounds request and reply bodies. Bird's own limit is 20 MB.
+	MaxBody = 32 << 20
+)
+
+// ErrTooLarge means that a body is over [MaxBody].
+var ErrTooLarge = errors.New("too large: over the limit of 32 MiB")
