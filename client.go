@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/oncebird/bird/internal/apipath"
-	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/attempt"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
@@ -34,10 +36,10 @@ type Client struct {
 	Verify   *VerifyService
 	Voice    *VoiceService
 
+	door
 	settings *settings.Settings
-	sender   *transport.Sender
-	pacer    *pace.Pacer
-	lists    map[*listing]*sharedList
+	sender   *attempt.Sender
+	lists    map[*channel.List]*sharedList
 }
 
 // NewClient returns a client. It sends no request.
@@ -54,10 +56,11 @@ func NewClient(opts ...option.RequestOption) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bird: %w", err)
 	}
-	c := &Client{settings: s, sender: transport.NewSender(s.HTTPClient), pacer: new(pace.Pacer), lists: map[*listing]*sharedList{}}
-	for _, ch := range channels {
-		c.lists[ch.listing] = newSharedList()
+	c := &Client{settings: s, sender: attempt.NewSender(s.HTTPClient, describe), lists: map[*channel.List]*sharedList{}}
+	for _, path := range []string{channel.EmailsPath, channel.SMSPath, channel.WhatsAppPath, channel.CallsPath} {
+		c.lists[channel.RouteOf(wire.Request{Method: http.MethodPost, Path: path}).List()] = newSharedList()
 	}
+	c.door = bridge.NewDoor[Sendable](inside{c})
 	c.Email, c.SMS = &EmailService{client: c}, &SMSService{client: c}
 	c.WhatsApp, c.Verify = &WhatsAppService{client: c}, &VerifyService{client: c}
 	c.Voice = &VoiceService{Calls: &VoiceCallsService{client: c}, Legs: &VoiceLegsService{client: c}}
@@ -98,17 +101,6 @@ func complete(s *settings.Settings) (err error) {
 	return nil
 }
 
-var acceptHeader, agentHeader = []string{wire.JSON}, []string{"oncebird-bird (Go)"}
-
-// header returns a new header with what every request carries.
-func (c *Client) header(apiKey string) http.Header {
-	h := http.Header{"Authorization": {"Bearer " + apiKey}, "Accept": acceptHeader, "User-Agent": agentHeader}
-	if c.settings.WorkspaceID != "" {
-		h["X-Workspace-Id"] = []string{c.settings.WorkspaceID}
-	}
-	return h
-}
-
 // apply returns the first error but applies every option, since even a refused
 // call has to honour WithInDoubtSince and WithResponseInto.
 func apply(s *settings.Settings, opts []option.RequestOption) (err error) {
@@ -143,7 +135,7 @@ func (c *Client) Do(ctx context.Context, method, path string, body, out any, opt
 	if err != nil {
 		return err
 	}
-	return c.run(ctx, op, s, rawReader{op: op, out: out})
+	return c.runInto(ctx, op, s, out)
 }
 
 // Get is [Client.Do] with GET.

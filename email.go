@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/option"
 )
@@ -45,13 +46,13 @@ func (s *EmailService) PrepareSendBatch(params EmailSendBatchParams, opts ...opt
 // Get returns one message, with its status rolled up across recipients. Just
 // after acceptance it can give a 404.
 func (s *EmailService) Get(ctx context.Context, id string, opts ...option.RequestOption) (*EmailMessage, error) {
-	return do[EmailMessage](ctx, s.client, itemRequest(http.MethodGet, emailsPath, id, ""), opts)
+	return do[EmailMessage](ctx, s.client, itemRequest(http.MethodGet, channel.EmailsPath, id, ""), opts)
 }
 
 // Cancel cancels a scheduled message. Bird refuses any other with a 409, also
 // one that is already canceled.
 func (s *EmailService) Cancel(ctx context.Context, id string, opts ...option.RequestOption) error {
-	return s.client.act(ctx, itemRequest(http.MethodPost, emailsPath, id, "/cancel"), opts)
+	return s.client.act(ctx, itemRequest(http.MethodPost, channel.EmailsPath, id, "/cancel"), opts)
 }
 
 // EmailListParams filters and pages a list of messages. Zero fields are not sent.
@@ -90,7 +91,7 @@ func (p EmailListParams) query() query {
 	return q
 }
 
-var listEmails = request{method: http.MethodGet, path: emailsPath}
+var listEmails = request{Method: http.MethodGet, Path: channel.EmailsPath}
 
 // List yields every matching message, newest first, and ends after an error.
 // The list can lag: an empty one does not prove that nothing was sent.
@@ -100,5 +101,5 @@ func (s *EmailService) List(ctx context.Context, params EmailListParams, opts ..
 
 // ListPage returns one page of what List yields.
 func (s *EmailService) ListPage(ctx context.Context, params EmailListParams, opts ...option.RequestOption) (*Page[EmailMessage], error) {
-	return do[Page[EmailMessage]](ctx, s.client, listEmails.with(params.query()), opts)
+	return page[EmailMessage](ctx, s.client, listEmails, params.query(), opts)
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
@@ -18,12 +19,12 @@ import (
 // the last state that it saw, or nil if there was none.
 func (s *EmailService) Wait(ctx context.Context, id string, opts ...option.RequestOption) (*EmailMessage, error) {
 	final := func(m *EmailMessage) bool { return m.Status.Final() }
-	return wait(ctx, s.client, itemRequest(http.MethodGet, emailsPath, id, ""), final, opts)
+	return wait(ctx, s.client, itemRequest(http.MethodGet, channel.EmailsPath, id, ""), final, opts)
 }
 
 // Recipients yields one row per delivery of a message, and ends after an error.
 func (s *EmailService) Recipients(ctx context.Context, id string, opts ...option.RequestOption) iter.Seq2[*EmailRecipient, error] {
-	r := itemRequest(http.MethodGet, emailsPath, id, "/recipients")
+	r := itemRequest(http.MethodGet, channel.EmailsPath, id, "/recipients")
 	return list[EmailRecipient](ctx, s.client, r, pageQuery(wire.MaxPageSize, "", ""), opts)
 }
 
@@ -36,7 +37,7 @@ type EmailEventsParams struct {
 func (s *EmailService) Events(ctx context.Context, id string, params EmailEventsParams, opts ...option.RequestOption) iter.Seq2[*EmailEvent, error] {
 	q := pageQuery(wire.MaxPageSize, "", "")
 	q.add("type", string(params.Type))
-	return list[EmailEvent](ctx, s.client, itemRequest(http.MethodGet, emailsPath, id, "/events"), q, opts)
+	return list[EmailEvent](ctx, s.client, itemRequest(http.MethodGet, channel.EmailsPath, id, "/events"), q, opts)
 }
 
 // EmailContentParams picks whose copy of a message to read.
@@ -50,7 +51,9 @@ type EmailContentParams struct {
 func (s *EmailService) Content(ctx context.Context, id string, params EmailContentParams, opts ...option.RequestOption) (*EmailContent, error) {
 	q := query{}
 	q.add("recipient_id", params.RecipientID)
-	return do[EmailContent](ctx, s.client, itemRequest(http.MethodGet, emailsPath, id, "/content").with(q), opts)
+	r := with(itemRequest(http.MethodGet, channel.EmailsPath, id, "/content"), q)
+	r.Expect = channel.ObjectWith()
+	return do[EmailContent](ctx, s.client, r, opts)
 }
 
 // EmailContent is a message's stored bodies.
@@ -58,8 +61,6 @@ type EmailContent struct {
 	HTML string `json:"html,omitempty"`
 	Text string `json:"text,omitempty"`
 }
-
-func (*EmailContent) genuine(body []byte) bool { return isObject(body) }
 
 type (
 	// RecipientRole is "to", "cc" or "bcc".

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/pasted"
@@ -22,22 +24,22 @@ import (
 var errLineBreak = errors.New("holds a line break")
 
 func (p *EmailSendParams) request() request {
-	return request{method: http.MethodPost, path: emailsPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
+	return request{Method: http.MethodPost, Path: channel.EmailsPath, Encode: func(key string, s *settings.Settings) (bridge.Body, error) {
 		w := jsonenc.New(p.sizeHint())
 		p.encode(w, key, s)
-		return jsonBody(w.Bytes())
+		return bridge.JSON(w.Bytes())
 	}}
 }
 
 func (p EmailSendBatchParams) request() request {
-	return request{method: http.MethodPost, path: emailBatchesPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
+	return request{Method: http.MethodPost, Path: channel.EmailBatchesPath, Encode: func(key string, s *settings.Settings) (bridge.Body, error) {
 		size := 0
 		for i := range p.Messages {
 			size += p.Messages[i].sizeHint()
 		}
 		w := jsonenc.New(size)
 		writeBatch(w, len(p.Messages), func(i int) { p.Messages[i].encode(w, key, s) })
-		return jsonBody(w.Bytes())
+		return bridge.JSON(w.Bytes())
 	}}
 }
 

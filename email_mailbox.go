@@ -14,10 +14,7 @@ import (
 // Bird's limit for a mailbox.
 const maxMailbox = 998
 
-var (
-	errAddressList    = errors.New("holds several addresses; give one address per string")
-	errMailboxTooLong = errors.New("is over 998 characters with its name; shorten the name")
-)
+var errMailboxTooLong = errors.New("is over 998 characters with its name; shorten the name")
 
 // Mailbox writes a name and one address as one valid mailbox, for From, To and
 // the like. It quotes a name such as "Doe, Jo", encodes one such as "Zoë" by
@@ -28,7 +25,7 @@ var (
 func Mailbox(name, address string) string {
 	name, address = strings.Join(strings.Fields(name), " "), pasted.Trim(address)
 	switch {
-	case !utf8.ValidString(name+address) || hasLineBreak(address) || isAddressList(address):
+	case !utf8.ValidString(name+address) || hasLineBreak(address) || pasted.IsAddressList(address):
 		// Encoding would hide the fault from the send.
 		return name + " <" + strings.NewReplacer("<", "", ">", "").Replace(address) + ">"
 	case name == "":
@@ -43,15 +40,6 @@ func Mailbox(name, address string) string {
 	return mailbox
 }
 
-// isAddressList reports whether text is several addresses with something between them.
-func isAddressList(text string) bool {
-	if strings.Count(text, "@") < 2 {
-		return false
-	}
-	_, err := mail.ParseAddress(text)
-	return err != nil && strings.ContainsAny(text, ",; ")
-}
-
 // checkMailbox refuses what can never be one mailbox.
 func checkMailbox(mailbox string) error {
 	open := strings.LastIndexByte(mailbox, '<')
@@ -60,8 +48,8 @@ func checkMailbox(mailbox string) error {
 		return errLineBreak
 	case len(mailbox) > maxMailbox && utf8.RuneCountInString(mailbox) > maxMailbox:
 		return errMailboxTooLong
-	case open >= 0 && strings.HasSuffix(mailbox, ">") && isAddressList(mailbox[open+1:len(mailbox)-1]):
-		return errAddressList
+	case open >= 0 && strings.HasSuffix(mailbox, ">") && pasted.IsAddressList(mailbox[open+1:len(mailbox)-1]):
+		return pasted.ErrAddressList
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package bird
 
 import (
-	"slices"
 	"time"
 )
 
@@ -86,8 +85,6 @@ type EmailMessage struct {
 	DeliveredAt time.Time `json:"delivered_at,omitzero"`
 }
 
-func (m *EmailMessage) genuine([]byte) bool { return m.ID != "" }
-
 // EmailAddress is a mailbox in an answer.
 type EmailAddress struct {
 	Email string `json:"email"`
@@ -108,10 +105,6 @@ type EmailAttachmentInfo struct {
 type EmailBatch struct {
 	// Data is in the order of the request.
 	Data []EmailBatchItem `json:"data"`
-}
-
-func (b *EmailBatch) genuine([]byte) bool {
-	return len(b.Data) > 0 && !slices.ContainsFunc(b.Data, func(item EmailBatchItem) bool { return item.ID == "" })
 }
 
 // EmailBatchItem is one accepted message of a batch.

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/printable"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
-	"github.com/oncebird/bird/transport"
 )
 
 // Sentinels for errors.Is. They name a cause; only [OutcomeOf] says whether the
@@ -25,14 +25,14 @@ var (
 	// ErrIdempotencyUnavailable is E01033: Bird's deduplication is down.
 	ErrIdempotencyUnavailable = errors.New("idempotency is unavailable")
 	// ErrRateLimited is a 429, or a turn at the rate limit that is too far off.
-	ErrRateLimited = errors.New("rate limited")
+	ErrRateLimited = attempt.ErrRateLimited
 	// ErrKeyExpired means that Bird may have forgotten the key, so that sending
 	// again could send twice.
 	ErrKeyExpired = errors.New("idempotency key has expired, or is about to")
 	// ErrInvalidKey means that the idempotency key was refused before sending.
 	ErrInvalidKey = idemkey.ErrInvalid
 	// ErrAttemptTimeout means that the last attempt ran out of time.
-	ErrAttemptTimeout = transport.ErrTimeout
+	ErrAttemptTimeout = attempt.ErrTimeout
 	// ErrTooLarge means that a request or a reply is over 32 MiB, or has
 	// over a million JSON values.
 	ErrTooLarge = wire.ErrTooLarge
@@ -80,7 +80,7 @@ func enumName(names []string, i int) string {
 	return names[i]
 }
 
-// OutcomeOf returns the outcome of the call that returned err: accepted for
+// OutcomeOf returns the outcome of the call that returned Err: accepted for
 // nil, and unknown for an error that does not wrap an [*Error].
 func OutcomeOf(err error) Outcome {
 	if err == nil {
@@ -209,5 +209,12 @@ func invalidCall(op *Operation, s *settings.Settings, cause error) *Error {
 	if s.ResponseInto != nil {
 		*s.ResponseInto = Response{IdempotencyKey: e.IdempotencyKey}
 	}
+	return e
+}
+
+// invalidOperation is invalidCall for a request that is frozen, which the error then holds.
+func invalidOperation(op *Operation, s *settings.Settings, cause error) *Error {
+	e := invalidCall(op, s, cause)
+	e.op = op
 	return e
 }

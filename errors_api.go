@@ -3,13 +3,13 @@ package bird
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/printable"
 	"github.com/oncebird/bird/internal/redact"
@@ -144,20 +144,8 @@ func parseAPIError(resp Response, apiKey, rawQuery string) *APIError {
 	return e
 }
 
-// explainRefusal returns the causes that the channel can add to Bird's refusal, if any.
-func explainRefusal(r route, op *Operation, refusal *APIError) error {
-	aboutTheBody := refusal.StatusCode == http.StatusBadRequest || refusal.StatusCode == http.StatusUnprocessableEntity
-	if !aboutTheBody || r.channel == nil || r.channel.explain == nil {
-		return nil
-	}
-	var causes []error
-	for i, message := range r.messages(op.Body) {
-		for _, detail := range r.channel.explain(message) {
-			if r.kind() == sendBatch {
-				detail.Param = fmt.Sprintf("messages[%d].%s", i, detail.Param)
-			}
-			causes = append(causes, fmt.Errorf("%s %s", detail.Param, detail.Message))
-		}
-	}
-	return causesOf(causes[:min(len(causes), 10)]...)
+// describe is how an attempt comes by an [*APIError].
+func describe(resp Response, apiKey, rawQuery string) attempt.Unexpected {
+	e := parseAPIError(resp, apiKey, rawQuery)
+	return attempt.Unexpected{Err: e, Code: e.Code, RequestID: e.RequestID, RetryAfter: e.RetryAfter}
 }

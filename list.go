@@ -2,16 +2,13 @@ package bird
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"iter"
 	"net/url"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
-	"github.com/oncebird/bird/internal/jsonenc"
-	"github.com/oncebird/bird/internal/paging"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/option"
 )
@@ -26,15 +23,6 @@ type Page[T any] struct {
 	// RefreshCursor, as EndingBefore, gives what has arrived since.
 	RefreshCursor string       `json:"refresh_cursor"`
 	Next          []NextAction `json:"next,omitempty"`
-}
-
-// genuine tells a list with a null for its data from JSON that is no list.
-func (p *Page[T]) genuine(body []byte) bool {
-	if p.Data != nil {
-		return true
-	}
-	var members map[string]json.RawMessage
-	return json.Unmarshal(body, &members) == nil && string(members["data"]) == "null"
 }
 
 // query collects the parameters that are set.
@@ -70,32 +58,19 @@ func (q query) addTime(name string, t time.Time) {
 	}
 }
 
-func (r request) with(q query) request {
-	for name, values := range q {
-		for _, value := range values {
-			if !utf8.ValidString(value) {
-				r.err = fmt.Errorf("%s: %w", name, jsonenc.ErrNotUTF8)
-			}
-		}
-	}
-	if len(q) > 0 {
-		r.path += "?" + url.Values(q).Encode()
-	}
+// with gives r a query.
+func with(r request, q query) request {
+	r.Query = url.Values(q)
 	return r
 }
 
 // list yields the items of every page. An error is the last yield.
 func list[T any](ctx context.Context, c *Client, r request, q query, opts []option.RequestOption) iter.Seq2[*T, error] {
-	fetch := func(q url.Values) (paging.Page[T], error) {
-		page, err := do[Page[T]](ctx, c, r.with(query(q)), opts)
-		if err != nil {
-			return paging.Page[T]{}, err
-		}
-		return paging.Page[T]{Items: page.Data, Next: page.NextCursor, Previous: page.PrevCursor}, nil
-	}
-	return paging.Walk(url.Values(q), fetch, func(err error) error {
-		e := newError(&Operation{Method: r.method, Path: r.path}, err)
-		e.Attempts = 1
-		return e
-	})
+	return bridge.List[T](ctx, inside{c}, with(r, q), opts)
+}
+
+// page returns one page of what list yields.
+func page[T any](ctx context.Context, c *Client, r request, q query, opts []option.RequestOption) (*Page[T], error) {
+	r.Expect = channel.Page
+	return do[Page[T]](ctx, c, with(r, q), opts)
 }

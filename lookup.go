@@ -2,12 +2,12 @@ package bird
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
@@ -17,8 +17,6 @@ import (
 const maxFilteredPages = 10
 
 var (
-	errNotListed   = fmt.Errorf("%w: Bird does not list what this endpoint does", errors.ErrUnsupported)
-	errNoMessages  = errors.New("the body is not what this endpoint takes")
 	errTooManyRows = fmt.Errorf("over %d recent messages share its reference", maxFilteredPages*wire.MaxPageSize)
 )
 
@@ -31,21 +29,13 @@ type search struct {
 
 // newSearch returns the search for op, which may have taken effect from since on.
 func (c *Client) newSearch(op *Operation, s *settings.Settings, since time.Time) (*search, error) {
-	route := routeOf(op)
-	if route.kind() == otherAction || route.channel.listing == nil {
-		return nil, errNotListed
+	route := channel.RouteOf(op.request())
+	sought, err := route.Sought(op.request())
+	if err != nil {
+		return nil, err
 	}
-	found := &search{lister: lister{c, route.channel.listing, s}, Sought: proof.Sought{Conflict: op.conflicted, AllOrNothing: route.channel.batch.allOrNothing}}
-	for _, message := range route.messages(op.Body) {
-		sent, ok := found.listing.sent(message)
-		if !ok {
-			return nil, errNoMessages
-		}
-		found.Sent, found.Keys = append(found.Sent, sent), append(found.Keys, op.Key)
-	}
-	if len(found.Sent) == 0 {
-		return nil, errNoMessages
-	}
+	found := &search{lister: lister{c, route.List(), s}, Sought: sought}
+	found.Conflict = op.conflicted
 	if !since.IsZero() {
 		// A doubt cannot begin in the future, so a clock that said so was ahead.
 		found.Doubt = proof.Period{From: wire.Earliest(since, time.Now()), To: since.Add(wire.KeyLifetime)}

@@ -6,8 +6,12 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"net/url"
 	"time"
 
+	"github.com/oncebird/bird/internal/attempt"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
@@ -47,7 +51,7 @@ func (s *scan) rowsFor(sent []proof.Outline) (rows []*proof.Outline) {
 // lister reads one of Bird's lists under a call's settings.
 type lister struct {
 	client   *Client
-	listing  *listing
+	listing  *channel.List
 	settings *settings.Settings
 }
 
@@ -56,17 +60,19 @@ var errCursorRepeats = errors.New("the list's cursor repeats, so it would never 
 // readPage takes a scan one page further.
 func (l lister) readPage(ctx context.Context, s *scan) error {
 	q := pageQuery(wire.MaxPageSize, s.cursor, "")
+	maps.Copy(q, l.listing.Query)
 	maps.Copy(q, s.filter)
-	op := &Operation{Method: http.MethodGet, Path: request{path: l.listing.path}.with(q).path}
+	op := &Operation{Method: http.MethodGet, Path: l.listing.Path + "?" + url.Values(q).Encode()}
 
 	var answer Response
-	var page typedReader[Page[json.RawMessage], *Page[json.RawMessage]]
+	var page Page[json.RawMessage]
 	own := *l.settings
-	own.ResponseInto, own.InLookup = &answer, true
-	if err := l.client.run(ctx, op, &own, &page); err != nil {
+	own.ResponseInto = &answer
+	if _, err := l.client.run(ctx, op, &own, attempt.Reading{Expect: channel.Page, Lookup: true}); err != nil {
 		return err
 	}
-	if next := page.value.NextCursor; next != "" && next == s.cursor {
+	jsondec.Lenient(answer.Body, &page)
+	if next := page.NextCursor; next != "" && next == s.cursor {
 		return newError(op, errCursorRepeats)
 	}
 
@@ -76,15 +82,15 @@ func (l lister) readPage(ctx context.Context, s *scan) error {
 	if s.rows == nil {
 		s.rows = map[string][]*proof.Outline{}
 	}
-	for _, row := range page.value.Data {
+	for _, row := range page.Data {
 		if row == nil {
 			continue
 		}
-		listed := l.listing.listed(*row)
+		listed := l.listing.Listed(*row)
 		if listed.Row, s.oldest = *row, listed.CreatedAt; listed.ID != "" {
 			s.rows[listed.Reference] = append(s.rows[listed.Reference], &listed)
 		}
 	}
-	s.pages, s.cursor, s.ended = s.pages+1, page.value.NextCursor, page.value.NextCursor == ""
+	s.pages, s.cursor, s.ended = s.pages+1, page.NextCursor, page.NextCursor == ""
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/settings"
 )
 
@@ -41,7 +42,7 @@ type sharedList struct {
 
 func newSharedList() *sharedList { return &sharedList{turn: make(chan struct{}, 1)} }
 
-func (c *Client) sharedList(l *listing, s *settings.Settings) *sharedList {
+func (c *Client) sharedList(l *channel.List, s *settings.Settings) *sharedList {
 	if s.Header["Authorization"] != nil || s.Header["X-Workspace-Id"] != nil {
 		return newSharedList() // a request through RoundTripper, perhaps of another workspace
 	}
@@ -57,7 +58,7 @@ func (l *sharedList) join(filters int) (leave func()) {
 // read returns what shared pages show of a search. It reads no more of them than
 // there are filters waiting, as each filter could be had for one read.
 func (l *sharedList) read(ctx context.Context, s *search, filters int, notBefore time.Time) (sighting, error) {
-	if l.wanted.Load() < crowd || !s.listing.hasReference {
+	if l.wanted.Load() < crowd || !s.listing.HasReference {
 		return sighting{}, nil
 	}
 	scans, failures := l.scans.Load(), l.failures.Load()
@@ -67,7 +68,7 @@ func (l *sharedList) read(ctx context.Context, s *search, filters int, notBefore
 	case l.turn <- struct{}{}:
 		defer l.endTurn()
 	case <-ctx.Done():
-		return sighting{}, newError(&Operation{Method: http.MethodGet, Path: s.listing.path}, contextError(ctx))
+		return sighting{}, newError(&Operation{Method: http.MethodGet, Path: s.listing.Path}, contextError(ctx))
 	}
 
 	if l.failures.Load() != failures { // or each search in line would wait for its own

@@ -105,21 +105,22 @@ func (c *Client) prepare(r request, opts []option.RequestOption) (*Operation, er
 // freeze gives r its key and its bytes.
 func (c *Client) freeze(place settings.Place, r request, opts []option.RequestOption) (*Operation, *settings.Settings, error) {
 	s, err := c.settingsFor(place, opts)
-	op := &Operation{Method: r.method, Path: r.path, CreatedAt: time.Now().UTC()}
-	if !wire.IsRead(r.method) {
+	path, flaw := r.Target()
+	op := &Operation{Method: r.Method, Path: path, CreatedAt: time.Now().UTC()}
+	if !wire.IsRead(r.Method) {
 		op.Key, op.InDoubtSince = s.Key, s.InDoubtSince.UTC()
 	}
-	if err := cmp.Or(err, r.err); err != nil {
+	if err := cmp.Or(err, flaw); err != nil {
 		return nil, nil, invalidCall(op, s, err)
 	}
-	if !wire.IsRead(r.method) && op.Key == "" && !s.NoKey {
+	if !wire.IsRead(r.Method) && op.Key == "" && !s.NoKey {
 		if !op.InDoubtSince.IsZero() {
 			return nil, nil, invalidCall(op, s, errDoubtWithoutKey)
 		}
 		op.Key = uuid.NewString()
 	}
-	if r.encode != nil {
-		body, err := r.encode(op.Key, s)
+	if r.Encode != nil {
+		body, err := r.Encode(op.Key, s)
 		if err != nil {
 			return nil, nil, invalidCall(op, s, err)
 		}
@@ -146,9 +147,7 @@ func (c *Client) Submit(ctx context.Context, op *Operation, out any, opts ...opt
 		op.InDoubtSince = wire.Earliest(op.InDoubtSince, s.InDoubtSince.UTC())
 	}
 	if err != nil {
-		invalid := invalidCall(op, s, err)
-		invalid.op = op
-		return invalid
+		return invalidOperation(op, s, err)
 	}
-	return c.run(ctx, op, s, rawReader{op: op, out: out})
+	return c.runInto(ctx, op, s, out)
 }

@@ -5,11 +5,18 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"net/http"
+	"reflect"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/oncebird/bird/internal/apipath"
+	"github.com/oncebird/bird/internal/attempt"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
@@ -23,60 +30,50 @@ type RawBody struct {
 }
 
 // request is what a method wants sent, before it has a key and bytes.
-type request struct {
-	method, path string
-	// encode is nil for a request without a body.
-	encode func(key string, s *settings.Settings) (RawBody, error)
-	// err is a fault in the method's arguments.
-	err error
-}
+type request = bridge.Request
 
 // itemRequest addresses one item of a collection, or something under it.
 func itemRequest(method, collection, id, suffix string) request {
 	path, err := apipath.Item(collection, id)
 	if err != nil {
-		return request{method: method, path: collection, err: err}
+		return request{Method: method, Path: collection, Err: err}
 	}
-	return request{method: method, path: path + suffix}
-}
-
-func jsonBody(data []byte, err error) (RawBody, error) {
-	return RawBody{ContentType: wire.JSON, Data: data}, err
+	return request{Method: method, Path: path + suffix}
 }
 
 // withObject gives r a body that is an object with those members.
-func (r request) withObject(members func(*jsonenc.Writer)) request {
-	r.encode = func(string, *settings.Settings) (RawBody, error) {
+func withObject(r request, members func(*jsonenc.Writer)) request {
+	r.Encode = func(string, *settings.Settings) (bridge.Body, error) {
 		w := jsonenc.New(256)
 		w.Object("")
 		members(w)
 		w.End()
-		return jsonBody(w.Bytes())
+		return bridge.JSON(w.Bytes())
 	}
 	return r
 }
 
 func rawRequest(method, path string, body any) request {
-	r := request{method: strings.ToUpper(method), path: path}
+	r := request{Method: strings.ToUpper(method), Path: path}
 	if body != nil {
-		r.encode = func(string, *settings.Settings) (RawBody, error) { return encodeRaw(body) }
+		r.Encode = func(string, *settings.Settings) (bridge.Body, error) { return encodeRaw(body) }
 	}
 	return r
 }
 
-func encodeRaw(body any) (RawBody, error) {
+func encodeRaw(body any) (bridge.Body, error) {
 	switch body := body.(type) {
 	case RawBody:
 		if len(body.Data) > wire.MaxBody {
-			return RawBody{}, jsonenc.ErrTooLarge
+			return bridge.Body{}, jsonenc.ErrTooLarge
 		}
 		if body.ContentType == "" && len(body.Data) > 0 {
-			return RawBody{}, errors.New("body: a RawBody needs a ContentType")
+			return bridge.Body{}, errors.New("body: a RawBody needs a ContentType")
 		}
-		return RawBody{ContentType: body.ContentType, Data: bytes.Clone(body.Data)}, nil
+		return bridge.Body{ContentType: body.ContentType, Data: bytes.Clone(body.Data)}, nil
 	case *RawBody:
 		if body == nil {
-			return RawBody{}, nil
+			return bridge.Body{}, nil
 		}
 		return encodeRaw(*body)
 	case []byte:
@@ -88,30 +85,63 @@ func encodeRaw(body any) (RawBody, error) {
 		}
 		return raw, err
 	case io.Reader:
-		return RawBody{}, errors.New("body: a reader cannot be sent twice; read it into a bird.RawBody")
+		return bridge.Body{}, errors.New("body: a reader cannot be sent twice; read it into a bird.RawBody")
 	default:
-		return jsonBody(jsonenc.Marshal("body", body))
+		return bridge.JSON(jsonenc.Marshal("body", body))
 	}
 }
 
 // do freezes r, sends it and returns its typed answer.
-func do[T any, P answer[T]](ctx context.Context, c *Client, r request, opts []option.RequestOption) (*T, error) {
-	op, s, err := c.freeze(settings.Call, r, opts)
-	if err != nil {
-		return nil, err
-	}
-	reader := new(typedReader[T, P])
-	if err := c.run(ctx, op, s, reader); err != nil {
-		return nil, err
-	}
-	return &reader.value, nil
+func do[T any](ctx context.Context, c *Client, r request, opts []option.RequestOption) (*T, error) {
+	return bridge.Do[T](ctx, inside{c}, r, opts)
 }
 
 // act is do for a mutation that has no result.
 func (c *Client) act(ctx context.Context, r request, opts []option.RequestOption) error {
-	op, s, err := c.freeze(settings.Call, r, opts)
+	_, err := inside{c}.Call(ctx, r, opts)
+	return err
+}
+
+func typedReading(r request) attempt.Reading {
+	if r.Expect == nil {
+		r.Expect = channel.Item
+	}
+	return attempt.Reading{Expect: r.Expect, Conceal: r.Conceal}
+}
+
+// rawReading is for an answer that goes into a value of the user's, which may be nil.
+// Whether a mutation is accepted does not depend on that value.
+func rawReading(method string, out any) attempt.Reading {
+	_, asBytes := out.(*RawBody)
+	reading := attempt.Reading{Expect: channel.AnyJSON, Undecoded: out == nil || asBytes || method == http.MethodHead}
+	if !wire.IsRead(method) {
+		reading.Expect = channel.AnyAcceptance
+	} else if reading.Undecoded {
+		reading.Expect = channel.Anything
+	}
+	return reading
+}
+
+// runInto sends op, and decodes the answer into a value of the user's, which may be nil.
+func (c *Client) runInto(ctx context.Context, op *Operation, s *settings.Settings, out any) error {
+	if v := reflect.ValueOf(out); out != nil && (v.Kind() != reflect.Pointer || v.IsNil()) {
+		return invalidOperation(op, s, fmt.Errorf("out must be nil or a pointer to a value, not this %T", out))
+	}
+	reading := rawReading(op.Method, out)
+	done, err := c.run(ctx, op, s, reading)
 	if err != nil {
 		return err
 	}
-	return c.run(ctx, op, s, rawReader{op: op})
+	switch raw, asBytes := out.(*RawBody); {
+	case asBytes:
+		*raw = RawBody{ContentType: done.answer.Header.Get("Content-Type"), Data: done.answer.Body}
+	case reading.Undecoded, done.answer.Status == http.StatusNoContent:
+	case !wire.IsRead(op.Method):
+		jsondec.Lenient(done.answer.Body, out) // it is accepted, whatever fits
+	default:
+		if err := jsondec.Strict(done.answer.Body, out); err != nil {
+			return done.fail(ctx, err)
+		}
+	}
+	return nil
 }

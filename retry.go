@@ -5,41 +5,33 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-
 	"github.com/oncebird/bird/internal/apipath"
+	"github.com/oncebird/bird/internal/attempt"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/observe"
 	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
 )
 
-// call is the state of one run of the retry loop. Its methods are in the files
-// whose names start with retry.
+// call is the state of one run of the retry loop.
 type call struct {
-	client   *Client
-	op       *Operation
-	route    route
-	settings *settings.Settings
-	url      *url.URL
-	reader   reader
+	attempt.Request
+	client *Client
+	op     *Operation
 
-	// start is what WithMaxElapsed counts from.
-	start time.Time
 	doubt doubt.State
 	// wasInDoubt is set once an attempt of this call has raised doubt, even if that was settled.
 	wasInDoubt bool
 	attempts   int
 	retries    int
-	turn       pace.Turn
-	quotaWait  time.Duration
-	standing   pace.Standing               // after the last attempt
-	backoff    *backoff.ExponentialBackOff // nil until the first wait
-	search     *search                     // nil until the first look-up
+	place      attempt.Place
+	backoff    pace.Backoff
+	search     *search // nil until the first look-up
 
 	answer  Response  // the last that there was
 	apiErr  *APIError // the last that there was
@@ -47,45 +39,55 @@ type call struct {
 	retryAt time.Time
 }
 
-func (c *Client) newCall(op *Operation, s *settings.Settings, r reader) (call, error) {
+// newCall returns a call also with an error, which is then a refusal of op.
+func (c *Client) newCall(op *Operation, s *settings.Settings, reading attempt.Reading) (*call, error) {
 	target, err := apipath.Resolve(c.settings.BaseURL, op.Path)
-	if raw, ok := r.(rawReader); ok {
-		err = cmp.Or(err, raw.check())
-	}
 	if err := cmp.Or(err, op.check()); err != nil {
-		invalid := invalidCall(op, s, err)
-		invalid.op = op
-		return call{}, invalid
+		return new(call), invalidOperation(op, s, err)
 	}
-	started := call{client: c, op: op, route: routeOf(op), settings: s, url: target, reader: r, start: time.Now()}
-	if !wire.IsRead(op.Method) {
-		started.doubt = doubt.State{Since: op.InDoubtSince, Conflict: op.conflicted}.Resume(started.start)
+	started := &call{
+		Request: attempt.Request{Request: op.request(), Reading: reading, URL: target, Route: channel.RouteOf(op.request()), Settings: s},
+		client:  c, op: op, place: attempt.Place{Start: time.Now()}, backoff: backoffOf(s),
+	}
+	if acceptance := started.Route.Acceptance(); acceptance != nil {
+		started.Expect, started.Undecoded = acceptance, false
+	}
+	if wire.IsRead(op.Method) {
+		started.Key = ""
+	} else {
+		started.doubt = doubt.State{Since: op.InDoubtSince, Conflict: op.conflicted}.Resume(started.place.Start)
 	}
 	return started, nil
 }
 
-// run sends op until it is settled or a limit is reached. It is the only retry
-// loop: every road to Bird ends here, or in the same steps taken by a [Courier].
-func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r reader) error {
-	call, err := c.newCall(op, s, r)
+// run sends op until it is settled or a limit is reached, and returns the call as it
+// ended. Every road to Bird ends here, or in the same steps taken by a courier.
+func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, reading attempt.Reading) (*call, error) {
+	call, err := c.newCall(op, s, reading)
 	if err != nil {
-		return err
+		return call, err
 	}
-	return call.run(ctx)
+	ctx, end := call.observe(ctx)
+	if failed := call.loop(ctx); failed != nil {
+		err = failed
+	}
+	end(err)
+	if into := s.ResponseInto; into != nil {
+		*into = call.answer
+		into.IdempotencyKey, into.Attempts = call.Key, call.attempts
+	}
+	return call, err
 }
 
-func (c *call) run(ctx context.Context) error { return c.observe(ctx, c.runToEnd) }
-
-func (c *call) runToEnd(ctx context.Context) error {
-	failed := c.loop(ctx)
-	if into := c.settings.ResponseInto; into != nil {
-		*into = c.answer
-		into.IdempotencyKey, into.Attempts = c.key(), c.attempts
+// observe tells the observer, if there is one, that the call begins.
+func (c *call) observe(ctx context.Context) (_ context.Context, end func(error)) {
+	if c.Settings.Observer == nil {
+		return ctx, func(error) {}
 	}
-	if failed != nil {
-		return failed
+	ctx, ended := c.Settings.Observer.Call(ctx, c.Observed())
+	return ctx, func(err error) {
+		ended(observe.End{Err: err, Attempts: c.attempts, Replayed: c.answer.Replayed, PossibleDuplicate: c.answer.PossibleDuplicate, QuotaWait: c.place.Waited})
 	}
-	return nil
 }
 
 func (c *call) loop(ctx context.Context) *Error {
@@ -100,17 +102,20 @@ func (c *call) loop(ctx context.Context) *Error {
 			}
 			pause = time.Until(resendAt)
 		}
-		if err := c.awaitTurn(ctx, pause); err != nil {
-			return c.giveUp(ctx, err)
+		result := c.attempt(ctx, pause)
+		if result.NotMade != nil {
+			return c.giveUp(ctx, result.NotMade)
 		}
 
-		v, report := c.observedAttempt(ctx)
+		v, report := result.Verdict, c.Report(c.attempts, &result)
 		var stop error
 		if v.Next != verdict.Finish {
-			report.Wait, stop = c.plan(ctx, v)
+			if report.Wait, stop = c.plan(ctx, v); stop != nil {
+				report.Reason += "; " + stop.Error()
+			}
 			report.Retry = stop == nil
 		}
-		c.report(ctx, report, stop)
+		c.Tell(ctx, report)
 
 		switch {
 		case v.Effect == verdict.Accepted:
@@ -125,6 +130,44 @@ func (c *call) loop(ctx context.Context) *Error {
 			return c.conclude(ctx, v)
 		}
 	}
+}
+
+// attempt sends the request once after a pause, and takes in the result.
+func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result {
+	result := c.client.sender.Do(ctx, &c.Request, attempt.Plan{
+		Number: c.attempts + 1, Pause: pause, Place: c.place, DoubtSince: c.doubt.Since,
+		Obstacle: func(ctx context.Context, start time.Time) error { return c.obstacle(ctx, start, 0) },
+	})
+	c.place = result.Place
+	if result.NotMade != nil {
+		c.retryAt = cmp.Or(result.RetryAt, c.retryAt)
+		return result
+	}
+	c.attempts++
+	c.failure, c.retryAt = result.Failure, result.RetryAt
+	if result.Response.Status != 0 {
+		c.answer = result.Response
+	}
+	if result.Unexpected.Err != nil {
+		errors.As(result.Unexpected.Err, &c.apiErr)
+	}
+	if !wire.IsRead(c.Method) {
+		c.updateDoubt(&result)
+	}
+	return result
+}
+
+func (c *call) updateDoubt(result *attempt.Result) {
+	effect := result.Verdict.Effect
+	c.wasInDoubt = c.wasInDoubt || result.Resent || effect == verdict.Maybe
+	if effect == verdict.Accepted {
+		c.answer.PossibleDuplicate = (result.Resent || c.doubt.InDoubt() && !c.doubt.Cleared) && !c.answer.Replayed
+	}
+	c.doubt = c.doubt.After(doubt.Attempt{
+		Verdict: result.Verdict, Began: result.Began, Ended: result.Ended, Resent: result.Resent,
+		NeverAcceptable: effect == verdict.RefusedBefore && c.Route.NeverAcceptable(c.Body, result.Response.Status, result.Unexpected.Code),
+	})
+	c.op.InDoubtSince, c.op.conflicted = c.doubt.Since.UTC(), c.doubt.Conflict
 }
 
 // giveUp ends a call that another attempt might have settled.
@@ -150,7 +193,7 @@ func (c *call) conclude(ctx context.Context, v verdict.Verdict) *Error {
 	refusal := v.Effect == verdict.Refused || v.Effect == verdict.AccountRefused || v.Effect == verdict.RefusedBefore
 	var why error
 	if refusal {
-		why = explainRefusal(c.route, c.op, c.apiErr)
+		why = causesOf(c.Route.Explain(c.Body, c.apiErr.StatusCode)...)
 	}
 	e := c.fail(ctx, why)
 	switch {

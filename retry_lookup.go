@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
 	"time"
 
-	"github.com/oncebird/bird/internal/proof"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
 )
@@ -22,11 +21,11 @@ var (
 
 // mustLook reports whether the list has to be read before another attempt.
 func (c *call) mustLook() bool {
-	if !c.settings.Lookup || c.settings.NoResend || !c.doubt.InDoubt() || c.doubt.Cleared {
+	if !c.Settings.Lookup || c.Settings.NoResend || !c.doubt.InDoubt() || c.doubt.Cleared {
 		return false
 	}
 	if c.search == nil {
-		c.search, _ = c.client.newSearch(c.op, lookupSettings(c.settings), c.doubt.Since)
+		c.search, _ = c.client.newSearch(c.op, lookupSettings(c.Settings), c.doubt.Since)
 	}
 	return c.search != nil && c.search.provable()
 }
@@ -34,7 +33,7 @@ func (c *call) mustLook() bool {
 // lookUntilClear reads the list, first after pause, until it has proof or until a
 // resend is safe. It returns an error if it can get to neither.
 func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven bool, err error) {
-	lag := c.settings.LookupLag
+	lag := c.Settings.LookupLag
 	// From listedAt the list should show an attempt that Bird has finished, and
 	// from clearAt also one that it went on running.
 	listedAt, clearAt := c.doubt.Ended.Add(lag), c.doubt.Until.Add(lag)
@@ -43,10 +42,10 @@ func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven 
 
 	var obstacle error // to a resend, after the last look
 	for {
-		if err := c.limitReached(ctx, time.Until(next)); err != nil {
+		if err := c.limitReached(ctx, c.place.Start, time.Until(next)); err != nil {
 			return false, cmp.Or(causesOf(obstacle, c.stopCause(ctx, err)), err)
 		}
-		sleep(ctx, time.Until(next))
+		pace.Sleep(ctx, time.Until(next))
 		proven, obstacle = c.look(ctx, notBefore)
 		var unreadable *unreadableList
 		switch now := time.Now(); {
@@ -55,11 +54,11 @@ func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven 
 		case obstacle == nil && !notBefore.Before(clearAt):
 			c.doubt.Cleared = true
 			return false, nil
-		case errors.As(obstacle, &unreadable) && unreadable.state(ctx) == ListRefused:
+		case errors.As(obstacle, &unreadable) && unreadable.state(ctx) == bridge.ListRefused:
 			return false, obstacle
 		case unreadable != nil:
 			// The same notBefore, so that a shared scan goes on where it failed.
-			next = now.Add(max(c.nextWait(), time.Until(unreadable.retryAt())))
+			next = now.Add(max(c.backoff.Next(), time.Until(unreadable.retryAt())))
 			if !next.Before(clearAt) {
 				notBefore = wire.Latest(notBefore, clearAt)
 			}
@@ -67,9 +66,9 @@ func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven 
 		case notBefore.Before(listedAt):
 			next = listedAt
 		case notBefore.Before(clearAt):
-			next = wire.Earliest(now.Add(max(lag, c.settings.BackoffMax)), clearAt)
+			next = wire.Earliest(now.Add(max(lag, c.Settings.BackoffMax)), clearAt)
 		default:
-			next = now.Add(c.nextWait())
+			next = now.Add(c.backoff.Next())
 		}
 		if notBefore = next; obstacle == nil {
 			obstacle = errLagNotOver
@@ -79,11 +78,11 @@ func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven 
 
 // lookOnce gives a call that will not be resent a last chance of proof.
 func (c *call) lookOnce(ctx context.Context) (proven bool) {
-	listedAt := c.doubt.Ended.Add(c.settings.LookupLag)
-	if c.limitReached(ctx, time.Until(listedAt)) != nil {
+	listedAt := c.doubt.Ended.Add(c.Settings.LookupLag)
+	if c.limitReached(ctx, c.place.Start, time.Until(listedAt)) != nil {
 		return false
 	}
-	sleep(ctx, time.Until(listedAt))
+	pace.Sleep(ctx, time.Until(listedAt))
 	proven, _ = c.look(ctx, listedAt)
 	return proven
 }
@@ -96,9 +95,7 @@ func (c *call) look(ctx context.Context, notBefore time.Time) (proven bool, obst
 	case err != nil:
 		return false, &unreadableList{err}
 	case found.Proven():
-		c.answer = listedAnswer(c.route.kind(), found.Proof)
-		// Proof is acceptance, even if the listed message does not fit the result.
-		_ = c.reader.read(c.answer)
+		c.answer = c.Route.ListedAnswer(found.Proof)
 		return true, nil
 	case found.KeyListed:
 		return false, errShortOfProof
@@ -106,19 +103,6 @@ func (c *call) look(ctx context.Context, notBefore time.Time) (proven bool, obst
 		return false, &unreadableList{errTooManyRows}
 	}
 	return false, nil
-}
-
-// listedAnswer stands in for the answer that was lost.
-func listedAnswer(kind endpointKind, rows []*proof.Outline) Response {
-	body := slices.Clone(rows[0].Row)
-	if kind == sendBatch {
-		body = []byte(`{"data":[`)
-		for _, listed := range rows {
-			body = append(append(body, listed.Row...), ',')
-		}
-		body = fmt.Appendf(body[:len(body)-1], `],"summary":{"accepted_count":%d}}`, len(rows))
-	}
-	return Response{Status: http.StatusAccepted, Header: http.Header{"Content-Type": {wire.JSON}}, Body: body, Reconciled: true}
 }
 
 // unreadableList is a failed look-up. It does not unwrap to the read's own error,
@@ -134,16 +118,16 @@ func (e *unreadableList) Error() string {
 }
 
 // state says whether the list may be readable later.
-func (e *unreadableList) state(ctx context.Context) ListState {
+func (e *unreadableList) state(ctx context.Context) bridge.ListState {
 	failed, ok := asError(e.read)
 	var answer *APIError
 	switch {
 	case errors.Is(e.read, ErrRateLimited), ctx.Err() != nil:
-		return ListBusy
+		return bridge.ListBusy
 	case ok && !failed.transient && errors.As(failed, &answer) && answer.StatusCode/100 == 4 && answer.Code != wire.CodeInvalidCursor:
-		return ListRefused
+		return bridge.ListRefused
 	}
-	return ListDown
+	return bridge.ListDown
 }
 
 func (e *unreadableList) retryAt() time.Time {

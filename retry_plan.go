@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
 )
@@ -25,42 +27,35 @@ var (
 // plan returns the wait before the next attempt, or why there is none.
 func (c *call) plan(ctx context.Context, v verdict.Verdict) (time.Duration, error) {
 	// Losing a race for the quota to another machine is a wait, and not a failure.
-	if v.Next == verdict.Retry && !c.standing.Outrun {
+	if v.Next == verdict.Retry && !c.place.Outrun {
 		c.retries++
 	}
-	if c.retries > c.settings.MaxRetries || c.settings.MaxRetries == 0 {
+	if c.retries > c.Settings.MaxRetries || c.Settings.MaxRetries == 0 {
 		return 0, errNoRetries
 	}
-	wait, spread := c.nextWait(), time.Duration(0)
+	wait, spread := c.backoff.Next(), time.Duration(0)
 	if v.Next == verdict.Poll {
 		wait = min(wait, pollInterval)
 	}
-	if !c.retryAt.IsZero() && (c.apiErr.RetryAfter >= wait || c.standing.Ordered) {
+	if !c.retryAt.IsZero() && (c.apiErr.RetryAfter >= wait || c.place.Ordered) {
 		wait = c.apiErr.RetryAfter
-		if !c.standing.Ordered { // or all who were told the same would come back at once
-			spread = rand.N(min(time.Duration(jitter*float64(wait)), c.settings.BackoffMax) + 1)
+		if !c.place.Ordered { // or all who were told the same would come back at once
+			spread = rand.N(min(time.Duration(pace.Jitter*float64(wait)), c.Settings.BackoffMax) + 1)
 		}
 	}
-	if c.obstacle(ctx, wait+spread) == nil {
+	if c.obstacle(ctx, c.place.Start, wait+spread) == nil {
 		return wait + spread, nil
 	}
-	if err := c.obstacle(ctx, wait); err != nil {
+	if err := c.obstacle(ctx, c.place.Start, wait); err != nil {
 		return 0, err
 	}
 	return wait, nil
 }
 
-func (c *call) nextWait() time.Duration {
-	if c.backoff == nil {
-		c.backoff = newBackoff(c.settings)
-	}
-	return nextWait(c.backoff, c.settings)
-}
-
 // obstacle says why no attempt may start after wait, if none may.
-func (c *call) obstacle(ctx context.Context, wait time.Duration) error {
+func (c *call) obstacle(ctx context.Context, start time.Time, wait time.Duration) error {
 	if c.attempts > 0 {
-		return c.limitReached(ctx, wait)
+		return c.limitReached(ctx, start, wait)
 	}
 	if err := c.resendBarred(wait); err != nil {
 		return err
@@ -69,7 +64,7 @@ func (c *call) obstacle(ctx context.Context, wait time.Duration) error {
 }
 
 // limitReached says why the call cannot go on after wait, if it cannot.
-func (c *call) limitReached(ctx context.Context, wait time.Duration) error {
+func (c *call) limitReached(ctx context.Context, start time.Time, wait time.Duration) error {
 	wait = max(wait, 0)
 	if err := c.resendBarred(wait); err != nil {
 		return err
@@ -80,7 +75,7 @@ func (c *call) limitReached(ctx context.Context, wait time.Duration) error {
 	if deadline, ok := ctx.Deadline(); ok && wait > 0 && wait >= time.Until(deadline) {
 		return errPastContext
 	}
-	if limit := c.settings.MaxElapsed; wait > wire.KeyLifetime || limit > 0 && wire.Age(c.start, time.Now())+wait > limit {
+	if limit := c.Settings.MaxElapsed; wait > wire.KeyLifetime || limit > 0 && wire.Age(start, time.Now())+wait > limit {
 		return errPastLimit
 	}
 	return nil
@@ -96,10 +91,14 @@ func (c *call) resendBarred(wait time.Duration) error {
 		return errNoKey
 	case wait >= left && left < time.Minute:
 		return ErrKeyExpired
-	case c.settings.NoResend:
+	case c.Settings.NoResend:
 		return errNoResend
 	case wait >= left:
 		return errPastLimit
 	}
 	return nil
+}
+
+func backoffOf(s *settings.Settings) pace.Backoff {
+	return pace.Backoff{Initial: s.BackoffInitial, Max: s.BackoffMax}
 }

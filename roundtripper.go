@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"github.com/oncebird/bird/internal/apipath"
+	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/settings"
@@ -35,9 +36,9 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		defer req.Body.Close()
 	}
 	c := t.client
-	r := request{method: cmp.Or(req.Method, http.MethodGet)}
-	r.path, r.err = apipath.Relative(c.settings.BaseURL, req.URL)
-	r.encode = func(string, *settings.Settings) (RawBody, error) { return readBody(req) }
+	r := request{Method: cmp.Or(req.Method, http.MethodGet)}
+	r.Path, r.Err = apipath.Relative(c.settings.BaseURL, req.URL)
+	r.Encode = func(string, *settings.Settings) (bridge.Body, error) { return readBody(req) }
 
 	var answer Response
 	opts := []option.RequestOption{option.WithResponseInto(&answer)}
@@ -47,7 +48,7 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		switch name = http.CanonicalHeaderKey(name); {
 		case len(values) == 0:
 		case name == idemkey.Header:
-			if values[0] != "" && !wire.IsRead(r.method) {
+			if values[0] != "" && !wire.IsRead(r.Method) {
 				opts = append(opts, option.WithIdempotencyKey(values[0]))
 			}
 		case name != "Accept-Encoding": // a compressed answer could not be judged
@@ -62,7 +63,7 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	s.Header = header
-	if err := c.run(req.Context(), op, s, rawReader{op: op}); err != nil && (req.Context().Err() != nil || !speaksFor(op, answer, err)) {
+	if err := c.runInto(req.Context(), op, s, nil); err != nil && (req.Context().Err() != nil || !speaksFor(op, answer, err)) {
 		return nil, err
 	}
 	return &http.Response{
@@ -72,9 +73,9 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	}, nil
 }
 
-func readBody(req *http.Request) (RawBody, error) {
+func readBody(req *http.Request) (bridge.Body, error) {
 	if req.ContentLength > wire.MaxBody {
-		return RawBody{}, jsonenc.ErrTooLarge
+		return bridge.Body{}, jsonenc.ErrTooLarge
 	}
 	var data []byte
 	if req.Body != nil {
@@ -88,16 +89,16 @@ func readBody(req *http.Request) (RawBody, error) {
 		select {
 		case <-done:
 		case <-req.Context().Done():
-			return RawBody{}, fmt.Errorf("%w: %w", errUnreadBody, contextError(req.Context()))
+			return bridge.Body{}, fmt.Errorf("%w: %w", errUnreadBody, contextError(req.Context()))
 		}
 		if err != nil {
-			return RawBody{}, fmt.Errorf("%w: %w", errUnreadBody, err)
+			return bridge.Body{}, fmt.Errorf("%w: %w", errUnreadBody, err)
 		}
 	}
 	if req.ContentLength > 0 && req.ContentLength != int64(len(data)) {
-		return RawBody{}, fmt.Errorf("the body has %d bytes, but its ContentLength is %d", len(data), req.ContentLength)
+		return bridge.Body{}, fmt.Errorf("the body has %d bytes, but its ContentLength is %d", len(data), req.ContentLength)
 	}
-	return RawBody{ContentType: req.Header.Get("Content-Type"), Data: data}, nil
+	return bridge.Body{ContentType: req.Header.Get("Content-Type"), Data: data}, nil
 }
 
 var errUnreadBody = errors.New("reading the body")

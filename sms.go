@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
@@ -42,7 +43,7 @@ func (s *SMSService) PrepareSendBatch(params SMSSendBatchParams, opts ...option.
 
 // Get returns one message, sent or received. Just after acceptance it can give a 404.
 func (s *SMSService) Get(ctx context.Context, id string, opts ...option.RequestOption) (*SMSMessage, error) {
-	return do[SMSMessage](ctx, s.client, itemRequest(http.MethodGet, smsPath, id, ""), opts)
+	return do[SMSMessage](ctx, s.client, itemRequest(http.MethodGet, channel.SMSPath, id, ""), opts)
 }
 
 // Wait polls a message, in the way of [EmailService.Wait], until its status is
@@ -54,7 +55,7 @@ func (s *SMSService) Wait(ctx context.Context, id string, opts ...option.Request
 	over := func(m *SMSMessage) bool {
 		return m.Status.Final() || m.Status == SMSStatusFailed || m.Status == SMSStatusUndelivered
 	}
-	return wait(ctx, s.client, itemRequest(http.MethodGet, smsPath, id, ""), over, opts)
+	return wait(ctx, s.client, itemRequest(http.MethodGet, channel.SMSPath, id, ""), over, opts)
 }
 
 // SMSEventsParams filters a message's events.
@@ -67,13 +68,13 @@ type SMSEventsParams struct {
 func (s *SMSService) Events(ctx context.Context, id string, params SMSEventsParams, opts ...option.RequestOption) iter.Seq2[*SMSEvent, error] {
 	q := query{}
 	q.add("type", params.Type)
-	return list[SMSEvent](ctx, s.client, itemRequest(http.MethodGet, smsPath, id, "/events"), q, opts)
+	return list[SMSEvent](ctx, s.client, itemRequest(http.MethodGet, channel.SMSPath, id, "/events"), q, opts)
 }
 
 // Media downloads a file of a received MMS. The caller closes it. Bird answers 410
 // once the file is gone, and 404 if it has expired or cannot be read yet.
 func (s *SMSService) Media(ctx context.Context, id, mediaID string, opts ...option.RequestOption) (*Media, error) {
-	return s.client.download(ctx, smsPath, id, mediaID, opts)
+	return s.client.download(ctx, channel.SMSPath, id, mediaID, opts)
 }
 
 // SMSListParams filters and pages a list of messages. Zero fields are not sent.
@@ -120,7 +121,7 @@ func (p SMSListParams) query() query {
 	return q
 }
 
-var listSMS = request{method: http.MethodGet, path: smsPath}
+var listSMS = request{Method: http.MethodGet, Path: channel.SMSPath}
 
 // List yields every matching message, received ones too, newest first. It ends after
 // an error. The list can lag: an empty one does not prove that nothing was sent.
@@ -130,5 +131,5 @@ func (s *SMSService) List(ctx context.Context, params SMSListParams, opts ...opt
 
 // ListPage returns one page of what List yields. A page can be empty and still have a next.
 func (s *SMSService) ListPage(ctx context.Context, params SMSListParams, opts ...option.RequestOption) (*Page[SMSMessage], error) {
-	return do[Page[SMSMessage]](ctx, s.client, listSMS.with(params.query()), opts)
+	return page[SMSMessage](ctx, s.client, listSMS, params.query(), opts)
 }

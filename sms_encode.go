@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/settings"
@@ -16,18 +18,18 @@ import (
 // The order of the fields in this file is frozen, and pinned by golden files.
 
 func (p *SMSSendParams) request() request {
-	return request{method: http.MethodPost, path: smsPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
+	return request{Method: http.MethodPost, Path: channel.SMSPath, Encode: func(key string, s *settings.Settings) (bridge.Body, error) {
 		w := jsonenc.New(len(p.Text) + 192)
 		p.write(w, key, s)
-		return jsonBody(w.Bytes())
+		return bridge.JSON(w.Bytes())
 	}}
 }
 
 func (p SMSSendBatchParams) request() request {
-	return request{method: http.MethodPost, path: smsBatchesPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
+	return request{Method: http.MethodPost, Path: channel.SMSBatchesPath, Encode: func(key string, s *settings.Settings) (bridge.Body, error) {
 		w := jsonenc.New(256 * len(p.Messages))
 		writeBatch(w, len(p.Messages), func(i int) { p.Messages[i].write(w, key, s) })
-		return jsonBody(w.Bytes())
+		return bridge.JSON(w.Bytes())
 	}}
 }
 

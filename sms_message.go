@@ -1,7 +1,6 @@
 package bird
 
 import (
-	"slices"
 	"time"
 )
 
@@ -68,8 +67,6 @@ type SMSMessage struct {
 	SentAt      time.Time `json:"sent_at,omitzero"`
 	DeliveredAt time.Time `json:"delivered_at,omitzero"`
 }
-
-func (m *SMSMessage) genuine([]byte) bool { return m.ID != "" }
 
 // SMSTemplateInfo says which template made a message, if one did.
 type SMSTemplateInfo struct {
@@ -139,8 +136,4 @@ type SMSBatch struct {
 // SMSBatchSummary counts a batch's messages.
 type SMSBatchSummary struct {
 	AcceptedCount int `json:"accepted_count"`
-}
-
-func (b *SMSBatch) genuine([]byte) bool {
-	return len(b.Data) > 0 && !slices.ContainsFunc(b.Data, func(m SMSMessage) bool { return m.ID == "" })
 }

@@ -7,22 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/option"
 )
-
-const (
-	verificationsPath = "/v1/verify/verifications"
-	nextChannelPath   = verificationsPath + "/next-channel"
-)
-
-// Bird lists no verifications, so none can be looked up. The check is left out of the
-// table: its answer can be a refusal, which only VerifyService.Check makes an error of.
-var verifyChannel = channel{endpoints: []endpoint{
-	{method: http.MethodPost, path: verificationsPath, kind: sendOne, accepts: acceptsAs[created]},
-	{method: http.MethodPost, path: nextChannelPath, accepts: acceptsAs[created]},
-}}
 
 // VerifyService sends one-time codes and checks them. A verification is addressed by
 // its recipient, and never by its id.
@@ -91,7 +80,7 @@ type VerifyNextChannelParams struct {
 // The order of the fields below is frozen, and pinned by golden files.
 
 func (p *VerifyCreateParams) request() request {
-	return request{method: http.MethodPost, path: verificationsPath}.withObject(func(w *jsonenc.Writer) {
+	return withObject(request{Method: http.MethodPost, Path: channel.VerificationsPath}, func(w *jsonenc.Writer) {
 		p.To.write(w)
 		if p.CodeLength != 0 || len(p.Channels) > 0 || p.Language+p.AutofillOrigin+p.AutofillTopLevelOrigin+p.AndroidAppHash != "" {
 			w.Object("options")
@@ -110,7 +99,7 @@ func (p *VerifyCreateParams) request() request {
 }
 
 func (p VerifyNextChannelParams) request() request {
-	return request{method: http.MethodPost, path: nextChannelPath}.withObject(p.To.write)
+	return withObject(request{Method: http.MethodPost, Path: channel.NextChannelPath}, p.To.write)
 }
 
 func (r VerifyRecipient) write(w *jsonenc.Writer) {
@@ -159,8 +148,6 @@ type Verification struct {
 	CreatedAt   time.Time          `json:"created_at"`
 	UpdatedAt   time.Time          `json:"updated_at"`
 }
-
-func (v *Verification) genuine([]byte) bool { return v.ID != "" }
 
 // VerificationStep is one channel of a verification's plan.
 type VerificationStep struct {

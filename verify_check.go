@@ -11,13 +11,15 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
 )
-
-const checkPath = verificationsPath + "/check"
 
 // Sentinels for why [VerifyService.Check] rejected a code.
 var (
@@ -94,28 +96,25 @@ var errCheckWithKey = fmt.Errorf("%w: a check takes none of the caller's, as a r
 // Prepare form, and its errors hold no [Operation].
 func (s *VerifyService) Check(ctx context.Context, params VerifyCheckParams, opts ...option.RequestOption) (*Verification, error) {
 	code := cleanCode(params.Code)
-	r := request{method: http.MethodPost, path: checkPath, encode: func(_ string, s *settings.Settings) (RawBody, error) {
+	r := request{Method: http.MethodPost, Path: channel.CheckPath, Encode: func(_ string, s *settings.Settings) (bridge.Body, error) {
 		if s.Key != "" {
-			return RawBody{}, errCheckWithKey
+			return bridge.Body{}, errCheckWithKey
 		}
 		return encodeCheck(params.To, code)
 	}}
-	hideCode := func(s *settings.Settings) error {
-		s.Secret = func() string { return code }
-		return nil
-	}
-	op, set, err := s.client.freeze(settings.Call, r, append(opts[:len(opts):len(opts)], hideCode))
+	r.Expect, r.Conceal = channel.CheckResult, func(text string) string { return redact.Word(text, code) }
+	op, set, err := s.client.freeze(settings.Call, r, opts)
 	if err != nil {
 		return nil, checkFailure(err)
 	}
-	var answer typedReader[checkAnswer, *checkAnswer]
-	call, err := s.client.newCall(op, set, &answer)
+	var result checkAnswer
+	call, err := s.client.run(ctx, op, set, typedReading(r))
 	if err == nil {
-		err = call.run(ctx)
+		jsondec.Lenient(call.answer.Body, &result)
 	}
 
-	switch result := answer.value; {
-	case err == nil && *result.Success:
+	switch {
+	case err == nil && result.Success:
 		return result.Verification, nil
 	case err == nil:
 		rejected := newError(op, &CodeError{result.Reason, result.AttemptsRemaining, result.Verification})
@@ -153,7 +152,7 @@ func cleanCode(code string) string {
 	return code
 }
 
-func encodeCheck(to VerifyRecipient, code string) (RawBody, error) {
+func encodeCheck(to VerifyRecipient, code string) (bridge.Body, error) {
 	w := jsonenc.New(96)
 	w.Object("")
 	to.write(w)
@@ -163,17 +162,12 @@ func encodeCheck(to VerifyRecipient, code string) (RawBody, error) {
 	}
 	w.String("code", code)
 	w.End()
-	return jsonBody(w.Bytes())
+	return bridge.JSON(w.Bytes())
 }
 
 type checkAnswer struct {
-	Success           *bool         `json:"success"`
+	Success           bool          `json:"success"`
 	Reason            string        `json:"reason"`
 	AttemptsRemaining *int          `json:"attempts_remaining"`
 	Verification      *Verification `json:"verification"`
-}
-
-// genuine asks more of a pass, since much that is not Bird answers {"success":true}.
-func (a *checkAnswer) genuine([]byte) bool {
-	return a.Success != nil && (!*a.Success || a.Verification != nil && a.Verification.ID != "")
 }

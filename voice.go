@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/option"
 )
@@ -70,7 +71,7 @@ type VoiceSequenceDefinition struct {
 // The order of the fields below is frozen, and pinned by golden files.
 
 func (p *VoiceCallsCreateParams) request() request {
-	return request{method: http.MethodPost, path: callsPath}.withObject(func(w *jsonenc.Writer) {
+	return withObject(request{Method: http.MethodPost, Path: channel.CallsPath}, func(w *jsonenc.Writer) {
 		w.String("from", phone(w, "from", p.From))
 		w.String("to", phone(w, "to", p.To))
 		w.Int("ringing_timeout_seconds", p.RingingTimeoutSeconds)

@@ -1,12 +1,14 @@
 package bird
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"net/http"
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
@@ -18,7 +20,7 @@ type VoiceLegsService struct {
 
 // Get returns one leg. Until the leg has registered, expect a 404.
 func (s *VoiceLegsService) Get(ctx context.Context, id string, opts ...option.RequestOption) (*VoiceLeg, error) {
-	return do[VoiceLeg](ctx, s.client, itemRequest(http.MethodGet, legsPath, id, ""), opts)
+	return do[VoiceLeg](ctx, s.client, itemRequest(http.MethodGet, channel.LegsPath, id, ""), opts)
 }
 
 // Wait polls a leg until its status is [VoiceLegStatus.Final], in the way of
@@ -26,7 +28,7 @@ func (s *VoiceLegsService) Get(ctx context.Context, id string, opts ...option.Re
 // readable, and ends in a 404.
 func (s *VoiceLegsService) Wait(ctx context.Context, id string, opts ...option.RequestOption) (*VoiceLeg, error) {
 	final := func(leg *VoiceLeg) bool { return leg.Status.Final() }
-	return wait(ctx, s.client, itemRequest(http.MethodGet, legsPath, id, ""), final, opts)
+	return wait(ctx, s.client, itemRequest(http.MethodGet, channel.LegsPath, id, ""), final, opts)
 }
 
 // VoiceLegsListParams filters and pages a list of legs. Zero fields are not sent.
@@ -54,15 +56,12 @@ type VoiceLegsListParams struct {
 }
 
 func (p VoiceLegsListParams) query() query {
-	if len(p.Statuses) == 0 {
-		p.Statuses = legStatuses
-	}
 	statuses := make([]string, len(p.Statuses))
 	for i, status := range p.Statuses {
 		statuses[i] = string(status)
 	}
 	q := pageQuery(p.Limit, p.StartingAfter, p.EndingBefore)
-	q.add("status", strings.Join(statuses, ","))
+	q.add("status", cmp.Or(strings.Join(statuses, ","), channel.AllLegs))
 	q.add("direction", string(p.Direction))
 	q.add("call_id", p.CallID)
 	q.add("sip_trunk_id", p.SIPTrunkID)
@@ -75,7 +74,7 @@ func (p VoiceLegsListParams) query() query {
 	return q
 }
 
-var listLegs = request{method: http.MethodGet, path: legsPath}
+var listLegs = request{Method: http.MethodGet, Path: channel.LegsPath}
 
 // List yields every matching leg, live ones too, latest start first. It ends
 // after an error.
@@ -85,5 +84,5 @@ func (s *VoiceLegsService) List(ctx context.Context, params VoiceLegsListParams,
 
 // ListPage returns one page of what List yields.
 func (s *VoiceLegsService) ListPage(ctx context.Context, params VoiceLegsListParams, opts ...option.RequestOption) (*Page[VoiceLeg], error) {
-	return do[Page[VoiceLeg]](ctx, s.client, listLegs.with(params.query()), opts)
+	return page[VoiceLeg](ctx, s.client, listLegs, params.query(), opts)
 }

@@ -21,8 +21,6 @@ type VoiceCall struct {
 	Sequence      VoiceCallSequence `json:"sequence,omitzero"`
 }
 
-func (c *VoiceCall) genuine([]byte) bool { return c.ID != "" }
-
 // VoiceCallSequence is the run that drives a call.
 type VoiceCallSequence struct {
 	// ID is empty for an inline definition.

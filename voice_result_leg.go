@@ -21,13 +21,10 @@ const (
 	LegStatusUnknown    VoiceLegStatus = "unknown"
 )
 
-var (
-	finalLegStatuses = []VoiceLegStatus{
-		LegStatusAnswered, LegStatusNoAnswer, LegStatusBusy, LegStatusCanceled,
-		LegStatusFailed, LegStatusRejected, LegStatusUnknown,
-	}
-	legStatuses = append([]VoiceLegStatus{LegStatusRinging, LegStatusInProgress}, finalLegStatuses...)
-)
+var finalLegStatuses = []VoiceLegStatus{
+	LegStatusAnswered, LegStatusNoAnswer, LegStatusBusy, LegStatusCanceled,
+	LegStatusFailed, LegStatusRejected, LegStatusUnknown,
+}
 
 // Final reports whether the leg is over. A status added later is not final.
 func (s VoiceLegStatus) Final() bool { return slices.Contains(finalLegStatuses, s) }
@@ -65,8 +62,6 @@ type VoiceLeg struct {
 	MediaQuality VoiceMediaQuality `json:"media_quality,omitzero"`
 	Cost         VoiceCost         `json:"cost,omitzero"`
 }
-
-func (l *VoiceLeg) genuine([]byte) bool { return l.ID != "" }
 
 // VoiceTag is a label on a leg, set through SIP headers.
 type VoiceTag = EmailTag

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
@@ -13,13 +14,13 @@ import (
 
 // wait repeats the read r until final says so. It returns the last value read
 // with any error.
-func wait[T any, P answer[T]](ctx context.Context, c *Client, r request, final func(P) bool, opts []option.RequestOption) (*T, error) {
+func wait[T any](ctx context.Context, c *Client, r request, final func(*T) bool, opts []option.RequestOption) (*T, error) {
 	s, _ := c.settingsFor(settings.Call, opts) // the first read reports a bad option
 	var last *T
-	waits, lastRead := newBackoff(s), time.Now()
+	waits, lastRead := backoffOf(s), time.Now()
 	for {
-		value, err := do[T, P](ctx, c, r, opts)
-		pause := nextWait(waits, s)
+		value, err := do[T](ctx, c, r, opts)
+		pause := waits.Next()
 		var failed *Error
 		switch {
 		case err == nil && final(value):
@@ -34,9 +35,9 @@ func wait[T any, P answer[T]](ctx context.Context, c *Client, r request, final f
 				return last, err
 			}
 		}
-		if sleep(ctx, pause); ctx.Err() != nil {
+		if pace.Sleep(ctx, pause); ctx.Err() != nil {
 			if failed == nil {
-				failed = newError(&Operation{Method: r.method, Path: r.path}, errors.New("the status is not final yet"))
+				failed = newError(&Operation{Method: r.Method, Path: r.Path}, errors.New("the status is not final yet"))
 				failed.Attempts = 1
 			}
 			failed.causes = append(failed.causes, contextError(ctx))

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
@@ -31,7 +32,7 @@ func (s *WhatsAppService) PrepareSend(params WhatsAppSendParams, opts ...option.
 
 // Get returns one message, sent or received. Just after acceptance it can give a 404.
 func (s *WhatsAppService) Get(ctx context.Context, id string, opts ...option.RequestOption) (*WhatsAppMessage, error) {
-	return do[WhatsAppMessage](ctx, s.client, itemRequest(http.MethodGet, whatsAppPath, id, ""), opts)
+	return do[WhatsAppMessage](ctx, s.client, itemRequest(http.MethodGet, channel.WhatsAppPath, id, ""), opts)
 }
 
 // Wait polls a message until its status is [WhatsAppStatus.Final], in the way of
@@ -39,7 +40,7 @@ func (s *WhatsAppService) Get(ctx context.Context, id string, opts ...option.Req
 // message to a group stays sent until every member has it, so give ctx a deadline.
 func (s *WhatsAppService) Wait(ctx context.Context, id string, opts ...option.RequestOption) (*WhatsAppMessage, error) {
 	final := func(m *WhatsAppMessage) bool { return m.Status.Final() }
-	return wait(ctx, s.client, itemRequest(http.MethodGet, whatsAppPath, id, ""), final, opts)
+	return wait(ctx, s.client, itemRequest(http.MethodGet, channel.WhatsAppPath, id, ""), final, opts)
 }
 
 // WhatsAppEventsParams filters a message's events.
@@ -52,13 +53,13 @@ type WhatsAppEventsParams struct {
 func (s *WhatsAppService) Events(ctx context.Context, id string, params WhatsAppEventsParams, opts ...option.RequestOption) iter.Seq2[*WhatsAppEvent, error] {
 	q := query{}
 	q.add("type", params.Type)
-	return list[WhatsAppEvent](ctx, s.client, itemRequest(http.MethodGet, whatsAppPath, id, "/events"), q, opts)
+	return list[WhatsAppEvent](ctx, s.client, itemRequest(http.MethodGet, channel.WhatsAppPath, id, "/events"), q, opts)
 }
 
 // Media downloads a file of a received message. The caller closes it. Bird answers
 // 410 once the file is gone, and 404 if it has expired or cannot be read yet.
 func (s *WhatsAppService) Media(ctx context.Context, id, mediaID string, opts ...option.RequestOption) (*Media, error) {
-	return s.client.download(ctx, whatsAppPath, id, mediaID, opts)
+	return s.client.download(ctx, channel.WhatsAppPath, id, mediaID, opts)
 }
 
 // WhatsAppListParams filters and pages a list of messages. Zero fields are not sent.
@@ -103,7 +104,7 @@ func (p WhatsAppListParams) query() query {
 	return q
 }
 
-var listWhatsApp = request{method: http.MethodGet, path: whatsAppPath}
+var listWhatsApp = request{Method: http.MethodGet, Path: channel.WhatsAppPath}
 
 // List yields every matching message, received ones too, newest first. It ends after
 // an error. The list can lag: an empty one does not prove that nothing was sent.
@@ -113,5 +114,5 @@ func (s *WhatsAppService) List(ctx context.Context, params WhatsAppListParams, o
 
 // ListPage returns one page of what List yields.
 func (s *WhatsAppService) ListPage(ctx context.Context, params WhatsAppListParams, opts ...option.RequestOption) (*Page[WhatsAppMessage], error) {
-	return do[Page[WhatsAppMessage]](ctx, s.client, listWhatsApp.with(params.query()), opts)
+	return page[WhatsAppMessage](ctx, s.client, listWhatsApp, params.query(), opts)
 }

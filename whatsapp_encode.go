@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/settings"
 )
@@ -18,7 +20,7 @@ import (
 // content can be sent on.
 
 func (p *WhatsAppSendParams) request() request {
-	return request{method: http.MethodPost, path: whatsAppPath, encode: func(key string, s *settings.Settings) (RawBody, error) {
+	return request{Method: http.MethodPost, Path: channel.WhatsAppPath, Encode: func(key string, s *settings.Settings) (bridge.Body, error) {
 		w := jsonenc.New(len(p.Text) + 256)
 		w.Object("")
 		writeRequired(w, "to", phone(w, "to", p.To))
@@ -32,7 +34,7 @@ func (p *WhatsAppSendParams) request() request {
 		writeTags(w, p.Tags)
 		w.Map("metadata", p.Metadata)
 		w.End()
-		return jsonBody(w.Bytes())
+		return bridge.JSON(w.Bytes())
 	}}
 }
 

@@ -53,8 +53,6 @@ type WhatsAppMessage struct {
 	ReadAt      time.Time `json:"read_at,omitzero"`
 }
 
-func (m *WhatsAppMessage) genuine([]byte) bool { return m.ID != "" }
-
 // WhatsAppContent is what a message holds. One field is set.
 type WhatsAppContent struct {
 	Text             WhatsAppText          `json:"text,omitzero"`

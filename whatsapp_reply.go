@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
@@ -21,7 +22,7 @@ type WhatsAppMarkReadParams struct {
 
 // MarkRead sends a read receipt for a received message.
 func (s *WhatsAppService) MarkRead(ctx context.Context, id string, params WhatsAppMarkReadParams, opts ...option.RequestOption) error {
-	return s.client.act(ctx, itemRequest(http.MethodPost, whatsAppPath, id, "/read").withObject(func(w *jsonenc.Writer) {
+	return s.client.act(ctx, withObject(itemRequest(http.MethodPost, channel.WhatsAppPath, id, "/read"), func(w *jsonenc.Writer) {
 		w.Bool("typing_indicator", &params.TypingIndicator)
 	}), opts)
 }
@@ -29,19 +30,19 @@ func (s *WhatsAppService) MarkRead(ctx context.Context, id string, params WhatsA
 // React puts one emoji on a received message, in place of any earlier one. The result
 // has its ID and Emoji; ReactionEvents shows what became of it.
 func (s *WhatsAppService) React(ctx context.Context, id, emoji string, opts ...option.RequestOption) (*WhatsAppReactionEvent, error) {
-	return do[WhatsAppReactionEvent](ctx, s.client, itemRequest(http.MethodPut, whatsAppPath, id, "/reaction").withObject(func(w *jsonenc.Writer) {
+	return do[WhatsAppReactionEvent](ctx, s.client, withObject(itemRequest(http.MethodPut, channel.WhatsAppPath, id, "/reaction"), func(w *jsonenc.Writer) {
 		writeRequired(w, "emoji", emoji)
 	}), opts)
 }
 
 // RemoveReaction takes our emoji off a received message.
 func (s *WhatsAppService) RemoveReaction(ctx context.Context, id string, opts ...option.RequestOption) error {
-	return s.client.act(ctx, itemRequest(http.MethodDelete, whatsAppPath, id, "/reaction"), opts)
+	return s.client.act(ctx, itemRequest(http.MethodDelete, channel.WhatsAppPath, id, "/reaction"), opts)
 }
 
 // ReactionEvents yields the reactions to a message and their removals, and ends after an error.
 func (s *WhatsAppService) ReactionEvents(ctx context.Context, id string, opts ...option.RequestOption) iter.Seq2[*WhatsAppReactionEvent, error] {
-	r := itemRequest(http.MethodGet, whatsAppPath, id, "/reaction-events")
+	r := itemRequest(http.MethodGet, channel.WhatsAppPath, id, "/reaction-events")
 	return list[WhatsAppReactionEvent](ctx, s.client, r, pageQuery(wire.MaxPageSize, "", ""), opts)
 }
 
@@ -55,5 +56,3 @@ type WhatsAppReactionEvent struct {
 	Error      WhatsAppError   `json:"error,omitzero"`
 	OccurredAt time.Time       `json:"occurred_at,omitzero"`
 }
-
-func (e *WhatsAppReactionEvent) genuine([]byte) bool { return e.ID != "" }

@@ -7,6 +7,8 @@ import (
 	"iter"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
@@ -19,7 +21,7 @@ func (s *AudiencesService) AddContacts(ctx context.Context, audienceID string, p
 // Create calls POST /v1/audiences.
 func (s *AudiencesService) Create(ctx context.Context, params AudienceCreateParams, opts ...option.RequestOption) (*Audience, error) {
 	r := withBody(newRequest("POST", "/v1/audiences"), params)
-	return do[Audience](ctx, s.client, r, "id", opts)
+	return bridge.Do[Audience](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Delete calls DELETE /v1/audiences/{audience_id}.
@@ -31,31 +33,31 @@ func (s *AudiencesService) Delete(ctx context.Context, audienceID string, opts .
 // Get calls GET /v1/audiences/{audience_id}.
 func (s *AudiencesService) Get(ctx context.Context, audienceID string, opts ...option.RequestOption) (*Audience, error) {
 	r := newRequest("GET", "/v1/audiences/{audience_id}", audienceID)
-	return do[Audience](ctx, s.client, r, "id", opts)
+	return bridge.Do[Audience](ctx, bridge.Open(s.client), r, opts)
 }
 
 // List yields the items of every page of GET /v1/audiences.
 func (s *AudiencesService) List(ctx context.Context, params AudienceListParams, opts ...option.RequestOption) iter.Seq2[*Audience, error] {
 	r := withQuery(newRequest("GET", "/v1/audiences"), params)
-	return list[Audience](ctx, s.client, r, opts)
+	return bridge.List[Audience](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/audiences.
 func (s *AudiencesService) ListPage(ctx context.Context, params AudienceListParams, opts ...option.RequestOption) (*Page[Audience], error) {
 	r := withQuery(newRequest("GET", "/v1/audiences"), params)
-	return do[Page[Audience]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[Audience]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // ListContacts yields the items of every page of GET /v1/audiences/{audience_id}/contacts.
 func (s *AudiencesService) ListContacts(ctx context.Context, audienceID string, params AudienceListContactsParams, opts ...option.RequestOption) iter.Seq2[*AudienceMember, error] {
 	r := withQuery(newRequest("GET", "/v1/audiences/{audience_id}/contacts", audienceID), params)
-	return list[AudienceMember](ctx, s.client, r, opts)
+	return bridge.List[AudienceMember](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListContactsPage returns one page of GET /v1/audiences/{audience_id}/contacts.
 func (s *AudiencesService) ListContactsPage(ctx context.Context, audienceID string, params AudienceListContactsParams, opts ...option.RequestOption) (*Page[AudienceMember], error) {
 	r := withQuery(newRequest("GET", "/v1/audiences/{audience_id}/contacts", audienceID), params)
-	return do[Page[AudienceMember]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[AudienceMember]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // RemoveContact calls DELETE /v1/audiences/{audience_id}/contacts/{contact_id}.
@@ -73,7 +75,7 @@ func (s *AudiencesService) RemoveContacts(ctx context.Context, audienceID string
 // Update calls PATCH /v1/audiences/{audience_id}.
 func (s *AudiencesService) Update(ctx context.Context, audienceID string, params AudienceUpdateParams, opts ...option.RequestOption) (*Audience, error) {
 	r := withBody(newRequest("PATCH", "/v1/audiences/{audience_id}", audienceID), params)
-	return do[Audience](ctx, s.client, r, "id", opts)
+	return bridge.Do[Audience](ctx, bridge.Open(s.client), r, opts)
 }
 
 // AudienceContactsAddParams is a request's body, or a part of one.

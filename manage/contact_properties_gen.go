@@ -7,49 +7,51 @@ import (
 	"iter"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
 // Archive calls POST /v1/contact-properties/{property_id}/archive.
 func (s *ContactPropertiesService) Archive(ctx context.Context, propertyID string, opts ...option.RequestOption) (*ContactProperty, error) {
 	r := newRequest("POST", "/v1/contact-properties/{property_id}/archive", propertyID)
-	return do[ContactProperty](ctx, s.client, r, "id", opts)
+	return bridge.Do[ContactProperty](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Create calls POST /v1/contact-properties.
 func (s *ContactPropertiesService) Create(ctx context.Context, params ContactPropertyCreateParams, opts ...option.RequestOption) (*ContactProperty, error) {
 	r := withBody(newRequest("POST", "/v1/contact-properties"), params)
-	return do[ContactProperty](ctx, s.client, r, "id", opts)
+	return bridge.Do[ContactProperty](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Get calls GET /v1/contact-properties/{property_id}.
 func (s *ContactPropertiesService) Get(ctx context.Context, propertyID string, opts ...option.RequestOption) (*ContactProperty, error) {
 	r := newRequest("GET", "/v1/contact-properties/{property_id}", propertyID)
-	return do[ContactProperty](ctx, s.client, r, "id", opts)
+	return bridge.Do[ContactProperty](ctx, bridge.Open(s.client), r, opts)
 }
 
 // List yields the items of every page of GET /v1/contact-properties.
 func (s *ContactPropertiesService) List(ctx context.Context, params ContactPropertyListParams, opts ...option.RequestOption) iter.Seq2[*ContactProperty, error] {
 	r := withQuery(newRequest("GET", "/v1/contact-properties"), params)
-	return list[ContactProperty](ctx, s.client, r, opts)
+	return bridge.List[ContactProperty](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/contact-properties.
 func (s *ContactPropertiesService) ListPage(ctx context.Context, params ContactPropertyListParams, opts ...option.RequestOption) (*Page[ContactProperty], error) {
 	r := withQuery(newRequest("GET", "/v1/contact-properties"), params)
-	return do[Page[ContactProperty]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[ContactProperty]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Unarchive calls POST /v1/contact-properties/{property_id}/unarchive.
 func (s *ContactPropertiesService) Unarchive(ctx context.Context, propertyID string, opts ...option.RequestOption) (*ContactProperty, error) {
 	r := newRequest("POST", "/v1/contact-properties/{property_id}/unarchive", propertyID)
-	return do[ContactProperty](ctx, s.client, r, "id", opts)
+	return bridge.Do[ContactProperty](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Update calls PATCH /v1/contact-properties/{property_id}.
 func (s *ContactPropertiesService) Update(ctx context.Context, propertyID string, params ContactPropertyUpdateParams, opts ...option.RequestOption) (*ContactProperty, error) {
 	r := withBody(newRequest("PATCH", "/v1/contact-properties/{property_id}", propertyID), params)
-	return do[ContactProperty](ctx, s.client, r, "id", opts)
+	return bridge.Do[ContactProperty](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ContactPropertyType is one of the values below, or one that Bird has added since.

@@ -8,19 +8,21 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
 // Batch calls POST /v1/contacts/batch.
 func (s *ContactsService) Batch(ctx context.Context, params ContactUpsertParams, opts ...option.RequestOption) (*ContactUpsertResult, error) {
 	r := withBody(newRequest("POST", "/v1/contacts/batch"), params)
-	return do[ContactUpsertResult](ctx, s.client, r, "data", opts)
+	return bridge.Do[ContactUpsertResult](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("data")), opts)
 }
 
 // Create calls POST /v1/contacts.
 func (s *ContactsService) Create(ctx context.Context, params ContactCreateParams, opts ...option.RequestOption) (*Contact, error) {
 	r := withBody(newRequest("POST", "/v1/contacts"), params)
-	return do[Contact](ctx, s.client, r, "id", opts)
+	return bridge.Do[Contact](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Delete calls DELETE /v1/contacts/{contact_id}.
@@ -32,37 +34,37 @@ func (s *ContactsService) Delete(ctx context.Context, contactID string, opts ...
 // Get calls GET /v1/contacts/{contact_id}.
 func (s *ContactsService) Get(ctx context.Context, contactID string, opts ...option.RequestOption) (*Contact, error) {
 	r := newRequest("GET", "/v1/contacts/{contact_id}", contactID)
-	return do[Contact](ctx, s.client, r, "id", opts)
+	return bridge.Do[Contact](ctx, bridge.Open(s.client), r, opts)
 }
 
 // List yields the items of every page of GET /v1/contacts.
 func (s *ContactsService) List(ctx context.Context, params ContactListParams, opts ...option.RequestOption) iter.Seq2[*Contact, error] {
 	r := withQuery(newRequest("GET", "/v1/contacts"), params)
-	return list[Contact](ctx, s.client, r, opts)
+	return bridge.List[Contact](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/contacts.
 func (s *ContactsService) ListPage(ctx context.Context, params ContactListParams, opts ...option.RequestOption) (*Page[Contact], error) {
 	r := withQuery(newRequest("GET", "/v1/contacts"), params)
-	return do[Page[Contact]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[Contact]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // List yields the items of every page of GET /v1/contacts/{contact_id}/preferences.
 func (s *ContactPreferencesService) List(ctx context.Context, contactID string, params ContactPreferenceListParams, opts ...option.RequestOption) iter.Seq2[*Preference, error] {
 	r := withQuery(newRequest("GET", "/v1/contacts/{contact_id}/preferences", contactID), params)
-	return list[Preference](ctx, s.client, r, opts)
+	return bridge.List[Preference](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/contacts/{contact_id}/preferences.
 func (s *ContactPreferencesService) ListPage(ctx context.Context, contactID string, params ContactPreferenceListParams, opts ...option.RequestOption) (*Page[Preference], error) {
 	r := withQuery(newRequest("GET", "/v1/contacts/{contact_id}/preferences", contactID), params)
-	return do[Page[Preference]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[Preference]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Update calls PATCH /v1/contacts/{contact_id}.
 func (s *ContactsService) Update(ctx context.Context, contactID string, params ContactUpdateParams, opts ...option.RequestOption) (*Contact, error) {
 	r := withBody(newRequest("PATCH", "/v1/contacts/{contact_id}", contactID), params)
-	return do[Contact](ctx, s.client, r, "id", opts)
+	return bridge.Do[Contact](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ContactCreateParams is a request's body, or a part of one.

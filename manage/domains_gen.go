@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
 // Create calls POST /v1/email/domains.
 func (s *DomainsService) Create(ctx context.Context, params DomainCreateParams, opts ...option.RequestOption) (*Domain, error) {
 	r := withBody(newRequest("POST", "/v1/email/domains"), params)
-	return do[Domain](ctx, s.client, r, "id", opts)
+	return bridge.Do[Domain](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Delete calls DELETE /v1/email/domains/{domain_id}.
@@ -26,31 +28,31 @@ func (s *DomainsService) Delete(ctx context.Context, domainID string, opts ...op
 // Get calls GET /v1/email/domains/{domain_id}.
 func (s *DomainsService) Get(ctx context.Context, domainID string, opts ...option.RequestOption) (*Domain, error) {
 	r := newRequest("GET", "/v1/email/domains/{domain_id}", domainID)
-	return do[Domain](ctx, s.client, r, "id", opts)
+	return bridge.Do[Domain](ctx, bridge.Open(s.client), r, opts)
 }
 
 // List yields the items of every page of GET /v1/email/domains.
 func (s *DomainsService) List(ctx context.Context, params DomainListParams, opts ...option.RequestOption) iter.Seq2[*Domain, error] {
 	r := withQuery(newRequest("GET", "/v1/email/domains"), params)
-	return list[Domain](ctx, s.client, r, opts)
+	return bridge.List[Domain](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/email/domains.
 func (s *DomainsService) ListPage(ctx context.Context, params DomainListParams, opts ...option.RequestOption) (*Page[Domain], error) {
 	r := withQuery(newRequest("GET", "/v1/email/domains"), params)
-	return do[Page[Domain]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[Domain]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Update calls PATCH /v1/email/domains/{domain_id}.
 func (s *DomainsService) Update(ctx context.Context, domainID string, params DomainUpdateParams, opts ...option.RequestOption) (*Domain, error) {
 	r := withBody(newRequest("PATCH", "/v1/email/domains/{domain_id}", domainID), params)
-	return do[Domain](ctx, s.client, r, "id", opts)
+	return bridge.Do[Domain](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Verify calls POST /v1/email/domains/{domain_id}/verify.
 func (s *DomainsService) Verify(ctx context.Context, domainID string, opts ...option.RequestOption) (*Domain, error) {
 	r := newRequest("POST", "/v1/email/domains/{domain_id}/verify", domainID)
-	return do[Domain](ctx, s.client, r, "id", opts)
+	return bridge.Do[Domain](ctx, bridge.Open(s.client), r, opts)
 }
 
 // DomainDKIMConfigMode is one of the values below, or one that Bird has added since.

@@ -8,25 +8,27 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
 // List yields the items of every page of GET /v1/email/templates/{template_ref}/broadcasts.
 func (s *EmailTemplateBroadcastsService) List(ctx context.Context, templateRef string, params EmailTemplateBroadcastListParams, opts ...option.RequestOption) iter.Seq2[*EmailTemplateBroadcastSummary, error] {
 	r := withQuery(newRequest("GET", "/v1/email/templates/{template_ref}/broadcasts", templateRef), params)
-	return list[EmailTemplateBroadcastSummary](ctx, s.client, r, opts)
+	return bridge.List[EmailTemplateBroadcastSummary](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/email/templates/{template_ref}/broadcasts.
 func (s *EmailTemplateBroadcastsService) ListPage(ctx context.Context, templateRef string, params EmailTemplateBroadcastListParams, opts ...option.RequestOption) (*Page[EmailTemplateBroadcastSummary], error) {
 	r := withQuery(newRequest("GET", "/v1/email/templates/{template_ref}/broadcasts", templateRef), params)
-	return do[Page[EmailTemplateBroadcastSummary]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[EmailTemplateBroadcastSummary]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Create calls POST /v1/email/templates.
 func (s *EmailTemplatesService) Create(ctx context.Context, params EmailTemplateCreateParams, opts ...option.RequestOption) (*EmailTemplate, error) {
 	r := withBody(newRequest("POST", "/v1/email/templates"), params)
-	return do[EmailTemplate](ctx, s.client, r, "id", opts)
+	return bridge.Do[EmailTemplate](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Delete calls DELETE /v1/email/templates/{template_ref}.
@@ -38,37 +40,37 @@ func (s *EmailTemplatesService) Delete(ctx context.Context, templateRef string, 
 // Duplicate calls POST /v1/email/templates/{template_ref}/duplicate.
 func (s *EmailTemplatesService) Duplicate(ctx context.Context, templateRef string, params EmailTemplateDuplicateParams, opts ...option.RequestOption) (*EmailTemplate, error) {
 	r := withBody(newRequest("POST", "/v1/email/templates/{template_ref}/duplicate", templateRef), params)
-	return do[EmailTemplate](ctx, s.client, r, "id", opts)
+	return bridge.Do[EmailTemplate](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Get calls GET /v1/email/templates/{template_ref}.
 func (s *EmailTemplatesService) Get(ctx context.Context, templateRef string, opts ...option.RequestOption) (*EmailTemplate, error) {
 	r := newRequest("GET", "/v1/email/templates/{template_ref}", templateRef)
-	return do[EmailTemplate](ctx, s.client, r, "id", opts)
+	return bridge.Do[EmailTemplate](ctx, bridge.Open(s.client), r, opts)
 }
 
 // List yields the items of every page of GET /v1/email/templates.
 func (s *EmailTemplatesService) List(ctx context.Context, params EmailTemplateListParams, opts ...option.RequestOption) iter.Seq2[*EmailTemplateSummary, error] {
 	r := withQuery(newRequest("GET", "/v1/email/templates"), params)
-	return list[EmailTemplateSummary](ctx, s.client, r, opts)
+	return bridge.List[EmailTemplateSummary](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/email/templates.
 func (s *EmailTemplatesService) ListPage(ctx context.Context, params EmailTemplateListParams, opts ...option.RequestOption) (*Page[EmailTemplateSummary], error) {
 	r := withQuery(newRequest("GET", "/v1/email/templates"), params)
-	return do[Page[EmailTemplateSummary]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[EmailTemplateSummary]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Preview calls POST /v1/email/templates/{template_ref}/preview.
 func (s *EmailTemplatesService) Preview(ctx context.Context, templateRef string, params EmailTemplatePreviewParams, opts ...option.RequestOption) (*EmailTemplatePreview, error) {
 	r := withBody(newRequest("POST", "/v1/email/templates/{template_ref}/preview", templateRef), params)
-	return do[EmailTemplatePreview](ctx, s.client, r, "subject", opts)
+	return bridge.Do[EmailTemplatePreview](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("subject")), opts)
 }
 
 // Update calls PATCH /v1/email/templates/{template_ref}.
 func (s *EmailTemplatesService) Update(ctx context.Context, templateRef string, params EmailTemplateUpdateParams, opts ...option.RequestOption) (*EmailTemplate, error) {
 	r := withBody(newRequest("PATCH", "/v1/email/templates/{template_ref}", templateRef), params)
-	return do[EmailTemplate](ctx, s.client, r, "id", opts)
+	return bridge.Do[EmailTemplate](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Delete calls DELETE /v1/email/templates/{template_ref}/versions/{version_id}.
@@ -80,7 +82,7 @@ func (s *EmailTemplateVersionsService) Delete(ctx context.Context, templateRef s
 // Get calls GET /v1/email/templates/{template_ref}/versions/{version_id}.
 func (s *EmailTemplateVersionsService) Get(ctx context.Context, templateRef string, versionID string, opts ...option.RequestOption) (*EmailTemplateVersion, error) {
 	r := newRequest("GET", "/v1/email/templates/{template_ref}/versions/{version_id}", templateRef, versionID)
-	return do[EmailTemplateVersion](ctx, s.client, r, "id", opts)
+	return bridge.Do[EmailTemplateVersion](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Delete calls DELETE /v1/email/templates/{template_ref}/versions/{version_id}/languages/{language}.
@@ -92,49 +94,49 @@ func (s *EmailTemplateVersionLanguagesService) Delete(ctx context.Context, templ
 // Get calls GET /v1/email/templates/{template_ref}/versions/{version_id}/languages/{language}.
 func (s *EmailTemplateVersionLanguagesService) Get(ctx context.Context, templateRef string, versionID string, language string, params EmailTemplateVersionLanguageGetParams, opts ...option.RequestOption) (*EmailTemplateLanguage, error) {
 	r := withQuery(newRequest("GET", "/v1/email/templates/{template_ref}/versions/{version_id}/languages/{language}", templateRef, versionID, language), params)
-	return do[EmailTemplateLanguage](ctx, s.client, r, "language", opts)
+	return bridge.Do[EmailTemplateLanguage](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("language")), opts)
 }
 
 // List calls GET /v1/email/templates/{template_ref}/versions/{version_id}/languages.
 func (s *EmailTemplateVersionLanguagesService) List(ctx context.Context, templateRef string, versionID string, opts ...option.RequestOption) (*EmailTemplateLanguageList, error) {
 	r := newRequest("GET", "/v1/email/templates/{template_ref}/versions/{version_id}/languages", templateRef, versionID)
-	return do[EmailTemplateLanguageList](ctx, s.client, r, "data", opts)
+	return bridge.Do[EmailTemplateLanguageList](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("data")), opts)
 }
 
 // Set calls PUT /v1/email/templates/{template_ref}/versions/{version_id}/languages/{language}.
 func (s *EmailTemplateVersionLanguagesService) Set(ctx context.Context, templateRef string, versionID string, language string, params EmailTemplateLanguageUpsertParams, opts ...option.RequestOption) (*EmailTemplateLanguageSaved, error) {
 	r := withBody(newRequest("PUT", "/v1/email/templates/{template_ref}/versions/{version_id}/languages/{language}", templateRef, versionID, language), params)
-	return do[EmailTemplateLanguageSaved](ctx, s.client, r, "language", opts)
+	return bridge.Do[EmailTemplateLanguageSaved](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("language")), opts)
 }
 
 // Update calls PATCH /v1/email/templates/{template_ref}/versions/{version_id}/languages/{language}.
 func (s *EmailTemplateVersionLanguagesService) Update(ctx context.Context, templateRef string, versionID string, language string, params EmailTemplateLanguageUpdateParams, opts ...option.RequestOption) (*EmailTemplateLanguageSaved, error) {
 	r := withBody(newRequest("PATCH", "/v1/email/templates/{template_ref}/versions/{version_id}/languages/{language}", templateRef, versionID, language), params)
-	return do[EmailTemplateLanguageSaved](ctx, s.client, r, "language", opts)
+	return bridge.Do[EmailTemplateLanguageSaved](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("language")), opts)
 }
 
 // List yields the items of every page of GET /v1/email/templates/{template_ref}/versions.
 func (s *EmailTemplateVersionsService) List(ctx context.Context, templateRef string, params EmailTemplateVersionListParams, opts ...option.RequestOption) iter.Seq2[*EmailTemplateVersionSummary, error] {
 	r := withQuery(newRequest("GET", "/v1/email/templates/{template_ref}/versions", templateRef), params)
-	return list[EmailTemplateVersionSummary](ctx, s.client, r, opts)
+	return bridge.List[EmailTemplateVersionSummary](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/email/templates/{template_ref}/versions.
 func (s *EmailTemplateVersionsService) ListPage(ctx context.Context, templateRef string, params EmailTemplateVersionListParams, opts ...option.RequestOption) (*Page[EmailTemplateVersionSummary], error) {
 	r := withQuery(newRequest("GET", "/v1/email/templates/{template_ref}/versions", templateRef), params)
-	return do[Page[EmailTemplateVersionSummary]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[EmailTemplateVersionSummary]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Rollback calls POST /v1/email/templates/{template_ref}/versions/{version_id}/rollback.
 func (s *EmailTemplateVersionsService) Rollback(ctx context.Context, templateRef string, versionID string, params EmailTemplateRollbackParams, opts ...option.RequestOption) (*EmailTemplate, error) {
 	r := withBody(newRequest("POST", "/v1/email/templates/{template_ref}/versions/{version_id}/rollback", templateRef, versionID), params)
-	return do[EmailTemplate](ctx, s.client, r, "id", opts)
+	return bridge.Do[EmailTemplate](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Submit calls POST /v1/email/templates/{template_ref}/versions/{version_id}/submit.
 func (s *EmailTemplateVersionsService) Submit(ctx context.Context, templateRef string, versionID string, params EmailTemplateSubmitParams, opts ...option.RequestOption) (*EmailTemplateSubmitResult, error) {
 	r := withBody(newRequest("POST", "/v1/email/templates/{template_ref}/versions/{version_id}/submit", templateRef, versionID), params)
-	return do[EmailTemplateSubmitResult](ctx, s.client, r, "valid", opts)
+	return bridge.Do[EmailTemplateSubmitResult](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("valid")), opts)
 }
 
 // EmailTemplateBroadcastListParams is the query of GET /v1/email/templates/{template_ref}/broadcasts.

@@ -6,9 +6,6 @@ import (
 	"reflect"
 	"strings"
 	"time"
-	"unicode/utf8"
-
-	"github.com/oncebird/bird/internal/jsonenc"
 )
 
 // encoder turns parameters into plain JSON values. Their members are then written in
@@ -64,7 +61,7 @@ func (e *encoder) plain(v reflect.Value) any {
 }
 
 // queryOf returns the fields of params that are set, under the names in their tags.
-func queryOf[P any](params P) (url.Values, error) {
+func queryOf[P any](params P) url.Values {
 	q, v := url.Values{}, reflect.ValueOf(params)
 	for i := range v.NumField() {
 		name, field := v.Type().Field(i).Tag.Get("query"), v.Field(i)
@@ -80,9 +77,6 @@ func queryOf[P any](params P) (url.Values, error) {
 		default:
 			q.Set(name, fmt.Sprint(field))
 		}
-		if !utf8.ValidString(strings.Join(q[name], " ")) {
-			return q, fmt.Errorf("%s: %w", name, jsonenc.ErrNotUTF8)
-		}
 	}
-	return q, nil
+	return q
 }

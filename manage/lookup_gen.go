@@ -6,19 +6,21 @@ import (
 	"context"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
 // Email calls POST /v1/lookup/email.
 func (s *LookupService) Email(ctx context.Context, params EmailLookupParams, opts ...option.RequestOption) (*EmailLookup, error) {
 	r := withBody(newRequest("POST", "/v1/lookup/email"), params)
-	return do[EmailLookup](ctx, s.client, r, "email", opts)
+	return bridge.Do[EmailLookup](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("email")), opts)
 }
 
 // PhoneNumber calls POST /v1/lookup/phone-number.
 func (s *LookupService) PhoneNumber(ctx context.Context, params PhoneNumberLookupParams, opts ...option.RequestOption) (*PhoneNumberLookup, error) {
 	r := withBody(newRequest("POST", "/v1/lookup/phone-number"), params)
-	return do[PhoneNumberLookup](ctx, s.client, r, "phone_number", opts)
+	return bridge.Do[PhoneNumberLookup](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("phone_number")), opts)
 }
 
 // EmailLookupParams is a request's body, or a part of one.

@@ -7,37 +7,39 @@ import (
 	"iter"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
 // Create calls POST /v1/preferences.
 func (s *PreferencesService) Create(ctx context.Context, params PreferenceIndividualCreateParams, opts ...option.RequestOption) (*PreferenceWriteResult, error) {
 	r := withBody(newRequest("POST", "/v1/preferences"), params)
-	return do[PreferenceWriteResult](ctx, s.client, r, "applied", opts)
+	return bridge.Do[PreferenceWriteResult](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("applied")), opts)
 }
 
 // Delete calls DELETE /v1/preferences/{preference_id}.
 func (s *PreferencesService) Delete(ctx context.Context, preferenceID string, opts ...option.RequestOption) (*PreferenceWriteResult, error) {
 	r := newRequest("DELETE", "/v1/preferences/{preference_id}", preferenceID)
-	return do[PreferenceWriteResult](ctx, s.client, r, "applied", opts)
+	return bridge.Do[PreferenceWriteResult](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("applied")), opts)
 }
 
 // Get calls GET /v1/preferences/{preference_id}.
 func (s *PreferencesService) Get(ctx context.Context, preferenceID string, opts ...option.RequestOption) (*Preference, error) {
 	r := newRequest("GET", "/v1/preferences/{preference_id}", preferenceID)
-	return do[Preference](ctx, s.client, r, "id", opts)
+	return bridge.Do[Preference](ctx, bridge.Open(s.client), r, opts)
 }
 
 // List yields the items of every page of GET /v1/preferences.
 func (s *PreferencesService) List(ctx context.Context, params PreferenceListParams, opts ...option.RequestOption) iter.Seq2[*Preference, error] {
 	r := withQuery(newRequest("GET", "/v1/preferences"), params)
-	return list[Preference](ctx, s.client, r, opts)
+	return bridge.List[Preference](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/preferences.
 func (s *PreferencesService) ListPage(ctx context.Context, params PreferenceListParams, opts ...option.RequestOption) (*Page[Preference], error) {
 	r := withQuery(newRequest("GET", "/v1/preferences"), params)
-	return do[Page[Preference]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[Preference]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // PreferenceChannel is one of the values below, or one that Bird has added since.

@@ -1,22 +1,18 @@
 package manage
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"iter"
 	"net/http"
-	"net/url"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/apipath"
-	"github.com/oncebird/bird/internal/jsondec"
-	"github.com/oncebird/bird/internal/paging"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
@@ -30,107 +26,63 @@ type Page[T any] struct {
 }
 
 // request is what a method wants sent.
-type request struct {
-	method, path string
-	query        url.Values
-	body         any
-	secrets      []string
-	// err is a fault in the method's arguments.
-	err error
-}
+type request = bridge.Request
 
 // newRequest puts each value in the place of a {name} of the route.
 func newRequest(method, route string, values ...string) request {
-	r := request{method: method}
+	r := request{Method: method, Conceal: concealing(nil)}
 	for segment := range strings.SplitSeq(route[1:], "/") {
 		if !strings.HasPrefix(segment, "{") {
-			r.path += "/" + segment
+			r.Path += "/" + segment
 			continue
 		}
-		path, err := apipath.Item(r.path, values[0])
+		path, err := apipath.Item(r.Path, values[0])
 		if err != nil {
-			r.err = fmt.Errorf("%s: %w", strings.Trim(segment, "{}"), err)
+			r.Err = fmt.Errorf("%s: %w", strings.Trim(segment, "{}"), err)
 			break
 		}
-		r.path, values = path, values[1:]
+		r.Path, values = path, values[1:]
 	}
-	return r
-}
-
-func withBody[P any](r request, params P) request {
-	e := encoder{sending: true}
-	r.body = e.plain(reflect.ValueOf(params))
-	r.secrets = e.secrets
-	return r
-}
-
-func withQuery[P any](r request, params P) request {
-	query, err := queryOf(params)
-	r.query, r.err = query, cmp.Or(r.err, err)
 	return r
 }
 
 var signingSecret = regexp.MustCompile(`whsec_[^"\s]*`)
 
-// conceal takes the secrets out of an answer that an error will quote.
-func (r request) conceal(answer string) string {
-	for _, secret := range r.secrets {
-		if secret != "" {
-			answer = redact.Word(answer, secret)
+// concealing returns what takes a request's secrets, and any signing secret, out of a text.
+func concealing(secrets []string) func(string) string {
+	return func(text string) string {
+		for _, secret := range secrets {
+			if secret != "" {
+				text = redact.Word(text, secret)
+			}
 		}
+		return signingSecret.ReplaceAllString(text, hidden)
 	}
-	return signingSecret.ReplaceAllString(answer, hidden)
 }
 
-// send takes the client's road. A 2xx counts only if expect knows it for Bird's.
-func (r request) send(ctx context.Context, client *bird.Client, expect func(bird.Response) bool, opts []option.RequestOption) ([]byte, error) {
-	path := r.path
-	if len(r.query) > 0 {
-		path += "?" + r.query.Encode()
+func withBody[P any](r request, params P) request {
+	e := encoder{sending: true}
+	body := e.plain(reflect.ValueOf(params))
+	r.Encode = func(string, *settings.Settings) (bridge.Body, error) {
+		return bridge.JSON(jsonenc.Marshal("body", body))
 	}
-	var answer bird.RawBody
-	err := client.Do(ctx, r.method, path, r.body, &answer, append(slices.Clip(opts), func(s *settings.Settings) error {
-		s.Expect, s.Conceal = expect, r.conceal
-		return r.err // so that it gets an outcome, as any other invalid call does
-	})...)
-	return answer.Data, err
+	r.Conceal = concealing(e.secrets)
+	return r
 }
 
-// do returns the answer to r. mark is a member that Bird's answer always has.
-func do[T any](ctx context.Context, client *bird.Client, r request, mark string, opts []option.RequestOption) (*T, error) {
-	body, err := r.send(ctx, client, func(answer bird.Response) bool {
-		var members map[string]json.RawMessage
-		if json.Unmarshal(answer.Body, &members) != nil {
-			return false
-		}
-		var id string
-		return members[mark] != nil && (mark != "id" || json.Unmarshal(members[mark], &id) == nil && id != "")
-	}, opts)
-	if err != nil {
-		return nil, err
-	}
-	result := new(T)
-	jsondec.Lenient(body, result)
-	return result, nil
+func withQuery[P any](r request, params P) request {
+	r.Query = queryOf(params)
+	return r
 }
 
-// act is do for a mutation that has no result.
+// expecting names Bird's answer, where that is not an item with an id.
+func expecting(r request, answer channel.Shape) request {
+	r.Expect = answer
+	return r
+}
+
+// act makes a mutation that has no result.
 func act(ctx context.Context, client *bird.Client, r request, opts []option.RequestOption) error {
-	_, err := r.send(ctx, client, func(answer bird.Response) bool {
-		return answer.Status == http.StatusNoContent || answer.Status == http.StatusAccepted
-	}, opts)
+	_, err := bridge.Open(client).Call(ctx, expecting(r, channel.Status(http.StatusNoContent, http.StatusAccepted)), opts)
 	return err
-}
-
-func list[T any](ctx context.Context, client *bird.Client, r request, opts []option.RequestOption) iter.Seq2[*T, error] {
-	fetch := func(query url.Values) (paging.Page[T], error) {
-		next := r
-		next.query = query
-		page, err := do[Page[T]](ctx, client, next, "data", opts)
-		if err != nil {
-			return paging.Page[T]{}, err
-		}
-		return paging.Page[T]{Items: page.Data, Next: page.NextCursor, Previous: page.PrevCursor}, nil
-	}
-	return paging.Walk(r.query, fetch, func(err error) error { return fmt.Errorf("bird: %s %s: %w", r.method, r.path, err) })
 }

@@ -7,31 +7,33 @@ import (
 	"iter"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
 // Add calls POST /v1/sms/suppressions.
 func (s *SMSSuppressionsService) Add(ctx context.Context, params SMSSuppressionCreateParams, opts ...option.RequestOption) (*SMSSuppression, error) {
 	r := withBody(newRequest("POST", "/v1/sms/suppressions"), params)
-	return do[SMSSuppression](ctx, s.client, r, "id", opts)
+	return bridge.Do[SMSSuppression](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Get calls GET /v1/sms/suppressions/{suppression_id}.
 func (s *SMSSuppressionsService) Get(ctx context.Context, suppressionID string, opts ...option.RequestOption) (*SMSSuppression, error) {
 	r := newRequest("GET", "/v1/sms/suppressions/{suppression_id}", suppressionID)
-	return do[SMSSuppression](ctx, s.client, r, "id", opts)
+	return bridge.Do[SMSSuppression](ctx, bridge.Open(s.client), r, opts)
 }
 
 // List yields the items of every page of GET /v1/sms/suppressions.
 func (s *SMSSuppressionsService) List(ctx context.Context, params SMSSuppressionListParams, opts ...option.RequestOption) iter.Seq2[*SMSSuppression, error] {
 	r := withQuery(newRequest("GET", "/v1/sms/suppressions"), params)
-	return list[SMSSuppression](ctx, s.client, r, opts)
+	return bridge.List[SMSSuppression](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/sms/suppressions.
 func (s *SMSSuppressionsService) ListPage(ctx context.Context, params SMSSuppressionListParams, opts ...option.RequestOption) (*Page[SMSSuppression], error) {
 	r := withQuery(newRequest("GET", "/v1/sms/suppressions"), params)
-	return do[Page[SMSSuppression]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[SMSSuppression]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Remove calls DELETE /v1/sms/suppressions/{suppression_id}.

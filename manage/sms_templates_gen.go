@@ -7,55 +7,57 @@ import (
 	"iter"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
 // Get calls GET /v1/sms/templates/{template_ref}.
 func (s *SMSTemplatesService) Get(ctx context.Context, templateRef string, opts ...option.RequestOption) (*SMSTemplate, error) {
 	r := newRequest("GET", "/v1/sms/templates/{template_ref}", templateRef)
-	return do[SMSTemplate](ctx, s.client, r, "id", opts)
+	return bridge.Do[SMSTemplate](ctx, bridge.Open(s.client), r, opts)
 }
 
 // List yields the items of every page of GET /v1/sms/templates.
 func (s *SMSTemplatesService) List(ctx context.Context, params SMSTemplateListParams, opts ...option.RequestOption) iter.Seq2[*SMSTemplateSummary, error] {
 	r := withQuery(newRequest("GET", "/v1/sms/templates"), params)
-	return list[SMSTemplateSummary](ctx, s.client, r, opts)
+	return bridge.List[SMSTemplateSummary](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/sms/templates.
 func (s *SMSTemplatesService) ListPage(ctx context.Context, params SMSTemplateListParams, opts ...option.RequestOption) (*Page[SMSTemplateSummary], error) {
 	r := withQuery(newRequest("GET", "/v1/sms/templates"), params)
-	return do[Page[SMSTemplateSummary]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[SMSTemplateSummary]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Get calls GET /v1/sms/templates/{template_ref}/versions/{version_id}.
 func (s *SMSTemplateVersionsService) Get(ctx context.Context, templateRef string, versionID string, opts ...option.RequestOption) (*SMSTemplateVersion, error) {
 	r := newRequest("GET", "/v1/sms/templates/{template_ref}/versions/{version_id}", templateRef, versionID)
-	return do[SMSTemplateVersion](ctx, s.client, r, "id", opts)
+	return bridge.Do[SMSTemplateVersion](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Get calls GET /v1/sms/templates/{template_ref}/versions/{version_id}/languages/{language}.
 func (s *SMSTemplateVersionLanguagesService) Get(ctx context.Context, templateRef string, versionID string, language string, opts ...option.RequestOption) (*SMSTemplateLanguage, error) {
 	r := newRequest("GET", "/v1/sms/templates/{template_ref}/versions/{version_id}/languages/{language}", templateRef, versionID, language)
-	return do[SMSTemplateLanguage](ctx, s.client, r, "language", opts)
+	return bridge.Do[SMSTemplateLanguage](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("language")), opts)
 }
 
 // List calls GET /v1/sms/templates/{template_ref}/versions/{version_id}/languages.
 func (s *SMSTemplateVersionLanguagesService) List(ctx context.Context, templateRef string, versionID string, opts ...option.RequestOption) (*SMSTemplateLanguageList, error) {
 	r := newRequest("GET", "/v1/sms/templates/{template_ref}/versions/{version_id}/languages", templateRef, versionID)
-	return do[SMSTemplateLanguageList](ctx, s.client, r, "data", opts)
+	return bridge.Do[SMSTemplateLanguageList](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("data")), opts)
 }
 
 // List yields the items of every page of GET /v1/sms/templates/{template_ref}/versions.
 func (s *SMSTemplateVersionsService) List(ctx context.Context, templateRef string, params SMSTemplateVersionListParams, opts ...option.RequestOption) iter.Seq2[*SMSTemplateVersionSummary, error] {
 	r := withQuery(newRequest("GET", "/v1/sms/templates/{template_ref}/versions", templateRef), params)
-	return list[SMSTemplateVersionSummary](ctx, s.client, r, opts)
+	return bridge.List[SMSTemplateVersionSummary](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/sms/templates/{template_ref}/versions.
 func (s *SMSTemplateVersionsService) ListPage(ctx context.Context, templateRef string, params SMSTemplateVersionListParams, opts ...option.RequestOption) (*Page[SMSTemplateVersionSummary], error) {
 	r := withQuery(newRequest("GET", "/v1/sms/templates/{template_ref}/versions", templateRef), params)
-	return do[Page[SMSTemplateVersionSummary]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[SMSTemplateVersionSummary]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // SMSTemplateCategory is one of the values below, or one that Bird has added since.

@@ -7,31 +7,33 @@ import (
 	"iter"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
 // Add calls POST /v1/email/suppressions.
 func (s *SuppressionsService) Add(ctx context.Context, params SuppressionCreateParams, opts ...option.RequestOption) (*Suppression, error) {
 	r := withBody(newRequest("POST", "/v1/email/suppressions"), params)
-	return do[Suppression](ctx, s.client, r, "id", opts)
+	return bridge.Do[Suppression](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Get calls GET /v1/email/suppressions/{suppression_id}.
 func (s *SuppressionsService) Get(ctx context.Context, suppressionID string, opts ...option.RequestOption) (*Suppression, error) {
 	r := newRequest("GET", "/v1/email/suppressions/{suppression_id}", suppressionID)
-	return do[Suppression](ctx, s.client, r, "id", opts)
+	return bridge.Do[Suppression](ctx, bridge.Open(s.client), r, opts)
 }
 
 // List yields the items of every page of GET /v1/email/suppressions.
 func (s *SuppressionsService) List(ctx context.Context, params SuppressionListParams, opts ...option.RequestOption) iter.Seq2[*Suppression, error] {
 	r := withQuery(newRequest("GET", "/v1/email/suppressions"), params)
-	return list[Suppression](ctx, s.client, r, opts)
+	return bridge.List[Suppression](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/email/suppressions.
 func (s *SuppressionsService) ListPage(ctx context.Context, params SuppressionListParams, opts ...option.RequestOption) (*Page[Suppression], error) {
 	r := withQuery(newRequest("GET", "/v1/email/suppressions"), params)
-	return do[Page[Suppression]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[Suppression]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Remove calls DELETE /v1/email/suppressions/{suppression_id}.

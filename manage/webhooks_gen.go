@@ -9,25 +9,27 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
 // Attempts yields the items of every page of GET /v1/webhooks/{webhook_id}/attempts.
 func (s *WebhooksService) Attempts(ctx context.Context, webhookID string, params WebhookAttemptsParams, opts ...option.RequestOption) iter.Seq2[*WebhookAttempt, error] {
 	r := withQuery(newRequest("GET", "/v1/webhooks/{webhook_id}/attempts", webhookID), params)
-	return list[WebhookAttempt](ctx, s.client, r, opts)
+	return bridge.List[WebhookAttempt](ctx, bridge.Open(s.client), r, opts)
 }
 
 // AttemptsPage returns one page of GET /v1/webhooks/{webhook_id}/attempts.
 func (s *WebhooksService) AttemptsPage(ctx context.Context, webhookID string, params WebhookAttemptsParams, opts ...option.RequestOption) (*Page[WebhookAttempt], error) {
 	r := withQuery(newRequest("GET", "/v1/webhooks/{webhook_id}/attempts", webhookID), params)
-	return do[Page[WebhookAttempt]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[WebhookAttempt]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Create calls POST /v1/webhooks.
 func (s *WebhooksService) Create(ctx context.Context, params WebhookEndpointCreateParams, opts ...option.RequestOption) (*WebhookEndpointCreated, error) {
 	r := withBody(newRequest("POST", "/v1/webhooks"), params)
-	return do[WebhookEndpointCreated](ctx, s.client, r, "id", opts)
+	return bridge.Do[WebhookEndpointCreated](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Delete calls DELETE /v1/webhooks/{webhook_id}.
@@ -39,19 +41,19 @@ func (s *WebhooksService) Delete(ctx context.Context, webhookID string, opts ...
 // Get calls GET /v1/webhooks/{webhook_id}.
 func (s *WebhooksService) Get(ctx context.Context, webhookID string, opts ...option.RequestOption) (*WebhookEndpoint, error) {
 	r := newRequest("GET", "/v1/webhooks/{webhook_id}", webhookID)
-	return do[WebhookEndpoint](ctx, s.client, r, "id", opts)
+	return bridge.Do[WebhookEndpoint](ctx, bridge.Open(s.client), r, opts)
 }
 
 // List yields the items of every page of GET /v1/webhooks.
 func (s *WebhooksService) List(ctx context.Context, params WebhookListParams, opts ...option.RequestOption) iter.Seq2[*WebhookEndpoint, error] {
 	r := withQuery(newRequest("GET", "/v1/webhooks"), params)
-	return list[WebhookEndpoint](ctx, s.client, r, opts)
+	return bridge.List[WebhookEndpoint](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/webhooks.
 func (s *WebhooksService) ListPage(ctx context.Context, params WebhookListParams, opts ...option.RequestOption) (*Page[WebhookEndpoint], error) {
 	r := withQuery(newRequest("GET", "/v1/webhooks"), params)
-	return do[Page[WebhookEndpoint]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[WebhookEndpoint]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Replay calls POST /v1/webhooks/{webhook_id}/replay.
@@ -63,19 +65,19 @@ func (s *WebhooksService) Replay(ctx context.Context, webhookID string, params W
 // RotateSecret calls POST /v1/webhooks/{webhook_id}/rotate-secret.
 func (s *WebhooksService) RotateSecret(ctx context.Context, webhookID string, opts ...option.RequestOption) (*WebhookRotateSecretResponse, error) {
 	r := newRequest("POST", "/v1/webhooks/{webhook_id}/rotate-secret", webhookID)
-	return do[WebhookRotateSecretResponse](ctx, s.client, r, "secret", opts)
+	return bridge.Do[WebhookRotateSecretResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("secret")), opts)
 }
 
 // Test calls POST /v1/webhooks/{webhook_id}/test.
 func (s *WebhooksService) Test(ctx context.Context, webhookID string, params WebhookTestParams, opts ...option.RequestOption) (*WebhookTestResponse, error) {
 	r := withBody(newRequest("POST", "/v1/webhooks/{webhook_id}/test", webhookID), params)
-	return do[WebhookTestResponse](ctx, s.client, r, "status", opts)
+	return bridge.Do[WebhookTestResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("status")), opts)
 }
 
 // Update calls PATCH /v1/webhooks/{webhook_id}.
 func (s *WebhooksService) Update(ctx context.Context, webhookID string, params WebhookEndpointUpdateParams, opts ...option.RequestOption) (*WebhookEndpoint, error) {
 	r := withBody(newRequest("PATCH", "/v1/webhooks/{webhook_id}", webhookID), params)
-	return do[WebhookEndpoint](ctx, s.client, r, "id", opts)
+	return bridge.Do[WebhookEndpoint](ctx, bridge.Open(s.client), r, opts)
 }
 
 // WebhookAttemptsParams is the query of GET /v1/webhooks/{webhook_id}/attempts.

@@ -8,55 +8,57 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
 // Get calls GET /v1/whatsapp/templates/{template_ref}.
 func (s *WhatsAppTemplatesService) Get(ctx context.Context, templateRef string, opts ...option.RequestOption) (*WhatsAppTemplate, error) {
 	r := newRequest("GET", "/v1/whatsapp/templates/{template_ref}", templateRef)
-	return do[WhatsAppTemplate](ctx, s.client, r, "id", opts)
+	return bridge.Do[WhatsAppTemplate](ctx, bridge.Open(s.client), r, opts)
 }
 
 // List yields the items of every page of GET /v1/whatsapp/templates.
 func (s *WhatsAppTemplatesService) List(ctx context.Context, params WhatsAppTemplateListParams, opts ...option.RequestOption) iter.Seq2[*WhatsAppTemplate, error] {
 	r := withQuery(newRequest("GET", "/v1/whatsapp/templates"), params)
-	return list[WhatsAppTemplate](ctx, s.client, r, opts)
+	return bridge.List[WhatsAppTemplate](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/whatsapp/templates.
 func (s *WhatsAppTemplatesService) ListPage(ctx context.Context, params WhatsAppTemplateListParams, opts ...option.RequestOption) (*Page[WhatsAppTemplate], error) {
 	r := withQuery(newRequest("GET", "/v1/whatsapp/templates"), params)
-	return do[Page[WhatsAppTemplate]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[WhatsAppTemplate]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Get calls GET /v1/whatsapp/templates/{template_ref}/versions/{version_id}.
 func (s *WhatsAppTemplateVersionsService) Get(ctx context.Context, templateRef string, versionID string, opts ...option.RequestOption) (*WhatsAppTemplateVersion, error) {
 	r := newRequest("GET", "/v1/whatsapp/templates/{template_ref}/versions/{version_id}", templateRef, versionID)
-	return do[WhatsAppTemplateVersion](ctx, s.client, r, "id", opts)
+	return bridge.Do[WhatsAppTemplateVersion](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Get calls GET /v1/whatsapp/templates/{template_ref}/versions/{version_id}/languages/{language}.
 func (s *WhatsAppTemplateVersionLanguagesService) Get(ctx context.Context, templateRef string, versionID string, language string, opts ...option.RequestOption) (*WhatsAppTemplateLanguage, error) {
 	r := newRequest("GET", "/v1/whatsapp/templates/{template_ref}/versions/{version_id}/languages/{language}", templateRef, versionID, language)
-	return do[WhatsAppTemplateLanguage](ctx, s.client, r, "language", opts)
+	return bridge.Do[WhatsAppTemplateLanguage](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("language")), opts)
 }
 
 // List calls GET /v1/whatsapp/templates/{template_ref}/versions/{version_id}/languages.
 func (s *WhatsAppTemplateVersionLanguagesService) List(ctx context.Context, templateRef string, versionID string, opts ...option.RequestOption) (*WhatsAppTemplateLanguageList, error) {
 	r := newRequest("GET", "/v1/whatsapp/templates/{template_ref}/versions/{version_id}/languages", templateRef, versionID)
-	return do[WhatsAppTemplateLanguageList](ctx, s.client, r, "data", opts)
+	return bridge.Do[WhatsAppTemplateLanguageList](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("data")), opts)
 }
 
 // List yields the items of every page of GET /v1/whatsapp/templates/{template_ref}/versions.
 func (s *WhatsAppTemplateVersionsService) List(ctx context.Context, templateRef string, params WhatsAppTemplateVersionListParams, opts ...option.RequestOption) iter.Seq2[*WhatsAppTemplateVersionSummary, error] {
 	r := withQuery(newRequest("GET", "/v1/whatsapp/templates/{template_ref}/versions", templateRef), params)
-	return list[WhatsAppTemplateVersionSummary](ctx, s.client, r, opts)
+	return bridge.List[WhatsAppTemplateVersionSummary](ctx, bridge.Open(s.client), r, opts)
 }
 
 // ListPage returns one page of GET /v1/whatsapp/templates/{template_ref}/versions.
 func (s *WhatsAppTemplateVersionsService) ListPage(ctx context.Context, templateRef string, params WhatsAppTemplateVersionListParams, opts ...option.RequestOption) (*Page[WhatsAppTemplateVersionSummary], error) {
 	r := withQuery(newRequest("GET", "/v1/whatsapp/templates/{template_ref}/versions", templateRef), params)
-	return do[Page[WhatsAppTemplateVersionSummary]](ctx, s.client, r, "data", opts)
+	return bridge.Do[Page[WhatsAppTemplateVersionSummary]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // WhatsAppTemplateCategory is one of the values below, or one that Bird has added since.

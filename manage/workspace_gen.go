@@ -6,13 +6,14 @@ import (
 	"context"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/option"
 )
 
 // Get calls GET /v1/workspace.
 func (s *WorkspaceService) Get(ctx context.Context, opts ...option.RequestOption) (*Workspace, error) {
 	r := newRequest("GET", "/v1/workspace")
-	return do[Workspace](ctx, s.client, r, "id", opts)
+	return bridge.Do[Workspace](ctx, bridge.Open(s.client), r, opts)
 }
 
 // WorkspaceNotificationEmails is an answer of Bird's, or a part of one.

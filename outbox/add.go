@@ -13,7 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/option"
+	"github.com/oncebird/bird/internal/channel"
 )
 
 // Priority orders the messages of one lane.
@@ -97,13 +97,13 @@ func (b *Box) admit(message Message) (m member, flaw, err error) {
 			m.op.Key = op.Key
 			return m, flaw, nil
 		}
-		return m.holding(op), nil, nil
+		return m.holdingPrepared(op), nil, nil
 	}
 
 	if b.client == nil {
 		return m, nil, errNoClient
 	}
-	op, flaw := b.client.PrepareAny(message.Params, option.WithIdempotencyKey(message.Key), option.WithKeyAsReference())
+	op, flaw := b.prepare(message.Key, message.Params)
 	switch {
 	case errors.Is(flaw, bird.ErrInvalidKey):
 		return m, nil, flaw
@@ -111,7 +111,7 @@ func (b *Box) admit(message Message) (m member, flaw, err error) {
 		m.op = unsendable(message.Key, flaw)
 		return m, flaw, nil
 	}
-	_, m.packable = op.BatchLimits()
+	_, m.packable = channel.BatchLimitsOf(op)
 	return m.holding(op), nil, nil
 }
 
@@ -148,7 +148,7 @@ func checkGroup(name string) error {
 // [ErrWrongState] for one that was accepted, erased or ever unresolved.
 func (b *Box) Replace(ctx context.Context, message Message) (*Entry, error) {
 	m, flaw, err := b.admit(message)
-	if err = cmp.Or(err, flaw); err == nil && !m.op.InDoubtSince.IsZero() {
+	if err = cmp.Or(err, flaw); err == nil && !m.doubtSince.IsZero() {
 		err = fmt.Errorf("the new operation: %w", ErrInDoubt)
 	}
 	if err != nil {

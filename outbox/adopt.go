@@ -3,7 +3,7 @@ package outbox
 import (
 	"context"
 
-	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/database"
 )
 
@@ -44,11 +44,11 @@ func adoptRequests(ctx context.Context, tx session, wireKeys []string) error {
 	}
 	adoptions, err := query(ctx, tx, func(rows database.Rows) (a adoption, err error) {
 		var (
-			op        bird.Operation
+			op        wire.Request
 			batchSize int
 		)
 		err = rows.Scan(&a.WireKey, &batchSize, &op.Method, &op.Path, &a.Size)
-		a.Lane = laneOf(&op, batchSize > 0)
+		a.Lane = laneOf(op, batchSize > 0)
 		return a, err
 	}, `SELECT r.wire_key, r.batch_size, coalesce(max(e.method), 'POST'), coalesce(max(e.path), '/'), coalesce(sum(length(e.body)), 0)
 		FROM {requests} r LEFT JOIN {entries} e ON e.wire_key = r.wire_key AND e.`+unsettled+`

@@ -7,6 +7,10 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // maxToldWait bounds a Retry-After, so that one wrong header cannot strand an entry.
@@ -24,9 +28,8 @@ func (l *lane) step(held *lease, c *claim) *decision {
 	if !c.inDoubt() && slices.ContainsFunc(c.members, func(m member) bool { return m.unwanted || m.paused }) {
 		return c.setAside()
 	}
-	history := bird.History{Attempts: c.attempts, SoleRun: c.doubts == 1}
+	var known doubt.State
 	if c.inDoubt() {
-		op.InDoubtSince = c.earliestLocal(c.doubtSince)
 		d, cleared := l.lookUp(held, c, op)
 		if d != nil {
 			return d
@@ -34,7 +37,7 @@ func (l *lane) step(held *lease, c *claim) *decision {
 		if d := l.unlessWanted(held, c, op); d != nil {
 			return d
 		}
-		history.Cleared = cleared
+		known = doubt.State{Since: c.earliestLocal(c.doubtSince), Runs: c.doubts, Inherited: c.doubts != 1, Cleared: cleared}
 	}
 
 	select {
@@ -48,7 +51,7 @@ func (l *lane) step(held *lease, c *claim) *decision {
 			return c.keep(l.courier.Backoff(c.attempts), err)
 		}
 	}
-	return l.send(l.config.tracer.Restore(held, pluck(c.members, func(m member) string { return m.trace })), c, op, history)
+	return l.send(l.config.tracer.Restore(held, pluck(c.members, func(m member) string { return m.trace })), c, op, known)
 }
 
 // setAside puts back, untried, a request with a member that is not to go now. Recording
@@ -60,13 +63,15 @@ func (c *claim) setAside() *decision {
 }
 
 // send makes one attempt, and decides on its result.
-func (l *lane) send(ctx context.Context, c *claim, op *bird.Operation, history bird.History) *decision {
-	trial, err := l.courier.Attempt(ctx, op, history)
+func (l *lane) send(ctx context.Context, c *claim, op wire.Request, known doubt.State) *decision {
+	trial, err := l.courier.Attempt(ctx, op, known, c.attempts)
 	var d *decision
 	switch bird.OutcomeOf(err) {
 	case bird.OutcomeAccepted:
-		d = c.end(StateAccepted, nil).withIDs(trial.IDs).signaling(signalWorks)
-		d.results[0].LegID = trial.LegID
+		d = c.end(StateAccepted, nil).withIDs(pluck(trial.Receipts, func(r channel.Receipt) string { return r.ID })).signaling(signalWorks)
+		if len(trial.Receipts) > 0 {
+			d.results[0].LegID = trial.Receipts[0].LegID
+		}
 	case bird.OutcomeConflict:
 		d = c.end(StateUnresolved, err).signaling(signalWorks)
 		for i := range d.results {
@@ -75,7 +80,7 @@ func (l *lane) send(ctx context.Context, c *claim, op *bird.Operation, history b
 	case bird.OutcomeRejected:
 		d = reject(c, failureOf(err)).signaling(signalWorks)
 	case bird.OutcomeNotExecuted, bird.OutcomeUnknown:
-		d = l.postpone(c, op, trial, err)
+		d = l.postpone(c, trial, err)
 	}
 	if trial.Made {
 		d.attempts++
@@ -84,10 +89,10 @@ func (l *lane) send(ctx context.Context, c *claim, op *bird.Operation, history b
 }
 
 // postpone keeps a request whose attempt did not settle it.
-func (l *lane) postpone(c *claim, op *bird.Operation, trial bird.Trial, err error) *decision {
+func (l *lane) postpone(c *claim, trial bridge.Trial, err error) *decision {
 	d := c.keep(min(trial.Wait, maxToldWait), err)
 	switch {
-	case op.InDoubtSince.IsZero(): // there was none, or a stored refusal has settled it
+	case !trial.InDoubt: // there was none, or a stored refusal has settled it
 		d.doubtSince, d.doubtUntil, d.doubts, d.listDownSince = 0, 0, 0, 0
 	case !trial.InDoubtUntil.IsZero():
 		d.doubtSince, d.doubtUntil, d.doubts = c.doubtStart(), c.ledgerTime(trial.InDoubtUntil), d.doubts+1
@@ -103,7 +108,7 @@ func (l *lane) postpone(c *claim, op *bird.Operation, trial bird.Trial, err erro
 	case !trial.Made:
 	case trial.Refusal == nil:
 		d.signal = signalDown
-	case trial.AccountTrouble:
+	case trial.Refusal.AccountTrouble():
 		l.afterAccountTrouble(c, d, trial.Refusal)
 		return d
 	default: // a refusal of the message, which cannot end the doubt by itself

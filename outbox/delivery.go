@@ -8,7 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/delivery"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/database"
 )
 
@@ -88,9 +89,9 @@ func (b *Box) Refresh(ctx context.Context, key string) (*Delivery, error) {
 	if b.client == nil {
 		return nil, errNoClient
 	}
-	var reports []bird.DeliveryReport
+	var reports []delivery.Report
 	for _, id := range entry.messageIDs() {
-		more, err := b.client.DeliveryReports(ctx, &bird.Operation{Method: entry.Method, Path: entry.Path}, id)
+		more, err := delivery.Read(ctx, b.client, wire.Request{Method: entry.Method, Path: entry.Path}, id)
 		if err != nil {
 			return nil, keyError(key, err)
 		}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // listPatience is how long a resend waits for a list that is down. After that the
@@ -25,9 +27,9 @@ var (
 
 // lookUp decides on a request in doubt, or returns nil to have it resent. cleared is
 // then set if Bird's list has had its lag, and shows nothing of the request.
-func (l *lane) lookUp(ctx context.Context, c *claim, op *bird.Operation) (d *decision, cleared bool) {
+func (l *lane) lookUp(ctx context.Context, c *claim, op wire.Request) (d *decision, cleared bool) {
 	clearAt := l.clearAt(c)
-	if !time.Now().Before(op.ExpiresAt()) {
+	if !time.Now().Before(c.earliestLocal(c.doubtSince).Add(wire.ResendWindow)) {
 		return l.conclude(c, l.search(ctx, c, op, true), bird.ErrKeyExpired), false
 	}
 	if c.probe && c.now < clearAt && c.batch { // an early look would cost pages, and probe nothing
@@ -35,32 +37,32 @@ func (l *lane) lookUp(ctx context.Context, c *claim, op *bird.Operation) (d *dec
 	}
 
 	found := l.search(ctx, c, op, c.mayHaveMoved())
-	if c.mayHaveMoved() && (found.State != bird.ListHasNothing || !found.Provable) {
+	if c.mayHaveMoved() && (found.State != bridge.ListHasNothing || !found.Provable) {
 		return l.conclude(c, found, errOtherWireKey), false
 	}
 	switch found.State {
-	case bird.ListProves:
+	case bridge.ListProves:
 		return l.conclude(c, found, errPartlyListed).signaling(signalWorks), false
-	case bird.ListHasKey:
+	case bridge.ListHasKey:
 		return l.lookAgain(c, found, errPartlyListed), false
-	case bird.ListHasNothing:
+	case bridge.ListHasNothing:
 		if c.now < clearAt {
 			return l.lookAgain(c, found, nil), false
 		}
 		c.listDownSince = 0
 		return nil, true
-	case bird.ListBusy, bird.ListDown:
-		if found.State == bird.ListBusy || c.listDownSince == 0 || millis(c.now-c.listDownSince) < listPatience {
+	case bridge.ListBusy, bridge.ListDown:
+		if found.State == bridge.ListBusy || c.listDownSince == 0 || millis(c.now-c.listDownSince) < listPatience {
 			return l.lookAgain(c, found, found.Err), false
 		}
-	case bird.ListCannotProve, bird.ListRefused:
+	case bridge.ListCannotProve, bridge.ListRefused:
 	}
 	return nil, false
 }
 
 // unlessWanted decides on a request that is about to be resent, unless that is still
 // wanted. It reads the ledger again, since the look-up can have taken long.
-func (l *lane) unlessWanted(ctx context.Context, c *claim, op *bird.Operation) *decision {
+func (l *lane) unlessWanted(ctx context.Context, c *claim, op wire.Request) *decision {
 	var wanted []int
 	err := l.read(ctx, func(s session) (err error) {
 		wanted, err = query(ctx, s, scanOne[int], `
@@ -82,9 +84,9 @@ func (l *lane) clearAt(c *claim) int64 { return c.doubtUntil + l.config.listLag.
 // mayHaveMoved reports whether the ledger can have lost track of the request's wire key.
 func (c *claim) mayHaveMoved() bool { return c.restoredAt != 0 && (c.batch || c.packing != frozen) }
 
-func (l *lane) search(ctx context.Context, c *claim, op *bird.Operation, lookAlikes bool) bird.Finding {
+func (l *lane) search(ctx context.Context, c *claim, op wire.Request, lookAlikes bool) bridge.Finding {
 	// References hold the entries' own keys, whatever the wire key is.
-	sought := bird.Sought{
+	sought := bridge.Sought{
 		Keys: pluck(c.members, member.key), Since: timeOf(c.doubtSince), Until: timeOf(c.doubtUntil),
 		NotBefore: c.latestLocal(min(l.clearAt(c), c.now)), Apart: c.restoredAt != 0, LookAlikes: lookAlikes,
 	}
@@ -92,7 +94,7 @@ func (l *lane) search(ctx context.Context, c *claim, op *bird.Operation, lookAli
 }
 
 // lookAgain keeps a request in doubt for another look-up.
-func (l *lane) lookAgain(c *claim, found bird.Finding, why error) *decision {
+func (l *lane) lookAgain(c *claim, found bridge.Finding, why error) *decision {
 	// The wait grows with the doubt's age, since a look-up is no attempt.
 	wait := max(l.courier.Backoff(c.attempts), min(millis(c.now-c.doubtUntil)/2, l.config.backoffMax))
 	if untilClear := millis(l.clearAt(c) - c.now); found.Err == nil && untilClear > 0 {
@@ -100,7 +102,7 @@ func (l *lane) lookAgain(c *claim, found bird.Finding, why error) *decision {
 	}
 	d := c.keep(max(wait, min(time.Until(found.RetryAt), maxToldWait)), why)
 	switch {
-	case found.State == bird.ListDown:
+	case found.State == bridge.ListDown:
 		d.signal, d.listDownSince = signalListDown, cmp.Or(c.listDownSince, c.now)
 	case found.Err == nil:
 		d.signal, d.listDownSince = signalListUp, 0
@@ -110,10 +112,10 @@ func (l *lane) lookAgain(c *claim, found bird.Finding, why error) *decision {
 
 // conclude ends a request that will not be sent again. What is proven is accepted,
 // and the rest is unresolved for a reason, once the list has had its chance.
-func (l *lane) conclude(c *claim, found bird.Finding, reason error) *decision {
-	mayYetShow := c.now < l.clearAt(c) && (found.State == bird.ListHasKey || found.State == bird.ListHasNothing)
+func (l *lane) conclude(c *claim, found bridge.Finding, reason error) *decision {
+	mayYetShow := c.now < l.clearAt(c) && (found.State == bridge.ListHasKey || found.State == bridge.ListHasNothing)
 	switch {
-	case found.State == bird.ListBusy, found.State == bird.ListDown, mayYetShow:
+	case found.State == bridge.ListBusy, found.State == bridge.ListDown, mayYetShow:
 		return l.lookAgain(c, found, found.Err)
 	case found.Err != nil:
 		reason = fmt.Errorf("%w; %w", reason, found.Err)

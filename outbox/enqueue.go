@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
 
@@ -59,8 +60,8 @@ func (b *TxBox[Tx]) EnqueueEmailsTx(ctx context.Context, tx Tx, emails []Email) 
 	return b.enqueueEmails(ctx, b.in(tx).savepoint, emails)
 }
 
-func (b *Box) prepare(key string, params bird.EmailSendParams) (*bird.Operation, error) {
-	return b.client.Email.PrepareSend(params, option.WithIdempotencyKey(key), option.WithKeyAsReference())
+func (b *Box) prepare(key string, params bird.Sendable) (wire.Request, error) {
+	return bridge.Open(b.client).Freeze(params, option.WithIdempotencyKey(key), option.WithKeyAsReference())
 }
 
 func (b *Box) enqueueEmail(ctx context.Context, atomic atomically, key string, params bird.EmailSendParams) (*Entry, error) {
@@ -71,7 +72,7 @@ func (b *Box) enqueueEmail(ctx context.Context, atomic atomically, key string, p
 	if err != nil {
 		return nil, err
 	}
-	return b.enqueueOne(ctx, atomic, op)
+	return b.enqueueAlone(ctx, atomic, member{}.holding(op))
 }
 
 func (b *Box) enqueueOne(ctx context.Context, atomic atomically, op *bird.Operation) (*Entry, error) {
@@ -81,9 +82,12 @@ func (b *Box) enqueueOne(ctx context.Context, atomic atomically, op *bird.Operat
 	if err := checkOperation(op); err != nil {
 		return nil, fmt.Errorf("outbox: %w", err)
 	}
-	m := member{}.holding(op)
+	return b.enqueueAlone(ctx, atomic, member{}.holdingPrepared(op))
+}
+
+func (b *Box) enqueueAlone(ctx context.Context, atomic atomically, m member) (*Entry, error) {
 	entries, err := b.enqueue(ctx, atomic, []member{m}, func(tx session, stored map[string]*Entry) error {
-		return b.store(ctx, tx, []request{m.alone(op.Key)}, stored)
+		return b.store(ctx, tx, []request{m.alone(m.key())}, stored)
 	})
 	if entries == nil {
 		return nil, err
@@ -92,7 +96,7 @@ func (b *Box) enqueueOne(ctx context.Context, atomic atomically, op *bird.Operat
 }
 
 func checkOperation(op *bird.Operation) error {
-	if op.Key == "" || slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions}, op.Method) {
+	if op.Key == "" || wire.IsRead(op.Method) {
 		return fmt.Errorf("%w: only a mutation with a key can be enqueued", bird.ErrInvalidKey)
 	}
 	return cmp.Or((&bird.Operation{Key: op.Key, Method: http.MethodPost, Path: "/key"}).Validate(), op.Validate())
@@ -120,8 +124,8 @@ func (b *Box) enqueueEmails(ctx context.Context, atomic atomically, emails []Ema
 }
 
 // unsendable stands for a message that could not be given its bytes.
-func unsendable(key string, err error) bird.Operation {
-	op := bird.Operation{Key: key}
+func unsendable(key string, err error) wire.Request {
+	op := wire.Request{Key: key}
 	if failed, ok := errors.AsType[*bird.Error](err); ok {
 		op.Method, op.Path = failed.Endpoint()
 	}

@@ -148,7 +148,7 @@ func newEntry(r entryRow, now time.Time) *Entry {
 		Group: r.group, Priority: Priority(tierNormal - r.priority), ExpiresAt: timeOf(r.expiresAt),
 		DueAt: timeOf(max(now.UnixMilli(), r.notBefore)), CreatedAt: now, ChangedAt: now, digest: r.digest, recipients: r.recipients,
 	}
-	if since := r.op.InDoubtSince; !since.IsZero() { // by its age, as the clocks may differ
+	if since := r.doubtSince; !since.IsZero() { // by its age, as the clocks may differ
 		e.InDoubtSince = timeOf(max(now.UnixMilli()-max(time.Since(since).Milliseconds(), 0), 1))
 	}
 	return e

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
 )
 
 var (
@@ -89,7 +90,7 @@ type Entry struct {
 type proofPeriod struct{ Since, Until time.Time }
 
 func (p proofPeriod) Covers(t time.Time) bool {
-	return bird.Sought{Since: p.Since, Until: p.Until}.Covers(t)
+	return bridge.Sought{Since: p.Since, Until: p.Until}.Covers(t)
 }
 
 // Failure describes an error. All but Message come from Bird's answer, if there was one.

@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/delivery"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/webhook"
 )
 
@@ -27,7 +28,7 @@ func (b *Box) Record(ctx context.Context, event *webhook.Event) error {
 	if event == nil {
 		return nil
 	}
-	report, ok := event.DeliveryReport()
+	report, ok := delivery.FromEvent(event)
 	if !ok || !storable(report.MessageID) || len(report.MessageID) > maxID {
 		return nil
 	}
@@ -63,7 +64,7 @@ func (b *Box) workspace(ctx context.Context, tx session) (string, error) {
 }
 
 // takeProof settles the entry that an acceptance is proof of, or adds a second id to it.
-func (b *Box) takeProof(ctx context.Context, tx session, report bird.DeliveryReport) error {
+func (b *Box) takeProof(ctx context.Context, tx session, report delivery.Report) error {
 	e, err := lock(ctx, tx, report.Reference)
 	if errors.Is(err, ErrNotFound) {
 		return nil
@@ -71,7 +72,7 @@ func (b *Box) takeProof(ctx context.Context, tx session, report bird.DeliveryRep
 	if err != nil {
 		return err
 	}
-	sameChannel := e.Erased && e.Path == "" || (&bird.Operation{Method: e.Method, Path: e.Path}).Lane() == report.AcceptedIn
+	sameChannel := e.Erased && e.Path == "" || (wire.Request{Method: e.Method, Path: e.Path}).Lane() == report.AcceptedIn
 	switch {
 	case slices.Contains(e.IDs, report.MessageID):
 		return nil
@@ -140,7 +141,7 @@ func linkIDs(ctx context.Context, tx session, links []link) error {
 }
 
 // recordReport keeps a report if it outweighs the one that its recipient has.
-func recordReport(ctx context.Context, tx session, r bird.DeliveryReport) error {
+func recordReport(ctx context.Context, tx session, r delivery.Report) error {
 	if r.Rank == 0 {
 		return nil
 	}
@@ -172,7 +173,7 @@ func recordReport(ctx context.Context, tx session, r bird.DeliveryReport) error 
 
 // matchByReference is for an id that has no link: its entry is still pending, or was
 // accepted by a worker of version 1.
-func matchByReference(ctx context.Context, tx session, r bird.DeliveryReport) (linked bool, erased []int, err error) {
+func matchByReference(ctx context.Context, tx session, r delivery.Report) (linked bool, erased []int, err error) {
 	e, err := get(ctx, tx, r.Reference)
 	switch {
 	case errors.Is(err, ErrNotFound):
@@ -192,14 +193,14 @@ func plain(text string) string {
 
 // weightOf orders all reports: by rank, then by time, then a delivery first, and then
 // by a hash of their words. So the heaviest is the same in whatever order they come.
-func weightOf(r bird.DeliveryReport) int64 {
+func weightOf(r delivery.Report) int64 {
 	const timeBits, hashBits = 44, 14
 	weight := int64(r.Rank)<<timeBits | min(millisOf(r.At), 1<<timeBits-1)
 	weight = weight<<1 | int64(flag(r.Delivered))
 	return weight<<hashBits | int64(crc32.ChecksumIEEE([]byte(r.Status+r.Reason+r.Address))%(1<<hashBits))
 }
 
-func fateOf(r bird.DeliveryReport) DeliveryStatus {
+func fateOf(r delivery.Report) DeliveryStatus {
 	switch {
 	case r.Delivered:
 		return DeliveryDelivered

@@ -7,7 +7,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/database"
 )
 
@@ -37,7 +38,7 @@ type feeder struct {
 // batchLaneOf returns the lane that can take a lane's overflow, if one can.
 func batchLaneOf(lane string) (string, bool) {
 	method, path, _ := strings.Cut(lane, " ")
-	limits, ok := (&bird.Operation{Method: method, Path: path}).BatchLimits()
+	limits, ok := channel.BatchLimitsOf(wire.Request{Method: method, Path: path})
 	return limits.Lane, ok
 }
 
@@ -88,7 +89,7 @@ const looseAndDue = `packing = 1 AND lane = $1 AND tier = $2 AND next_at <= $3 A
 func (p *packer) pack(ctx context.Context, lane string, upTo tier, most int) (*claim, error) {
 	var (
 		chosen   []candidate
-		limits   bird.BatchLimits
+		limits   channel.BatchLimits
 		priority tier
 		class    int64 // the expiry that all share, if it is soon
 		bytes    int
@@ -130,17 +131,17 @@ func (p *packer) pack(ctx context.Context, lane string, upTo tier, most int) (*c
 
 // head is what the first message of a batch decides.
 type head struct {
-	limits bird.BatchLimits
+	limits channel.BatchLimits
 	class  int64
 }
 
 func (p *packer) first(ctx context.Context, from source) (h head, found bool, err error) {
 	heads, err := query(ctx, p.tx, func(rows database.Rows) (h head, err error) {
-		var op bird.Operation
+		var op wire.Request
 		if err = rows.Scan(&op.Method, &op.Path, &h.class); h.class > p.at.now+soon.Milliseconds() {
 			h.class = 0
 		}
-		h.limits, _ = op.BatchLimits()
+		h.limits, _ = channel.BatchLimitsOf(op)
 		return h, err
 	}, `SELECT coalesce(e.method, ''), coalesce(e.path, ''), r.expires_at
 		FROM (SELECT wire_key, expires_at FROM {requests} WHERE `+looseAndDue+` ORDER BY next_at LIMIT 1) r

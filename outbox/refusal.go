@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
 )
 
 // How Bird locates a message in a batch is not confirmed, so this takes the usual forms.
@@ -47,7 +48,7 @@ func reject(c *claim, failure *Failure) *decision {
 
 // afterAccountTrouble changes d, which keeps a request that was refused for a reason
 // that is probably not the message's. Nothing is rearranged while it is in doubt.
-func (l *lane) afterAccountTrouble(c *claim, d *decision, refusal *bird.APIError) {
+func (l *lane) afterAccountTrouble(c *claim, d *decision, refusal *bridge.Refusal) {
 	d.signal = signalAccount
 	switch {
 	case d.inDoubt():
@@ -61,16 +62,16 @@ func (l *lane) afterAccountTrouble(c *claim, d *decision, refusal *bird.APIError
 }
 
 // aboutTheAccount reports whether a refusal cannot be about one message.
-func aboutTheAccount(refusal *bird.APIError) bool {
-	switch refusal.StatusCode {
+func aboutTheAccount(refusal *bridge.Refusal) bool {
+	switch refusal.Status {
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusMisdirectedRequest, http.StatusTooManyRequests:
 		return true
 	}
 	return false
 }
 
-func (l *lane) splitMayHelp(c *claim, refusal *bird.APIError) bool {
-	if tooLarge := refusal.StatusCode == http.StatusRequestEntityTooLarge; tooLarge || aboutTheAccount(refusal) {
+func (l *lane) splitMayHelp(c *claim, refusal *bridge.Refusal) bool {
+	if tooLarge := refusal.Status == http.StatusRequestEntityTooLarge; tooLarge || aboutTheAccount(refusal) {
 		return tooLarge
 	}
 	// A 403 can be about one message's sender, and a firewall's page about one's content.

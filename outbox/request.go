@@ -3,14 +3,15 @@ package outbox
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // tier is a request's place in its lane. Lower ones go first.
@@ -30,8 +31,10 @@ const (
 
 // member is an entry with what it takes to send it. The key is op.Key.
 type member struct {
-	op     bird.Operation
+	op     wire.Request
 	digest string
+	// doubtSince is that of a prepared operation that is being added.
+	doubtSince time.Time
 	terms
 	recipients int
 
@@ -49,11 +52,17 @@ type terms struct {
 	notBefore, expiresAt int64
 }
 
-// holding returns m with an operation's bytes.
-func (m member) holding(op *bird.Operation) member {
-	m.op, m.digest, m.recipients = *op, digestOf(op), op.Recipients()
+// holding returns m with a request's bytes.
+func (m member) holding(op wire.Request) member {
+	m.op, m.digest, m.recipients = op, op.Digest(), channel.Recipients(op)
 	m.priority = cmp.Or(m.priority, tierNormal)
 	return m
+}
+
+// holdingPrepared returns m with an operation's bytes and its doubt.
+func (m member) holdingPrepared(op *bird.Operation) member {
+	m.doubtSince = op.InDoubtSince
+	return m.holding(wire.Request{Key: op.Key, Method: op.Method, Path: op.Path, ContentType: op.ContentType, Body: op.Body})
 }
 
 // alone returns the request that sends m by itself, or that waits to be packed.
@@ -69,14 +78,7 @@ func (m member) alone(wireKey string) request {
 
 func (m member) key() string { return m.op.Key }
 
-func digestOf(op *bird.Operation) string {
-	sum := sha256.New()
-	sum.Write([]byte(op.Key + "\n" + op.Method + "\n" + op.Path + "\n" + op.ContentType + "\n"))
-	sum.Write(op.Body)
-	return hex.EncodeToString(sum.Sum(nil))
-}
-
-func (m member) damaged() bool { return m.digest != digestOf(&m.op) }
+func (m member) damaged() bool { return m.digest != m.op.Digest() }
 
 // request is what goes on the wire under one key.
 type request struct {
@@ -108,7 +110,7 @@ func pack(members []member) (batches []request) {
 	for len(members) > 0 {
 		n, size := 0, 0
 		for ; n < len(members); n++ {
-			limits, _ := members[n].op.BatchLimits()
+			limits, _ := channel.BatchLimitsOf(members[n].op)
 			if size += limits.Size; n > 0 && (n >= limits.Messages || size > limits.Bytes) {
 				break
 			}
@@ -121,7 +123,7 @@ func pack(members []member) (batches []request) {
 // size is what the request counts for in memory, or in a batch if it may go in one.
 func (r request) size() (bytes int) {
 	if r.packing == loose {
-		limits, _ := r.members[0].op.BatchLimits()
+		limits, _ := channel.BatchLimitsOf(r.members[0].op)
 		return limits.Size
 	}
 	for _, m := range r.members {
@@ -131,23 +133,23 @@ func (r request) size() (bytes int) {
 }
 
 // operation returns the request's bytes.
-func (r request) operation() (*bird.Operation, error) {
+func (r request) operation() (wire.Request, error) {
 	if len(r.members) == 0 {
-		return nil, errors.New("the request has no members")
+		return wire.Request{}, errors.New("the request has no members")
 	}
 	if !r.batch {
 		op := r.members[0].op
 		op.Key = r.wireKey
-		return &op, nil
+		return op, nil
 	}
-	sends := make([]*bird.Operation, len(r.members))
+	sends := make([]wire.Request, len(r.members))
 	for i := range r.members {
-		sends[i] = &r.members[i].op
+		sends[i] = r.members[i].op
 	}
-	return bird.JoinBatch(r.wireKey, sends...)
+	return channel.JoinBatch(r.wireKey, sends)
 }
 
-func (r request) lane() string { return laneOf(&r.members[0].op, r.batch || r.priority == tierLoose) }
+func (r request) lane() string { return laneOf(r.members[0].op, r.batch || r.priority == tierLoose) }
 
 // expiresAt is the first of its members' expiries.
 func (r request) expiresAt() (first int64) {
@@ -159,8 +161,8 @@ func (r request) expiresAt() (first int64) {
 	return first
 }
 
-func laneOf(op *bird.Operation, batch bool) string {
-	if limits, ok := op.BatchLimits(); ok && batch {
+func laneOf(op wire.Request, batch bool) string {
+	if limits, ok := channel.BatchLimitsOf(op); ok && batch {
 		return limits.Lane
 	}
 	return op.Lane()

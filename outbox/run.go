@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/option"
 )
 
@@ -22,7 +23,7 @@ func (b *Box) Run(ctx context.Context) error {
 	if b.client == nil {
 		return errNoClient
 	}
-	courier, err := b.client.Courier(option.WithBackoff(b.config.backoffInitial, b.config.backoffMax))
+	courier, err := bridge.Open(b.client).Courier(option.WithBackoff(b.config.backoffInitial, b.config.backoffMax))
 	if err != nil {
 		return fmt.Errorf("outbox: %w", err)
 	}

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
 )
 
 // gathering is how long a decision waits for others to share its commit.
@@ -15,7 +15,7 @@ const gathering = 10 * time.Millisecond
 // worker is one Run.
 type worker struct {
 	*Box
-	courier *bird.Courier
+	courier bridge.Courier
 	// run ends when no more work is to be taken up, and sending a little later.
 	run, sending context.Context
 	stop         context.CancelCauseFunc
@@ -31,7 +31,7 @@ type worker struct {
 	lanes map[string]*lane
 }
 
-func newWorker(run context.Context, stop context.CancelCauseFunc, b *Box, courier *bird.Courier) *worker {
+func newWorker(run context.Context, stop context.CancelCauseFunc, b *Box, courier bridge.Courier) *worker {
 	return &worker{
 		Box: b, courier: courier, run: run, stop: stop, lanes: map[string]*lane{},
 		decisions: make(chan *decision, 4*b.config.workers), changed: make(chan struct{}, 1),

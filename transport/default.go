@@ -1,3 +1,5 @@
+// Package transport has the HTTP transport that clients use by default, and the types that
+// describe an answer and an attempt. Package bird has the same types under its own name.
 package transport
 
 import (
@@ -22,30 +24,4 @@ func NewHTTPTransport() *http.Transport {
 		// Without pings, every retry would go down the same dead connection.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 5 * time.Second},
 	}
-}
-
-var (
-	shared   = NewHTTPTransport()
-	stock, _ = http.DefaultTransport.(*http.Transport)
-)
-
-// defaultTransport is the shared transport, until someone replaces
-// http.DefaultTransport. Mocking libraries do, and their users' tests must not
-// reach Bird.
-type defaultTransport struct{}
-
-func (defaultTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	return current().RoundTrip(req)
-}
-
-// CloseIdleConnections is called by http.Client's method of that name.
-func (defaultTransport) CloseIdleConnections() {
-	(&http.Client{Transport: current()}).CloseIdleConnections()
-}
-
-func current() http.RoundTripper {
-	if t, ok := http.DefaultTransport.(*http.Transport); ok && t == stock {
-		return shared
-	}
-	return http.DefaultTransport
 }

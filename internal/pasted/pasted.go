@@ -5,6 +5,7 @@ package pasted
 import (
 	"errors"
 	"fmt"
+	"net/mail"
 	"strings"
 	"unicode"
 )
@@ -85,4 +86,16 @@ func Phone(text string) (string, error) {
 
 func separator(r rune) bool {
 	return strings.ContainsRune("(). \t/\u2212", r) || unicode.Is(unicode.Pd, r) || invisible(r)
+}
+
+// ErrAddressList is the fault of a text for which [IsAddressList] is true.
+var ErrAddressList = errors.New("holds several addresses; give one address per string")
+
+// IsAddressList reports whether text is several addresses with something between them.
+func IsAddressList(text string) bool {
+	if strings.Count(text, "@") < 2 {
+		return false
+	}
+	_, err := mail.ParseAddress(text)
+	return err != nil && strings.ContainsAny(text, ",; ")
 }

@@ -49,12 +49,12 @@ func Word(text, word string) string {
 	return text
 }
 
-// Secret returns err without a word of the request's body.
-func Secret(err error, word string) error {
+// With returns err with its text passed through conceal.
+func With(err error, conceal func(string) string) error {
 	if failed, ok := err.(*url.Error); ok { //nolint:errorlint // Only the outermost error can be rebuilt.
-		return &url.Error{Op: failed.Op, URL: failed.URL, Err: Secret(failed.Err, word)}
+		return &url.Error{Op: failed.Op, URL: failed.URL, Err: With(failed.Err, conceal)}
 	}
-	return reword(err, Word(err.Error(), word))
+	return reword(err, conceal(err.Error()))
 }
 
 func reword(err error, text string) error {

@@ -39,14 +39,8 @@ type Settings struct {
 	WorkspaceID string
 	HTTPClient  *http.Client
 
-	Key   string
-	NoKey bool
-	// Secret, if set, returns a word of the body that no error may quote.
-	Secret func() string
-	// Conceal, if set, takes secrets out of an answer before an error quotes it.
-	Conceal func(string) string
-	// Expect, if set, tells Bird's 2xx from someone else's.
-	Expect       func(transport.Response) bool
+	Key          string
+	NoKey        bool
 	InDoubtSince time.Time
 	ResponseInto *transport.Response
 
@@ -65,8 +59,6 @@ type Settings struct {
 	Logger         *slog.Logger
 	AttemptHook    func(context.Context, transport.Attempt)
 	Observer       observe.Observer
-	// InLookup is set for the reads of a look-up.
-	InLookup bool
 }
 
 // Email holds the values for fields that a message leaves unset.

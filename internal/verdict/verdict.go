@@ -25,8 +25,6 @@ const (
 	TooLarge
 	// NotBirds is a 2xx that is empty, cut short or someone else's.
 	NotBirds
-	// DoesNotFit is Bird's answer, which the caller's value cannot take.
-	DoesNotFit
 )
 
 // Answer is how an attempt ended.
@@ -101,7 +99,6 @@ var byFailure = [...]Verdict{
 	TimedOut:       {Effect: Maybe, Next: Retry, Reason: "timeout", MayStillRun: true},
 	TooLarge:       {Effect: Maybe, Next: Finish, Reason: "reply too large"},
 	NotBirds:       {Effect: Maybe, Next: Retry, Reason: "unexpected body"},
-	DoesNotFit:     {Effect: Maybe, Next: Finish, Reason: "answer does not fit out"},
 }
 
 func judgeStatus(a Answer) Verdict {

@@ -85,8 +85,9 @@ func run(description, folder string, check bool) error {
 }
 
 func save(path, code string, check bool) error {
+	const module = "github.com/oncebird/bird"
 	var imports strings.Builder
-	for _, group := range [][]string{{"context", "encoding/json", "iter", "time"}, {"github.com/oncebird/bird", "github.com/oncebird/bird/option"}} {
+	for _, group := range [][]string{{"context", "encoding/json", "iter", "time"}, {module, module + "/internal/bridge", module + "/internal/channel", module + "/option"}} {
 		for _, pkg := range group {
 			if strings.Contains(code, filepath.Base(pkg)+".") {
 				fmt.Fprintf(&imports, "%q\n", pkg)

@@ -100,17 +100,17 @@ func (g *generator) method(sdkName string, op operation) string {
 		return declare(name, "calls", "error", "act(ctx, s.client, r, opts)")
 	case op.Extensions["x-pagination"] != nil:
 		item := g.goType(answer.Value.Properties["data"].Value.Items, "", received)
-		return declare(name, "yields the items of every page of", "iter.Seq2[*"+item+", error]", "list["+item+"](ctx, s.client, r, opts)") +
-			declare(name+"Page", "returns one page of", "(*Page["+item+"], error)", "do[Page["+item+"]](ctx, s.client, r, \"data\", opts)")
+		return declare(name, "yields the items of every page of", "iter.Seq2[*"+item+", error]", "bridge.List["+item+"](ctx, bridge.Open(s.client), r, opts)") +
+			declare(name+"Page", "returns one page of", "(*Page["+item+"], error)", "bridge.Do[Page["+item+"]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)")
 	case len(answer.Value.Required) == 0:
 		g.fail("the answer of %s has no member to know it by", sdkName)
 		return ""
 	}
-	result, mark := g.goType(answer, "", received), answer.Value.Required[0]
-	if slices.Contains(answer.Value.Required, "id") {
-		mark = "id"
+	result, expecting := g.goType(answer, "", received), "r"
+	if !slices.Contains(answer.Value.Required, "id") {
+		expecting = fmt.Sprintf("expecting(r, channel.ObjectWith(%q))", answer.Value.Required[0])
 	}
-	return declare(name, "calls", "(*"+result+", error)", fmt.Sprintf("do[%s](ctx, s.client, r, %q, opts)", result, mark))
+	return declare(name, "calls", "(*"+result+", error)", fmt.Sprintf("bridge.Do[%s](ctx, bridge.Open(s.client), %s, opts)", result, expecting))
 }
 
 // answerOf returns nil for an operation whose success has no body.

@@ -1,47 +1,48 @@
-package webhook
+package delivery
 
 import (
 	"cmp"
 	"strings"
 
 	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/internal/fate"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/webhook"
 )
 
-// DeliveryReport returns what the event says of a message that was sent, in the same
-// terms for every channel. It returns false for any other event, and for a test event.
-func (e *Event) DeliveryReport() (bird.DeliveryReport, bool) {
+// FromEvent returns what an event says of a message that was sent. It returns
+// false for any other event, and for a test event.
+func FromEvent(e *webhook.Event) (Report, bool) {
 	kind := string(e.Type)
-	r := bird.DeliveryReport{Status: kind[strings.LastIndexByte(kind, '.')+1:], At: e.Timestamp}
+	r := Report{Status: kind[strings.LastIndexByte(kind, '.')+1:], At: e.Timestamp}
 	var (
-		statuses map[string]fate.Meaning
+		statuses map[string]meaning
 		lane     string
 	)
 	switch {
 	case e.Test:
 	case e.Email != nil:
-		statuses, lane = fate.Of.Email, "POST /v1/email/messages"
-		e.Email.fill(&r)
+		statuses, lane = statusesOf.Email, "POST "+channel.EmailsPath
+		r.fill(e.Email)
 	case e.SMS != nil:
-		statuses, lane = fate.Of.SMS, "POST /v1/sms/messages"
+		statuses, lane = statusesOf.SMS, "POST "+channel.SMSPath
 		r.MessageID, r.WorkspaceID, r.Reference, r.Address, r.Reason = e.SMS.SMSID, e.SMS.WorkspaceID, e.SMS.Reference, e.SMS.To, e.SMS.Error.Code
 	case e.WhatsApp != nil && e.WhatsApp.Recipient == (bird.WhatsAppAddress{}): // one member does not speak for a group
 		d := e.WhatsApp
-		statuses, lane = fate.Of.WhatsApp, "POST /v1/whatsapp/messages"
+		statuses, lane = statusesOf.WhatsApp, "POST "+channel.WhatsAppPath
 		r.MessageID, r.WorkspaceID, r.Reference, r.Reason = d.WhatsAppID, d.WorkspaceID, d.Reference, d.Error.Code
 		r.Address = cmp.Or(d.To.GroupID, d.To.PhoneNumber, d.To.BSUID)
 	case e.Voice != nil:
-		statuses = fate.Of.Voice
+		statuses = statusesOf.Voice
 		r.MessageID, r.WorkspaceID, r.Address = e.Voice.LegID, e.Voice.WorkspaceID, e.Voice.To
 		r.Status = map[string]string{"initiated": "ringing", "answered": "in_progress", "ended": string(e.Voice.Status)}[r.Status]
 	case e.Verify != nil:
 		d := e.Verify
-		statuses = fate.Of.Verify
+		statuses = statusesOf.Verify
 		r.MessageID, r.WorkspaceID, r.Address, r.Reason = d.VerificationID, d.WorkspaceID, cmp.Or(d.Address, d.To.PhoneNumber, d.To.Email), d.Reason
 	}
 
-	meaning, known := statuses[r.Status]
-	r.Delivered, r.Failed, r.Rank = meaning.Delivered, meaning.Failed, meaning.Rank
+	m, known := statuses[r.Status]
+	r.Delivered, r.Failed, r.Rank = m.Delivered, m.Failed, m.Rank
 	// No other event shows an acceptance: an open can be about last month's mail.
 	if r.Status == "accepted" || r.Status == "scheduled" {
 		r.AcceptedIn = lane
@@ -49,7 +50,7 @@ func (e *Event) DeliveryReport() (bird.DeliveryReport, bool) {
 	return r, known && r.MessageID != ""
 }
 
-func (d *EmailData) fill(r *bird.DeliveryReport) {
+func (r *Report) fill(d *webhook.EmailData) {
 	r.MessageID, r.WorkspaceID, r.Reference, r.RecipientID, r.Address = d.EmailID, d.WorkspaceID, d.Reference, d.RecipientID, d.Recipient
 	r.Reason = strings.TrimSpace(d.BounceCode + " " + d.BounceDescription + d.DeferReason + string(d.RejectionReason))
 	if r.Status == "out_of_band_bounce" {

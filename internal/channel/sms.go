@@ -1,8 +1,7 @@
-package bird
+package channel
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -10,28 +9,26 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/oncebird/bird/internal/fate"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/proof"
-	"github.com/oncebird/bird/internal/wire"
 )
 
+// The paths of SMS.
 const (
-	smsPath        = "/v1/sms/messages"
-	smsBatchesPath = "/v1/sms/batches"
+	SMSPath        = "/v1/sms/messages"
+	SMSBatchesPath = "/v1/sms/batches"
 )
 
-var smsChannel = channel{
+var sms = channel{
 	endpoints: []endpoint{
-		{method: http.MethodPost, path: smsPath, kind: sendOne, accepts: acceptsAs[created]},
-		{method: http.MethodPost, path: smsBatchesPath, kind: sendBatch, accepts: acceptsAs[SMSBatch]},
+		{method: http.MethodPost, path: SMSPath, kind: sendOne, acceptance: Item},
+		{method: http.MethodPost, path: SMSBatchesPath, kind: sendBatch, acceptance: items},
 	},
 	// What is bounded is the answer, as Bird may not keep one of over 256 KiB for a
 	// replay. Nothing says that a 5xx cannot leave a batch partly queued.
-	batch:   batchRules{path: smsBatchesPath, messages: 100, bytes: 250 << 10, size: smsAnswerSize},
-	listing: &listing{path: smsPath, hasReference: true, sent: outlineSentSMS, listed: outlineListedSMS},
-	reports: smsReports,
+	batch: batchRules{path: SMSBatchesPath, messages: 100, bytes: 250 << 10, size: smsAnswerSize},
+	list:  &List{Path: SMSPath, HasReference: true, sent: outlineSentSMS, Listed: outlineListedSMS},
 }
 
 // smsAnswerSize is a generous guess at what a message adds to the answer to a batch.
@@ -60,9 +57,8 @@ func outlineSentSMS(message json.RawMessage) (proof.Outline, bool) {
 	if json.Unmarshal(message, &sent) != nil || sent.To == "" {
 		return proof.Outline{}, false
 	}
-	filter := query{"direction": {"outbound"}}
-	filter.addPhone("to", sent.To)
-	return proof.Outline{Reference: sent.Reference, Recipients: international(sent.To), Filter: url.Values(filter)}, true
+	filter := url.Values{"direction": {"outbound"}, "to": {cleanNumber(sent.To)}}
+	return proof.Outline{Reference: sent.Reference, Recipients: international(sent.To), Filter: filter}, true
 }
 
 // international returns a number as Bird will list it. It is empty for one in
@@ -88,14 +84,8 @@ func outlineListedSMS(row json.RawMessage) proof.Outline {
 	return proof.Outline{ID: listed.ID, CreatedAt: listed.CreatedAt, Reference: listed.Reference, Recipients: listed.To}
 }
 
-func smsReports(ctx context.Context, c *Client, id string) ([]DeliveryReport, error) {
-	m, err := c.SMS.Get(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	r := DeliveryReport{MessageID: id, Address: m.To, Status: string(m.Status), At: wire.Latest(m.CreatedAt, m.SentAt, m.DeliveredAt, m.LastError.OccurredAt)}
-	if fate.Of.SMS[r.Status].Failed {
-		r.Reason = m.LastError.Code
-	}
-	return r.meaning(fate.Of.SMS), nil
+// cleanNumber repairs a number as people type it. What is no whole number stays as it is.
+func cleanNumber(number string) string {
+	number, _ = pasted.Phone(number)
+	return number
 }

@@ -1,7 +1,6 @@
-package bird
+package channel
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -11,28 +10,27 @@ import (
 	"strings"
 	"time"
 
-	"github.com/oncebird/bird/internal/fate"
 	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/proof"
-	"github.com/oncebird/bird/internal/wire"
 )
 
+// The paths of email.
 const (
-	emailsPath       = "/v1/email/messages"
-	emailBatchesPath = "/v1/email/batches"
+	EmailsPath       = "/v1/email/messages"
+	EmailBatchesPath = "/v1/email/batches"
 )
 
-var emailChannel = channel{
+var email = channel{
 	endpoints: []endpoint{
-		{method: http.MethodPost, path: emailsPath, kind: sendOne, accepts: acceptsAs[created]},
-		{method: http.MethodPost, path: emailBatchesPath, kind: sendBatch, accepts: acceptsAs[EmailBatch]},
-		{method: http.MethodPost, path: emailsPath + "/*/cancel", accepts: acceptsStatus(http.StatusNoContent)},
+		{method: http.MethodPost, path: EmailsPath, kind: sendOne, acceptance: Item},
+		{method: http.MethodPost, path: EmailBatchesPath, kind: sendBatch, acceptance: items},
+		{method: http.MethodPost, path: EmailsPath + "/*/cancel", acceptance: Status(http.StatusNoContent)},
 	},
 	// 16 MiB stays well under Bird's 20 MB, whichever MB that is.
-	batch:      batchRules{path: emailBatchesPath, messages: 100, bytes: 16 << 20, allOrNothing: true},
-	listing:    &listing{path: emailsPath, hasReference: true, sent: outlineSentEmail, listed: outlineListedEmail},
+	batch:      batchRules{path: EmailBatchesPath, messages: 100, bytes: 16 << 20, allOrNothing: true},
+	list:       &List{Path: EmailsPath, HasReference: true, sent: outlineSentEmail, Listed: outlineListedEmail},
 	explain:    explainAddresses,
-	reports:    emailReports,
 	recipients: countAddresses,
 }
 
@@ -55,7 +53,9 @@ type emailFields struct {
 type anyAddress string
 
 func (a *anyAddress) UnmarshalJSON(data []byte) error {
-	var object EmailAddress
+	var object struct {
+		Email string `json:"email"`
+	}
 	err := json.Unmarshal(data, &object.Email)
 	if err != nil {
 		err = json.Unmarshal(data, &object)
@@ -125,17 +125,17 @@ func countAddresses(message json.RawMessage) int {
 
 // explainAddresses names two common slips that Bird's own error does not. They
 // are not refused before sending, as it is not confirmed that Bird refuses them.
-func explainAddresses(message json.RawMessage) (details []ErrorDetail) {
+func explainAddresses(message json.RawMessage) (causes []error) {
 	var f emailFields
 	jsondec.Lenient(message, &f)
 	note := func(field string, address anyAddress) {
 		if _, err := mail.ParseAddress(string(address)); err == nil {
 			return
 		}
-		if isAddressList(string(address)) {
-			details = append(details, ErrorDetail{field, errAddressList.Error()})
+		if pasted.IsAddressList(string(address)) {
+			causes = append(causes, fmt.Errorf("%s %w", field, pasted.ErrAddressList))
 		} else if strings.Contains(string(address), ",") && strings.Contains(string(address), "<") {
-			details = append(details, ErrorDetail{field, "has a comma in its name; quote the comma with bird.Mailbox"})
+			causes = append(causes, fmt.Errorf("%s has a comma in its name; quote the comma with bird.Mailbox", field))
 		}
 	}
 	note("from", f.From)
@@ -147,18 +147,5 @@ func explainAddresses(message json.RawMessage) (details []ErrorDetail) {
 			note(fmt.Sprintf("%s[%d]", list.field, i), address)
 		}
 	}
-	return details
-}
-
-func emailReports(ctx context.Context, c *Client, id string) (reports []DeliveryReport, err error) {
-	for r, err := range c.Email.Recipients(ctx, id) {
-		if err != nil {
-			return nil, err
-		}
-		reports = append(reports, DeliveryReport{
-			MessageID: id, RecipientID: r.ID, Address: r.Recipient, Status: string(r.Status), At: wire.Latest(r.ProcessedAt, r.DeliveredAt),
-			Reason: strings.TrimSpace(r.BounceCode + " " + r.BounceDescription + " " + string(r.RejectionReason)),
-		}.meaning(fate.Of.Email)...)
-	}
-	return reports, nil
+	return causes
 }

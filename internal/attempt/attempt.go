@@ -1,0 +1,246 @@
+// Package attempt makes one attempt at a request: it waits for the rate limit, sends the
+// bytes, reads the answer and judges it. It returns a value, and changes nothing of its caller's.
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/idemkey"
+	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/redact"
+	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/verdict"
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/transport"
+)
+
+// ErrNotBirds marks a 2xx that is empty, cut short or someone else's.
+var ErrNotBirds = errors.New("the body is not the answer that Bird gives")
+
+// Sender makes the attempts of one client. It is safe for concurrent use.
+type Sender struct {
+	// Pacer has what the answers have said of the rate limits.
+	Pacer pace.Pacer
+
+	client   http.Client
+	describe Describer
+}
+
+// Describer makes the public error of an answer that is not the expected one. It must
+// blank the API key and the query.
+type Describer func(resp transport.Response, apiKey, rawQuery string) Unexpected
+
+// Unexpected is an answer other than the expected one.
+type Unexpected struct {
+	Err             error
+	Code, RequestID string
+	RetryAfter      time.Duration
+}
+
+// NewSender returns a Sender that uses a copy of client, which may be nil.
+func NewSender(client *http.Client, describe Describer) *Sender {
+	return &Sender{client: withoutRedirects(client), describe: describe}
+}
+
+// Request is what stays the same over a call's attempts.
+type Request struct {
+	wire.Request
+	Reading
+	URL      *url.URL
+	Route    channel.Route
+	Settings *settings.Settings
+}
+
+// Reading says how a request's answers are read.
+type Reading struct {
+	Expect channel.Shape
+	// Redirect is set if the expected answer is one.
+	Redirect bool
+	// Undecoded is set if nothing decodes the answer, so that it can have any number of values.
+	Undecoded bool
+	// Conceal, if set, takes secrets out of any text that an error will quote.
+	Conceal func(string) string
+	// Lookup is set for a read that searches for a send in doubt.
+	Lookup bool
+}
+
+// Plan is what differs between a call's attempts.
+type Plan struct {
+	// Number counts from 1.
+	Number int
+	// Pause is the backoff before it.
+	Pause time.Duration
+	Place Place
+	// DoubtSince is zero if the request is free of doubt.
+	DoubtSince time.Time
+	// Obstacle says why no attempt may start now, if none may. It is asked after every
+	// wait, with [Place.Start] as it then is.
+	Obstacle func(ctx context.Context, start time.Time) error
+}
+
+// Result is how an attempt ended.
+type Result struct {
+	Place Place
+	// NotMade is why there was no attempt. Then only Place and RetryAt are set.
+	NotMade error
+	// RetryAt is when Bird's rate limit or Retry-After allows another, if either said.
+	RetryAt time.Time
+
+	Verdict verdict.Verdict
+	// Response has no Status if there was no answer.
+	Response   transport.Response
+	Unexpected Unexpected
+	// Failure is what went wrong, apart from the answer's status.
+	Failure      error
+	Began, Ended time.Time
+	// Resent means that net/http sent the request more than once, so the answer may not
+	// be to its first copy.
+	Resent bool
+}
+
+// Do makes one attempt, once it is the call's turn.
+func (s *Sender) Do(ctx context.Context, r *Request, p Plan) Result {
+	var result Result
+	if p.Place, result.RetryAt, result.NotMade = s.awaitTurn(ctx, r, p); result.NotMade != nil {
+		result.Place = p.Place
+		return result
+	}
+	if r.Settings.Observer == nil {
+		return s.try(ctx, r, p)
+	}
+	ctx, end := r.Settings.Observer.Attempt(ctx, r.Observed())
+	result = s.try(ctx, r, p)
+	end(r.Report(p.Number, &result))
+	return result
+}
+
+func (s *Sender) try(ctx context.Context, r *Request, p Plan) Result {
+	began := time.Now()
+	sent, apiKey := s.send(ctx, r, p)
+	result := Result{Began: began, Ended: time.Now(), Response: sent.Response, Failure: sent.err, Resent: sent.resent}
+	answer := s.read(r, &result, apiKey)
+	result.Place = s.endTurn(r, p.Place, result.Response, result.Unexpected.RetryAfter)
+
+	answer.Failure = kindOf(result.Failure, sent.unsent)
+	if answer.ErrorStatus == http.StatusUnauthorized && !answer.Replayed {
+		current, err := r.Settings.APIKey(ctx)
+		answer.KeyRotated = err == nil && current != apiKey
+	}
+	result.Verdict = verdict.Judge(answer)
+	return result
+}
+
+// send makes the request, and returns the API key that it used.
+func (s *Sender) send(ctx context.Context, r *Request, p Plan) (_ exchanged, apiKey string) {
+	apiKey, err := r.Settings.APIKey(ctx)
+	if err == nil && r.Settings.RotatingKey { // getting it can have taken any time
+		err = p.Obstacle(ctx, p.Place.Start)
+	}
+	if err != nil {
+		return exchanged{err: noAPIKey{err}, unsent: true}, ""
+	}
+	limits := patience{timeout: r.Settings.Timeout}
+	if !p.DoubtSince.IsZero() { // not even a slow attempt may outlive the key
+		limits.timeout = min(cmp.Or(limits.timeout, wire.KeyLifetime), wire.KeyLifetime-wire.Age(p.DoubtSince, time.Now()))
+	}
+	return s.exchange(ctx, r, r.header(apiKey), limits), apiKey
+}
+
+var acceptHeader, agentHeader = []string{wire.JSON}, []string{"oncebird-bird (Go)"}
+
+func (r *Request) header(apiKey string) http.Header {
+	h := http.Header{"Authorization": {"Bearer " + apiKey}, "Accept": acceptHeader, "User-Agent": agentHeader}
+	if id := r.Settings.WorkspaceID; id != "" {
+		h["X-Workspace-Id"] = []string{id}
+	}
+	maps.Copy(h, r.Settings.Header)
+	if r.ContentType != "" {
+		h["Content-Type"] = []string{r.ContentType}
+	}
+	if r.Key != "" {
+		h[idemkey.Header] = []string{r.Key}
+	}
+	return h
+}
+
+// noAPIKey is why an attempt had no key to send. Its cause is the user's own
+// error, and must not pass for the end of the call's context.
+type noAPIKey struct{ cause error }
+
+func (e noAPIKey) Error() string { return "getting the API key: " + e.cause.Error() }
+
+func (e noAPIKey) Is(target error) bool {
+	return target != context.Canceled && target != context.DeadlineExceeded && errors.Is(e.cause, target)
+}
+
+// read checks the result's answer against the expected one, and describes any other.
+func (s *Sender) read(r *Request, result *Result, apiKey string) verdict.Answer {
+	resp := &result.Response
+	answer := verdict.Answer{Replayed: resp.Replayed, UnconfirmedConflicts: r.Route.UnconfirmedConflicts()}
+	switch success := resp.Status/100 == 2 || r.Redirect && r.Expect(*resp); {
+	case !success:
+		answer.ErrorStatus = resp.Status
+	case result.Failure == nil:
+		result.Failure = r.check(*resp)
+	}
+	if r.Conceal != nil && result.Failure != nil {
+		result.Failure = redact.With(result.Failure, r.Conceal)
+	}
+	if answer.ErrorStatus == 0 && !errors.Is(result.Failure, ErrNotBirds) {
+		return answer
+	}
+
+	if r.Conceal != nil {
+		resp.Body = []byte(r.Conceal(string(resp.Body)))
+	}
+	result.Unexpected = s.describe(*resp, apiKey, r.URL.RawQuery)
+	resp.RequestID, answer.Code = result.Unexpected.RequestID, result.Unexpected.Code
+	if wait := result.Unexpected.RetryAfter; wait > 0 {
+		result.RetryAt = time.Now().Add(wait)
+	}
+	return answer
+}
+
+// check refuses a whole answer with a status of success, unless it is Bird's.
+func (r *Request) check(resp transport.Response) error {
+	if !r.Undecoded {
+		if err := jsondec.CheckSize(resp.Body); err != nil {
+			return err
+		}
+	}
+	if !r.Expect(resp) {
+		return ErrNotBirds
+	}
+	return nil
+}
+
+func kindOf(failure error, unsent bool) verdict.Failure {
+	switch {
+	case failure == nil:
+		return verdict.NoFailure
+	case unsent && errors.As(failure, new(*tls.CertificateVerificationError)):
+		return verdict.BadCertificate
+	case unsent && errors.As(failure, new(noAPIKey)):
+		return verdict.NoAPIKey
+	case unsent:
+		return verdict.NoConnection
+	case errors.Is(failure, wire.ErrTooLarge):
+		return verdict.TooLarge
+	case errors.Is(failure, ErrNotBirds):
+		return verdict.NotBirds
+	case errors.Is(failure, ErrTimeout):
+		return verdict.TimedOut
+	case errors.Is(failure, context.Canceled), errors.Is(failure, context.DeadlineExceeded):
+		return verdict.Canceled
+	}
+	return verdict.Broken
+}

@@ -1,0 +1,46 @@
+package attempt
+
+import (
+	"net/http"
+
+	"github.com/oncebird/bird/transport"
+)
+
+// withoutRedirects returns a copy of client, which may be nil, that is fit to send with.
+func withoutRedirects(client *http.Client) (own http.Client) {
+	if client != nil {
+		own = *client
+	}
+	if own.Transport == nil {
+		own.Transport = defaultTransport{}
+	}
+	// A followed redirect turns a POST into a GET of the list, which answers 200.
+	own.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return own
+}
+
+var (
+	shared   = transport.NewHTTPTransport()
+	stock, _ = http.DefaultTransport.(*http.Transport)
+)
+
+// defaultTransport is the shared transport, until someone replaces
+// http.DefaultTransport. Mocking libraries do, and their users' tests must not
+// reach Bird.
+type defaultTransport struct{}
+
+func (defaultTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	return current().RoundTrip(req)
+}
+
+// CloseIdleConnections is called by http.Client's method of that name.
+func (defaultTransport) CloseIdleConnections() {
+	(&http.Client{Transport: current()}).CloseIdleConnections()
+}
+
+func current() http.RoundTripper {
+	if t, ok := http.DefaultTransport.(*http.Transport); ok && t == stock {
+		return shared
+	}
+	return http.DefaultTransport
+}

@@ -1,0 +1,134 @@
+package attempt
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/oncebird/bird/internal/redact"
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/transport"
+)
+
+var (
+	// ErrTimeout means that an attempt ran out of time while its context went on.
+	ErrTimeout = errors.New("attempt timed out")
+
+	errResent = errors.New("the connection broke, and net/http began to resend the request")
+)
+
+// patience bounds one exchange.
+type patience struct {
+	// timeout covers reading the reply too. Zero is none.
+	timeout time.Duration
+}
+
+// exchanged is how an exchange ended. It has both a Status and an err if the reply's
+// body could not be read to its end.
+type exchanged struct {
+	transport.Response
+	// err matches a context error only if the caller's context ended.
+	err error
+	// unsent is proof that nothing left the machine, and resent means that it left more than once.
+	unsent, resent bool
+}
+
+// tracer watches what net/http does with one request.
+type tracer struct {
+	trace     httptrace.ClientTrace
+	body      bytes.Reader
+	asked     atomic.Bool
+	connected atomic.Int32
+	reused    atomic.Bool
+}
+
+// exchange sends the bytes once. They must never change afterwards: net/http can go on
+// reading them when the attempt is over.
+func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, limits patience) exchanged {
+	attemptCtx, cancel := withTimeout(ctx, limits.timeout)
+	defer cancel()
+
+	w, bodyless := new(tracer), len(r.Body) == 0
+	w.trace.GetConn = func(string) { w.asked.Store(true) }
+	w.trace.GotConn = func(info httptrace.GotConnInfo) {
+		w.reused.Store(info.Reused)
+		// Nothing else stops net/http from resending a request without a body.
+		if w.connected.Add(1) > 1 && bodyless {
+			cancel()
+			if r.Settings.NoResend && !wire.IsRead(r.Method) { // the cancellation races with the write
+				_ = info.Conn.Close()
+			}
+		}
+	}
+
+	// With GetBody set, net/http would resend a keyed POST by itself, and one
+	// that took effect could then surface as a harmless dial error.
+	req := (&http.Request{
+		Method: r.Method, URL: r.URL, Host: r.URL.Host, Header: header,
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Body: http.NoBody,
+	}).WithContext(httptrace.WithClientTrace(attemptCtx, &w.trace))
+	if !bodyless {
+		w.body.Reset(r.Body)
+		req.Body, req.ContentLength = io.NopCloser(&w.body), int64(len(r.Body))
+	}
+
+	var result exchanged
+	result.Response, result.err = s.roundTrip(req)
+	connections := w.connected.Load()
+	result.resent = connections > 1
+	if result.err == nil {
+		return result
+	}
+	if w.reused.Load() && result.Status == 0 && ctx.Err() == nil {
+		// What broke this pooled connection, such as a restarted proxy, has
+		// probably broken the others. Each would cost a retry.
+		s.client.CloseIdleConnections()
+	}
+	result.err = redact.Error(result.err, r.URL.RawQuery)
+	// If no hook fired, the transport is not net/http's and proves nothing.
+	result.unsent = result.Status == 0 && w.asked.Load() && connections == 0 && w.body.Len() == len(r.Body)
+	switch {
+	case ctx.Err() != nil:
+	case result.resent && errors.Is(result.err, context.Canceled):
+		result.err = errResent
+	default:
+		result.err = disown(result.err, attemptCtx.Err())
+	}
+	return result
+}
+
+func withTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	if d == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, d)
+}
+
+func (s *Sender) roundTrip(req *http.Request) (transport.Response, error) {
+	resp, err := s.client.Do(req)
+	if err != nil {
+		return transport.Response{}, err
+	}
+	defer resp.Body.Close()
+
+	answer := transport.Response{
+		Status:    resp.StatusCode,
+		Header:    resp.Header,
+		RequestID: resp.Header.Get("X-Request-Id"),
+		Replayed:  strings.EqualFold(resp.Header.Get("Idempotency-Replay"), "true"),
+	}
+	if resp.ContentLength > wire.MaxBody && req.Method != http.MethodHead {
+		return answer, errReplyTooLarge
+	}
+	answer.Body, err = io.ReadAll(io.LimitReader(resp.Body, wire.MaxBody+1))
+	if len(answer.Body) > wire.MaxBody {
+		answer.Body, err = nil, errReplyTooLarge
+	}
+	return answer, err
+}

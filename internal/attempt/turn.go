@@ -1,0 +1,88 @@
+package attempt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/transport"
+)
+
+// ErrRateLimited is matched by the error for a turn at the rate limit that did not come.
+var ErrRateLimited = errors.New("rate limited")
+
+var (
+	errTurnTooLate  = fmt.Errorf("%w: its turn at the quota is too far off", ErrRateLimited)
+	errStillWaiting = fmt.Errorf("%w: it was still waiting for its turn", ErrRateLimited)
+)
+
+// Place is where a call stands at the rate limit. Each attempt is given the one that the
+// last returned, so that a retry goes before calls that came later.
+type Place struct {
+	// Start is what WithMaxElapsed counts from: the call's start, or the last success of
+	// a line that it had to wait in.
+	Start time.Time
+	// Waited is the time that it has spent in line.
+	Waited time.Duration
+	pace.Standing
+
+	turn pace.Turn
+}
+
+// awaitTurn waits for the pause between attempts and for the rate limit. After a nil
+// error, endTurn must follow.
+func (s *Sender) awaitTurn(ctx context.Context, r *Request, p Plan) (_ Place, comeBack time.Time, err error) {
+	// A call that a spent quota refused spends its pause in the line, or later ones
+	// would get ahead of it.
+	if p.Pause > 0 && p.Place.Ordered {
+		notBefore := time.Now().Add(p.Pause)
+		if p.Place, comeBack, err = s.waitInLine(ctx, r, p); err != nil {
+			return p.Place, comeBack, err
+		}
+		if p.Pause = time.Until(notBefore); p.Pause <= 0 {
+			return p.Place, time.Time{}, nil
+		}
+		p.Place = s.endTurn(r, p.Place, transport.Response{}, 0) // a turn that it slept on would hold up others
+	}
+	pace.Sleep(ctx, p.Pause)
+	if err := p.Obstacle(ctx, p.Place.Start); err != nil || r.Settings.NoPacing {
+		return p.Place, time.Time{}, err
+	}
+	return s.waitInLine(ctx, r, p)
+}
+
+func (s *Sender) waitInLine(ctx context.Context, r *Request, p Plan) (_ Place, comeBack time.Time, _ error) {
+	place := p.Place
+	limits := pace.Limits{Since: place.Start, Patience: r.Settings.MaxElapsed}
+	limits.Deadline, _ = ctx.Deadline()
+	if !p.DoubtSince.IsZero() {
+		limits.Deadline = wire.Earliest(limits.Deadline, p.DoubtSince.Add(wire.ResendWindow))
+	}
+	began := time.Now()
+	ok, comeBack := s.Pacer.Wait(ctx, &place.turn, r.Method, r.Endpoint(), limits)
+	place.Waited += time.Since(began)
+	switch {
+	case !ok && ctx.Err() != nil:
+		return place, comeBack, errStillWaiting
+	case !ok:
+		return place, comeBack, errTurnTooLate
+	}
+
+	place.Start = wire.Latest(place.Start, place.turn.LineMoved)
+	err := p.Obstacle(ctx, place.Start)
+	if err != nil { // the wait went past a limit, so the turn goes back
+		place = s.endTurn(r, place, transport.Response{}, 0)
+	}
+	return place, time.Time{}, err
+}
+
+func (s *Sender) endTurn(r *Request, place Place, answer transport.Response, retryAfter time.Duration) Place {
+	if !r.Settings.NoPacing {
+		place.Standing = s.Pacer.Done(&place.turn, answer.Status, answer.Header, retryAfter)
+		place.Start = wire.Latest(place.Start, place.turn.LineMoved)
+	}
+	return place
+}

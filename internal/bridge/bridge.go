@@ -1,0 +1,41 @@
+// Package bridge is the way into a *bird.Client for package manage and the outbox. It gives
+// them the client's engine without adding a name to the public API.
+package bridge
+
+import (
+	"context"
+
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/option"
+)
+
+// Caller makes calls with a client's keys, retries and outcomes.
+type Caller interface {
+	// Call returns the body of Bird's answer, or a *bird.Error.
+	Call(ctx context.Context, r Request, opts []option.RequestOption) ([]byte, error)
+	// Fail returns the *bird.Error for a read that was answered, but cannot go on.
+	Fail(r Request, cause error) error
+}
+
+// Client is the inside of a *bird.Client. Message is bird.Sendable, which this package
+// cannot name.
+type Client[Message any] interface {
+	Caller
+	// Freeze gives the parameters of any channel's send their key and their bytes.
+	Freeze(message Message, opts ...option.RequestOption) (wire.Request, error)
+	// Courier returns one that works under the client's options and opts.
+	Courier(opts ...option.RequestOption) (Courier, error)
+}
+
+// Door is embedded in bird.Client. Its one method is unexported, so only [Open] can call it.
+type Door[Message any] struct{ inside Client[Message] }
+
+// NewDoor returns the door to a client's inside.
+func NewDoor[Message any](inside Client[Message]) Door[Message] { return Door[Message]{inside} }
+
+func (d Door[Message]) open() Client[Message] { return d.inside }
+
+// Open returns the inside of a *bird.Client.
+func Open[Message any](client interface{ open() Client[Message] }) Client[Message] {
+	return client.open()
+}

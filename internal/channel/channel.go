@@ -1,0 +1,139 @@
+// Package channel is the channel table: what is particular to email, SMS, WhatsApp, voice
+// and Verify, as data. The retry loop, the look-ups and the outbox ask it, and name no
+// channel and no path.
+package channel
+
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+
+	"github.com/oncebird/bird/internal/proof"
+	"github.com/oncebird/bird/internal/wire"
+)
+
+// channels is the table. Each row is in its channel's own file.
+var channels = []*channel{&email, &sms, &whatsApp, &voice, &verify}
+
+type channel struct {
+	// endpoints are its mutations.
+	endpoints []endpoint
+	// batch is zero if it has no batches.
+	batch batchRules
+	// list is nil if Bird lists nothing of it.
+	list *List
+	// recipients counts those of a message. It is nil if there is always one.
+	recipients func(message json.RawMessage) int
+	// explain adds what it can to Bird's refusal of one message. It can be nil.
+	explain func(message json.RawMessage) []error
+}
+
+// endpoint is one mutation of a channel.
+type endpoint struct {
+	method string
+	// path has a * in place of an id.
+	path string
+	kind kind
+	// acceptance is what Bird answers when it takes the request.
+	acceptance Shape
+	// unconfirmedConflicts is set if a 409 with an unknown code may be about the key.
+	unconfirmedConflicts bool
+}
+
+type kind int
+
+const (
+	otherAction kind = iota
+	sendOne          // the body is one message, and the answer has its id
+	sendBatch        // the body is {"messages":[…]}, and the answer {"data":[…]}
+)
+
+// List is how a channel's messages are found in Bird's list.
+type List struct {
+	Path string
+	// Query is what every read of it needs.
+	Query url.Values
+	// HasReference is set if its messages can carry a key. Without one, nothing is proof.
+	HasReference bool
+	// Listed outlines a row. Without an id, only its time is used.
+	Listed func(row json.RawMessage) proof.Outline
+
+	// sent outlines a message of a request, and reports whether it is one.
+	sent func(message json.RawMessage) (proof.Outline, bool)
+}
+
+// Route is a request's place in the table.
+type Route struct {
+	*channel
+	*endpoint
+}
+
+// elsewhere is the route of every endpoint that the table lacks.
+var elsewhere = Route{new(channel), new(endpoint)}
+
+// RouteOf looks a request up by its method and path.
+func RouteOf(r wire.Request) Route {
+	path := r.Endpoint()
+	for _, ch := range channels {
+		for i := range ch.endpoints {
+			if e := &ch.endpoints[i]; e.method == r.Method && e.matches(path) {
+				return Route{ch, e}
+			}
+		}
+	}
+	return elsewhere
+}
+
+func (e *endpoint) matches(path string) bool {
+	before, after, hasID := strings.Cut(e.path, "*")
+	if !hasID {
+		return path == e.path
+	}
+	id, starts := strings.CutPrefix(path, before)
+	id, ends := strings.CutSuffix(id, after)
+	return starts && ends && !strings.Contains(id, "/")
+}
+
+// Acceptance is what Bird answers when it takes the request. It is nil if the table lacks it.
+func (r Route) Acceptance() Shape { return r.acceptance }
+
+// UnconfirmedConflicts reports whether a 409 with an unknown code may be about the key.
+func (r Route) UnconfirmedConflicts() bool { return r.unconfirmedConflicts }
+
+// List returns the list in which Bird shows what the request sends, or nil if there is none.
+func (r Route) List() *List {
+	if r.kind == otherAction {
+		return nil
+	}
+	return r.list
+}
+
+// messages returns those in a request's body, or nil if it has none.
+func (r Route) messages(body []byte) []json.RawMessage {
+	switch r.kind {
+	case sendOne:
+		return []json.RawMessage{body}
+	case sendBatch:
+		var batch struct {
+			Messages []json.RawMessage `json:"messages"`
+		}
+		if json.Unmarshal(body, &batch) == nil {
+			return batch.Messages
+		}
+	case otherAction:
+	}
+	return nil
+}
+
+// Recipients counts those that a request's messages go to. It is zero if that is not known.
+func Recipients(r wire.Request) (n int) {
+	route := RouteOf(r)
+	for _, message := range route.messages(r.Body) {
+		if route.recipients == nil {
+			n++
+		} else {
+			n += route.recipients(message)
+		}
+	}
+	return n
+}

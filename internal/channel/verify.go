@@ -1,0 +1,32 @@
+package channel
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/oncebird/bird/transport"
+)
+
+// The paths of Verify.
+const (
+	VerificationsPath = "/v1/verify/verifications"
+	NextChannelPath   = VerificationsPath + "/next-channel"
+	CheckPath         = VerificationsPath + "/check"
+)
+
+// Bird lists no verifications, so none can be looked up. The check is left out of the
+// table: its answer can be a refusal, which only VerifyService.Check makes an error of.
+var verify = channel{endpoints: []endpoint{
+	{method: http.MethodPost, path: VerificationsPath, kind: sendOne, acceptance: Item},
+	{method: http.MethodPost, path: NextChannelPath, acceptance: Item},
+}}
+
+// CheckResult is the answer to the check of a code. It asks more of a pass, since much
+// that is not Bird answers {"success":true}.
+func CheckResult(resp transport.Response) bool {
+	var result struct {
+		Success      *bool      `json:"success"`
+		Verification identified `json:"verification"`
+	}
+	return json.Unmarshal(resp.Body, &result) == nil && result.Success != nil && (!*result.Success || !result.Verification.lacksID())
+}

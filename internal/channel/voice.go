@@ -1,0 +1,52 @@
+package channel
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/proof"
+)
+
+// The paths of voice.
+const (
+	CallsPath = "/v1/voice/calls"
+	LegsPath  = "/v1/voice/legs"
+)
+
+// AllLegs is the status filter that shows live legs too. Without one, Bird lists only finished ones.
+const AllLegs = "ringing,in_progress,answered,no_answer,busy,canceled,failed,rejected,unknown"
+
+var voice = channel{
+	endpoints: []endpoint{
+		{method: http.MethodPost, path: CallsPath, kind: sendOne, acceptance: Item, unconfirmedConflicts: true},
+	},
+	list: &List{Path: LegsPath, Query: url.Values{"direction": {"outbound"}, "status": {AllLegs}}, sent: outlineSentCall, Listed: outlineListedLeg},
+}
+
+// callFields are what a call can be recognized by, in a request or in the list of legs.
+type callFields struct {
+	ID        string    `json:"id"`
+	CallID    string    `json:"call_id"`
+	StartedAt time.Time `json:"started_at"`
+	From      string    `json:"from"`
+	To        string    `json:"to"`
+}
+
+func outlineSentCall(message json.RawMessage) (proof.Outline, bool) {
+	var call callFields
+	if json.Unmarshal(message, &call) != nil || call.From == "" || call.To == "" {
+		return proof.Outline{}, false
+	}
+	from, to := cleanNumber(call.From), cleanNumber(call.To)
+	return proof.Outline{Sender: from, Recipients: to, Filter: url.Values{"from": {from}, "to": {to}}}, true
+}
+
+func outlineListedLeg(row json.RawMessage) proof.Outline {
+	var leg callFields
+	jsondec.Lenient(row, &leg)
+	return proof.Outline{ID: cmp.Or(leg.CallID, leg.ID), LegID: leg.ID, CreatedAt: leg.StartedAt, Sender: leg.From, Recipients: leg.To}
+}
