@@ -8,6 +8,7 @@ import (
 
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
 
@@ -102,4 +103,49 @@ func (s *EmailService) List(ctx context.Context, params EmailListParams, opts ..
 // ListPage returns one page of what List yields.
 func (s *EmailService) ListPage(ctx context.Context, params EmailListParams, opts ...option.RequestOption) (*Page[EmailMessage], error) {
 	return page[EmailMessage](ctx, s.client, listEmails, params.query(), opts)
+}
+
+// Wait polls a message until its status is [EmailStatus.Final]. A scheduled
+// message is waited for too, so give ctx a deadline.
+//
+// It rides out a 404 and passing failures for as long as
+// [option.WithMaxElapsed] allows. With any error, also when ctx ends, it returns
+// the last state that it saw, or nil if there was none.
+func (s *EmailService) Wait(ctx context.Context, id string, opts ...option.RequestOption) (*EmailMessage, error) {
+	final := func(m *EmailMessage) bool { return m.Status.Final() }
+	return wait(ctx, s.client, itemRequest(http.MethodGet, channel.EmailsPath, id, ""), final, opts)
+}
+
+// Recipients yields one row per delivery of a message, and ends after an error.
+func (s *EmailService) Recipients(ctx context.Context, id string, opts ...option.RequestOption) iter.Seq2[*EmailRecipient, error] {
+	r := itemRequest(http.MethodGet, channel.EmailsPath, id, "/recipients")
+	return list[EmailRecipient](ctx, s.client, r, pageQuery(wire.MaxPageSize, "", ""), opts)
+}
+
+// EmailEventsParams filters a message's events.
+type EmailEventsParams struct {
+	Type EmailEventType
+}
+
+// Events yields what happened to a message, oldest first, and ends after an error.
+func (s *EmailService) Events(ctx context.Context, id string, params EmailEventsParams, opts ...option.RequestOption) iter.Seq2[*EmailEvent, error] {
+	q := pageQuery(wire.MaxPageSize, "", "")
+	q.add("type", string(params.Type))
+	return list[EmailEvent](ctx, s.client, itemRequest(http.MethodGet, channel.EmailsPath, id, "/events"), q, opts)
+}
+
+// EmailContentParams picks whose copy of a message to read.
+type EmailContentParams struct {
+	// RecipientID is needed if the message was personalized for several people.
+	RecipientID string
+}
+
+// Content returns a message's bodies. Bird answers 404 if it stores none, 425
+// if it has not stored them yet, and 410 once they have expired.
+func (s *EmailService) Content(ctx context.Context, id string, params EmailContentParams, opts ...option.RequestOption) (*EmailContent, error) {
+	q := query{}
+	q.add("recipient_id", params.RecipientID)
+	r := with(itemRequest(http.MethodGet, channel.EmailsPath, id, "/content"), q)
+	r.Expect = channel.ObjectWith()
+	return do[EmailContent](ctx, s.client, r, opts)
 }

@@ -3,13 +3,15 @@ package bird
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
-	"github.com/oncebird/bird/internal/jsonenc"
-	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/redact"
+	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
 )
 
@@ -46,110 +48,61 @@ func (s *VerifyService) PrepareNextChannel(params VerifyNextChannelParams, opts 
 	return s.client.prepare(params.request(), opts)
 }
 
-// VerifyRecipient is who gets a code: a number, an address or both. Later calls have
-// to give the same ones as Create.
-type VerifyRecipient struct {
-	// PhoneNumber starts with +, and can be written as people type it.
-	PhoneNumber string `json:"phone_number,omitempty"`
-	Email       string `json:"email,omitempty"`
-}
+var errCheckWithKey = fmt.Errorf("%w: a check takes none of the caller's, as a replay could make a spent code good again", ErrInvalidKey)
 
-// VerifyChannel is "email", "sms", "whatsapp", "telegram", "voice" or one added later.
-type VerifyChannel string
-
-// VerifyCreateParams ask for a code. Only To is required. Zero fields are not sent.
-type VerifyCreateParams struct {
-	To VerifyRecipient
-	// CodeLength is 4 to 8.
-	CodeLength int
-	// Channels narrows or reorders those that the workspace has set up.
-	Channels []VerifyChannel
-	Language string
-	// AutofillOrigin and AutofillTopLevelOrigin are such as "https://shop.example.com".
-	AutofillOrigin         string
-	AutofillTopLevelOrigin string
-	AndroidAppHash         string
-	Metadata               map[string]any
-}
-
-// VerifyNextChannelParams name a pending verification.
-type VerifyNextChannelParams struct {
-	To VerifyRecipient
-}
-
-// The order of the fields below is frozen, and pinned by golden files.
-
-func (p *VerifyCreateParams) request() request {
-	return withObject(request{Method: http.MethodPost, Path: channel.VerificationsPath}, func(w *jsonenc.Writer) {
-		p.To.write(w)
-		if p.CodeLength != 0 || len(p.Channels) > 0 || p.Language+p.AutofillOrigin+p.AutofillTopLevelOrigin+p.AndroidAppHash != "" {
-			w.Object("options")
-			w.Int("code_length", p.CodeLength)
-			if len(p.Channels) > 0 {
-				w.Value("channels", p.Channels)
-			}
-			w.Optional("language", p.Language)
-			w.Optional("autofill_origin", p.AutofillOrigin)
-			w.Optional("autofill_top_level_origin", p.AutofillTopLevelOrigin)
-			w.Optional("android_app_hash", p.AndroidAppHash)
-			w.End()
+// Check returns a nil error only if the code is right. The code is then spent.
+//
+// A code that is wrong, expired or out of attempts ends [OutcomeRejected], with a
+// [*CodeError] as its cause. With [OutcomeUnknown], an answer was lost, and the code
+// may have been right and be spent: do not call it wrong, and offer a new one.
+//
+// A lost answer is retried under a key of the call's own. So that no later replay can
+// make a spent code good again, Check refuses [option.WithIdempotencyKey], has no
+// Prepare form, and its errors hold no [Operation].
+func (s *VerifyService) Check(ctx context.Context, params VerifyCheckParams, opts ...option.RequestOption) (*Verification, error) {
+	code := cleanCode(params.Code)
+	r := request{Method: http.MethodPost, Path: channel.CheckPath, Encode: func(_ string, s *settings.Settings) (bridge.Body, error) {
+		if s.Key != "" {
+			return bridge.Body{}, errCheckWithKey
 		}
-		w.Map("metadata", p.Metadata)
-	})
-}
-
-func (p VerifyNextChannelParams) request() request {
-	return withObject(request{Method: http.MethodPost, Path: channel.NextChannelPath}, p.To.write)
-}
-
-func (r VerifyRecipient) write(w *jsonenc.Writer) {
-	number, email := pasted.Trim(r.PhoneNumber), pasted.Trim(r.Email)
-	if number == "" && email == "" {
-		w.Fail("to", errors.New("needs a phone number or an email address"))
+		return encodeCheck(params.To, code)
+	}}
+	r.Expect, r.Conceal = channel.CheckResult, func(text string) string { return redact.Word(text, code) }
+	op, set, err := s.client.freeze(settings.Call, r, opts)
+	if err != nil {
+		return nil, checkFailure(err)
 	}
-	w.Object("to")
-	if number != "" && !strings.HasPrefix(number, "+") {
-		w.Fail("phone_number", errors.New("has to start with + and the country code"))
+	var result checkAnswer
+	call, err := s.client.run(ctx, op, set, typedReading(r))
+	if err == nil {
+		jsondec.Lenient(call.answer.Body, &result)
 	}
-	w.Optional("phone_number", phone(w, "phone_number", number))
-	if email != "" && (strings.Count(email, "@") != 1 || hasLineBreak(email)) {
-		w.Fail("email", errors.New("is not one address"))
+
+	switch {
+	case err == nil && result.Success:
+		return result.Verification, nil
+	case err == nil:
+		rejected := newError(op, &CodeError{result.Reason, result.AttemptsRemaining, result.Verification})
+		rejected.Outcome, rejected.Attempts = OutcomeRejected, call.attempts
+		return nil, checkFailure(rejected)
+	case call.apiErr == nil || call.apiErr.StatusCode != http.StatusNotFound || call.apiErr.Code == "":
+		return nil, checkFailure(err)
 	}
-	w.Optional("email", email)
-	w.End()
+	// Bird reports a right code once, and after that answers as if there had been none.
+	failed, _ := asError(err)
+	if call.wasInDoubt {
+		failed.Outcome = OutcomeUnknown
+		failed.causes = append(failed.causes, errors.New("an earlier attempt may have found the code right, and spent it"))
+	} else {
+		failed.causes = append(failed.causes, &CodeError{Reason: reasonNoVerification})
+	}
+	return nil, checkFailure(failed)
 }
 
-// VerificationStatus is the state of a verification. Bird may add more.
-type VerificationStatus string
-
-// The known statuses. All but pending are final.
-const (
-	VerificationPending  VerificationStatus = "pending"
-	VerificationVerified VerificationStatus = "verified"
-	VerificationFailed   VerificationStatus = "failed"
-	VerificationExpired  VerificationStatus = "expired"
-	VerificationCanceled VerificationStatus = "canceled"
-	VerificationBlocked  VerificationStatus = "blocked"
-)
-
-// Verification is a code's life. It never holds the code.
-type Verification struct {
-	ID     string             `json:"id"`
-	Status VerificationStatus `json:"status"`
-	// Reason is why it failed or expired, such as "attempts_exhausted".
-	Reason string          `json:"reason,omitempty"`
-	To     VerifyRecipient `json:"to"`
-	// Channels is the plan, along which Bird falls back by itself.
-	Channels    []VerificationStep `json:"channels"`
-	LastChannel VerifyChannel      `json:"last_channel,omitempty"`
-	Metadata    map[string]any     `json:"metadata,omitzero"`
-	ExpiresAt   time.Time          `json:"expires_at"`
-	VerifiedAt  time.Time          `json:"verified_at,omitzero"`
-	CreatedAt   time.Time          `json:"created_at"`
-	UpdatedAt   time.Time          `json:"updated_at"`
-}
-
-// VerificationStep is one channel of a verification's plan.
-type VerificationStep struct {
-	Channel VerifyChannel `json:"channel"`
+// checkFailure takes the request out of an error, and the advice to resend it.
+func checkFailure(err error) error {
+	if failed, ok := asError(err); ok {
+		failed.op, failed.expires = nil, time.Time{}
+	}
+	return err
 }

@@ -3,11 +3,12 @@ package bird
 import (
 	"cmp"
 	"context"
-	"errors"
+	"iter"
 	"net/http"
+	"strings"
+	"time"
 
 	"github.com/oncebird/bird/internal/channel"
-	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/option"
 )
 
@@ -34,76 +35,77 @@ func (s *VoiceCallsService) PrepareCreate(params VoiceCallsCreateParams, opts ..
 	return s.client.prepare(params.request(), opts)
 }
 
-// VoiceCallsCreateParams is one outbound call.
-type VoiceCallsCreateParams struct {
-	// From and To are international numbers, such as "+12025550143" or
-	// "+1 (202) 555-0143".
-	From string
-	To   string
-	// RingingTimeoutSeconds is 5 to 120, or zero for Bird's 30.
-	RingingTimeoutSeconds int
-	Sequence              VoiceSequence
+// VoiceLegsService reads legs. A leg is one connection of a call, and is where
+// the call's progress shows.
+type VoiceLegsService struct {
+	client *Client
 }
 
-// VoiceSequence is what a call does. It needs EntryNodeID, and one of ID and
-// Definition. [Say] makes a simple one.
-type VoiceSequence struct {
-	// ID names a published sequence.
-	ID string
-	// Definition is a sequence that runs once.
-	Definition  *VoiceSequenceDefinition
-	EntryNodeID string
-	TriggerData map[string]any
+// Get returns one leg. Until the leg has registered, expect a 404.
+func (s *VoiceLegsService) Get(ctx context.Context, id string, opts ...option.RequestOption) (*VoiceLeg, error) {
+	return do[VoiceLeg](ctx, s.client, itemRequest(http.MethodGet, channel.LegsPath, id, ""), opts)
 }
 
-// VoiceSequenceDefinition is an inline sequence.
-type VoiceSequenceDefinition struct {
-	// SchemaVersion is 1 when zero.
-	SchemaVersion int
-	// ExpressionEnvironment is "bird.cel.v1" when empty.
-	ExpressionEnvironment string
-	// Nodes are free-form, as they are in Bird's schema.
-	Nodes        []map[string]any
-	Settings     map[string]any
-	Presentation map[string]any
+// Wait polls a leg until its status is [VoiceLegStatus.Final], in the way of
+// [EmailService.Wait]. A call that fails before its leg registers never becomes
+// readable, and ends in a 404.
+func (s *VoiceLegsService) Wait(ctx context.Context, id string, opts ...option.RequestOption) (*VoiceLeg, error) {
+	final := func(leg *VoiceLeg) bool { return leg.Status.Final() }
+	return wait(ctx, s.client, itemRequest(http.MethodGet, channel.LegsPath, id, ""), final, opts)
 }
 
-// The order of the fields below is frozen, and pinned by golden files.
+// VoiceLegsListParams filters and pages a list of legs. Zero fields are not sent.
+type VoiceLegsListParams struct {
+	// Limit is the size of a page, 1 to 100, and not of the whole list.
+	Limit         int
+	StartingAfter string
+	// EndingBefore makes List page towards newer legs.
+	EndingBefore string
 
-func (p *VoiceCallsCreateParams) request() request {
-	return withObject(request{Method: http.MethodPost, Path: channel.CallsPath}, func(w *jsonenc.Writer) {
-		w.String("from", phone(w, "from", p.From))
-		w.String("to", phone(w, "to", p.To))
-		w.Int("ringing_timeout_seconds", p.RingingTimeoutSeconds)
-		p.Sequence.write(w)
-	})
+	// Statuses, when empty, are all the known ones. Bird's own default would
+	// leave out the legs that are live.
+	Statuses   []VoiceLegStatus
+	Direction  VoiceDirection
+	CallID     string
+	SIPTrunkID string
+	// From and To are whole numbers. Number is a fragment of either.
+	From   string
+	To     string
+	Number string
+	Tags   []string
+	// StartedAfter and StartedBefore are both inclusive.
+	StartedAfter  time.Time
+	StartedBefore time.Time
 }
 
-func (s *VoiceSequence) write(w *jsonenc.Writer) {
-	if (s.ID == "") == (s.Definition == nil) {
-		w.Fail("sequence", errors.New("needs exactly one of ID and Definition"))
+func (p VoiceLegsListParams) query() query {
+	statuses := make([]string, len(p.Statuses))
+	for i, status := range p.Statuses {
+		statuses[i] = string(status)
 	}
-	w.Object("sequence")
-	w.Optional("id", s.ID)
-	w.String("entry_node_id", s.EntryNodeID)
-	if len(s.TriggerData) > 0 {
-		w.Value("trigger_data", s.TriggerData)
-	} else { // Bird wants {}, never null
-		w.Object("trigger_data")
-		w.End()
-	}
-	if d := s.Definition; d != nil {
-		w.Object("definition")
-		w.Int("schema_version", cmp.Or(d.SchemaVersion, 1))
-		w.String("expression_environment", cmp.Or(d.ExpressionEnvironment, "bird.cel.v1"))
-		w.Array("nodes")
-		for _, node := range d.Nodes {
-			w.Value("", node)
-		}
-		w.End()
-		w.Map("settings", d.Settings)
-		w.Map("presentation", d.Presentation)
-		w.End()
-	}
-	w.End()
+	q := pageQuery(p.Limit, p.StartingAfter, p.EndingBefore)
+	q.add("status", cmp.Or(strings.Join(statuses, ","), channel.AllLegs))
+	q.add("direction", string(p.Direction))
+	q.add("call_id", p.CallID)
+	q.add("sip_trunk_id", p.SIPTrunkID)
+	q.addPhone("from", p.From)
+	q.addPhone("to", p.To)
+	q.addPhone("number", p.Number)
+	q.add("tag", p.Tags...)
+	q.addTime("started_after", p.StartedAfter)
+	q.addTime("started_before", p.StartedBefore)
+	return q
+}
+
+var listLegs = request{Method: http.MethodGet, Path: channel.LegsPath}
+
+// List yields every matching leg, live ones too, latest start first. It ends
+// after an error.
+func (s *VoiceLegsService) List(ctx context.Context, params VoiceLegsListParams, opts ...option.RequestOption) iter.Seq2[*VoiceLeg, error] {
+	return list[VoiceLeg](ctx, s.client, listLegs, params.query(), opts)
+}
+
+// ListPage returns one page of what List yields.
+func (s *VoiceLegsService) ListPage(ctx context.Context, params VoiceLegsListParams, opts ...option.RequestOption) (*Page[VoiceLeg], error) {
+	return page[VoiceLeg](ctx, s.client, listLegs, params.query(), opts)
 }

@@ -8,39 +8,19 @@ import (
 	"errors"
 	"reflect"
 	"strings"
-	"sync"
 )
 
 var errTrailing = errors.New("more data follows the JSON value")
 
-// decoder takes one answer after another as if they were a stream.
-type decoder struct {
-	*json.Decoder
-	input bytes.Reader
-}
-
-var decoders = sync.Pool{New: func() any {
-	d := new(decoder)
-	d.Decoder = json.NewDecoder(&d.input)
-	d.UseNumber()
-	return d
-}}
-
 // Strict is json.Unmarshal, except that untyped numbers become json.Number.
 func Strict(data []byte, out any) error {
-	data = bytes.TrimRight(data, " \t\r\n")
-	d := decoders.Get().(*decoder)
-	d.input.Reset(data)
-	end := d.InputOffset() + int64(len(data))
+	d := json.NewDecoder(bytes.NewReader(data))
+	d.UseNumber()
 	if err := d.Decode(out); err != nil {
 		return err
 	}
-	if d.InputOffset() != end {
+	if len(bytes.TrimLeft(data[d.InputOffset():], " \t\r\n")) > 0 {
 		return errTrailing
-	}
-	// Only a decoder with nothing left over is used again, and not a large one.
-	if len(data) <= 64<<10 {
-		decoders.Put(d)
 	}
 	return nil
 }

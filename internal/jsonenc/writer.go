@@ -240,7 +240,7 @@ func (w *Writer) Bytes() ([]byte, error) {
 	body, copied := make([]byte, 0, len(w.buf)+w.blobSize), 0
 	for _, b := range w.blobs {
 		body = append(body, w.buf[copied:b.offset]...)
-		body = appendBase64(body, b.data)
+		body = base64.StdEncoding.AppendEncode(body, b.data)
 		copied = b.offset
 	}
 	return append(body, w.buf[copied:]...), nil

@@ -119,3 +119,73 @@ type EmailBatchItem struct {
 	RequestedLanguage string        `json:"requested_language,omitempty"`
 	ResolvedLanguage  string        `json:"resolved_language,omitempty"`
 }
+
+// EmailContent is a message's stored bodies.
+type EmailContent struct {
+	HTML string `json:"html,omitempty"`
+	Text string `json:"text,omitempty"`
+}
+
+type (
+	// RecipientRole is "to", "cc" or "bcc".
+	RecipientRole string
+	// BounceType is "hard", "soft", "undetermined", "admin", "block" or one added later.
+	BounceType string
+	// RejectionReason is why Bird itself did not send a message or place a call,
+	// such as "recipient_suppressed" or "insufficient_balance".
+	RejectionReason string
+	// EmailEventType names an event, such as "email.delivered". Package webhook
+	// has constants for the known ones.
+	EmailEventType string
+)
+
+// EmailRecipient is the delivery of a message to one address.
+type EmailRecipient struct {
+	ID string `json:"id"`
+	// ParentID is the message's id.
+	ParentID          string        `json:"parent_id"`
+	Role              RecipientRole `json:"role"`
+	Recipient         string        `json:"recipient"`
+	Name              string        `json:"name,omitempty"`
+	Subject           string        `json:"subject,omitempty"`
+	CopyOfRecipientID string        `json:"copy_of_recipient_id,omitempty"`
+	Status            EmailStatus   `json:"status"`
+
+	RejectionReason   RejectionReason `json:"rejection_reason,omitempty"`
+	BounceType        BounceType      `json:"bounce_type,omitempty"`
+	BounceCode        string          `json:"bounce_code,omitempty"`
+	BounceDescription string          `json:"bounce_description,omitempty"`
+
+	ProcessedAt         time.Time `json:"processed_at,omitzero"`
+	DeliveredAt         time.Time `json:"delivered_at,omitzero"`
+	ProcessingLatencyMS *int64    `json:"processing_latency_ms,omitempty"`
+	DeliveryLatencyMS   *int64    `json:"delivery_latency_ms,omitempty"`
+	TotalLatencyMS      *int64    `json:"total_latency_ms,omitempty"`
+	OpenCount           int       `json:"open_count"`
+	ClickCount          int       `json:"click_count"`
+}
+
+// EmailEvent is one step in a delivery. Which fields are set depends on Type.
+type EmailEvent struct {
+	ID          string         `json:"id"`
+	Type        EmailEventType `json:"type"`
+	OccurredAt  time.Time      `json:"occurred_at"`
+	RecipientID string         `json:"recipient_id"`
+
+	BounceType        BounceType      `json:"bounce_type,omitempty"`
+	BounceClass       int             `json:"bounce_class,omitempty"`
+	BounceCode        string          `json:"bounce_code,omitempty"`
+	BounceDescription string          `json:"bounce_description,omitempty"`
+	RejectionReason   RejectionReason `json:"rejection_reason,omitempty"`
+
+	SendingIP             string `json:"sending_ip,omitempty"`
+	MailboxProvider       string `json:"mailbox_provider,omitempty"`
+	MailboxProviderRegion string `json:"mailbox_provider_region,omitempty"`
+
+	IsPrefetched *bool  `json:"is_prefetched,omitempty"`
+	URL          string `json:"url,omitempty"`
+	LinkName     string `json:"link_name,omitempty"`
+	Country      string `json:"country,omitempty"`
+	IPAddress    string `json:"ip_address,omitempty"`
+	UserAgent    string `json:"user_agent,omitempty"`
+}

@@ -131,3 +131,14 @@ type WhatsAppEvent struct {
 	// Recipient is set for a member of a group.
 	Recipient WhatsAppAddress `json:"recipient,omitzero"`
 }
+
+// WhatsAppReactionEvent is a reaction, or its removal.
+type WhatsAppReactionEvent struct {
+	ID string `json:"id"`
+	// Emoji is empty for a removal.
+	Emoji      string          `json:"emoji,omitempty"`
+	Status     WhatsAppStatus  `json:"status,omitempty"`
+	From       WhatsAppAddress `json:"from,omitzero"`
+	Error      WhatsAppError   `json:"error,omitzero"`
+	OccurredAt time.Time       `json:"occurred_at,omitzero"`
+}
