@@ -25,13 +25,13 @@ type door = bridge.Door[Sendable]
 // inside is what the door leads to.
 type inside struct{ client *Client }
 
-func (in inside) Call(ctx context.Context, r request, opts []option.RequestOption) ([]byte, error) {
+func (in inside) Call(ctx context.Context, r request, opts []option.RequestOption) error {
 	op, s, err := in.client.freeze(settings.Call, r, opts)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	done, err := in.client.run(ctx, op, s, typedReading(r))
-	return done.answer.Body, err
+	_, err = in.client.run(ctx, op, s, typedReading(r))
+	return err
 }
 
 func (inside) Fail(r request, cause error) error {

@@ -146,6 +146,6 @@ func (s *EmailService) Content(ctx context.Context, id string, params EmailConte
 	q := query{}
 	q.add("recipient_id", params.RecipientID)
 	r := with(itemRequest(http.MethodGet, channel.EmailsPath, id, "/content"), q)
-	r.Expect = channel.ObjectWith()
+	r.Expect = channel.Object
 	return do[EmailContent](ctx, s.client, r, opts)
 }

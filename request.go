@@ -98,15 +98,14 @@ func do[T any](ctx context.Context, c *Client, r request, opts []option.RequestO
 
 // act is do for a mutation that has no result.
 func (c *Client) act(ctx context.Context, r request, opts []option.RequestOption) error {
-	_, err := inside{c}.Call(ctx, r, opts)
-	return err
+	return inside{c}.Call(ctx, r, opts)
 }
 
 func typedReading(r request) attempt.Reading {
 	if r.Expect == nil {
 		r.Expect = channel.Item
 	}
-	return attempt.Reading{Expect: r.Expect, Conceal: r.Conceal}
+	return attempt.Reading{Expect: r.Expect, Decode: r.Decode, Conceal: r.Conceal}
 }
 
 // rawReading is for an answer that goes into a value of the user's, which may be nil.

@@ -96,6 +96,9 @@ func (c *call) look(ctx context.Context, notBefore time.Time) (proven bool, obst
 		return false, &unreadableList{err}
 	case found.Proven():
 		c.answer = c.Route.ListedAnswer(found.Proof)
+		if c.Decode != nil {
+			c.Decode(c.answer.Body)
+		}
 		return true, nil
 	case found.KeyListed:
 		return false, errShortOfProof

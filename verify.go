@@ -9,7 +9,6 @@ import (
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
-	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
@@ -73,10 +72,8 @@ func (s *VerifyService) Check(ctx context.Context, params VerifyCheckParams, opt
 		return nil, checkFailure(err)
 	}
 	var result checkAnswer
+	r.Decode = bridge.Into(&result)
 	call, err := s.client.run(ctx, op, set, typedReading(r))
-	if err == nil {
-		jsondec.Lenient(call.answer.Body, &result)
-	}
 
 	switch {
 	case err == nil && result.Success:

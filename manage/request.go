@@ -83,6 +83,5 @@ func expecting(r request, answer channel.Shape) request {
 
 // act makes a mutation that has no result.
 func act(ctx context.Context, client *bird.Client, r request, opts []option.RequestOption) error {
-	_, err := bridge.Open(client).Call(ctx, expecting(r, channel.Status(http.StatusNoContent, http.StatusAccepted)), opts)
-	return err
+	return bridge.Open(client).Call(ctx, expecting(r, channel.Status(http.StatusNoContent, http.StatusAccepted)), opts)
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
@@ -63,6 +64,9 @@ type Request struct {
 // Reading says how a request's answers are read.
 type Reading struct {
 	Expect channel.Shape
+	// Decode, if set, is given each answer with a status of success, and reports whether
+	// it is JSON. What it made of one counts only if the attempt is accepted.
+	Decode func(body []byte) bool
 	// Redirect is set if the expected answer is one.
 	Redirect bool
 	// Undecoded is set if nothing decodes the answer, so that it can have any number of values.
@@ -186,7 +190,7 @@ func (e noAPIKey) Is(target error) bool {
 func (s *Sender) read(r *Request, result *Result, apiKey string) verdict.Answer {
 	resp := &result.Response
 	answer := verdict.Answer{Replayed: resp.Replayed, UnconfirmedConflicts: r.Route.UnconfirmedConflicts()}
-	switch success := resp.Status/100 == 2 || r.Redirect && r.Expect(*resp); {
+	switch success := resp.Status/100 == 2 || r.Redirect && r.Expect(channel.Answer{Response: *resp}); {
 	case !success:
 		answer.ErrorStatus = resp.Status
 	case result.Failure == nil:
@@ -217,7 +221,11 @@ func (r *Request) check(resp transport.Response) error {
 			return err
 		}
 	}
-	if !r.Expect(resp) {
+	answer := channel.Answer{Response: resp}
+	if r.Decode == nil && json.Valid(resp.Body) || r.Decode != nil && r.Decode(resp.Body) {
+		answer.JSON = resp.Body
+	}
+	if !r.Expect(answer) {
 		return ErrNotBirds
 	}
 	return nil

@@ -11,8 +11,8 @@ import (
 
 // Caller makes calls with a client's keys, retries and outcomes.
 type Caller interface {
-	// Call returns the body of Bird's answer, or a *bird.Error.
-	Call(ctx context.Context, r Request, opts []option.RequestOption) ([]byte, error)
+	// Call makes a request. Its error is a *bird.Error.
+	Call(ctx context.Context, r Request, opts []option.RequestOption) error
 	// Fail returns the *bird.Error for a read that was answered, but cannot go on.
 	Fail(r Request, cause error) error
 }

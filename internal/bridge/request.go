@@ -27,6 +27,8 @@ type Request struct {
 	Err error
 	// Expect is Bird's answer, for an endpoint that the channel table lacks. Nil is channel.Item.
 	Expect channel.Shape
+	// Decode is nil if the answer is not wanted; see [Into].
+	Decode func(body []byte) bool
 	// Conceal, if set, takes secrets out of any text that an error will quote.
 	Conceal func(string) string
 }
@@ -53,14 +55,23 @@ func (r Request) Target() (string, error) {
 	return r.Path + "?" + r.Query.Encode(), nil
 }
 
-// Do makes a call and returns its answer. A field that does not decode is left zero.
+// Into returns a Decode that leaves the last answer in result. A field that does not
+// decode is left zero.
+func Into[T any](result *T) func([]byte) bool {
+	return func(body []byte) bool {
+		var zero T
+		*result = zero
+		return jsondec.Lenient(body, result)
+	}
+}
+
+// Do makes a call and returns its answer.
 func Do[T any](ctx context.Context, c Caller, r Request, opts []option.RequestOption) (*T, error) {
-	body, err := c.Call(ctx, r, opts)
-	if err != nil {
+	result := new(T)
+	r.Decode = Into(result)
+	if err := c.Call(ctx, r, opts); err != nil {
 		return nil, err
 	}
-	result := new(T)
-	jsondec.Lenient(body, result)
 	return result, nil
 }
 

@@ -2,89 +2,87 @@ package channel
 
 import (
 	"bytes"
-	"encoding/json"
 	"mime"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/transport"
 )
 
 // Shape tells Bird's answer from a 2xx that is empty, cut short or a stranger's, such as
-// a proxy's or a login portal's. Every request has one, and nothing else makes that call.
-type Shape func(transport.Response) bool
+// a proxy's or a login portal's. Every request has one, and nothing else decides that.
+type Shape func(Answer) bool
 
-type identified struct {
-	ID string `json:"id"`
+// Answer is a whole response.
+type Answer struct {
+	transport.Response
+	// JSON is the body if that is valid JSON, and otherwise nil.
+	JSON []byte
 }
 
-func (i identified) lacksID() bool { return i.ID == "" }
-
 // Item is an object with an id.
-func Item(resp transport.Response) bool {
-	var item identified
-	return json.Unmarshal(resp.Body, &item) == nil && !item.lacksID()
+func Item(a Answer) bool { return hasID(a.JSON) }
+
+func hasID(object []byte) bool {
+	id := jsondec.Member(object, "id")
+	return len(id) > len(`""`) && id[0] == '"'
 }
 
 // items is a batch's answer, with an id for each message.
-func items(resp transport.Response) bool {
-	var batch struct {
-		Data []identified `json:"data"`
+func items(a Answer) (all bool) {
+	for item := range jsondec.Elements(jsondec.Member(a.JSON, "data")) {
+		if all = hasID(item); !all {
+			break
+		}
 	}
-	return json.Unmarshal(resp.Body, &batch) == nil && len(batch.Data) > 0 && !slices.ContainsFunc(batch.Data, identified.lacksID)
+	return all
 }
 
 // Page is a page of a list. An empty one may have null for its data.
-func Page(resp transport.Response) bool {
-	var page struct {
-		Data json.RawMessage `json:"data"`
-	}
-	return json.Unmarshal(resp.Body, &page) == nil && (bytes.HasPrefix(page.Data, []byte("[")) || string(page.Data) == "null")
+func Page(a Answer) bool {
+	data := jsondec.Member(a.JSON, "data")
+	return bytes.HasPrefix(data, []byte("[")) || string(data) == "null"
 }
 
-// ObjectWith is an object that has all of some members, which can be none.
-func ObjectWith(names ...string) Shape {
-	return func(resp transport.Response) bool {
-		var members map[string]json.RawMessage
-		return json.Unmarshal(resp.Body, &members) == nil && members != nil &&
-			!slices.ContainsFunc(names, func(name string) bool { return members[name] == nil })
-	}
+// Object is any object.
+func Object(a Answer) bool { return bytes.HasPrefix(bytes.TrimSpace(a.JSON), []byte("{")) }
+
+// ObjectWith is an object that has a member.
+func ObjectWith(name string) Shape {
+	return func(a Answer) bool { return jsondec.Member(a.JSON, name) != nil }
 }
 
 // Status is for an answer that has nothing but its status to know it by.
 func Status(statuses ...int) Shape {
-	return func(resp transport.Response) bool {
-		return slices.Contains(statuses, resp.Status) && (isBlank(resp.Body) || json.Valid(resp.Body))
-	}
+	return func(a Answer) bool { return slices.Contains(statuses, a.Status) && (a.isBlank() || a.JSON != nil) }
 }
 
 // Redirect says where a file is.
-func Redirect(resp transport.Response) bool {
+func Redirect(a Answer) bool {
 	redirects := []int{http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect}
-	return slices.Contains(redirects, resp.Status) && resp.Header.Get("Location") != ""
+	return slices.Contains(redirects, a.Status) && a.Header.Get("Location") != ""
 }
 
 // Anything is for a read whose answer is not decoded.
-func Anything(transport.Response) bool { return true }
+func Anything(Answer) bool { return true }
 
 // AnyJSON is for a read of an endpoint that the client has no types for.
-func AnyJSON(resp transport.Response) bool {
-	return resp.Status == http.StatusNoContent || json.Valid(resp.Body)
-}
+func AnyJSON(a Answer) bool { return a.Status == http.StatusNoContent || a.JSON != nil }
 
 // AnyAcceptance is for a mutation of an endpoint that the client has no types for.
-func AnyAcceptance(resp transport.Response) bool {
-	if AnyJSON(resp) {
+func AnyAcceptance(a Answer) bool {
+	if AnyJSON(a) {
 		return true
 	}
-	if isBlank(resp.Body) {
-		return resp.Status == http.StatusAccepted // Bird sends no other empty answer
+	if a.isBlank() {
+		return a.Status == http.StatusAccepted // Bird sends no other empty answer
 	}
 	// A file, such as CSV or a PDF, says what it is. Proxies and portals answer in
 	// plain text and HTML, and JSON that does not parse was cut short.
-	mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	mediaType, _, _ := mime.ParseMediaType(a.Header.Get("Content-Type"))
 	return mediaType != "" && mediaType != "text/plain" && !strings.Contains(mediaType, "html") && !strings.HasSuffix(mediaType, "json")
 }
 
-func isBlank(body []byte) bool { return len(bytes.TrimSpace(body)) == 0 }
+func (a Answer) isBlank() bool { return len(bytes.TrimSpace(a.Body)) == 0 }

@@ -1,10 +1,9 @@
 package channel
 
 import (
-	"encoding/json"
 	"net/http"
 
-	"github.com/oncebird/bird/transport"
+	"github.com/oncebird/bird/internal/jsondec"
 )
 
 // The paths of Verify.
@@ -23,10 +22,7 @@ var verify = channel{endpoints: []endpoint{
 
 // CheckResult is the answer to the check of a code. It asks more of a pass, since much
 // that is not Bird answers {"success":true}.
-func CheckResult(resp transport.Response) bool {
-	var result struct {
-		Success      *bool      `json:"success"`
-		Verification identified `json:"verification"`
-	}
-	return json.Unmarshal(resp.Body, &result) == nil && result.Success != nil && (!*result.Success || !result.Verification.lacksID())
+func CheckResult(a Answer) bool {
+	success := string(jsondec.Member(a.JSON, "success"))
+	return success == "false" || success == "true" && hasID(jsondec.Member(a.JSON, "verification"))
 }

@@ -27,15 +27,12 @@ func CheckSize(data []byte) error {
 	if len(data) < maxItems {
 		return nil
 	}
-	values, inString := 0, false
+	values := 0
 	items := []int{0} // of each open array or object
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
 		case c == '"':
-			inString = !inString
-		case inString && c == '\\':
-			i++
-		case inString:
+			i = endOfString(data, i)
 		case c == '[' || c == '{':
 			values, items = values+1, append(items, 1)
 		case (c == ']' || c == '}') && len(items) > 1:
