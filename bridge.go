@@ -10,7 +10,7 @@ import (
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/doubt"
-	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
@@ -74,8 +74,9 @@ const turnPatience = 2 * time.Second
 
 func (c courier) Attempt(ctx context.Context, r wire.Request, known doubt.State, earlier int) (trial bridge.Trial, err error) {
 	s := *c.settings
-	s.MaxElapsed = turnPatience
-	op := &Operation{Key: r.Key, Method: r.Method, Path: r.Path, ContentType: r.ContentType, Body: r.Body, InDoubtSince: known.Since}
+	s.MaxElapsed, s.MaxRetries = turnPatience, 0
+	op := operationOf(r)
+	op.InDoubtSince = known.Since
 	call, err := c.client.newCall(op, &s, rawReading(r.Method, nil))
 	if err != nil {
 		return bridge.Trial{InDoubt: known.InDoubt()}, err
@@ -118,9 +119,20 @@ func (c courier) try(ctx context.Context, call *call) (bridge.Trial, error) {
 	return trial, failed
 }
 
+func (c courier) OpenSearch(r wire.Request) (*lookup.Search, error) {
+	// The queue repeats a search that fails, so each read gets only a few quick retries.
+	s := *c.client.settings
+	s.MaxRetries, s.MaxElapsed = 2, settings.Default().MaxElapsed
+	return c.client.openSearch(operationOf(r), &s)
+}
+
+func operationOf(r wire.Request) *Operation {
+	return &Operation{Key: r.Key, Method: r.Method, Path: r.Path, ContentType: r.ContentType, Body: r.Body}
+}
+
 func (c courier) Backoff(failures int) (wait time.Duration) {
 	const enough = 64 // doublings to reach any maximum
-	waits := pace.Backoff{Initial: c.settings.BackoffInitial, Max: c.settings.BackoffMax}
+	waits := backoffOf(c.settings)
 	for range min(max(failures, 1), enough) {
 		wait = waits.Next()
 	}

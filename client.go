@@ -13,9 +13,8 @@ import (
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/bridge"
-	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/settings"
-	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/transport"
 )
@@ -39,7 +38,7 @@ type Client struct {
 	door
 	settings *settings.Settings
 	sender   *attempt.Sender
-	lists    map[*channel.List]*sharedList
+	watchers *lookup.Watchers
 }
 
 // NewClient returns a client. It sends no request.
@@ -56,10 +55,7 @@ func NewClient(opts ...option.RequestOption) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bird: %w", err)
 	}
-	c := &Client{settings: s, sender: attempt.NewSender(s.HTTPClient, describe), lists: map[*channel.List]*sharedList{}}
-	for _, path := range []string{channel.EmailsPath, channel.SMSPath, channel.WhatsAppPath, channel.CallsPath} {
-		c.lists[channel.RouteOf(wire.Request{Method: http.MethodPost, Path: path}).List()] = newSharedList()
-	}
+	c := &Client{settings: s, sender: attempt.NewSender(s.HTTPClient, describe), watchers: new(lookup.Watchers)}
 	c.door = bridge.NewDoor[Sendable](inside{c})
 	c.Email, c.SMS = &EmailService{client: c}, &SMSService{client: c}
 	c.WhatsApp, c.Verify = &WhatsAppService{client: c}, &VerifyService{client: c}

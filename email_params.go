@@ -49,7 +49,8 @@ type EmailSendParams struct {
 
 	// Category, when unset, is marketing, or the template's own.
 	Category EmailCategory
-	// Reference is an id of yours, which lists filter by and webhooks echo.
+	// Reference is an id of yours, which lists filter by and webhooks echo. When unset, it is
+	// the idempotency key. When set, the key goes in Metadata, as "idempotency_key".
 	Reference string
 	Tags      []EmailTag
 	// Metadata is echoed on reads and webhooks.
@@ -141,7 +142,7 @@ func (p EmailSendParams) encode(w *jsonenc.Writer, key string, s *settings.Setti
 	p.Category = cmp.Or(p.Category, EmailCategory(s.Email.Category))
 	p.TrackOpens = cmp.Or(p.TrackOpens, s.Email.TrackOpens)
 	p.TrackClicks = cmp.Or(p.TrackClicks, s.Email.TrackClicks)
-	p.Reference = reference(p.Reference, key, s)
+	p.Reference, p.Metadata = marked(p.Reference, p.Metadata, key, s)
 	p.write(w)
 	p.warnOfMisplacedKey(s.Logger)
 }

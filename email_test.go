@@ -215,7 +215,7 @@ func TestProperty_TextEncodesAsTheStandardLibraryDoes(t *testing.T) {
 		params.HTML = text.String()
 		op, err := client.Email.PrepareSend(params)
 		require.NoError(t, err)
-		require.Contains(t, string(op.Body), `"html":`+strings.TrimSpace(want.String())+"}")
+		require.Contains(t, string(op.Body), `"html":`+strings.TrimSpace(want.String())+`,"reference"`)
 	}
 }
 

@@ -54,8 +54,8 @@ const (
 	// OutcomeConflict means that another request was completed under the key.
 	// Find out what that one did: a new key may well send it twice.
 	OutcomeConflict
-	// OutcomeNotExecuted means that it did not. Try later with the same key.
-	// Every failed read ends here.
+	// OutcomeNotExecuted means that it did not. Try later with the same key. Every failed
+	// read ends here, and so does trouble with the account: a 401, 402, 403 or 421.
 	OutcomeNotExecuted
 )
 
@@ -95,6 +95,12 @@ func OutcomeOf(err error) Outcome {
 func asError(err error) (e *Error, ok bool) {
 	ok = errors.As(err, &e)
 	return e, ok
+}
+
+// isTransient reports whether waiting may be all that a failed call takes.
+func isTransient(err error) bool {
+	e, ok := asError(err)
+	return ok && e.transient
 }
 
 // causesOf joins errors on one line. It is nil if all of them are.

@@ -46,15 +46,15 @@ func ExampleEmailService_Send() {
 		Category: bird.CategoryTransactional,
 	}, option.WithIdempotencyKey(bird.Key("welcome-user", "usr_abc123")), option.WithResponseInto(&resp))
 	check(err)
-	fmt.Println(msg.Status, "after", resp.Attempts, "attempts; emails sent:", len(srv.Emails()))
-	// Output: accepted after 2 attempts; emails sent: 1
+	fmt.Println(msg.Reference, "found in the list:", resp.Reconciled, "emails sent:", len(srv.Emails()))
+	// Output: welcome-user/usr_abc123 found in the list: true emails sent: 1
 }
 
 func ExampleOutcomeOf() {
 	srv := standIn(birdtest.Unavailable(), birdtest.StatusBefore(422), birdtest.StatusAfter(504))
 	defer srv.Close()
 
-	client := srv.Client(option.WithMaxRetries(0))
+	client := srv.Client(option.WithMaxRetries(0), option.WithoutLookup()) // to show each outcome at once
 	for range 4 {
 		_, err := client.Email.Send(context.Background(), welcome())
 		fmt.Println(bird.OutcomeOf(err))
@@ -69,9 +69,9 @@ func ExampleOutcomeOf() {
 func ExampleError_Operation() {
 	srv := standIn(birdtest.DropAfter())
 	defer srv.Close()
-	ctx, client := context.Background(), srv.Client(option.WithMaxRetries(0))
+	ctx, client := context.Background(), srv.Client()
 
-	_, err := client.Email.Send(ctx, welcome())
+	_, err := client.Email.Send(ctx, welcome(), option.WithMaxRetries(0), option.WithoutLookup()) // so that it gives up
 	var failed *bird.Error
 	if errors.As(err, &failed) && failed.Outcome == bird.OutcomeUnknown {
 		err = client.Submit(ctx, failed.Operation(), nil)
@@ -102,11 +102,11 @@ func ExampleClient_Submit() {
 func ExampleClient_Reconcile() {
 	srv := standIn(birdtest.DropAfter())
 	defer srv.Close()
-	ctx, client := context.Background(), srv.Client(option.WithKeyAsReference(), option.WithMaxRetries(0))
+	ctx, client := context.Background(), srv.Client()
 
 	op, err := client.Email.PrepareSend(welcome())
 	check(err)
-	fmt.Println(bird.OutcomeOf(client.Submit(ctx, op, nil)))
+	fmt.Println(bird.OutcomeOf(client.Submit(ctx, op, nil, option.WithMaxRetries(0), option.WithoutLookup())))
 
 	found, err := client.Reconcile(ctx, op)
 	check(err)

@@ -1,11 +1,13 @@
 package bird_test
 
 import (
+	"encoding/json"
 	"io"
 	"maps"
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,7 +30,8 @@ func TestSend_PutsExactlyTheseBytesOnTheWire(t *testing.T) {
 	for i, params := range []bird.EmailSendParams{testkit.Welcome(), params} {
 		_, err := srv.Client().Email.Send(t.Context(), params, option.WithIdempotencyKey("welcome-user/usr_abc123"))
 		require.NoError(t, err)
-		assert.Equal(t, `{"from":"hello@yourdomain.com","to":["delivered@messagebird.dev"],"subject":"Welcome!","html":"<p>Thanks for signing up.</p>"}`,
+		assert.Equal(t, `{"from":"hello@yourdomain.com","to":["delivered@messagebird.dev"],"subject":"Welcome!","html":"<p>Thanks for signing up.</p>",`+
+			`"reference":"welcome-user/usr_abc123"}`,
 			string(srv.Requests()[i].Body))
 	}
 	assert.Len(t, srv.Emails(), 1)
@@ -67,10 +70,10 @@ func goldens(t *testing.T, client *bird.Client) map[string]golden {
 }
 
 // The golden files never change: other bytes would turn a retry across an
-// upgrade into a key conflict.
+// upgrade into a key conflict. They have the bytes without the mark, which is pinned below.
 func TestEncoding_IsFrozen(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		for name, g := range goldens(t, srv.Client()) {
+		for name, g := range goldens(t, srv.Client(option.WithoutLookup())) {
 			want, err := os.ReadFile("testdata/golden/" + name + ".json")
 			require.NoError(t, err)
 			assert.Equal(t, string(want), string(g.op.Body))
@@ -169,7 +172,7 @@ func channelGoldens(t *testing.T, client *bird.Client) map[string]channelGolden 
 }
 
 func TestChannels_EncodingIsFrozen(t *testing.T) {
-	client := birdtest.New(t).Client()
+	client := birdtest.New(t).Client(option.WithoutLookup())
 	for name, g := range channelGoldens(t, client) {
 		want, err := os.ReadFile("testdata/golden/" + name + ".json")
 		require.NoError(t, err)
@@ -265,3 +268,43 @@ func TestChannels_TakeNoOtherAnswerForAcceptance(t *testing.T) {
 }
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestMark_GoesInTheReferenceOrElseInMetadataThatHasRoom(t *testing.T) {
+	type object = map[string]any
+	fits, full, escaped := strings.Repeat("x", 1970), strings.Repeat("x", 1971), strings.Repeat("<", 330)
+	key := option.WithIdempotencyKey("k")
+	for name, row := range map[string]struct {
+		reference string
+		metadata  object
+		opts      []option.RequestOption
+		// want is the reference, and then the metadata.
+		want [2]string
+	}{
+		"no reference":       {"", object{"a": 1}, []option.RequestOption{key}, [2]string{`"k"`, `{"a":1}`}},
+		"the key already":    {"k", nil, []option.RequestOption{key}, [2]string{`"k"`}},
+		"its own reference":  {"r", object{"z": 1, "a": 2}, []option.RequestOption{key}, [2]string{`"r"`, `{"a":2,"idempotency_key":"k","z":1}`}},
+		"the name is taken":  {"r", object{"idempotency_key": nil}, []option.RequestOption{key}, [2]string{`"r"`, `{"idempotency_key":null}`}},
+		"just room":          {"r", object{"a": fits}, []option.RequestOption{key}, [2]string{`"r"`, `{"a":"` + fits + `","idempotency_key":"k"}`}},
+		"no room":            {"r", object{"a": full}, []option.RequestOption{key}, [2]string{`"r"`, `{"a":"` + full + `"}`}},
+		"no room if escaped": {"r", object{"a": escaped}, []option.RequestOption{key}, [2]string{`"r"`, `{"a":"` + escaped + `"}`}},
+		"no key":             {"r", nil, []option.RequestOption{option.WithoutIdempotencyKey()}, [2]string{`"r"`}},
+		"no look-up":         {"", nil, []option.RequestOption{key, option.WithoutLookup()}, [2]string{}},
+		"only for Reconcile": {"", nil, []option.RequestOption{key, option.WithoutLookup(), option.WithKeyAsReference()}, [2]string{`"k"`}},
+	} {
+		client, own := birdtest.New(t).Client(), maps.Clone(row.metadata)
+		check := func(op *bird.Operation, err error) {
+			require.NoError(t, err, name)
+			var sent struct{ Reference, Metadata json.RawMessage }
+			require.NoError(t, json.Unmarshal(op.Body, &sent))
+			assert.Equal(t, row.want, [2]string{string(sent.Reference), string(sent.Metadata)}, name)
+			assert.NoError(t, client.Submit(t.Context(), &bird.Operation{Method: op.Method, Path: op.Path, ContentType: op.ContentType, Body: op.Body}, nil), name)
+		}
+		email, sms, whatsApp := testkit.Welcome(), testkit.Pickup(), testkit.Shipped()
+		email.Reference, sms.Reference, whatsApp.Reference = row.reference, row.reference, row.reference
+		email.Metadata, sms.Metadata, whatsApp.Metadata = row.metadata, row.metadata, row.metadata
+		check(client.Email.PrepareSend(email, row.opts...))
+		check(client.SMS.PrepareSend(sms, row.opts...))
+		check(client.WhatsApp.PrepareSend(whatsApp, row.opts...))
+		assert.Equal(t, own, row.metadata, "the caller's map is left alone")
+	}
+}

@@ -1,12 +1,17 @@
 package bird
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
+	"maps"
 	"strings"
 
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // This file has what the channels share.
@@ -97,12 +102,24 @@ func writeBatch(w *jsonenc.Writer, n int, message func(i int)) {
 	w.End()
 }
 
-// reference returns a message's own reference, or else the key if an option asks for it.
-func reference(own, key string, s *settings.Settings) string {
-	if own == "" && (s.KeyAsReference || s.Lookup) {
-		return key
+// marked returns a message's reference and metadata with its mark: the key, by which a
+// look-up can find the message in Bird's list. It goes in the reference, or else in the
+// metadata if that has room. The user's own values stay as they are.
+func marked(reference string, metadata map[string]any, key string, s *settings.Settings) (string, map[string]any) {
+	if reference == "" && (!s.NoLookup || s.KeyAsReference) {
+		return key, metadata
 	}
-	return own
+	if _, taken := metadata[proof.MetadataMark]; taken || s.NoLookup || key == "" || key == reference {
+		return reference, metadata
+	}
+	withMark := map[string]any{proof.MetadataMark: key}
+	maps.Copy(withMark, metadata)
+	encoded, err := jsonenc.Marshal("metadata", withMark)
+	var escaped bytes.Buffer // Bird may measure it in this longer form
+	if json.HTMLEscape(&escaped, encoded); err != nil || escaped.Len() > wire.MaxMetadata {
+		return reference, metadata
+	}
+	return reference, withMark
 }
 
 // phone returns a number as Bird wants it, or refuses the body by the field's name.

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oncebird/bird/internal/apipath"
+	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/settings"
@@ -24,7 +25,7 @@ import (
 // JSON, and any client of the same workspace can [Client.Submit] it, in this
 // release or a later one. It holds no credentials, but does hold the message.
 //
-// Submit writes to InDoubtSince, so goroutines must not share an Operation;
+// Submit records each attempt in it, so goroutines must not share an Operation;
 // give each a copy. Body must never be modified.
 type Operation struct {
 	// Key is empty for a read, and with [option.WithoutIdempotencyKey].
@@ -39,9 +40,24 @@ type Operation struct {
 	// effect, and zero if it cannot have. The key's 3 hours count from here.
 	InDoubtSince time.Time
 
-	// conflicted is set if Bird has said that the key belongs to another request.
-	// What it lists under the key is then no proof of this one.
-	conflicted bool
+	// record is what the last call knew. InDoubtSince overrules it, as users can set that.
+	record doubt.Record
+	// madeKey is the key if the client made it, so that no other request has it.
+	madeKey string
+}
+
+func (op *Operation) hasMadeKey() bool { return op.madeKey != "" && op.madeKey == op.Key }
+
+// known returns what is known of the attempts so far.
+func (op *Operation) known() doubt.Record {
+	r := op.record
+	if op.InDoubtSince.IsZero() {
+		return doubt.Record{Conflict: r.Conflict}
+	}
+	if !op.InDoubtSince.Equal(r.Since) {
+		r.Since, r.OtherClock = op.InDoubtSince, true
+	}
+	return r
 }
 
 // ExpiresAt returns the time from which Submit refuses the operation with
@@ -118,6 +134,7 @@ func (c *Client) freeze(place settings.Place, r request, opts []option.RequestOp
 			return nil, nil, invalidCall(op, s, errDoubtWithoutKey)
 		}
 		op.Key = uuid.NewString()
+		op.madeKey = op.Key
 	}
 	if r.Encode != nil {
 		body, err := r.Encode(op.Key, s)
@@ -132,8 +149,10 @@ func (c *Client) freeze(place settings.Place, r request, opts []option.RequestOp
 var errDoubtWithoutKey = fmt.Errorf("%w: option.WithInDoubtSince needs the key of the earlier send, as a fresh one could send it twice", ErrInvalidKey)
 
 // Submit sends op, with the usual retries, and decodes the answer into out as
-// [Client.Do] does. It can be repeated until the outcome is settled: within the
-// key's lifetime, Bird replays what it has already accepted.
+// [Client.Do] does. It can be repeated until the outcome is settled.
+//
+// An operation in doubt is first looked for in Bird's list, and Submit goes on as the call
+// that left it in doubt would have.
 //
 // Submit records any doubt, and success, in op.InDoubtSince. From
 // [Operation.ExpiresAt] on it sends nothing, and returns [ErrKeyExpired] with

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/wire"
 )
 
@@ -37,8 +39,32 @@ type storedOperation struct {
 	SHA256       string    `json:"sha256"`
 	CreatedAt    time.Time `json:"created_at"`
 	InDoubtSince time.Time `json:"in_doubt_since,omitzero"`
-	// KeyConflict is optional. A release that does not know it loses only some caution.
-	KeyConflict bool `json:"key_conflict,omitempty"`
+	// The rest is optional. A release that does not know it loses only some caution.
+	KeyConflict  bool          `json:"key_conflict,omitempty"`
+	KeyGenerated bool          `json:"key_generated,omitempty"`
+	LastAttempt  storedAttempt `json:"last_attempt,omitzero"`
+	Listed       bool          `json:"listed,omitempty"`
+}
+
+// storedAttempt is the last attempt that may have taken effect.
+type storedAttempt struct {
+	Ending       string    `json:"ending"`
+	EndedAt      time.Time `json:"ended_at"`
+	RunningUntil time.Time `json:"running_until"`
+}
+
+var endingNames = []string{doubt.Unrecorded: "", doubt.LostAnswer: "lost_answer", doubt.ServerError: "server_error", doubt.InProgress: "in_progress"}
+
+func (s *storedOperation) record() doubt.Record {
+	last := s.LastAttempt
+	ending := doubt.Ending(slices.Index(endingNames, last.Ending))
+	if ending < 0 { // of a later release, so it is taken for the worst
+		ending = doubt.ServerError
+	}
+	return doubt.Record{
+		Since: s.InDoubtSince.UTC(), OtherClock: true, Ending: ending, Ended: last.EndedAt.UTC(), Until: last.RunningUntil.UTC(),
+		Listed: s.Listed, Conflict: s.KeyConflict,
+	}
 }
 
 // MarshalJSON writes the stored form, which every later release reads.
@@ -49,10 +75,12 @@ func (op Operation) MarshalJSON() ([]byte, error) {
 	if op.CreatedAt.IsZero() { // put together by hand
 		op.CreatedAt = time.Now()
 	}
+	known := op.known()
 	return json.Marshal(storedOperation{
 		Version: operationVersion, Key: op.Key, Method: op.Method, Path: op.Path, ContentType: op.ContentType,
 		Body: op.Body, SHA256: op.request().Digest(), CreatedAt: op.CreatedAt.UTC(), InDoubtSince: op.InDoubtSince.UTC(),
-		KeyConflict: op.conflicted,
+		KeyConflict: known.Conflict, KeyGenerated: op.hasMadeKey(), Listed: known.Listed,
+		LastAttempt: storedAttempt{Ending: endingNames[known.Ending], EndedAt: known.Ended.UTC(), RunningUntil: known.Until.UTC()},
 	})
 }
 
@@ -77,7 +105,10 @@ func (op *Operation) UnmarshalJSON(data []byte) error {
 	}
 	read := Operation{
 		Key: stored.Key, Method: stored.Method, Path: stored.Path, ContentType: stored.ContentType,
-		Body: stored.Body, CreatedAt: stored.CreatedAt.UTC(), InDoubtSince: stored.InDoubtSince.UTC(), conflicted: stored.KeyConflict,
+		Body: stored.Body, CreatedAt: stored.CreatedAt.UTC(), InDoubtSince: stored.InDoubtSince.UTC(), record: stored.record(),
+	}
+	if stored.KeyGenerated {
+		read.madeKey = read.Key
 	}
 	if stored.Version > operationVersion {
 		return fmt.Errorf("bird: %w: it is version %d, and this release reads up to %d", ErrOperationTooNew, stored.Version, operationVersion)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
@@ -61,15 +62,14 @@ type Match struct {
 // Reconcile looks for op in Bird's lists. It only reads. Use it when an
 // operation is in doubt and can no longer be resent.
 //
-// Proof needs a listed message that has the key as its reference
-// ([option.WithKeyAsReference]) and the same recipients, and that was created in
-// the 3 hours from op's doubt, give or take 2 minutes. Times go by Bird's clock. An
-// email's sender must agree too, and so must its subject, unless Bird renders it.
-// A batch needs all of its messages listed. A call has candidates at best, and so
-// has an operation that met a key conflict.
+// Proof is a listed message that carries the key, was created in the 3 hours from op's
+// doubt, and differs in nothing that can be compared: its recipients, and an email's
+// sender and subject. Times go by Bird's clock, give or take 3 seconds, or 2 minutes for an
+// operation that was stored. A batch needs all of its messages listed. A call has
+// candidates at best, and so has an operation that met a key conflict.
 //
-// For any other operation it cannot tell, and returns an error that matches
-// errors.ErrUnsupported. Its errors are about the reading, not about op.
+// It returns an error if there is too much to read, and for any other operation one that
+// matches errors.ErrUnsupported. Its errors are about the reading, not about op.
 func (c *Client) Reconcile(ctx context.Context, op *Operation, opts ...option.RequestOption) (Reconciliation, error) {
 	s, err := c.settingsFor(settings.Submit, opts)
 	if op == nil {
@@ -78,18 +78,29 @@ func (c *Client) Reconcile(ctx context.Context, op *Operation, opts ...option.Re
 	if err != nil {
 		return Reconciliation{}, cannotTell(op, err)
 	}
-	search, err := c.newSearch(op, s, cmp.Or(wire.Earliest(op.InDoubtSince, s.InDoubtSince), op.CreatedAt))
+	search, err := c.openSearch(op, s)
 	if err != nil {
 		return Reconciliation{}, cannotTell(op, err)
 	}
-	found, _, err := search.run(ctx, time.Now())
-	if err != nil {
-		return Reconciliation{}, err
+	defer search.Close()
+	// An operation that is free of doubt here may have been sent from a copy.
+	sent := *op
+	if sent.InDoubtSince = cmp.Or(wire.Earliest(op.InDoubtSince, s.InDoubtSince), op.CreatedAt); !sent.InDoubtSince.IsZero() {
+		search.SetDoubt(sent.known().Resume(time.Now()))
+	}
+	found := search.ReadAll(ctx, time.Now())
+	switch {
+	case found.Failure != nil && errors.As(found.Failure.Err, new(*Error)):
+		return Reconciliation{}, found.Failure.Err
+	case found.Failure != nil:
+		return Reconciliation{}, cannotTell(op, causesOf(found.Failure.Err, contextError(ctx)))
+	case !found.Complete && !found.Proven():
+		return Reconciliation{}, cannotTell(op, lookup.ErrTooMuch)
 	}
 
 	var r Reconciliation
-	for _, match := range found.Matches {
-		r.Matches = append(r.Matches, Match(match))
+	for _, m := range found.Matches {
+		r.Matches = append(r.Matches, Match{Index: m.Index, ID: m.ID, LegID: m.LegID, Reference: m.Reference, CreatedAt: m.CreatedAt, Exact: m.Exact})
 	}
 	if found.Proven() {
 		r.Verdict = VerdictFound

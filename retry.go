@@ -11,6 +11,7 @@ import (
 	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/observe"
 	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
@@ -31,7 +32,9 @@ type call struct {
 	retries    int
 	place      attempt.Place
 	backoff    pace.Backoff
-	search     *search // nil until the first look-up
+	// lastBegan is when the last attempt did.
+	lastBegan time.Time
+	search    *lookup.Search // nil until it is in doubt
 
 	answer  Response  // the last that there was
 	apiErr  *APIError // the last that there was
@@ -55,7 +58,7 @@ func (c *Client) newCall(op *Operation, s *settings.Settings, reading attempt.Re
 	if wire.IsRead(op.Method) {
 		started.Key = ""
 	} else {
-		started.doubt = doubt.State{Since: op.InDoubtSince, Conflict: op.conflicted}.Resume(started.place.Start)
+		started.doubt = op.known().Resume(started.place.Start)
 	}
 	return started, nil
 }
@@ -72,6 +75,9 @@ func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r
 		err = failed
 	}
 	end(err)
+	if call.search != nil {
+		call.search.Close()
+	}
 	if into := s.ResponseInto; into != nil {
 		*into = call.answer
 		into.IdempotencyKey, into.Attempts = call.Key, call.attempts
@@ -90,17 +96,25 @@ func (c *call) observe(ctx context.Context) (_ context.Context, end func(error))
 	}
 }
 
+// loop looks, sends and waits until the call is settled, or can do no more.
 func (c *call) loop(ctx context.Context) *Error {
+	if c.doubt.InDoubt() {
+		if barred := c.resendBarred(0); barred != nil {
+			return c.unlessProven(ctx, func() *Error { return c.giveUp(ctx, barred) })
+		}
+	}
 	var pause time.Duration
 	for {
-		if c.mustLook() {
+		if c.doubt.InDoubt() {
 			resendAt := time.Now().Add(pause)
-			if proven, err := c.lookUntilClear(ctx, pause); proven {
+			switch action, obstacle := c.look(ctx, resendAt, false); action {
+			case doubt.Accept:
 				return nil
-			} else if err != nil {
-				return c.giveUp(ctx, err)
+			case doubt.Stop:
+				return c.giveUp(ctx, obstacle)
+			default:
+				pause = time.Until(resendAt)
 			}
-			pause = time.Until(resendAt)
 		}
 		result := c.attempt(ctx, pause)
 		if result.NotMade != nil {
@@ -122,20 +136,29 @@ func (c *call) loop(ctx context.Context) *Error {
 			return nil
 		case report.Retry:
 			pause = report.Wait
-		case v.Effect != verdict.Conflict && c.mustLook() && c.lookOnce(ctx):
-			return nil
 		case stop != nil:
-			return c.giveUp(ctx, stop)
+			return c.unlessProven(ctx, func() *Error { return c.giveUp(ctx, stop) })
 		default:
-			return c.conclude(ctx, v)
+			return c.unlessProven(ctx, func() *Error { return c.conclude(ctx, v) })
 		}
 	}
+}
+
+// unlessProven gives a call that will not be resent a last chance of proof, before it fails.
+func (c *call) unlessProven(ctx context.Context, fail func() *Error) *Error {
+	if c.doubt.InDoubt() {
+		if action, _ := c.look(ctx, time.Now().Add(c.Settings.BackoffInitial), true); action == doubt.Accept {
+			return nil
+		}
+	}
+	return fail()
 }
 
 // attempt sends the request once after a pause, and takes in the result.
 func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result {
 	result := c.client.sender.Do(ctx, &c.Request, attempt.Plan{
 		Number: c.attempts + 1, Pause: pause, Place: c.place, DoubtSince: c.doubt.Since,
+		CanRetry: c.retries < c.Settings.MaxRetries && (wire.IsRead(c.Method) || c.Key != "" && !c.Settings.NoResend),
 		Obstacle: func(ctx context.Context, start time.Time) error { return c.obstacle(ctx, start, 0) },
 	})
 	c.place = result.Place
@@ -144,7 +167,7 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 		return result
 	}
 	c.attempts++
-	c.failure, c.retryAt = result.Failure, result.RetryAt
+	c.failure, c.retryAt, c.lastBegan = result.Failure, result.RetryAt, result.Began
 	if result.Response.Status != 0 {
 		c.answer = result.Response
 	}
@@ -159,15 +182,21 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 
 func (c *call) updateDoubt(result *attempt.Result) {
 	effect := result.Verdict.Effect
-	c.wasInDoubt = c.wasInDoubt || result.Resent || effect == verdict.Maybe
-	if effect == verdict.Accepted {
-		c.answer.PossibleDuplicate = (result.Resent || c.doubt.InDoubt() && !c.doubt.Cleared) && !c.answer.Replayed
-	}
-	c.doubt = c.doubt.After(doubt.Attempt{
+	ended := doubt.Attempt{
 		Verdict: result.Verdict, Began: result.Began, Ended: result.Ended, Resent: result.Resent,
 		NeverAcceptable: effect == verdict.RefusedBefore && c.Route.NeverAcceptable(c.Body, result.Response.Status, result.Unexpected.Code),
-	})
-	c.op.InDoubtSince, c.op.conflicted = c.doubt.Since.UTC(), c.doubt.Conflict
+	}
+	c.wasInDoubt = c.wasInDoubt || result.Resent || effect == verdict.Maybe
+	if effect == verdict.Accepted {
+		c.answer.PossibleDuplicate = !c.answer.Replayed && c.doubt.MayDuplicate(ended)
+		c.noteAcceptance(result)
+	}
+	c.setDoubt(c.doubt.After(ended))
+}
+
+// setDoubt also records the state in the operation, for the next call.
+func (c *call) setDoubt(known doubt.State) {
+	c.doubt, c.op.record, c.op.InDoubtSince = known, known.Record, known.Since.UTC()
 }
 
 // giveUp ends a call that another attempt might have settled.
@@ -190,7 +219,7 @@ func (c *call) conclude(ctx context.Context, v verdict.Verdict) *Error {
 	if wire.IsRead(c.op.Method) {
 		return c.fail(ctx, nil)
 	}
-	refusal := v.Effect == verdict.Refused || v.Effect == verdict.AccountRefused || v.Effect == verdict.RefusedBefore
+	refusal := v.Effect == verdict.Refused || v.Effect == verdict.RefusedBefore
 	var why error
 	if refusal {
 		why = causesOf(c.Route.Explain(c.Body, c.apiErr.StatusCode)...)

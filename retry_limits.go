@@ -102,3 +102,13 @@ func (c *call) resendBarred(wait time.Duration) error {
 func backoffOf(s *settings.Settings) pace.Backoff {
 	return pace.Backoff{Initial: s.BackoffInitial, Max: s.BackoffMax}
 }
+
+// end returns when a call that is in doubt runs out of time.
+func (c *call) end(ctx context.Context) time.Time {
+	deadline, _ := ctx.Deadline()
+	end := wire.Earliest(deadline, c.doubt.Since.Add(wire.ResendWindow))
+	if limit := c.Settings.MaxElapsed; limit > 0 {
+		end = wire.Earliest(end, c.place.Start.Add(limit))
+	}
+	return end
+}

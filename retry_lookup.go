@@ -4,146 +4,134 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"net/http"
 	"time"
 
-	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/attempt"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
 )
 
-// Why a look-up does not allow a resend.
+// This file drives package doubt's looks at Bird's list. The rules are there.
+
+// lookTimeout bounds each read of a call's look-up, and the whole of a look that is optional.
+const lookTimeout = 3 * time.Second
+
+// Why a call ends without a resend, if its last look showed nothing in the way.
 var (
-	errShortOfProof = errors.New("it is not resent, as Bird lists its key on messages that do not prove all of it")
-	errLagNotOver   = errors.New("it is not resent, as Bird's list may not show it yet")
+	errWaitNotOver  = errors.New("it is not resent, as Bird's list may not show it yet")
+	errListedBefore = errors.New("it is not resent, as Bird's list has shown what may be it")
 )
 
-// mustLook reports whether the list has to be read before another attempt.
-func (c *call) mustLook() bool {
-	if !c.Settings.Lookup || c.Settings.NoResend || !c.doubt.InDoubt() || c.doubt.Cleared {
-		return false
+// look reads Bird's list for as long as the call's doubt asks for it. It ends in Send, in
+// Accept, or in Stop and with the reason if there is one.
+func (c *call) look(ctx context.Context, resendAt time.Time, noResend bool) (doubt.Action, error) {
+	policy := doubt.Policy{Wait: c.Settings.LookupWait, Strict: c.Settings.StrictLookup, RetryLook: c.Settings.BackoffMax}
+	trace := c.updateSearch()
+	var obstacle error
+	for {
+		step := c.doubt.Next(policy, doubt.Call{Trace: trace, Now: time.Now(), ResendAt: resendAt, End: c.end(ctx), NoResend: noResend})
+		if step.Action != doubt.Look {
+			return step.Action, obstacle
+		}
+		if err := c.limitReached(ctx, c.place.Start, time.Until(step.At)); err != nil && !noResend {
+			return doubt.Stop, causesOf(cmp.Or(obstacle, errWaitNotOver), c.stopCause(ctx, err))
+		}
+		if pace.Sleep(ctx, time.Until(step.At)); ctx.Err() != nil {
+			return doubt.Stop, obstacle
+		}
+
+		lookCtx, cancel := context.WithTimeout(ctx, c.timeForLook(ctx, step.Need))
+		finding, evidence, inTheWay := c.search.Look(lookCtx, step)
+		cancel()
+		c.setDoubt(c.doubt.Saw(policy, finding))
+		if obstacle = inTheWay; c.doubt.Listed && finding.Sight == doubt.Nothing {
+			obstacle = errListedBefore
+		}
+		if finding.Sight == doubt.Proof {
+			if c.answer = c.Route.ListedAnswer(evidence.Proof); c.Decode != nil {
+				c.Decode(c.answer.Body)
+			}
+		}
+	}
+}
+
+// timeForLook leaves half of a deadline for what follows.
+func (c *call) timeForLook(ctx context.Context, need doubt.Need) time.Duration {
+	most := max(time.Until(c.end(ctx)), lookTimeout)
+	if need == doubt.Optional {
+		most = lookTimeout
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		most = min(most, time.Until(deadline)/2)
+	}
+	return most
+}
+
+// updateSearch opens the call's search, or tells it of the last attempt.
+func (c *call) updateSearch() doubt.Trace {
+	// Past the key's life, only Reconcile looks.
+	if !c.doubt.InDoubt() || c.Settings.NoLookup || c.Key == "" || errors.Is(c.resendBarred(0), ErrKeyExpired) {
+		return doubt.Unlisted
 	}
 	if c.search == nil {
-		c.search, _ = c.client.newSearch(c.op, lookupSettings(c.Settings), c.doubt.Since)
-	}
-	return c.search != nil && c.search.provable()
-}
-
-// lookUntilClear reads the list, first after pause, until it has proof or until a
-// resend is safe. It returns an error if it can get to neither.
-func (c *call) lookUntilClear(ctx context.Context, pause time.Duration) (proven bool, err error) {
-	lag := c.Settings.LookupLag
-	// From listedAt the list should show an attempt that Bird has finished, and
-	// from clearAt also one that it went on running.
-	listedAt, clearAt := c.doubt.Ended.Add(lag), c.doubt.Until.Add(lag)
-	next := wire.Earliest(time.Now().Add(pause), listedAt)
-	notBefore := next
-
-	var obstacle error // to a resend, after the last look
-	for {
-		if err := c.limitReached(ctx, c.place.Start, time.Until(next)); err != nil {
-			return false, cmp.Or(causesOf(obstacle, c.stopCause(ctx, err)), err)
-		}
-		pace.Sleep(ctx, time.Until(next))
-		proven, obstacle = c.look(ctx, notBefore)
-		var unreadable *unreadableList
-		switch now := time.Now(); {
-		case proven:
-			return true, nil
-		case obstacle == nil && !notBefore.Before(clearAt):
-			c.doubt.Cleared = true
-			return false, nil
-		case errors.As(obstacle, &unreadable) && unreadable.state(ctx) == bridge.ListRefused:
-			return false, obstacle
-		case unreadable != nil:
-			// The same notBefore, so that a shared scan goes on where it failed.
-			next = now.Add(max(c.backoff.Next(), time.Until(unreadable.retryAt())))
-			if !next.Before(clearAt) {
-				notBefore = wire.Latest(notBefore, clearAt)
-			}
-			continue
-		case notBefore.Before(listedAt):
-			next = listedAt
-		case notBefore.Before(clearAt):
-			next = wire.Earliest(now.Add(max(lag, c.Settings.BackoffMax)), clearAt)
-		default:
-			next = now.Add(c.backoff.Next())
-		}
-		if notBefore = next; obstacle == nil {
-			obstacle = errLagNotOver
+		s := *c.Settings // a look is itself retried, and must not wait at the rate limit
+		s.MaxRetries, s.MaxElapsed, s.Timeout = 0, time.Millisecond, min(cmp.Or(s.Timeout, lookTimeout), lookTimeout)
+		var err error
+		if c.search, err = c.client.openSearch(c.op, &s); err != nil {
+			return doubt.Unlisted
 		}
 	}
-}
-
-// lookOnce gives a call that will not be resent a last chance of proof.
-func (c *call) lookOnce(ctx context.Context) (proven bool) {
-	listedAt := c.doubt.Ended.Add(c.Settings.LookupLag)
-	if c.limitReached(ctx, c.place.Start, time.Until(listedAt)) != nil {
-		return false
+	c.search.SetDoubt(c.doubt)
+	if c.doubt.Ending != doubt.Unrecorded {
+		c.search.TakeWitness(cmp.Or(c.lastBegan, c.doubt.Ended))
 	}
-	pace.Sleep(ctx, time.Until(listedAt))
-	proven, _ = c.look(ctx, listedAt)
-	return proven
-}
-
-// look reads the list once. With proof it ends the call as accepted. With neither
-// proof nor an obstacle, the list shows nothing of the operation.
-func (c *call) look(ctx context.Context, notBefore time.Time) (proven bool, obstacle error) {
-	found, complete, err := c.search.run(ctx, notBefore)
-	switch {
-	case err != nil:
-		return false, &unreadableList{err}
-	case found.Proven():
-		c.answer = c.Route.ListedAnswer(found.Proof)
-		if c.Decode != nil {
-			c.Decode(c.answer.Body)
-		}
-		return true, nil
-	case found.KeyListed:
-		return false, errShortOfProof
-	case !complete:
-		return false, &unreadableList{errTooManyRows}
+	if c.search.AnyMarked() {
+		return doubt.Marked
 	}
-	return false, nil
+	return doubt.Unmarked
 }
 
-// unreadableList is a failed look-up. It does not unwrap to the read's own error,
-// whose outcome and status would be taken for those of the send.
-type unreadableList struct{ read error }
-
-func (e *unreadableList) Error() string {
-	cause := e.read
-	if failed, ok := asError(cause); ok {
-		cause = causesOf(failed.causes...)
+// noteAcceptance makes a new message the witness of later look-ups.
+func (c *call) noteAcceptance(result *attempt.Result) {
+	if list := c.Route.List(); list != nil && !result.Response.Replayed {
+		c.client.watchers.Of(list, c.Settings.Header).Accepted(c.Route, result.Response, result.Ended)
 	}
-	return fmt.Sprintf("it is not resent, as Bird's list could not be read: %v", cause)
 }
 
-// state says whether the list may be readable later.
-func (e *unreadableList) state(ctx context.Context) bridge.ListState {
-	failed, ok := asError(e.read)
-	var answer *APIError
-	switch {
-	case errors.Is(e.read, ErrRateLimited), ctx.Err() != nil:
-		return bridge.ListBusy
-	case ok && !failed.transient && errors.As(failed, &answer) && answer.StatusCode/100 == 4 && answer.Code != wire.CodeInvalidCursor:
-		return bridge.ListRefused
+// openSearch returns a search for op that reads under s. The caller closes it.
+func (c *Client) openSearch(op *Operation, s *settings.Settings) (*lookup.Search, error) {
+	route := channel.RouteOf(op.request())
+	sought, err := route.Sought(op.request())
+	if err != nil {
+		return nil, err
 	}
-	return bridge.ListDown
+	sought.UniqueKey = op.hasMadeKey()
+	return c.watchers.Of(route.List(), s.Header).Search(sought, c.pageReader(s)), nil
 }
 
-func (e *unreadableList) retryAt() time.Time {
-	if failed, ok := asError(e.read); ok {
-		return failed.RetryAt
-	}
-	return time.Time{}
-}
-
-// lookupSettings give each read of a look-up a few retries of its own. The look-up
-// itself is repeated for as long as the call's limits allow.
-func lookupSettings(s *settings.Settings) *settings.Settings {
+// pageReader reads the pages of a look-up as calls of their own.
+func (c *Client) pageReader(s *settings.Settings) lookup.Reader {
 	own := *s
-	own.MaxRetries = 2
-	return &own
+	own.ResponseInto = nil
+	return func(ctx context.Context, path string) (Response, *lookup.Failure) {
+		read, err := c.run(ctx, &Operation{Method: http.MethodGet, Path: path}, &own, attempt.Reading{Expect: channel.Page, Lookup: true})
+		if err == nil {
+			return read.answer, nil
+		}
+		failure := &lookup.Failure{Sight: doubt.Failing, Err: err, RetryAt: read.retryAt}
+		switch {
+		case errors.Is(err, ErrRateLimited):
+			failure.Sight = doubt.OutOfQuota
+		case errors.Is(read.failure, attempt.ErrNotBirds), errors.Is(read.failure, ErrTooLarge), read.answer.Status/100 == 3:
+			failure.Sight = doubt.NotAList
+		case !isTransient(err) && read.answer.Status/100 == 4 && read.apiErr.Code != wire.CodeInvalidCursor:
+			failure.Sight = doubt.Refused
+		}
+		return read.answer, failure
+	}
 }

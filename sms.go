@@ -30,7 +30,7 @@ func (s *SMSService) PrepareSend(params SMSSendParams, opts ...option.RequestOpt
 // SendBatch sends up to 100 SMS under one key. One that is invalid refuses all.
 //
 // The answer repeats each text, and Bird may not keep one of over 256 KiB for a
-// replay. So send long texts in smaller batches, or use [option.WithLookupBeforeResend].
+// replay. So with [option.WithoutLookup], send long texts in smaller batches.
 func (s *SMSService) SendBatch(ctx context.Context, params SMSSendBatchParams, opts ...option.RequestOption) (*SMSBatch, error) {
 	return do[SMSBatch](ctx, s.client, params.request(), opts)
 }

@@ -26,8 +26,7 @@ type SMSSendParams struct {
 	// From is required, unless a messaging profile or a template of Bird's own supplies it.
 	From string
 	To   string
-	// ToCountryCode, such as "NL", is for a To in national form. Such a message can
-	// never be proven by Bird's list, which has the number in international form.
+	// ToCountryCode, such as "NL", is for a To in national form.
 	ToCountryCode string
 
 	// Text is billed by the segment; see [CountSMSSegments].
@@ -46,7 +45,8 @@ type SMSSendParams struct {
 
 	Binary *SMSBinaryParams
 
-	// Reference is an id of yours, which lists filter by and webhooks echo.
+	// Reference is an id of yours, which lists filter by and webhooks echo. When unset, it is
+	// the idempotency key. When set, the key goes in Metadata, as "idempotency_key".
 	Reference string
 	Tags      []Tag
 	// Metadata is echoed on reads and webhooks.
@@ -121,9 +121,10 @@ func (p *SMSSendParams) write(w *jsonenc.Writer, key string, s *settings.Setting
 		writeRequired(w, "data", hex.EncodeToString(p.Binary.Data))
 		w.End()
 	}
-	w.Optional("reference", reference(p.Reference, key, s))
+	reference, metadata := marked(p.Reference, p.Metadata, key, s)
+	w.Optional("reference", reference)
 	writeTags(w, p.Tags)
-	w.Map("metadata", p.Metadata)
+	w.Map("metadata", metadata)
 	w.Optional("cost_center", p.CostCenter)
 	w.Int("validity_period", int(p.ValidityPeriod/time.Second))
 	w.Optional("messaging_profile_id", p.MessagingProfileID)

@@ -49,7 +49,8 @@ type WhatsAppSendParams struct {
 
 	// InReplyToMessageID quotes a message of the same conversation, at most 15 days old.
 	InReplyToMessageID string
-	// Reference is an id of yours, which lists filter by and webhooks echo.
+	// Reference is an id of yours, which lists filter by and webhooks echo. When unset, it is
+	// the idempotency key. When set, the key goes in Metadata, as "idempotency_key".
 	Reference string
 	Tags      []Tag
 	// Metadata is echoed on reads and webhooks.
@@ -252,9 +253,10 @@ func (p *WhatsAppSendParams) request() request {
 			w.Fail(field, err)
 		}
 		w.Optional("in_reply_to_message_id", p.InReplyToMessageID)
-		w.Optional("reference", reference(p.Reference, key, s))
+		reference, metadata := marked(p.Reference, p.Metadata, key, s)
+		w.Optional("reference", reference)
 		writeTags(w, p.Tags)
-		w.Map("metadata", p.Metadata)
+		w.Map("metadata", metadata)
 		w.End()
 		return bridge.JSON(w.Bytes())
 	}}

@@ -14,18 +14,18 @@ func ExampleServer_Inject() {
 		panic(err)
 	}
 	defer srv.Close()
-	srv.Inject(birdtest.StatusBefore(502), birdtest.DropAfter())
+	srv.Inject(birdtest.Unavailable(), birdtest.DropAfter())
 
 	_, err = srv.Client().Email.Send(context.Background(), bird.EmailSendParams{
 		From: "hello@yourdomain.com", To: []string{"delivered@messagebird.dev"}, Subject: "Welcome!", Text: "Hello.",
 	})
 	for _, request := range srv.Requests() {
-		fmt.Printf("%v: executed %t, replayed %t\n", request.Fault, request.Executed, request.Replayed)
+		fmt.Printf("%s, fault %v: executed %t\n", request.Method, request.Fault, request.Executed)
 	}
 	fmt.Println(bird.OutcomeOf(err), len(srv.Emails()))
 	// Output:
-	// status-before 502: executed false, replayed false
-	// drop-after: executed true, replayed false
-	// none: executed false, replayed true
+	// POST, fault unavailable: executed false
+	// POST, fault drop-after: executed true
+	// GET, fault none: executed false
 	// accepted 1
 }

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"time"
+
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // Fault is what goes wrong with one request. The zero Fault is none.
@@ -91,7 +94,8 @@ func (f Fault) String() string {
 }
 
 // Inject queues faults for the next requests, one each. They come before those
-// of [Server.SetFaults] and [WithRandomFaults].
+// of [Server.SetFaults] and [WithRandomFaults]. The reads with which a client looks for
+// a send in doubt pass them by, so that they hit the sends; SetFaults can spoil those reads.
 func (s *Server) Inject(faults ...Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -164,7 +168,7 @@ func (s *Server) nextFault(r Request) Fault {
 	}
 	s.mu.Lock()
 	choose := s.choose
-	if len(s.script) > 0 {
+	if len(s.script) > 0 && !strings.HasSuffix(r.Header.Get("User-Agent"), wire.LookupAgent) {
 		fault, s.script, choose = s.script[0], s.script[1:], nil
 	}
 	s.mu.Unlock()

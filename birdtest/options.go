@@ -96,7 +96,8 @@ func WithMemoryLimit(bytes int) Option {
 // WithQuota allows each workspace limit requests per window under a policy:
 // "email_send", "email_batch", "sms_send", "sms_batch", "whatsapp_send", "list",
 // "read" or "write". A window is whole
-// seconds, and starts with its first request. By default nothing is limited.
+// seconds, and starts with its first request. By default the headers name a quota that
+// nothing reaches.
 //
 // Creating a call and Verify count as "write" here. Bird's policies for those, and for
 // SMS batches, are not confirmed.

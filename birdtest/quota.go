@@ -3,6 +3,7 @@ package birdtest
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -13,6 +14,9 @@ type quota struct {
 	window time.Duration
 }
 
+// ample is the quota of a policy that has no other. Answers have its headers, as Bird's do.
+var ample = quota{limit: 1_000_000_000, window: time.Minute}
+
 type window struct {
 	ends time.Time
 	used int
@@ -21,15 +25,12 @@ type window struct {
 // charge counts a request against its policy, and refuses one too many. That
 // happens before the key is looked at, so a 429 is never stored.
 func (s *Server) charge(x *exchange) (refusal reply, over bool) {
-	if len(s.config.quotas) == 0 {
-		return reply{}, false
-	}
 	_, pattern := s.builtIn.Handler(x.Request)
 	policy := cmp.Or(s.policies[pattern], map[bool]string{true: "read", false: "write"}[isRead(x.Method)])
-	q, limited := s.config.quotas[policy]
-	if !limited {
+	if !slices.Contains(policies, policy) {
 		return reply{}, false
 	}
+	q := cmp.Or(s.config.quotas[policy], ample)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -51,8 +51,9 @@ func WithInDoubtSince(t time.Time) RequestOption {
 	})
 }
 
-// WithKeyAsReference puts the idempotency key in the reference of each message
-// that has none, which lets Client.Reconcile prove that it was accepted.
+// WithKeyAsReference is for use with [WithoutLookup]. It still puts the idempotency key
+// in the reference of each message that has none, as the client does by default, so that
+// Client.Reconcile can prove that it was accepted.
 // Client, one call or a Prepare method.
 func WithKeyAsReference() RequestOption {
 	return define("WithKeyAsReference", settings.Client|building, func(s *settings.Settings) error {

@@ -6,33 +6,40 @@ import (
 	"github.com/oncebird/bird/internal/settings"
 )
 
-// WithLookupBeforeResend reads Bird's list before it resends a message that may
-// have taken effect. If the list has the message, the call is accepted and
-// Response.Reconciled is set. It is resent only if the list still lacks it after lag.
+// WithLookupBeforeResend makes the look in Bird's list strict. The client looks before a
+// resend without it too, but then prefers a resend under the same key to no answer when the
+// list cannot be read or the deadline is short.
 //
-// This prevents a duplicate even if Bird has forgotten the key, provided that Bird
-// lists each message within lag. After a timeout Bird may still be at work, so lag
-// then starts 30 seconds after the attempt did. If the list cannot be read, nothing
-// is resent, and the outcome is unknown. All of the waiting counts against
-// [WithMaxElapsed]. A send that succeeds at once reads nothing.
+// With this option, a message that may have taken effect is resent only if the list still
+// lacks it after lag. That wait is never cut short, and for the doubt of an earlier call it
+// counts from now. After a timeout Bird may still be at work, so it then starts 30 seconds
+// after the attempt did. If the list cannot be read, or the call has no time for the wait,
+// nothing is resent, and the outcome is unknown.
 //
-// It implies [WithKeyAsReference]. What the list cannot prove, such as a voice call or
-// a message with a reference of its own, is resent under its key as usual.
-// Client or one call. For an operation, give WithKeyAsReference to its Prepare method,
-// unless the client has this option.
+// Client or one call. Of this option and [WithoutLookup], the last one counts.
 func WithLookupBeforeResend(lag time.Duration) RequestOption {
 	return define("WithLookupBeforeResend", settings.Client|sending, func(s *settings.Settings) error {
 		if lag < 0 {
 			return errNegative
 		}
-		s.Lookup, s.LookupLag = true, lag
+		s.NoLookup, s.StrictLookup, s.LookupWait = false, true, lag
 		return nil
 	})
 }
 
-// WithoutResend sends at most once, for what is worse sent twice than not at all.
-// It retries only an attempt that provably did not run, and the outcome is unknown
-// at the first doubt. It wins over [WithLookupBeforeResend]. Client or one call.
+// WithoutLookup retries by the idempotency key alone. Messages do not carry their key, and
+// Bird's list is never read, so a request whose key Bird has forgotten can run twice. It
+// suits a test whose mock counts requests. Client, one call or a Prepare method.
+func WithoutLookup() RequestOption {
+	return define("WithoutLookup", settings.Client|building|sending, func(s *settings.Settings) error {
+		s.NoLookup = true
+		return nil
+	})
+}
+
+// WithoutResend sends at most once, for what is worse sent twice than not at all. It
+// retries only an attempt that provably did not run. After any other, the call is accepted
+// if Bird's list proves it within the usual wait, and is otherwise unknown. Client or one call.
 func WithoutResend() RequestOption {
 	return define("WithoutResend", settings.Client|sending, func(s *settings.Settings) error {
 		s.NoResend = true

@@ -39,10 +39,14 @@ func WithMaxRetries(n int) RequestOption {
 	return limit("WithMaxRetries", n, func(s *settings.Settings) *int { return &s.MaxRetries })
 }
 
-// WithTimeout bounds each attempt; 60 s by default, and zero for no bound. The
-// context bounds the whole call. Client or one call.
+// WithTimeout bounds each attempt, and zero is no bound. The context bounds the whole
+// call. Without this option an attempt gets 60 s, and under a deadline one that can be
+// retried waits for half of the time that is left, and 3 s at least. Client or one call.
 func WithTimeout(d time.Duration) RequestOption {
-	return limit("WithTimeout", d, func(s *settings.Settings) *time.Duration { return &s.Timeout })
+	return limit("WithTimeout", d, func(s *settings.Settings) *time.Duration {
+		s.FixedTimeout = true
+		return &s.Timeout
+	})
 }
 
 // WithMaxElapsed sets the time after which a call starts no new attempt;
@@ -135,8 +139,8 @@ func WithLogger(logger *slog.Logger) RequestOption {
 	})
 }
 
-// WithAttemptHook calls hook after each attempt, on the caller's goroutine and
-// with the caller's context. Client or one call.
+// WithAttemptHook calls hook after each attempt, the reads of a look-up included, on
+// the caller's goroutine and with the caller's context. Client or one call.
 func WithAttemptHook(hook func(context.Context, transport.Attempt)) RequestOption {
 	return define("WithAttemptHook", settings.Client|sending, func(s *settings.Settings) error {
 		s.AttemptHook = hook

@@ -37,7 +37,7 @@ func (l *lane) step(held *lease, c *claim) *decision {
 		if d := l.unlessWanted(held, c, op); d != nil {
 			return d
 		}
-		known = doubt.State{Since: c.earliestLocal(c.doubtSince), Runs: c.doubts, Inherited: c.doubts != 1, Cleared: cleared}
+		known.Since, known.Runs, known.Cleared = c.earliestLocal(c.doubtSince), c.doubts, cleared
 	}
 
 	select {

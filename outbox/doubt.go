@@ -90,7 +90,7 @@ func (l *lane) search(ctx context.Context, c *claim, op wire.Request, lookAlikes
 		Keys: pluck(c.members, member.key), Since: timeOf(c.doubtSince), Until: timeOf(c.doubtUntil),
 		NotBefore: c.latestLocal(min(l.clearAt(c), c.now)), Apart: c.restoredAt != 0, LookAlikes: lookAlikes,
 	}
-	return l.courier.Search(ctx, op, sought)
+	return bridge.Search(ctx, l.courier, op, sought)
 }
 
 // lookAgain keeps a request in doubt for another look-up.

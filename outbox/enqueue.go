@@ -60,8 +60,10 @@ func (b *TxBox[Tx]) EnqueueEmailsTx(ctx context.Context, tx Tx, emails []Email) 
 	return b.enqueueEmails(ctx, b.in(tx).savepoint, emails)
 }
 
+// prepare marks a message in its reference only. A mark in its metadata would give a known
+// key other bytes than those that the ledger has.
 func (b *Box) prepare(key string, params bird.Sendable) (wire.Request, error) {
-	return bridge.Open(b.client).Freeze(params, option.WithIdempotencyKey(key), option.WithKeyAsReference())
+	return bridge.Open(b.client).Freeze(params, option.WithIdempotencyKey(key), option.WithoutLookup(), option.WithKeyAsReference())
 }
 
 func (b *Box) enqueueEmail(ctx context.Context, atomic atomically, key string, params bird.EmailSendParams) (*Entry, error) {

@@ -19,11 +19,12 @@ type Response struct {
 	IdempotencyKey string
 	// Attempts counts all of the call's attempts, answered or not.
 	Attempts int
-	// Reconciled reports that the answer was lost, and that a look-up found the
+	// Reconciled reports that the request was in doubt, and that a look-up found the
 	// message. Status is then 202, and Body has the message as Bird lists it.
 	Reconciled bool
-	// PossibleDuplicate reports that a request in doubt was resent and accepted, with
-	// no replay and no look-up before it. Bird may then have run it twice.
+	// PossibleDuplicate reports that a request in doubt was resent and accepted with no
+	// replay, and that no look-up with its full wait had cleared it. Bird may then have
+	// run it twice.
 	PossibleDuplicate bool
 }
 
@@ -44,7 +45,8 @@ type Attempt struct {
 	Duration  time.Duration
 	// Err is why the attempt failed, and nil if it succeeded.
 	Err error
-	// Retry reports whether another attempt follows, after at least Wait.
+	// Retry reports whether the call goes on, after at least Wait. A look-up can then
+	// settle it with no further attempt.
 	Retry bool
 	Wait  time.Duration
 	// Reason says why, in words for people. It may change between releases.

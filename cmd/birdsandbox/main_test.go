@@ -27,7 +27,7 @@ func TestSandbox_PrintsItsURLAndServesWithFaults(t *testing.T) {
 	client, err := bird.NewClient(option.WithAPIKey("bk_eu1_anything"), option.WithBaseURL(url), option.WithBackoff(time.Millisecond, time.Second))
 	require.NoError(t, err)
 	var resp bird.Response
-	_, err = client.Email.Send(t.Context(), bird.EmailSendParams{From: "a@acme.dev", To: []string{"b@acme.dev"}, Subject: "Hi", Text: "Hi"}, option.WithResponseInto(&resp))
+	_, err = client.Email.Send(t.Context(), bird.EmailSendParams{From: "a@acme.dev", To: []string{"b@acme.dev"}, Subject: "Hi", Text: "Hi"}, option.WithResponseInto(&resp), option.WithoutLookup())
 	require.NoError(t, err)
 	assert.Equal(t, 3, resp.Attempts)
 	assert.True(t, resp.Replayed)

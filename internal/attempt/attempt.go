@@ -86,6 +86,8 @@ type Plan struct {
 	Place Place
 	// DoubtSince is zero if the request is free of doubt.
 	DoubtSince time.Time
+	// CanRetry is set if another attempt may follow one whose answer is lost.
+	CanRetry bool
 	// Obstacle says why no attempt may start now, if none may. It is asked after every
 	// wait, with [Place.Start] as it then is.
 	Obstacle func(ctx context.Context, start time.Time) error
@@ -153,6 +155,9 @@ func (s *Sender) send(ctx context.Context, r *Request, p Plan) (_ exchanged, api
 		return exchanged{err: noAPIKey{err}, unsent: true}, ""
 	}
 	limits := patience{timeout: r.Settings.Timeout}
+	if p.CanRetry && !r.Settings.FixedTimeout {
+		limits.shareOf, _ = ctx.Deadline()
+	}
 	if !p.DoubtSince.IsZero() { // not even a slow attempt may outlive the key
 		limits.timeout = min(cmp.Or(limits.timeout, wire.KeyLifetime), wire.KeyLifetime-wire.Age(p.DoubtSince, time.Now()))
 	}
@@ -167,6 +172,10 @@ func (r *Request) header(apiKey string) http.Header {
 		h["X-Workspace-Id"] = []string{id}
 	}
 	maps.Copy(h, r.Settings.Header)
+	if r.Lookup { // it has the headers of the send that it looks for
+		h["User-Agent"] = []string{h.Get("User-Agent") + wire.LookupAgent}
+		delete(h, "Content-Type")
+	}
 	if r.ContentType != "" {
 		h["Content-Type"] = []string{r.ContentType}
 	}

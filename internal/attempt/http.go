@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptrace"
@@ -20,6 +21,7 @@ var (
 	// ErrTimeout means that an attempt ran out of time while its context went on.
 	ErrTimeout = errors.New("attempt timed out")
 
+	errSilent = fmt.Errorf("%w: it had no answer in half of the time that was left", ErrTimeout)
 	errResent = errors.New("the connection broke, and net/http began to resend the request")
 )
 
@@ -27,7 +29,15 @@ var (
 type patience struct {
 	// timeout covers reading the reply too. Zero is none.
 	timeout time.Duration
+	// shareOf is a deadline that the exchange must not use all of, if it is not zero.
+	shareOf time.Time
 }
+
+// leastShare is the shortest wait for an answer that a deadline imposes.
+const leastShare = 3 * time.Second
+
+// share returns how long to wait from now, so that one silent connection leaves time for another.
+func (p patience) share() time.Duration { return max(time.Until(p.shareOf)/2, leastShare) }
 
 // exchanged is how an exchange ended. It has both a Status and an err if the reply's
 // body could not be read to its end.
@@ -46,6 +56,8 @@ type tracer struct {
 	asked     atomic.Bool
 	connected atomic.Int32
 	reused    atomic.Bool
+	// gaveUp is set once the exchange has had its share of the deadline.
+	gaveUp atomic.Bool
 }
 
 // exchange sends the bytes once. They must never change afterwards: net/http can go on
@@ -56,7 +68,23 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 
 	w, bodyless := new(tracer), len(r.Body) == 0
 	w.trace.GetConn = func(string) { w.asked.Store(true) }
+	var silence *time.Timer
+	if !limits.shareOf.IsZero() {
+		// It runs until there is a connection, and anew once the body is written: a slow
+		// upload is not silence.
+		silence = time.AfterFunc(limits.share(), func() {
+			w.gaveUp.Store(ctx.Err() == nil && time.Until(limits.shareOf) > 0)
+			if w.gaveUp.Load() {
+				cancel()
+			}
+		})
+		defer silence.Stop()
+		w.trace.WroteRequest = func(httptrace.WroteRequestInfo) { silence.Reset(limits.share()) }
+	}
 	w.trace.GotConn = func(info httptrace.GotConnInfo) {
+		if silence != nil {
+			silence.Stop()
+		}
 		w.reused.Store(info.Reused)
 		// Nothing else stops net/http from resending a request without a body.
 		if w.connected.Add(1) > 1 && bodyless {
@@ -95,6 +123,8 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 	result.unsent = result.Status == 0 && w.asked.Load() && connections == 0 && w.body.Len() == len(r.Body)
 	switch {
 	case ctx.Err() != nil:
+	case w.gaveUp.Load():
+		result.err = errSilent
 	case result.resent && errors.Is(result.err, context.Canceled):
 		result.err = errResent
 	default:

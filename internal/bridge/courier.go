@@ -7,6 +7,7 @@ import (
 
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
 )
@@ -17,8 +18,9 @@ type Courier interface {
 	// Attempt sends r once. The hook and the logger are told of it as one more attempt
 	// after so many earlier ones. Its error is a *bird.Error.
 	Attempt(ctx context.Context, r wire.Request, known doubt.State, earlier int) (Trial, error)
-	// Search looks for r in Bird's list.
-	Search(ctx context.Context, r wire.Request, q Sought) Finding
+	// OpenSearch returns a search for r in Bird's list, which the caller closes. It fails
+	// for what Bird does not list.
+	OpenSearch(r wire.Request) (*lookup.Search, error)
 	// Backoff returns a jittered wait to follow so many failures.
 	Backoff(failures int) time.Duration
 	// Room returns how many more requests of a lane Bird's answers have left room for.

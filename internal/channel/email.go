@@ -36,9 +36,9 @@ var email = channel{
 
 // emailFields are what an email can be recognized by, in a request or in the list.
 type emailFields struct {
+	marks
 	ID        string       `json:"id"`
 	CreatedAt time.Time    `json:"created_at"`
-	Reference string       `json:"reference"`
 	From      anyAddress   `json:"from"`
 	To        []anyAddress `json:"to"`
 	Cc        []anyAddress `json:"cc"`
@@ -83,10 +83,10 @@ func (f *emailFields) outline() proof.Outline {
 		slices.Sort(addresses)
 		recipients.WriteString(strings.Join(slices.Compact(addresses), "\n") + "\r")
 	}
-	return proof.Outline{
-		ID: f.ID, CreatedAt: f.CreatedAt, Reference: f.Reference, Recipients: recipients.String(),
+	return f.on(proof.Outline{
+		ID: f.ID, CreatedAt: f.CreatedAt, Recipients: recipients.String(),
 		Sender: f.From.bare(), Subject: strings.Join(strings.Fields(f.Subject), " "),
-	}
+	})
 }
 
 func outlineSentEmail(message json.RawMessage) (proof.Outline, bool) {

@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -72,4 +73,21 @@ func (r Route) Receipts(answer []byte) []Receipt {
 		return []Receipt{all.Receipt}
 	}
 	return all.Data
+}
+
+// marks are where a message can carry its key, in a request or in the list.
+type marks struct {
+	Reference string          `json:"reference"`
+	Metadata  json.RawMessage `json:"metadata"`
+}
+
+// on returns an outline with the marks.
+func (m marks) on(o proof.Outline) proof.Outline {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(m.Metadata, &members) == nil && len(members) > 0 {
+		o.HasMetadata = true
+		_ = json.Unmarshal(members[proof.MetadataMark], &o.MetadataKey) // what is no string is no key
+	}
+	o.Reference = m.Reference
+	return o
 }

@@ -20,6 +20,9 @@ const (
 	SMSBatchesPath = "/v1/sms/batches"
 )
 
+// outbound leaves received messages out of a list.
+var outbound = url.Values{"direction": {"outbound"}}
+
 var sms = channel{
 	endpoints: []endpoint{
 		{method: http.MethodPost, path: SMSPath, kind: sendOne, acceptance: Item},
@@ -28,7 +31,7 @@ var sms = channel{
 	// What is bounded is the answer, as Bird may not keep one of over 256 KiB for a
 	// replay. Nothing says that a 5xx cannot leave a batch partly queued.
 	batch: batchRules{path: SMSBatchesPath, messages: 100, bytes: 250 << 10, size: smsAnswerSize},
-	list:  &List{Path: SMSPath, HasReference: true, sent: outlineSentSMS, Listed: outlineListedSMS},
+	list:  &List{Path: SMSPath, Query: outbound, HasReference: true, sent: outlineSentSMS, Listed: outlineListedSMS},
 }
 
 // smsAnswerSize is a generous guess at what a message adds to the answer to a batch.
@@ -51,14 +54,13 @@ func smsAnswerSize(message []byte) int {
 // The text is never compared, since Bird masks codes in it and smart encoding rewrites it.
 func outlineSentSMS(message json.RawMessage) (proof.Outline, bool) {
 	var sent struct {
-		To        string `json:"to"`
-		Reference string `json:"reference"`
+		To string `json:"to"`
+		marks
 	}
 	if json.Unmarshal(message, &sent) != nil || sent.To == "" {
 		return proof.Outline{}, false
 	}
-	filter := url.Values{"direction": {"outbound"}, "to": {cleanNumber(sent.To)}}
-	return proof.Outline{Reference: sent.Reference, Recipients: international(sent.To), Filter: filter}, true
+	return sent.on(proof.Outline{Recipients: international(sent.To), Filter: url.Values{"to": {cleanNumber(sent.To)}}}), true
 }
 
 // international returns a number as Bird will list it. It is empty for one in
@@ -72,16 +74,16 @@ func international(number string) string {
 
 func outlineListedSMS(row json.RawMessage) proof.Outline {
 	var listed struct {
-		ID        string    `json:"id"`
-		Direction string    `json:"direction"`
-		To        string    `json:"to"`
-		Reference string    `json:"reference"`
+		ID        string `json:"id"`
+		Direction string `json:"direction"`
+		To        string `json:"to"`
+		marks
 		CreatedAt time.Time `json:"created_at"`
 	}
 	if jsondec.Lenient(row, &listed); listed.Direction == "inbound" {
 		return proof.Outline{CreatedAt: listed.CreatedAt}
 	}
-	return proof.Outline{ID: listed.ID, CreatedAt: listed.CreatedAt, Reference: listed.Reference, Recipients: listed.To}
+	return listed.on(proof.Outline{ID: listed.ID, CreatedAt: listed.CreatedAt, Recipients: listed.To})
 }
 
 // cleanNumber repairs a number as people type it. What is no whole number stays as it is.

@@ -23,7 +23,7 @@ var whatsApp = channel{
 		{method: http.MethodPut, path: WhatsAppPath + "/*/reaction", acceptance: Item},
 		{method: http.MethodDelete, path: WhatsAppPath + "/*/reaction", acceptance: Status(http.StatusAccepted)},
 	},
-	list: &List{Path: WhatsAppPath, HasReference: true, sent: outlineSentWhatsApp, Listed: outlineListedWhatsApp},
+	list: &List{Path: WhatsAppPath, Query: outbound, HasReference: true, sent: outlineSentWhatsApp, Listed: outlineListedWhatsApp},
 }
 
 // userIDPattern matches a business-scoped user id, such as "US.123".
@@ -32,30 +32,40 @@ var userIDPattern = regexp.MustCompile(`^[A-Z]{2}\.`)
 // The content is never compared, since Bird does not echo all of it.
 func outlineSentWhatsApp(message json.RawMessage) (proof.Outline, bool) {
 	var sent struct {
-		To        string `json:"to"`
-		Reference string `json:"reference"`
+		To string `json:"to"`
+		marks
 	}
 	if json.Unmarshal(message, &sent) != nil || sent.To == "" {
 		return proof.Outline{}, false
 	}
-	o := proof.Outline{Reference: sent.Reference, Recipients: sent.To, Filter: url.Values{"direction": {"outbound"}}}
+	var o proof.Outline
 	switch {
 	case strings.HasPrefix(sent.To, "wag_"):
-		o.Filter.Set("group_id", sent.To)
+		o.Recipients, o.Filter = sent.To, url.Values{"group_id": {sent.To}}
 	case userIDPattern.MatchString(sent.To):
-		o.Filter.Set("bsuid", sent.To)
+		o.Alias, o.Filter = sent.To, url.Values{"bsuid": {sent.To}}
 	default:
-		o.Filter.Set("to", cleanNumber(sent.To))
-		o.Recipients = international(sent.To)
+		o.Recipients, o.Filter = lastingPart(sent.To), url.Values{"to": {cleanNumber(sent.To)}}
 	}
-	return o, true
+	return sent.on(o), true
+}
+
+// lastingPart returns what can be compared of a number. WhatsApp writes those of some
+// countries with a digit more or less after the country code, and that Bird lists the number
+// as it was sent is not confirmed.
+func lastingPart(number string) string {
+	const head, tail = len("+52"), 8
+	if number = international(number); len(number) <= head+tail {
+		return number
+	}
+	return number[:head] + number[len(number)-tail:]
 }
 
 func outlineListedWhatsApp(row json.RawMessage) proof.Outline {
 	var m struct {
-		ID        string    `json:"id"`
-		Direction string    `json:"direction"`
-		Reference string    `json:"reference"`
+		ID        string `json:"id"`
+		Direction string `json:"direction"`
+		marks
 		CreatedAt time.Time `json:"created_at"`
 		To        struct {
 			PhoneNumber string `json:"phone_number"`
@@ -66,8 +76,5 @@ func outlineListedWhatsApp(row json.RawMessage) proof.Outline {
 	if jsondec.Lenient(row, &m); m.Direction == "inbound" {
 		return proof.Outline{CreatedAt: m.CreatedAt}
 	}
-	return proof.Outline{
-		ID: m.ID, CreatedAt: m.CreatedAt, Reference: m.Reference,
-		Recipients: cmp.Or(m.To.GroupID, m.To.PhoneNumber, m.To.BSUID), Alias: m.To.BSUID,
-	}
+	return m.on(proof.Outline{ID: m.ID, CreatedAt: m.CreatedAt, Recipients: cmp.Or(m.To.GroupID, lastingPart(m.To.PhoneNumber)), Alias: m.To.BSUID})
 }

@@ -1,5 +1,8 @@
 // Package doubt is the state machine of a request: what is known of it, and what follows
 // an answer or a look at Bird's list. It does no I/O, and is given the time.
+//
+// A request is in doubt from the first attempt that may have taken effect without our being
+// told. [State.After] and [State.Saw] take in what happens, and [State.Next] says what to do.
 package doubt
 
 import (
@@ -9,27 +12,78 @@ import (
 	"github.com/oncebird/bird/internal/wire"
 )
 
-// State is what is known of the attempts that may have taken effect.
-type State struct {
-	Since        time.Time
-	Ended, Until time.Time
-	Conflict     bool
+// Ending is how an attempt that may have taken effect ended.
+type Ending int
 
-	Inherited    bool
-	Runs         int
-	RefusedSince bool
-	Cleared      bool
+// The endings.
+const (
+	// Unrecorded means that no attempt is known to be unsettled: the doubt is only that
+	// there may have been one.
+	Unrecorded Ending = iota
+	// LostAnswer is any ending but the next two.
+	LostAnswer
+	// ServerError is a 5xx, after which Bird may have forgotten the key.
+	ServerError
+	// InProgress is E01004.
+	InProgress
+)
+
+// Record is the part of the state that outlives a call, and can be stored.
+type Record struct {
+	// Since is the earliest time at which the request may have taken effect, and zero if it cannot have.
+	Since time.Time
+	// OtherClock is set if another process timed the doubt.
+	OtherClock bool
+
+	// Ending and Ended are those of the last attempt that may have taken effect. Until is
+	// when Bird must have finished running it.
+	Ending       Ending
+	Ended, Until time.Time
+
+	// Listed is set once Bird's list has shown the request, or something that may be it.
+	// It is then never resent.
+	Listed bool
+	// Conflict is set if Bird has said that the key belongs to another request.
+	Conflict bool
+}
+
+// State is what one call knows of its request.
+type State struct {
+	Record
+	// Resumed is when the call began, if it began in doubt.
+	Resumed time.Time
+	// Runs counts the attempts of this call that Bird may have run.
+	Runs int
+	// Cleared is set if the list has shown nothing after a full wait, and no attempt has
+	// raised new doubt.
+	Cleared bool
+
+	// refusedSince is set once a refusal that was no replay has followed the doubt.
+	refusedSince bool
+	// lockedAt is when the run began that may still hold the key's lock.
+	lockedAt time.Time
+	list     listState
 }
 
 // InDoubt reports whether the request may have taken effect.
-func (s State) InDoubt() bool { return !s.Since.IsZero() }
+func (r Record) InDoubt() bool { return !r.Since.IsZero() }
 
-// Resume returns the state with which a new call begins.
-func (s State) Resume(now time.Time) State {
-	if !s.InDoubt() {
-		return State{Conflict: s.Conflict}
+// Resume returns the state in which a call begins.
+func (r Record) Resume(now time.Time) State {
+	if !r.InDoubt() {
+		return State{Record: Record{Conflict: r.Conflict}}
 	}
-	return State{Since: s.Since, Ended: now, Until: now, Conflict: s.Conflict, Inherited: true}
+	s := State{Record: r, Resumed: now}
+	if r.Ended.After(now) { // by a clock that was ahead
+		s.Ended = now
+	}
+	if last := now.Add(wire.LockLifetime); r.Until.After(last) {
+		s.Until = last
+	}
+	if r.Ending == InProgress {
+		s.lockedAt = s.Until.Add(-wire.LockLifetime)
+	}
+	return s
 }
 
 // Attempt is one that has ended.
@@ -42,6 +96,10 @@ type Attempt struct {
 	NeverAcceptable bool
 }
 
+// MayDuplicate reports whether an accepted attempt that was no replay may be a second run.
+// It is asked of the state before the attempt.
+func (s State) MayDuplicate(a Attempt) bool { return a.Resent || s.InDoubt() && !s.Cleared }
+
 // After returns what is known once an attempt has ended.
 func (s State) After(a Attempt) State {
 	if a.Resent {
@@ -49,32 +107,54 @@ func (s State) After(a Attempt) State {
 	}
 	switch a.Effect {
 	case verdict.Accepted:
-		s.Since, s.Conflict = wire.Earliest(s.Since, a.Began), false
-	case verdict.Maybe:
-		s = s.raised(a)
+		// Bird has an answer for the key now, but the 3 hours still count from the doubt.
+		return State{Record: Record{Since: wire.Earliest(s.Since, a.Began), OtherClock: s.OtherClock}}
+	case verdict.Conflict:
+		return State{Record: Record{Since: s.Since, OtherClock: s.OtherClock, Conflict: true}}
 	case verdict.RefusedBefore:
 		// The first run can have taken effect and been forgotten, and the stored
 		// refusal be that of a second.
-		if onlyRun := !s.Inherited && s.Runs == 1 && !s.RefusedSince; onlyRun || s.Cleared || a.NeverAcceptable {
-			s = State{Conflict: s.Conflict}
+		onlyRun := s.Resumed.IsZero() && s.Runs == 1 && !s.refusedSince
+		if onlyRun || s.Cleared || a.NeverAcceptable {
+			return State{Record: Record{Conflict: s.Conflict}}
 		}
-	case verdict.Conflict:
-		s.Conflict = true
+	case verdict.Maybe:
+		s = s.raised(a)
 	case verdict.Refused, verdict.AccountRefused, verdict.Limited:
-		s.RefusedSince = s.InDoubt()
+		s.refusedSince = s.InDoubt()
 	case verdict.Nothing:
+	}
+	if s.Ending != Unrecorded { // which gets one look, however many attempts follow
+		s.list.last = Finding{}
 	}
 	return s
 }
 
+// raised notes an attempt that may have taken effect.
 func (s State) raised(a Attempt) State {
-	if a.Next != verdict.Poll || !s.InDoubt() { // a poll ran nothing itself
+	ending, stillLocked := LostAnswer, a.Began.Before(s.lockedAt.Add(wire.LockLifetime))
+	if a.ServerError {
+		ending = ServerError
+	} else if a.Next == verdict.Poll {
+		ending = InProgress
+	}
+	if ending != InProgress || !s.InDoubt() { // a poll ran nothing itself
 		s.Runs++
 	}
-	s.Since, s.Ended, s.Cleared = wire.Earliest(s.Since, a.Began), a.Ended, false
-	s.Until = wire.Latest(s.Until, s.Ended)
-	if a.MayStillRun {
-		s.Until = wire.Latest(s.Until, a.Began.Add(wire.LockLifetime))
+	if ending != InProgress || !stillLocked {
+		s.lockedAt = a.Began
 	}
+
+	s.Since, s.Ended, s.Until = wire.Earliest(s.Since, a.Began), a.Ended, wire.Latest(s.Until, a.Ended)
+	if a.MayStillRun {
+		s.Until = wire.Latest(s.Until, s.lockedAt.Add(wire.LockLifetime))
+	} else if ending == ServerError {
+		s.lockedAt = time.Time{} // that run is over, so a lock is another's
+	}
+	// A key that may be forgotten stays so, until the list has cleared that run.
+	if s.Ending != ServerError || s.Cleared {
+		s.Ending = ending
+	}
+	s.Cleared = false
 	return s
 }

@@ -63,8 +63,11 @@ func TestSend_WhatEachAnswerMeans(t *testing.T) {
 		"422 replayed":        {coded(422, "E01001", replay...), 1, rejected, rejected, nil},
 		"429 replayed":        {coded(429, "E01003", replay...), 1, rejected, rejected, bird.ErrRateLimited},
 		"422":                 {coded(422, "E01001"), 1, rejected, unknown, nil},
-		"401":                 {coded(401, "E09999"), 1, rejected, unknown, nil},
-		"403":                 {coded(403, "E09999"), 1, rejected, unknown, nil},
+		"401":                 {coded(401, "E09999"), 1, notExecuted, unknown, nil},
+		"402":                 {coded(402, "E09999"), 1, notExecuted, unknown, nil},
+		"402 replayed":        {coded(402, "E09999", replay...), 1, rejected, rejected, nil},
+		"403":                 {coded(403, "E09999"), 1, notExecuted, unknown, nil},
+		"421":                 {coded(421, "E01010"), 1, notExecuted, unknown, nil},
 		"301":                 {answer{301, "", []string{"Location", "/v1/email/messages"}}, 1, unknown, unknown, nil},
 		"302":                 {answer{302, "", []string{"Location", "/v1/email/messages"}}, 1, unknown, unknown, nil},
 		"303":                 {answer{303, "", []string{"Location", "/v1/email/messages"}}, 1, unknown, unknown, nil},
@@ -106,12 +109,12 @@ func TestSend_EveryFaultEndsInOneEmail(t *testing.T) {
 				srv := birdtest.New(t, protocol...)
 				srv.Inject(fault)
 				client := srv.Client(option.WithBackoff(10*time.Millisecond, 50*time.Millisecond), option.WithTimeout(400*time.Millisecond))
-				msg, err := client.Email.Send(t.Context(), testkit.Welcome())
+				msg, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithMaxElapsed(4*time.Second)) // which halves the waits
 				require.NoError(t, err)
 				require.Len(t, srv.Emails(), 1)
 				assert.Equal(t, srv.Emails()[0].ID, msg.ID)
 
-				requests := srv.Requests()
+				requests := posts(srv)
 				assert.Equal(t, uuid.Version(4), uuid.MustParse(requests[0].Key).Version())
 				for _, r := range requests {
 					assert.Equal(t, requests[0].Key, r.Key)
@@ -122,17 +125,19 @@ func TestSend_EveryFaultEndsInOneEmail(t *testing.T) {
 	}
 }
 
-func TestSend_LostResponseIsReplayed(t *testing.T) {
+func TestWithoutLookup_LostResponseIsReplayed(t *testing.T) {
 	srv := birdtest.New(t)
 	srv.Inject(birdtest.DropAfter())
 	var resp bird.Response
-	_, err := srv.Client(testkit.Quick).Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey("welcome/1"), option.WithResponseInto(&resp))
+	_, err := srv.Client(testkit.Quick, option.WithoutLookup()).Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey("welcome/1"), option.WithResponseInto(&resp))
 	require.NoError(t, err)
 	assert.True(t, resp.Replayed)
 	assert.Equal(t, "welcome/1", resp.IdempotencyKey)
 	assert.Equal(t, 2, resp.Attempts)
 	assert.Regexp(t, "^req_", resp.RequestID)
-	assert.Len(t, srv.Emails(), 1)
+	assert.Len(t, srv.Requests(), 2)
+	require.Len(t, srv.Emails(), 1)
+	assert.Empty(t, srv.Emails()[0].Reference)
 }
 
 func closedPort(t *testing.T) string {

@@ -40,7 +40,7 @@ func TestAPIKeyFunc_RotatesBetweenAttempts(t *testing.T) {
 	}{
 		"after a lost answer": {keys("old", "", "new\n"), answer{}, accepted, []string{"Bearer old", "Bearer new"}},
 		"after a 401":         {keys("old", "new"), coded(401, "E09999"), accepted, []string{"Bearer old", "Bearer new"}},
-		"no newer key":        {keys("old"), coded(401, "E09999"), rejected, []string{"Bearer old"}},
+		"no newer key":        {keys("old"), coded(401, "E09999"), notExecuted, []string{"Bearer old"}},
 		"no key":              {keys(""), answer{}, notExecuted, nil},
 	} {
 		synctest.Test(t, func(t *testing.T) {

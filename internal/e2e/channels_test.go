@@ -7,10 +7,8 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"sync"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,53 +19,26 @@ import (
 	"github.com/oncebird/bird/option"
 )
 
-func TestChannels_1000SendsEachOnTheWeakReading(t *testing.T) {
-	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		client, errs := srv.Client(lookFirst, option.WithTimeout(time.Second)), make([]error, 2000)
-		number := func(i int) string { return fmt.Sprint("+1303555", 1000+i) }
-		var senders sync.WaitGroup
-		for i := range errs {
-			senders.Go(func() {
-				time.Sleep(time.Duration(i) * 20 * time.Millisecond)
-				sms, whatsApp := testkit.Pickup(), testkit.Shipped()
-				sms.To, sms.Category, whatsApp.To = number(i), bird.CategoryAuthentication, number(i) // whose text is masked
-				if i%2 == 0 {
-					_, errs[i] = client.SMS.Send(t.Context(), sms)
-				} else {
-					_, errs[i] = client.WhatsApp.Send(t.Context(), whatsApp)
-				}
-			})
-		}
-		senders.Wait()
-		acceptances := map[string]int{}
-		for _, m := range append(srv.SMS(), srv.WhatsApp()...) {
-			acceptances[m.To]++
-		}
-		for i, err := range errs {
-			assert.True(t, truthful(bird.OutcomeOf(err), acceptances[number(i)]), "%d acceptances, but %v", acceptances[number(i)], err)
-		}
-		assert.Greater(t, len(acceptances), 1990)
-	}, append(weakReading, birdtest.WithRandomFaults(1, 0.3))...)
-}
-
-func TestSMS_IsProvenByItsKeyAndInternationalNumberOnly(t *testing.T) {
-	national, own := testkit.Pickup(), testkit.Pickup()
+func TestSMS_IsProvenByTheMarkOfEachMessage(t *testing.T) {
+	national, own, unmarked := testkit.Pickup(), testkit.Pickup(), testkit.Pickup()
+	unmarked.Reference, unmarked.Metadata = "its own", map[string]any{"idempotency_key": "taken"}
 	national.To, national.ToCountryCode, own.Reference = "(202) 555-0178", "US", "its own"
 	for name, row := range map[string]struct {
 		messages []bird.SMSSendParams
 		want     bird.Verdict
 	}{
-		"a batch": {[]bird.SMSSendParams{testkit.Pickup(), testkit.Pickup()}, bird.VerdictFound}, "national": {[]bird.SMSSendParams{national}, bird.VerdictCandidates},
-		"one vouches for no other": {[]bird.SMSSendParams{testkit.Pickup(), own}, bird.VerdictCandidates},
+		"a batch": {[]bird.SMSSendParams{testkit.Pickup(), testkit.Pickup()}, bird.VerdictFound}, "national": {[]bird.SMSSendParams{national, testkit.Pickup()}, bird.VerdictFound},
+		"a reference of its own":   {[]bird.SMSSendParams{testkit.Pickup(), own}, bird.VerdictFound},
+		"one vouches for no other": {[]bird.SMSSendParams{testkit.Pickup(), unmarked}, bird.VerdictCandidates},
 	} {
 		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-			op, err := srv.Client(lookFirst).SMS.PrepareSendBatch(bird.SMSSendBatchParams{Messages: row.messages})
+			op, err := srv.Client().SMS.PrepareSendBatch(bird.SMSSendBatchParams{Messages: row.messages})
 			require.NoError(t, err)
 			lose(t, srv, op, birdtest.StatusAfter(500))
 			assert.Equal(t, row.want, reconcile(t, srv, op).Verdict, name)
 
 			var batch bird.SMSBatch
-			err = srv.Client(lookFirst).Submit(t.Context(), op, &batch)
+			err = srv.Client().Submit(t.Context(), op, &batch)
 			assert.Equal(t, row.want == bird.VerdictFound, err == nil && batch.Summary.AcceptedCount == 2, name)
 			assert.Len(t, srv.SMS(), len(row.messages))
 		}, birdtest.WithWeakIdempotency())
@@ -78,8 +49,8 @@ func TestWhatsApp_IsProvenForEachKindOfRecipient(t *testing.T) {
 	for _, params := range []bird.WhatsAppSendParams{{To: "US.13491208655302741918", From: testkit.Shop}, {To: "wag_01m9qysth0br186vbt3g7ffsm6"}} {
 		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			params.Template = "shipped"
-			spoilSends(srv, birdtest.StatusAfter(500))
-			m, err := srv.Client(lookFirst).WhatsApp.Send(t.Context(), params)
+			srv.Inject(birdtest.StatusAfter(500))
+			m, err := srv.Client().WhatsApp.Send(t.Context(), params)
 			require.NoError(t, err)
 			require.Len(t, srv.WhatsApp(), 1)
 			assert.Equal(t, srv.WhatsApp()[0].ID, m.ID)

@@ -155,14 +155,17 @@ func (e *endless) Read(p []byte) (int, error) {
 
 func TestReplyOverTheLimit_IsCutOffOnce(t *testing.T) {
 	for length, most := range map[int64]int{-1: 32<<20 + 1, 1 << 40: 0} {
-		body := new(endless)
+		var bodies []*endless
 		client := newClient(t, "http://127.0.0.1:1", transportFunc(func(*http.Request) (*http.Response, error) {
+			body := new(endless)
+			bodies = append(bodies, body)
 			return &http.Response{StatusCode: http.StatusAccepted, ContentLength: length, Body: io.NopCloser(body)}, nil
 		}))
 		_, err := client.Email.Send(t.Context(), testkit.Welcome())
 		require.ErrorIs(t, err, bird.ErrTooLarge)
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
-		assert.LessOrEqual(t, body.read, most)
+		require.Len(t, bodies, 2, "the send, and one look")
+		assert.LessOrEqual(t, max(bodies[0].read, bodies[1].read), most)
 	}
 }
 

@@ -22,7 +22,7 @@ func TestStoredRefusal_OfASecondRunLeavesItUnknown(t *testing.T) {
 		srv.Inject(birdtest.StatusAfter(500), birdtest.StoredRefusal(402))
 		op := prepare(t, srv.Client(), testkit.Welcome())
 		for range 2 {
-			assert.Equal(t, unknown, bird.OutcomeOf(srv.Client().Submit(t.Context(), op, nil)))
+			assert.Equal(t, unknown, bird.OutcomeOf(srv.Client(option.WithoutLookup()).Submit(t.Context(), op, nil)))
 			assert.NotZero(t, op.InDoubtSince)
 		}
 		assert.True(t, srv.Requests()[2].Replayed)

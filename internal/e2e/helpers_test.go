@@ -47,6 +47,8 @@ func (a answer) write(w http.ResponseWriter) {
 
 // script gives its answers in order, the last one for ever, and keeps the requests.
 type script struct {
+	// lists is set if the answers are for look-ups too. Otherwise those are refused, and not kept.
+	lists    bool
 	mu       sync.Mutex
 	answers  []answer
 	requests []*http.Request
@@ -55,6 +57,9 @@ type script struct {
 
 func (s *script) next(r *http.Request) answer {
 	_, _ = io.Copy(io.Discard, r.Body)
+	if isLookup(r.Header) && !s.lists {
+		return coded(403, "E09999")
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests, s.times = append(s.requests, r), append(s.times, time.Now())
@@ -120,4 +125,16 @@ func posts(srv *birdtest.Server) (requests []birdtest.Request) {
 		}
 	}
 	return requests
+}
+
+func isLookup(header http.Header) bool {
+	return strings.HasSuffix(header.Get("User-Agent"), "(look-up)")
+}
+
+// listing returns a client that gets one answer to every look-up.
+func listing(t *testing.T, page answer) (*bird.Client, *script) {
+	t.Helper()
+	client, s := mocked(t, page)
+	s.lists = true
+	return client, s
 }

@@ -40,7 +40,7 @@ func TestNumbers_AreTakenAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestEmail_IsTakenAsPeoplePasteIt(t *testing.T) {
-	client, _ := mocked(t)
+	client := newClient(t, "http://127.0.0.1:1", new(script), option.WithoutLookup()) // so that the bytes hold no key
 	clean, pasted := testkit.WelcomeTo("ida@harbor.dev", "Bo <bo@harbor.dev>", `"Al" <al@harbor.dev>`), testkit.Welcome()
 	clean.Attachments = []bird.EmailAttachment{{ContentID: "logo.png"}, {ContentID: "logo.png"}}
 	pasted.From, pasted.Cc, pasted.ReplyTo = "\ufeff"+clean.From, []string{""}, []string{" "}

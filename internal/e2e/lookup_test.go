@@ -3,8 +3,11 @@ package e2e_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -27,25 +30,12 @@ var (
 	weakReading = []birdtest.Option{birdtest.WithWeakIdempotency(), birdtest.WithListLag(time.Second)}
 )
 
-// spoilSends gives the faults to the next POSTs, and leaves reads alone.
-func spoilSends(srv *birdtest.Server, faults ...birdtest.Fault) {
-	var mu sync.Mutex
-	srv.SetFaults(func(r birdtest.Request) (fault birdtest.Fault) {
-		mu.Lock()
-		defer mu.Unlock()
-		if r.Method == http.MethodPost && len(faults) > 0 {
-			fault, faults = faults[0], faults[1:]
-		}
-		return fault
-	})
-}
-
 func reads(srv *birdtest.Server) int { return len(srv.Requests()) - len(posts(srv)) }
 
 func TestLookup_FindsWhatBirdRanAndForgot(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		client := srv.Client(lookFirst)
-		spoilSends(srv, birdtest.StatusAfter(500), birdtest.StatusAfter(500), birdtest.StatusAfter(500), birdtest.StatusAfter(500))
+		client := srv.Client()
+		srv.Inject(birdtest.StatusAfter(500), birdtest.StatusAfter(500), birdtest.StatusAfter(500), birdtest.StatusAfter(500))
 		var resp bird.Response
 		msg, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithResponseInto(&resp))
 		require.NoError(t, err)
@@ -69,13 +59,13 @@ func TestLookup_FindsWhatBirdRanAndForgot(t *testing.T) {
 	}, weakReading...)
 }
 
-func TestLookup_ResendsOnlyAfterTheLag(t *testing.T) {
+func TestStrict_ResendsOnlyAfterTheLag(t *testing.T) {
 	for fault, want := range map[birdtest.Fault]time.Duration{
 		birdtest.DropBefore(): lag, birdtest.StatusBefore(500): lag,
 		birdtest.StallBefore(): 30*time.Second + lag, birdtest.StatusBefore(504): 30*time.Second + lag,
 	} {
 		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-			spoilSends(srv, fault)
+			srv.Inject(fault)
 			var resp bird.Response
 			testkit.Send(t, srv.Client(lookFirst, option.WithTimeout(time.Second)), testkit.Welcome(), option.WithResponseInto(&resp))
 			requests := srv.Requests()
@@ -89,14 +79,15 @@ func TestLookup_ResendsOnlyAfterTheLag(t *testing.T) {
 	}
 }
 
-func TestLookup_WaitsOutARunThatIsStillGoing(t *testing.T) {
+func TestStrict_WaitsOutARunThatIsStillGoing(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		op := prepare(t, srv.Client(lookFirst), testkit.Welcome())
-		spoilSends(srv, birdtest.Slow(25*time.Second))
-		require.Error(t, srv.Client(option.WithTimeout(time.Second), option.WithMaxRetries(0)).Submit(t.Context(), op, nil))
+		storedBefore := reloaded(t, op)
+		srv.Inject(birdtest.Slow(25 * time.Second))
+		require.Error(t, srv.Client(option.WithTimeout(time.Second), option.WithMaxRetries(0), option.WithoutLookup()).Submit(t.Context(), op, nil))
 
 		start := time.Now()
-		require.NoError(t, srv.Client(lookFirst).Submit(t.Context(), reloaded(t, op), nil))
+		require.NoError(t, srv.Client(lookFirst).Submit(t.Context(), storedBefore, nil))
 		require.Len(t, posts(srv), 2, "E01004 is not polled without a look-up")
 		assert.Equal(t, http.StatusConflict, posts(srv)[1].Status)
 		assert.Equal(t, lag, posts(srv)[1].Time.Sub(start), "another process's doubt counts from now")
@@ -104,7 +95,7 @@ func TestLookup_WaitsOutARunThatIsStillGoing(t *testing.T) {
 	}, weakReading...)
 }
 
-func TestLookup_ResendsNothingIfTheListCannotBeRead(t *testing.T) {
+func TestStrict_ResendsNothingIfTheListCannotBeRead(t *testing.T) {
 	for status, atMost := range map[int]time.Duration{403: time.Second, 502: 2*time.Minute + 2*time.Second} {
 		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			srv.Inject(birdtest.DropAfter())
@@ -124,29 +115,13 @@ func TestLookup_ResendsNothingOfABatchThatIsPartlyListed(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		batch := testkit.BatchOf(3)
 		batch.Messages[1].Reference = "news/1"
-		testkit.Send(t, srv.Client(), batch.Messages[1])
-		spoilSends(srv, birdtest.DropBefore())
-		_, err := srv.Client(lookFirst).Email.SendBatch(t.Context(), batch, option.WithIdempotencyKey("news/1"))
+		testkit.Send(t, srv.Client(), batch.Messages[1], option.WithoutLookup())
+		srv.Inject(birdtest.DropBefore())
+		_, err := srv.Client().Email.SendBatch(t.Context(), batch, option.WithIdempotencyKey("news/1"))
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
 		assert.ErrorContains(t, err, "do not prove all of it")
 		assert.Len(t, srv.Emails(), 1)
 	})
-}
-
-func TestLookup_LeavesToTheKeyWhatItCannotProve(t *testing.T) {
-	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		client, own := srv.Client(lookFirst), testkit.Welcome()
-		own.Reference = "order 1"
-		spoilSends(srv, birdtest.DropAfter(), birdtest.Fault{}, birdtest.StatusAfter(500))
-		var call, email bird.Response
-		_, err := client.Voice.Calls.Create(t.Context(), testkit.Reminder(), option.WithResponseInto(&call))
-		require.NoError(t, err)
-		testkit.Send(t, client, own, option.WithResponseInto(&email))
-		assert.Zero(t, reads(srv))
-		assert.False(t, call.PossibleDuplicate, "it was replayed")
-		assert.True(t, email.PossibleDuplicate)
-		assert.Len(t, srv.Emails(), 2)
-	}, weakReading...)
 }
 
 func TestLookup_ManyAtOnceShareTheirPages(t *testing.T) {
@@ -158,7 +133,7 @@ func TestLookup_ManyAtOnceShareTheirPages(t *testing.T) {
 			}
 			return birdtest.Slow(50 * time.Millisecond)
 		})
-		errs := sendMany(t.Context(), srv.Client(lookFirst), sends, sends)
+		errs := sendMany(t.Context(), srv.Client(), sends, sends)
 		assert.Equal(t, make([]error, sends), errs)
 		assert.Len(t, posts(srv), sends)
 		assert.Less(t, reads(srv), 60)
@@ -182,52 +157,15 @@ func sendMany(ctx context.Context, client *bird.Client, n, goroutines int) []err
 	return errs
 }
 
-func TestLookup_1500SendsOnTheWeakReading(t *testing.T) {
-	for seed, goroutines := range []int{20, 150, 1500} {
-		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-			errs := sendMany(t.Context(), srv.Client(lookFirst, option.WithTimeout(time.Second)), 1500, goroutines)
-			acceptances, failures := map[string]int{}, 0
-			for _, email := range srv.Emails() {
-				acceptances[email.To[0]]++
-			}
-			for i, err := range errs {
-				assert.True(t, truthful(bird.OutcomeOf(err), acceptances[recipient(i)]), "%d acceptances, but %v", acceptances[recipient(i)], err)
-				if err != nil {
-					failures++
-				}
-			}
-			t.Logf("%d goroutines: %d failures, %d reads", goroutines, failures, reads(srv))
-			assert.LessOrEqual(t, failures, 7)
-		}, append(weakReading, birdtest.WithRandomFaults(uint64(seed), 0.3))...)
-	}
-}
-
 func TestLookup_AnswersThroughRoundTripper(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		spoilSends(srv, birdtest.StatusAfter(500))
+		srv.Inject(birdtest.StatusAfter(500))
 		body := `{"from":"a@acme.dev","to":["b@acme.dev"],"subject":"Hi","text":"Hi","reference":"k"}`
-		status, answer, err := through(t, srv.Client(lookFirst), srv.URL+"/v1/email/messages", http.Header{"Idempotency-Key": {"k"}}, strings.NewReader(body))
+		status, answer, err := through(t, srv.Client(), srv.URL+"/v1/email/messages", http.Header{"Idempotency-Key": {"k"}}, strings.NewReader(body))
 		require.NoError(t, err)
 		assert.Equal(t, http.StatusAccepted, status)
 		require.Len(t, srv.Emails(), 1)
 		assert.Contains(t, answer, srv.Emails()[0].ID)
-	}, weakReading...)
-}
-
-func TestWithoutResend_StopsAtTheFirstDoubt(t *testing.T) {
-	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		client := srv.Client(option.WithoutResend(), lookFirst)
-		srv.Inject(birdtest.Unavailable(), birdtest.RateLimited(0), birdtest.StatusAfter(500))
-		_, err := client.Email.Send(t.Context(), testkit.Welcome())
-		assert.Equal(t, unknown, bird.OutcomeOf(err))
-		assert.ErrorContains(t, err, "WithoutResend")
-		assert.Equal(t, unknown, bird.OutcomeOf(client.Submit(t.Context(), testkit.Failure(t, err).Operation(), nil)))
-		require.Len(t, srv.Requests(), 3)
-		assert.NotEmpty(t, srv.Requests()[2].Key)
-
-		srv.Inject(birdtest.DropBefore())
-		_, err = client.Email.ListPage(t.Context(), bird.EmailListParams{})
-		assert.NoError(t, err, "reads are still retried")
 	}, weakReading...)
 }
 
@@ -244,8 +182,8 @@ func TestWithoutResend_StopsNetHTTPsOwnResend(t *testing.T) {
 
 func TestStoredRefusal_SettlesDoubtAfterAClearLookup(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		client := srv.Client(lookFirst)
-		spoilSends(srv, birdtest.DropBefore(), birdtest.StoredRefusal(402))
+		client := srv.Client()
+		srv.Inject(birdtest.DropBefore(), birdtest.StoredRefusal(402))
 		op := prepare(t, client, testkit.Welcome())
 		assert.Equal(t, unknown, bird.OutcomeOf(client.Submit(t.Context(), op, nil)))
 		assert.Equal(t, rejected, bird.OutcomeOf(client.Submit(t.Context(), op, nil)))
@@ -264,7 +202,7 @@ func TestLookup_ResendsNothingAfterAScanThatDidNotReachTheDoubt(t *testing.T) {
 			recorder := httptest.NewRecorder()
 			fmt.Fprintf(recorder, `{"data":[{"id":"em_%d","reference":"other","created_at":%q}],"next_cursor":"%[1]d"}`, pages, time.Now().Format(time.RFC3339))
 			return recorder.Result(), nil
-		}), lookFirst)
+		}))
 		_, err := client.Email.Send(t.Context(), testkit.Welcome())
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
 		assert.ErrorContains(t, err, "recent messages")
@@ -281,7 +219,7 @@ func TestLookup_SharesNoPageBetweenWorkspaces(t *testing.T) {
 			}
 			return birdtest.Slow(200 * time.Millisecond) // so that the look-ups overlap
 		})
-		client := srv.Client(lookFirst)
+		client := srv.Client()
 		var senders sync.WaitGroup
 		for i := range 3 * each {
 			key := fmt.Sprint("k", i)
@@ -300,5 +238,202 @@ func TestLookup_SharesNoPageBetweenWorkspaces(t *testing.T) {
 		}
 		senders.Wait()
 		assert.Len(t, srv.Emails(), 3*each)
+	}, weakReading...)
+}
+
+func TestWithoutResend_NeverResendsButCanFindProof(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client := srv.Client(option.WithoutResend())
+		srv.Inject(birdtest.Unavailable(), birdtest.RateLimited(0), birdtest.DropBefore())
+		_, err := client.Email.Send(t.Context(), testkit.Welcome())
+		assert.Equal(t, unknown, bird.OutcomeOf(err))
+		assert.ErrorContains(t, err, "WithoutResend")
+		assert.Equal(t, unknown, bird.OutcomeOf(client.Submit(t.Context(), testkit.Failure(t, err).Operation(), nil)))
+		require.Len(t, posts(srv), 3)
+
+		srv.Inject(birdtest.StatusAfter(500))
+		assert.Equal(t, []string{testkit.Send(t, client, testkit.Welcome()).ID}, emailIDs(srv))
+
+		srv.Inject(birdtest.DropBefore())
+		_, err = client.Email.ListPage(t.Context(), bird.EmailListParams{})
+		assert.NoError(t, err, "reads are still retried")
+	}, weakReading...)
+}
+
+func TestLookup_WaitsFiveSecondsOrHalfOfTheTimeLeft(t *testing.T) {
+	const s = time.Second
+	for _, row := range []struct {
+		fault              birdtest.Fault
+		deadline, resentAt time.Duration
+		possibleDuplicate  bool
+	}{
+		{birdtest.DropBefore(), time.Hour, 5 * s, false}, {birdtest.StatusBefore(500), 10 * s, 5 * s, false},
+		{birdtest.StatusBefore(504), time.Hour, 35 * s, false}, {birdtest.StallBefore(), time.Hour, 65 * s, false},
+		{birdtest.DropBefore(), 4 * s, 2 * s, true}, {birdtest.StallBefore(), 20 * s, 15 * s, true}, {birdtest.StallBefore(), 5 * s, 4 * s, true},
+	} {
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+			srv.Inject(row.fault)
+			var resp bird.Response
+			require.NoError(t, errorOf(srv.Client().Email.Send(within(t, row.deadline), testkit.Welcome(), option.WithResponseInto(&resp))))
+			sends := posts(srv)
+			assert.Equal(t, row.resentAt, sends[1].Time.Sub(sends[0].Time), "%+v", row)
+			assert.Equal(t, row.possibleDuplicate, resp.PossibleDuplicate, "%+v", row)
+		}, weakReading...)
+	}
+}
+
+func TestAttempt_GetsAllOfADeadlineIfItCannotBeRetried(t *testing.T) {
+	for i, opt := range []option.RequestOption{option.WithTimeout(time.Minute), option.WithMaxRetries(0), option.WithoutResend(), option.WithoutIdempotencyKey()} {
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+			srv.Inject(birdtest.Slow(9 * time.Second))
+			assert.NoError(t, errorOf(srv.Client().Email.Send(within(t, 10*time.Second), testkit.Welcome(), opt)), i)
+			assert.Len(t, srv.Requests(), 1, i)
+		})
+	}
+}
+
+func TestAttempt_ASlowUploadIsNotSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &script{answers: []answer{{202, acceptedBody, nil}}}
+		client := newClient(t, "http://127.0.0.1:1", transportFunc(func(r *http.Request) (*http.Response, error) {
+			trace := httptrace.ContextClientTrace(r.Context())
+			trace.GotConn(httptrace.GotConnInfo{})
+			time.Sleep(12 * time.Second)
+			trace.WroteRequest(httptrace.WroteRequestInfo{})
+			time.Sleep(3900 * time.Millisecond)
+			if err := r.Context().Err(); err != nil {
+				return nil, err
+			}
+			return s.RoundTrip(r)
+		}))
+		assert.NoError(t, errorOf(client.Email.Send(within(t, 20*time.Second), testkit.Welcome())))
+	})
+}
+
+func TestUnmarked_IsResentByKeyWhileAReplayCanSettleIt(t *testing.T) {
+	for name, send := range unmarkedSends {
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+			client := srv.Client(option.WithTimeout(time.Second))
+			srv.Inject(birdtest.DropAfter())
+			require.NoError(t, send(t, srv, client), name)
+			srv.Inject(birdtest.Slow(25 * time.Second))
+			require.NoError(t, send(t, srv, client), name)
+			assert.Zero(t, reads(srv), name)
+
+			time.Sleep(10 * time.Second)
+			srv.Inject(birdtest.StatusBefore(502))
+			require.NoError(t, send(t, srv, client), "%s: those before are too old to be look-alikes", name)
+
+			time.Sleep(10 * time.Second)
+			srv.Inject(birdtest.Slow(32 * time.Second)) // which outlasts its lock
+			assert.Equal(t, unknown, bird.OutcomeOf(send(t, srv, client)), name)
+			time.Sleep(time.Minute)
+			assert.Equal(t, 4, executions(srv), name)
+		}, weakReading...)
+	}
+}
+
+func TestLookup_TakesARowWithoutMetadataForTheMarkShortOfProof(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client := newClient(t, srv.URL, transportFunc(func(r *http.Request) (*http.Response, error) {
+			resp, err := srv.HTTPClient().Transport.RoundTrip(r)
+			if err == nil && r.Method == http.MethodGet {
+				defer resp.Body.Close()
+				body, _ := io.ReadAll(resp.Body)
+				resp.Body = io.NopCloser(strings.NewReader(strings.ReplaceAll(string(body), `"metadata"`, `"not_here"`)))
+			}
+			return resp, err
+		}))
+		email := testkit.Welcome()
+		email.Reference = "order 1"
+		srv.Inject(birdtest.StatusAfter(500))
+		_, err := client.Email.Send(t.Context(), email)
+		assert.Equal(t, unknown, bird.OutcomeOf(err))
+		require.Len(t, srv.Emails(), 1)
+		assert.ErrorContains(t, err, srv.Emails()[0].ID)
+	}, weakReading...)
+}
+
+func TestLookup_NeverResendsWhatTheListHasShown(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		op := prepare(t, srv.Client(), testkit.Welcome())
+		srv.Inject(birdtest.StatusAfter(500))
+		require.NoError(t, srv.Client().Submit(t.Context(), op, nil))
+		for _, status := range []int{403, 500} {
+			spoilReads(srv, birdtest.StatusBefore(status))
+			assert.Equal(t, unknown, bird.OutcomeOf(srv.Client().Submit(t.Context(), reloaded(t, op), nil)))
+		}
+		assert.Len(t, posts(srv), 1)
+	}, weakReading...)
+}
+
+func TestLookup_ResendsNothingWhileTheListIsOutOfQuota(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		require.NoError(t, errorOf(srv.Client().Email.ListPage(t.Context(), bird.EmailListParams{})))
+		client, start := srv.Client(), time.Now()
+		srv.Inject(birdtest.StatusAfter(500), birdtest.StatusAfter(500))
+		_, err := client.Email.Send(within(t, 10*time.Second), testkit.Welcome())
+		assert.Equal(t, unknown, bird.OutcomeOf(err))
+		testkit.Send(t, client, testkit.Welcome())
+		assert.InDelta(t, 60, time.Since(start).Seconds(), 2)
+		assert.Len(t, posts(srv), 2)
+	}, append(weakReading, birdtest.WithQuota("list", 1, time.Minute))...)
+}
+
+func TestLookup_DoubtWithNoRecordGetsOneQuickLookIfThereIsQuota(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client, start := srv.Client(), time.Now()
+		for i := range 200 {
+			require.NoError(t, client.Submit(t.Context(), reloaded(t, prepare(t, client, testkit.Welcome())), nil))
+			if i == 0 {
+				assert.Equal(t, 1, reads(srv))
+			}
+		}
+		assert.Zero(t, time.Since(start))
+		assert.Less(t, reads(srv), 10)
+
+		// A process that dies after the attempt leaves only the copy that it stored before.
+		op := prepare(t, client, testkit.Welcome(), option.WithIdempotencyKey("receipt/1"))
+		stored := reloaded(t, op)
+		lose(t, srv, op, birdtest.StatusAfter(500))
+		time.Sleep(10 * time.Second)
+		require.NoError(t, client.Submit(t.Context(), stored, nil))
+		assert.Len(t, srv.Emails(), 201)
+	}, append(weakReading, birdtest.WithQuota("list", 150, time.Minute))...)
+}
+
+func TestLookup_UsesFiltersDuringABroadcast(t *testing.T) {
+	const calls = 10
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client, errs := srv.Client(), make([]error, calls)
+		srv.Inject(slices.Repeat([]birdtest.Fault{birdtest.StatusAfter(500), birdtest.DropBefore()}, calls/2)...)
+		var senders sync.WaitGroup
+		for i := range errs {
+			senders.Go(func() { errs[i] = errorOf(client.Email.Send(t.Context(), testkit.WelcomeTo(recipient(1000+i)))) })
+		}
+		time.Sleep(time.Millisecond)
+		for range 30 {
+			require.NoError(t, errorOf(srv.Client().Email.SendBatch(t.Context(), testkit.BatchOf(100))))
+		}
+		senders.Wait()
+		assert.Equal(t, make([]error, calls), errs)
+		assert.Len(t, srv.Emails(), 3000+calls)
+		assert.Less(t, reads(srv), 5*calls)
+	}, append(weakReading, birdtest.WithQuota("list", 150, time.Minute))...)
+}
+
+func TestLookup_TwoWorkersWithOneKeySendOnce(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		srv.Inject(birdtest.Slow(20 * time.Second))
+		var workers sync.WaitGroup
+		for i := range 2 {
+			workers.Go(func() {
+				time.Sleep(time.Duration(i) * 10 * time.Second)
+				assert.NoError(t, errorOf(srv.Client().Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey("k"))))
+			})
+		}
+		workers.Wait()
+		assert.Len(t, posts(srv), 2)
+		assert.Len(t, srv.Emails(), 1)
 	}, weakReading...)
 }

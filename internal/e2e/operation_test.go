@@ -50,7 +50,7 @@ func TestSubmit_FinishesAStoredOperationInAnotherClient(t *testing.T) {
 
 		time.Sleep(time.Minute)
 		srv.Inject(birdtest.DropAfter())
-		err := srv.Client().Submit(t.Context(), op, nil, option.WithMaxRetries(0))
+		err := srv.Client().Submit(t.Context(), op, nil, option.WithMaxRetries(0), option.WithoutLookup())
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
 		assert.Equal(t, time.Now().UTC(), reloaded(t, op).InDoubtSince)
 
@@ -111,7 +111,7 @@ func fixtureV1(tb testing.TB) string {
 func TestStoredOperation_Version1StillOpens(t *testing.T) {
 	var op bird.Operation
 	require.NoError(t, json.Unmarshal([]byte(fixtureV1(t)), &op))
-	assert.Equal(t, bird.Operation{
+	assert.EqualExportedValues(t, bird.Operation{
 		Key: "receipt/ord_1", Method: "POST", Path: "/v1/email/messages", ContentType: "application/json",
 		Body:      []byte(`{"from":"shop@acme.dev","to":["jo@acme.dev"],"subject":"Café","text":"<paid>"}`),
 		CreatedAt: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC), InDoubtSince: time.Date(2000, 1, 1, 0, 0, 1, 5e8, time.UTC),
@@ -150,5 +150,22 @@ func FuzzStoredOperation(f *testing.F) {
 		}
 		assert.NotZero(t, op.InDoubtSince)
 		assert.Equal(t, op.Body, reloaded(t, &op).Body)
+	})
+}
+
+func TestStoredOperation_Version1KeepsItsLastAttempt(t *testing.T) {
+	fixture, err := os.ReadFile("../../testdata/operation-v1-attempted.json")
+	require.NoError(t, err)
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		var op bird.Operation
+		require.NoError(t, json.Unmarshal(fixture, &op))
+		again, err := json.Marshal(op)
+		require.NoError(t, err)
+		assert.JSONEq(t, string(fixture), string(again))
+
+		start := time.Now()
+		time.Sleep(10 * time.Second)
+		require.NoError(t, srv.Client().Submit(t.Context(), &op, nil))
+		assert.Equal(t, 36500*time.Millisecond, posts(srv)[0].Time.Sub(start), "5 s after Bird must have finished it")
 	})
 }

@@ -135,7 +135,7 @@ func TestPacing_TurnPastTheDeadlineReturnsAtOnce(t *testing.T) {
 		require.ErrorIs(t, err, bird.ErrRateLimited)
 		assert.Equal(t, start, time.Now())
 		senders.Wait()
-		assert.Len(t, srv.Requests(), 20)
+		assert.Len(t, posts(srv), 20)
 	}, tenAMinute)
 }
 

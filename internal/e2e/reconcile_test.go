@@ -20,7 +20,7 @@ import (
 func lose(t *testing.T, srv *birdtest.Server, op *bird.Operation, fault birdtest.Fault) {
 	t.Helper()
 	srv.Inject(fault)
-	require.Equal(t, unknown, bird.OutcomeOf(srv.Client().Submit(t.Context(), op, nil, option.WithMaxRetries(0))))
+	require.Equal(t, unknown, bird.OutcomeOf(srv.Client().Submit(t.Context(), op, nil, option.WithMaxRetries(0), option.WithoutLookup())))
 }
 
 func reconcile(t *testing.T, srv *birdtest.Server, op *bird.Operation) bird.Reconciliation {
@@ -43,7 +43,7 @@ func TestReconcile_ProvesAnEmailOnceItIsListed(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		params := testkit.EveryField()
 		params.Reference = ""
-		op := prepare(t, srv.Client(), params, option.WithKeyAsReference())
+		op := prepare(t, srv.Client(), params)
 		lose(t, srv, op, birdtest.DropAfter())
 		assert.Zero(t, reconcile(t, srv, op))
 
@@ -68,7 +68,8 @@ func TestReconcile_TakesNoLookAlikeForProof(t *testing.T) {
 		want         bird.Verdict
 	}{
 		"last week's":             {referenced(testkit.Welcome(), key), referenced(testkit.Welcome(), key), 7 * 24 * time.Hour, bird.VerdictNotFound},
-		"within the allowance":    {referenced(testkit.Welcome(), key), referenced(testkit.Welcome(), key), time.Minute, bird.VerdictFound},
+		"a minute older":          {referenced(testkit.Welcome(), key), referenced(testkit.Welcome(), key), time.Minute, bird.VerdictNotFound},
+		"within the allowance":    {referenced(testkit.Welcome(), key), referenced(testkit.Welcome(), key), 2 * time.Second, bird.VerdictFound},
 		"another spelling":        {referenced(testkit.Welcome(), key), referenced(testkit.WelcomeTo("Jo <DELIVERED@messagebird.dev>"), key), 0, bird.VerdictFound},
 		"another recipient":       {referenced(testkit.WelcomeTo("al@acme.dev"), key), referenced(testkit.Welcome(), key), 0, bird.VerdictCandidates},
 		"one more recipient":      {copied, referenced(testkit.Welcome(), key), 0, bird.VerdictCandidates},
@@ -78,9 +79,9 @@ func TestReconcile_TakesNoLookAlikeForProof(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-				testkit.Send(t, srv.Client(), row.listed)
+				testkit.Send(t, srv.Client(), row.listed, option.WithoutLookup())
 				time.Sleep(row.age)
-				op := prepare(t, srv.Client(), row.ours, option.WithIdempotencyKey(key))
+				op := prepare(t, srv.Client(), row.ours, option.WithIdempotencyKey(key), option.WithoutLookup())
 				lose(t, srv, op, birdtest.DropBefore())
 				assert.Equal(t, row.want, reconcile(t, srv, op).Verdict)
 			})
@@ -89,11 +90,11 @@ func TestReconcile_TakesNoLookAlikeForProof(t *testing.T) {
 }
 
 func TestReconcile_ChecksTheFiltersItself(t *testing.T) {
-	client, _ := mocked(t, answer{200, `{"data":[
+	client, _ := listing(t, answer{200, `{"data":[
 		{"id":"em_1","reference":"k","to":[{"email":"delivered@messagebird.dev"}],"created_at":"2001-01-01T00:00:00Z"},
 		{"id":"em_2","reference":"K","to":[{"email":"delivered@messagebird.dev"}],"created_at":"2999-01-01T00:00:00Z"},
 		{"id":"em_3","reference":"k","to":[{"email":"delivered@messagebird.dev"}],"created_at":"unreadable"}]}`, nil})
-	r, err := client.Reconcile(t.Context(), prepare(t, client, testkit.Welcome(), option.WithIdempotencyKey("k"), option.WithKeyAsReference()))
+	r, err := client.Reconcile(t.Context(), prepare(t, client, testkit.Welcome(), option.WithIdempotencyKey("k")))
 	require.NoError(t, err)
 	assert.Equal(t, bird.VerdictCandidates, r.Verdict)
 	assert.Equal(t, []string{"em_3"}, r.IDs)
@@ -103,7 +104,7 @@ func TestReconcile_ProvesABatchWithItsIDsInOrder(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		batch := testkit.BatchOf(100)
 		batch.Messages[7], batch.Messages[8].Reference = batch.Messages[6], "its own"
-		op, err := srv.Client().Email.PrepareSendBatch(batch, option.WithKeyAsReference())
+		op, err := srv.Client().Email.PrepareSendBatch(batch, option.WithoutLookup(), option.WithKeyAsReference())
 		require.NoError(t, err)
 		lose(t, srv, op, birdtest.DropAfter())
 		r := reconcile(t, srv, op)
@@ -111,7 +112,7 @@ func TestReconcile_ProvesABatchWithItsIDsInOrder(t *testing.T) {
 		assert.Equal(t, emailIDs(srv), r.IDs)
 
 		batch.Messages[9] = batch.Messages[6]
-		other, err := srv.Client().Email.PrepareSendBatch(batch, option.WithKeyAsReference(), option.WithIdempotencyKey(op.Key))
+		other, err := srv.Client().Email.PrepareSendBatch(batch, option.WithoutLookup(), option.WithKeyAsReference(), option.WithIdempotencyKey(op.Key))
 		require.NoError(t, err)
 		assert.Equal(t, bird.VerdictCandidates, reconcile(t, srv, other).Verdict, "two listed copies do not prove three")
 	})
@@ -124,7 +125,7 @@ func TestReconcile_FindsManyReferencesInFewRequests(t *testing.T) {
 			for i := range batch.Messages {
 				batch.Messages[i].Reference = fmt.Sprint("notice/", i)
 			}
-			op, err := client.Email.PrepareSendBatch(batch)
+			op, err := client.Email.PrepareSendBatch(batch, option.WithoutLookup())
 			require.NoError(t, err)
 			lose(t, srv, op, birdtest.DropAfter())
 			for range row.laterBatches {
@@ -153,7 +154,7 @@ func TestReconcile_OffersCandidatesForALiveCall(t *testing.T) {
 }
 
 func TestReconcile_SaysWhenItCannotTell(t *testing.T) {
-	client, s := mocked(t, coded(403, "E09999"))
+	client, s := listing(t, coded(403, "E09999"))
 	op, err := client.Prepare("POST", "/v1/things", map[string]string{"to": "+12025550178"})
 	require.NoError(t, err)
 	_, err = client.Reconcile(t.Context(), op)
@@ -166,7 +167,7 @@ func TestReconcile_SaysWhenItCannotTell(t *testing.T) {
 }
 
 func TestReconcile_TakesNoOtherUseOfTheKeyForProof(t *testing.T) {
-	key := []option.RequestOption{option.WithIdempotencyKey("code/usr_1"), option.WithKeyAsReference()}
+	key := []option.RequestOption{option.WithIdempotencyKey("code/usr_1")}
 	for name, row := range map[string]struct {
 		later  time.Duration
 		change func(*bird.EmailSendParams)
@@ -199,9 +200,9 @@ func TestReconcile_GoesByBirdsClock(t *testing.T) {
 	for _, ahead := range []time.Duration{-10 * time.Minute, -121 * time.Second, 10 * time.Minute} {
 		for age, want := range map[time.Duration]bird.Verdict{0: bird.VerdictFound, time.Hour: bird.VerdictNotFound} {
 			birds := time.Now().Add(ahead).UTC()
-			client, _ := mocked(t, answer{200, `{"data":[{"id":"em_1","reference":"k","to":[{"email":"delivered@messagebird.dev"}],"created_at":"` +
+			client, _ := listing(t, answer{200, `{"data":[{"id":"em_1","reference":"k","to":[{"email":"delivered@messagebird.dev"}],"created_at":"` +
 				birds.Add(-age).Format(time.RFC3339) + `"}]}`, []string{"Date", birds.Format(http.TimeFormat)}})
-			r, err := client.Reconcile(t.Context(), prepare(t, client, testkit.Welcome(), option.WithIdempotencyKey("k"), option.WithKeyAsReference()))
+			r, err := client.Reconcile(t.Context(), prepare(t, client, testkit.Welcome(), option.WithIdempotencyKey("k")))
 			require.NoError(t, err)
 			assert.Equal(t, want, r.Verdict, "Bird is %v ahead", ahead)
 		}

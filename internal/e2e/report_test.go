@@ -24,7 +24,7 @@ func TestAttempts_AreReportedWithoutSecrets(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		var attempts []bird.Attempt
 		var log bytes.Buffer
-		client := srv.Client(option.WithTimeout(time.Second),
+		client := srv.Client(option.WithTimeout(time.Second), option.WithoutLookup(),
 			option.WithAttemptHook(func(_ context.Context, a bird.Attempt) { attempts = append(attempts, a) }),
 			option.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
 		srv.Inject(birdtest.StallAfter(), birdtest.RateLimited(3*time.Second))

@@ -46,7 +46,7 @@ func together(t *testing.T, srv *birdtest.Server, client *bird.Client, n int) {
 
 func TestTrap_TransportDoesNotResendOnIdleConnections(t *testing.T) {
 	srv := birdtest.New(t)
-	client := srv.Client(option.WithMaxRetries(0))
+	client := srv.Client(option.WithMaxRetries(0), option.WithoutLookup())
 	together(t, srv, client, 10)
 	srv.Inject(birdtest.DropAfter(), birdtest.RateLimited(0))
 	_, err := client.Email.Send(t.Context(), testkit.Welcome())
@@ -107,7 +107,7 @@ func TestTrap_HTTP2RefusalsAreNotResentWithoutBound(t *testing.T) {
 			h2.Protocols = new(http.Protocols)
 			h2.Protocols.SetUnencryptedHTTP2(true)
 			defer h2.CloseIdleConnections()
-			client := newClient(t, "http://"+listener.Addr().String(), h2, testkit.Quick, option.WithMaxRetries(2))
+			client := newClient(t, "http://"+listener.Addr().String(), h2, testkit.Quick, option.WithMaxRetries(2), option.WithoutLookup())
 
 			_, err = client.Email.Send(t.Context(), testkit.Welcome())
 			assert.Equal(t, unknown, bird.OutcomeOf(err))
@@ -141,7 +141,7 @@ func TestTrap_RedirectIsNotFollowedAndTheCallersClientIsUntouched(t *testing.T) 
 	srv := birdtest.New(t)
 	srv.Inject(birdtest.StatusBefore(302))
 	own := srv.HTTPClient()
-	_, err := srv.Client(option.WithHTTPClient(own)).Email.Send(t.Context(), testkit.Welcome())
+	_, err := srv.Client(option.WithHTTPClient(own), option.WithoutLookup()).Email.Send(t.Context(), testkit.Welcome())
 	assert.Equal(t, unknown, bird.OutcomeOf(err))
 	assert.Len(t, srv.Requests(), 1)
 	assert.Nil(t, own.CheckRedirect)

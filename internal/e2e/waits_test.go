@@ -54,7 +54,7 @@ func TestRetry_StartsNoAttemptPastItsLimits(t *testing.T) {
 				require.NoError(t, ctx.Err())
 				last := s.times[len(s.times)-1]
 				assert.WithinRange(t, last, s.times[0].Add(row.limit-8*time.Second), s.times[0].Add(row.limit))
-				assert.Equal(t, last, time.Now(), "it returns without a useless wait")
+				assert.WithinDuration(t, last, time.Now(), 250*time.Millisecond, "it returns after one last look")
 			})
 		})
 	}

@@ -68,3 +68,9 @@ func parseItem(item, keyA, keyB string) (name string, a, b int) {
 	}
 	return strings.Trim(name, "\" \t"), a, b
 }
+
+// Quota returns the limit that an answer's headers name, if they name one.
+func Quota(h http.Header) (quota int, window time.Duration, named bool) {
+	r, _ := read(h)
+	return r.quota, min(r.window, maxPause), r.quota > 0
+}

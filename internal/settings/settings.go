@@ -44,16 +44,19 @@ type Settings struct {
 	InDoubtSince time.Time
 	ResponseInto *transport.Response
 
-	MaxRetries     int
-	Timeout        time.Duration
+	MaxRetries int
+	Timeout    time.Duration
+	// FixedTimeout is set if the user chose Timeout, so that a deadline does not shorten it.
+	FixedTimeout   bool
 	MaxElapsed     time.Duration
 	BackoffInitial time.Duration
 	BackoffMax     time.Duration
 	NoPacing       bool
 	Header         http.Header
 	KeyAsReference bool
-	Lookup         bool
-	LookupLag      time.Duration
+	NoLookup       bool
+	StrictLookup   bool
+	LookupWait     time.Duration
 	NoResend       bool
 	Email          Email
 	Logger         *slog.Logger
@@ -79,5 +82,6 @@ func Default() *Settings {
 		MaxElapsed:     2 * time.Minute,
 		BackoffInitial: 250 * time.Millisecond,
 		BackoffMax:     8 * time.Second,
+		LookupWait:     5 * time.Second,
 	}
 }

@@ -136,7 +136,7 @@ func judgeStatus(a Answer) Verdict {
 	case a.KeyRotated:
 		return Verdict{Effect: Nothing, Next: Retry, Reason: "API key rotated"}
 	case IsAboutTheAccount(status):
-		return Verdict{Effect: AccountRefused, Next: Finish, Reason: "refused"}
+		return Verdict{Effect: AccountRefused, Next: Finish, Reason: "account refused"}
 	}
 	return Verdict{Effect: Refused, Next: Finish, Reason: "refused"}
 }

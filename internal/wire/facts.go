@@ -28,9 +28,15 @@ const (
 	JSON = "application/json"
 	// MaxPageSize is Bird's largest page.
 	MaxPageSize = 100
+	// MaxMetadata is the most that a message's metadata can take as JSON, by the smaller
+	// reading of Bird's 2 KB.
+	MaxMetadata = 2000
 	// MaxBody bounds request and reply bodies. Bird's own limit is 20 MB.
 	MaxBody = 32 << 20
 )
+
+// LookupAgent ends the User-Agent of a look-up's reads.
+const LookupAgent = " (look-up)"
 
 // ErrTooLarge means that a body is over [MaxBody].
 var ErrTooLarge = errors.New("too large: over the limit of 32 MiB")
