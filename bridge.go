@@ -82,9 +82,10 @@ func (c courier) Attempt(ctx context.Context, r wire.Request, known doubt.State,
 		return bridge.Trial{InDoubt: known.InDoubt()}, err
 	}
 	call.attempts, call.doubt = earlier, known
-	ctx, end := call.observe(ctx)
-	trial, err = c.try(ctx, call)
-	end(err)
+	err = call.observed(ctx, func(ctx context.Context) (err error) {
+		trial, err = c.try(ctx, &call)
+		return err
+	})
 	trial.InDoubt = call.doubt.InDoubt()
 	return trial, err
 }

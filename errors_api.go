@@ -3,6 +3,7 @@ package bird
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -148,4 +149,10 @@ func parseAPIError(resp Response, apiKey, rawQuery string) *APIError {
 func describe(resp Response, apiKey, rawQuery string) attempt.Unexpected {
 	e := parseAPIError(resp, apiKey, rawQuery)
 	return attempt.Unexpected{Err: e, Code: e.Code, RequestID: e.RequestID, RetryAfter: e.RetryAfter}
+}
+
+// asAPIError returns nil unless err holds one.
+func asAPIError(err error) (answer *APIError) {
+	errors.As(err, &answer)
+	return answer
 }

@@ -86,7 +86,7 @@ func (op *Operation) check() error {
 		return fmt.Errorf("a %s cannot have a body", op.Method)
 	case len(op.Body) > wire.MaxBody:
 		return jsonenc.ErrTooLarge
-	case strings.ContainsFunc(op.ContentType, unicode.IsControl) || !utf8.ValidString(op.ContentType):
+	case op.ContentType != wire.JSON && (strings.ContainsFunc(op.ContentType, unicode.IsControl) || !utf8.ValidString(op.ContentType)):
 		return fmt.Errorf("invalid content type %q", op.ContentType)
 	case op.Key != "":
 		return idemkey.Check(op.Key)

@@ -42,13 +42,12 @@ type call struct {
 	retryAt time.Time
 }
 
-// newCall returns a call also with an error, which is then a refusal of op.
-func (c *Client) newCall(op *Operation, s *settings.Settings, reading attempt.Reading) (*call, error) {
+func (c *Client) newCall(op *Operation, s *settings.Settings, reading attempt.Reading) (call, error) {
 	target, err := apipath.Resolve(c.settings.BaseURL, op.Path)
 	if err := cmp.Or(err, op.check()); err != nil {
-		return new(call), invalidOperation(op, s, err)
+		return call{}, invalidOperation(op, s, err)
 	}
-	started := &call{
+	started := call{
 		Request: attempt.Request{Request: op.request(), Reading: reading, URL: target, Route: channel.RouteOf(op.request()), Settings: s},
 		client:  c, op: op, place: attempt.Place{Start: time.Now()}, backoff: backoffOf(s),
 	}
@@ -65,16 +64,17 @@ func (c *Client) newCall(op *Operation, s *settings.Settings, reading attempt.Re
 
 // run sends op until it is settled or a limit is reached, and returns the call as it
 // ended. Every road to Bird ends here, or in the same steps taken by a courier.
-func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, reading attempt.Reading) (*call, error) {
+func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, reading attempt.Reading) (call, error) {
 	call, err := c.newCall(op, s, reading)
 	if err != nil {
 		return call, err
 	}
-	ctx, end := call.observe(ctx)
-	if failed := call.loop(ctx); failed != nil {
-		err = failed
-	}
-	end(err)
+	err = call.observed(ctx, func(ctx context.Context) error {
+		if failed := call.loop(ctx); failed != nil {
+			return failed
+		}
+		return nil
+	})
 	if call.search != nil {
 		call.search.Close()
 	}
@@ -85,15 +85,15 @@ func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r
 	return call, err
 }
 
-// observe tells the observer, if there is one, that the call begins.
-func (c *call) observe(ctx context.Context) (_ context.Context, end func(error)) {
+// observed runs work as one call of the observer's, if there is one.
+func (c *call) observed(ctx context.Context, work func(context.Context) error) error {
 	if c.Settings.Observer == nil {
-		return ctx, func(error) {}
+		return work(ctx)
 	}
-	ctx, ended := c.Settings.Observer.Call(ctx, c.Observed())
-	return ctx, func(err error) {
-		ended(observe.End{Err: err, Attempts: c.attempts, Replayed: c.answer.Replayed, PossibleDuplicate: c.answer.PossibleDuplicate, QuotaWait: c.place.Waited})
-	}
+	ctx, end := c.Settings.Observer.Call(ctx, c.Observed())
+	err := work(ctx)
+	end(observe.End{Err: err, Attempts: c.attempts, Replayed: c.answer.Replayed, PossibleDuplicate: c.answer.PossibleDuplicate, QuotaWait: c.place.Waited})
+	return err
 }
 
 // loop looks, sends and waits until the call is settled, or can do no more.
@@ -159,8 +159,7 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 	result := c.client.sender.Do(ctx, &c.Request, attempt.Plan{
 		Number: c.attempts + 1, Pause: pause, Place: c.place, DoubtSince: c.doubt.Since,
 		CanRetry: c.retries < c.Settings.MaxRetries && (wire.IsRead(c.Method) || c.Key != "" && !c.Settings.NoResend),
-		Obstacle: func(ctx context.Context, start time.Time) error { return c.obstacle(ctx, start, 0) },
-	})
+	}, func(start time.Time) error { return c.obstacle(ctx, start, 0) })
 	c.place = result.Place
 	if result.NotMade != nil {
 		c.retryAt = cmp.Or(result.RetryAt, c.retryAt)
@@ -172,7 +171,7 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 		c.answer = result.Response
 	}
 	if result.Unexpected.Err != nil {
-		errors.As(result.Unexpected.Err, &c.apiErr)
+		c.apiErr = asAPIError(result.Unexpected.Err)
 	}
 	if !wire.IsRead(c.Method) {
 		c.updateDoubt(&result)

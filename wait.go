@@ -47,6 +47,6 @@ func wait[T any](ctx context.Context, c *Client, r request, final func(*T) bool,
 }
 
 func notFound(err error) bool {
-	var answer *APIError
-	return errors.As(err, &answer) && answer.StatusCode == http.StatusNotFound
+	answer := asAPIError(err)
+	return answer != nil && answer.StatusCode == http.StatusNotFound
 }

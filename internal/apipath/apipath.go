@@ -28,6 +28,9 @@ func ParseBase(raw string) (*url.URL, error) {
 
 // Parse checks a path, which may end in a query. Errors leave the query out.
 func Parse(path string) (*url.URL, error) {
+	if isPlain(path) {
+		return &url.URL{Path: path}, nil
+	}
 	shown, rawQuery, _ := strings.Cut(path, "?")
 	if !strings.HasPrefix(path, "/") {
 		return nil, fmt.Errorf("path %q must start with / and name no host", shown)
@@ -35,7 +38,7 @@ func Parse(path string) (*url.URL, error) {
 	if strings.ContainsAny(path, " #") || !utf8.ValidString(path) {
 		return nil, fmt.Errorf("path %q, or its query, holds a space, a # or bytes that are not UTF-8; escape them", shown)
 	}
-	u, err := parseURI(path)
+	u, err := url.ParseRequestURI(path)
 	if err != nil {
 		return nil, fmt.Errorf("invalid path: %w", redact.Error(err, rawQuery))
 	}
@@ -48,12 +51,15 @@ func Parse(path string) (*url.URL, error) {
 	return u, nil
 }
 
-// parseURI spares the path of a send, which has nothing to unescape, the parser.
-func parseURI(path string) (*url.URL, error) {
-	if strings.Trim(path, "/abcdefghijklmnopqrstuvwxyz0123456789") == "" {
-		return &url.URL{Path: path}, nil
+// isPlain reports whether a path is like that of a send, with nothing to unescape or refuse.
+func isPlain(path string) bool {
+	for i := range len(path) {
+		c := path[i]
+		if (c < 'a' || c > 'z') && (c < '0' || c > '9') && (c != '/' || i+1 == len(path) || path[i+1] == '/') {
+			return false
+		}
 	}
-	return url.ParseRequestURI(path)
+	return strings.HasPrefix(path, "/")
 }
 
 // Resolve returns the URL of path under base.

@@ -88,10 +88,11 @@ type Plan struct {
 	DoubtSince time.Time
 	// CanRetry is set if another attempt may follow one whose answer is lost.
 	CanRetry bool
-	// Obstacle says why no attempt may start now, if none may. It is asked after every
-	// wait, with [Place.Start] as it then is.
-	Obstacle func(ctx context.Context, start time.Time) error
 }
+
+// Obstacle says why no attempt may start now, if none may. It is asked after every wait,
+// with [Place.Start] as it then is.
+type Obstacle func(start time.Time) error
 
 // Result is how an attempt ended.
 type Result struct {
@@ -114,24 +115,24 @@ type Result struct {
 }
 
 // Do makes one attempt, once it is the call's turn.
-func (s *Sender) Do(ctx context.Context, r *Request, p Plan) Result {
+func (s *Sender) Do(ctx context.Context, r *Request, p Plan, obstacle Obstacle) Result {
 	var result Result
-	if p.Place, result.RetryAt, result.NotMade = s.awaitTurn(ctx, r, p); result.NotMade != nil {
+	if p.Place, result.RetryAt, result.NotMade = s.awaitTurn(ctx, r, p, obstacle); result.NotMade != nil {
 		result.Place = p.Place
 		return result
 	}
 	if r.Settings.Observer == nil {
-		return s.try(ctx, r, p)
+		return s.try(ctx, r, p, obstacle)
 	}
 	ctx, end := r.Settings.Observer.Attempt(ctx, r.Observed())
-	result = s.try(ctx, r, p)
+	result = s.try(ctx, r, p, obstacle)
 	end(r.Report(p.Number, &result))
 	return result
 }
 
-func (s *Sender) try(ctx context.Context, r *Request, p Plan) Result {
+func (s *Sender) try(ctx context.Context, r *Request, p Plan, obstacle Obstacle) Result {
 	began := time.Now()
-	sent, apiKey := s.send(ctx, r, p)
+	sent, apiKey := s.send(ctx, r, p, obstacle)
 	result := Result{Began: began, Ended: time.Now(), Response: sent.Response, Failure: sent.err, Resent: sent.resent}
 	answer := s.read(r, &result, apiKey)
 	result.Place = s.endTurn(r, p.Place, result.Response, result.Unexpected.RetryAfter)
@@ -146,10 +147,10 @@ func (s *Sender) try(ctx context.Context, r *Request, p Plan) Result {
 }
 
 // send makes the request, and returns the API key that it used.
-func (s *Sender) send(ctx context.Context, r *Request, p Plan) (_ exchanged, apiKey string) {
+func (s *Sender) send(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ exchanged, apiKey string) {
 	apiKey, err := r.Settings.APIKey(ctx)
 	if err == nil && r.Settings.RotatingKey { // getting it can have taken any time
-		err = p.Obstacle(ctx, p.Place.Start)
+		err = obstacle(p.Place.Start)
 	}
 	if err != nil {
 		return exchanged{err: noAPIKey{err}, unsent: true}, ""
@@ -164,10 +165,11 @@ func (s *Sender) send(ctx context.Context, r *Request, p Plan) (_ exchanged, api
 	return s.exchange(ctx, r, r.header(apiKey), limits), apiKey
 }
 
-var acceptHeader, agentHeader = []string{wire.JSON}, []string{"oncebird-bird (Go)"}
+const userAgent = "oncebird-bird (Go)"
 
 func (r *Request) header(apiKey string) http.Header {
-	h := http.Header{"Authorization": {"Bearer " + apiKey}, "Accept": acceptHeader, "User-Agent": agentHeader}
+	values := []string{"Bearer " + apiKey, wire.JSON, userAgent, r.ContentType, r.Key} // in one allocation
+	h := http.Header{"Authorization": values[0:1:1], "Accept": values[1:2:2], "User-Agent": values[2:3:3]}
 	if id := r.Settings.WorkspaceID; id != "" {
 		h["X-Workspace-Id"] = []string{id}
 	}
@@ -177,10 +179,10 @@ func (r *Request) header(apiKey string) http.Header {
 		delete(h, "Content-Type")
 	}
 	if r.ContentType != "" {
-		h["Content-Type"] = []string{r.ContentType}
+		h["Content-Type"] = values[3:4:4]
 	}
 	if r.Key != "" {
-		h[idemkey.Header] = []string{r.Key}
+		h[idemkey.Header] = values[4:]
 	}
 	return h
 }

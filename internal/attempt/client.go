@@ -1,7 +1,10 @@
 package attempt
 
 import (
+	"cmp"
+	"errors"
 	"net/http"
+	"net/url"
 
 	"github.com/oncebird/bird/transport"
 )
@@ -18,6 +21,24 @@ func withoutRedirects(client *http.Client) (own http.Client) {
 	own.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return own
 }
+
+// do is http.Client.Do. That copies each request for the redirects that we never follow,
+// which is a twentieth of a small send, so it is only used for what else it can add.
+func (s *Sender) do(req *http.Request) (*http.Response, error) {
+	if s.client.Jar != nil || s.client.Timeout != 0 {
+		return s.client.Do(req)
+	}
+	resp, err := s.client.Transport.RoundTrip(req)
+	if err != nil || resp == nil {
+		return nil, &url.Error{Op: req.Method, URL: req.URL.String(), Err: cmp.Or(err, errNoResponse)}
+	}
+	if resp.Body == nil { // as with some mocks
+		resp.Body = http.NoBody
+	}
+	return resp, nil
+}
+
+var errNoResponse = errors.New("the transport gave neither a response nor an error")
 
 var (
 	shared   = transport.NewHTTPTransport()

@@ -1,7 +1,6 @@
 package attempt
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/oncebird/bird/internal/redact"
@@ -33,12 +31,6 @@ type patience struct {
 	shareOf time.Time
 }
 
-// leastShare is the shortest wait for an answer that a deadline imposes.
-const leastShare = 3 * time.Second
-
-// share returns how long to wait from now, so that one silent connection leaves time for another.
-func (p patience) share() time.Duration { return max(time.Until(p.shareOf)/2, leastShare) }
-
 // exchanged is how an exchange ended. It has both a Status and an err if the reply's
 // body could not be read to its end.
 type exchanged struct {
@@ -49,50 +41,17 @@ type exchanged struct {
 	unsent, resent bool
 }
 
-// tracer watches what net/http does with one request.
-type tracer struct {
-	trace     httptrace.ClientTrace
-	body      bytes.Reader
-	asked     atomic.Bool
-	connected atomic.Int32
-	reused    atomic.Bool
-	// gaveUp is set once the exchange has had its share of the deadline.
-	gaveUp atomic.Bool
-}
-
 // exchange sends the bytes once. They must never change afterwards: net/http can go on
 // reading them when the attempt is over.
 func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, limits patience) exchanged {
 	attemptCtx, cancel := withTimeout(ctx, limits.timeout)
 	defer cancel()
 
-	w, bodyless := new(tracer), len(r.Body) == 0
-	w.trace.GetConn = func(string) { w.asked.Store(true) }
-	var silence *time.Timer
+	w := &tracer{cancel: cancel, bodyless: len(r.Body) == 0, atMostOnce: r.Settings.NoResend && !wire.IsRead(r.Method)}
+	w.trace.GetConn, w.trace.GotConn = w.getConn, w.gotConn
 	if !limits.shareOf.IsZero() {
-		// It runs until there is a connection, and anew once the body is written: a slow
-		// upload is not silence.
-		silence = time.AfterFunc(limits.share(), func() {
-			w.gaveUp.Store(ctx.Err() == nil && time.Until(limits.shareOf) > 0)
-			if w.gaveUp.Load() {
-				cancel()
-			}
-		})
-		defer silence.Stop()
-		w.trace.WroteRequest = func(httptrace.WroteRequestInfo) { silence.Reset(limits.share()) }
-	}
-	w.trace.GotConn = func(info httptrace.GotConnInfo) {
-		if silence != nil {
-			silence.Stop()
-		}
-		w.reused.Store(info.Reused)
-		// Nothing else stops net/http from resending a request without a body.
-		if w.connected.Add(1) > 1 && bodyless {
-			cancel()
-			if r.Settings.NoResend && !wire.IsRead(r.Method) { // the cancellation races with the write
-				_ = info.Conn.Close()
-			}
-		}
+		w.limitSilence(limits.shareOf)
+		defer w.silence.Stop()
 	}
 
 	// With GetBody set, net/http would resend a keyed POST by itself, and one
@@ -101,7 +60,7 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 		Method: r.Method, URL: r.URL, Host: r.URL.Host, Header: header,
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Body: http.NoBody,
 	}).WithContext(httptrace.WithClientTrace(attemptCtx, &w.trace))
-	if !bodyless {
+	if !w.bodyless {
 		w.body.Reset(r.Body)
 		req.Body, req.ContentLength = io.NopCloser(&w.body), int64(len(r.Body))
 	}
@@ -141,7 +100,7 @@ func withTimeout(ctx context.Context, d time.Duration) (context.Context, context
 }
 
 func (s *Sender) roundTrip(req *http.Request) (transport.Response, error) {
-	resp, err := s.client.Do(req)
+	resp, err := s.do(req)
 	if err != nil {
 		return transport.Response{}, err
 	}

@@ -34,12 +34,12 @@ type Place struct {
 
 // awaitTurn waits for the pause between attempts and for the rate limit. After a nil
 // error, endTurn must follow.
-func (s *Sender) awaitTurn(ctx context.Context, r *Request, p Plan) (_ Place, comeBack time.Time, err error) {
+func (s *Sender) awaitTurn(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ Place, comeBack time.Time, err error) {
 	// A call that a spent quota refused spends its pause in the line, or later ones
 	// would get ahead of it.
 	if p.Pause > 0 && p.Place.Ordered {
 		notBefore := time.Now().Add(p.Pause)
-		if p.Place, comeBack, err = s.waitInLine(ctx, r, p); err != nil {
+		if p.Place, comeBack, err = s.waitInLine(ctx, r, p, obstacle); err != nil {
 			return p.Place, comeBack, err
 		}
 		if p.Pause = time.Until(notBefore); p.Pause <= 0 {
@@ -48,13 +48,13 @@ func (s *Sender) awaitTurn(ctx context.Context, r *Request, p Plan) (_ Place, co
 		p.Place = s.endTurn(r, p.Place, transport.Response{}, 0) // a turn that it slept on would hold up others
 	}
 	pace.Sleep(ctx, p.Pause)
-	if err := p.Obstacle(ctx, p.Place.Start); err != nil || r.Settings.NoPacing {
+	if err := obstacle(p.Place.Start); err != nil || r.Settings.NoPacing {
 		return p.Place, time.Time{}, err
 	}
-	return s.waitInLine(ctx, r, p)
+	return s.waitInLine(ctx, r, p, obstacle)
 }
 
-func (s *Sender) waitInLine(ctx context.Context, r *Request, p Plan) (_ Place, comeBack time.Time, _ error) {
+func (s *Sender) waitInLine(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ Place, comeBack time.Time, _ error) {
 	place := p.Place
 	limits := pace.Limits{Since: place.Start, Patience: r.Settings.MaxElapsed}
 	limits.Deadline, _ = ctx.Deadline()
@@ -72,7 +72,7 @@ func (s *Sender) waitInLine(ctx context.Context, r *Request, p Plan) (_ Place, c
 	}
 
 	place.Start = wire.Latest(place.Start, place.turn.LineMoved)
-	err := p.Obstacle(ctx, place.Start)
+	err := obstacle(place.Start)
 	if err != nil { // the wait went past a limit, so the turn goes back
 		place = s.endTurn(r, place, transport.Response{}, 0)
 	}

@@ -25,7 +25,7 @@ import (
 var ErrNotUTF8 = errors.New("text is not valid UTF-8")
 
 // Writer writes one JSON value. Methods take the member's name, which is
-// ignored inside an array and at the top. The first error is kept for Bytes.
+// ignored inside an array and at the top, and is written with no escaping. The first error is kept for Bytes.
 type Writer struct {
 	buf      []byte
 	blobs    []blob
@@ -86,7 +86,7 @@ func (w *Writer) member(name string) {
 		w.buf = append(w.buf, ',')
 	}
 	if parent.closer == '}' {
-		w.buf = append(appendString(w.buf, name), ':')
+		w.buf = append(append(append(w.buf, '"'), name...), '"', ':')
 	}
 }
 
@@ -132,7 +132,8 @@ func (w *Writer) StringMap(name string, values map[string]string) {
 		if !utf8.ValidString(key) {
 			w.Fail(strconv.Quote(key), ErrNotUTF8)
 		}
-		w.String(key, values[key])
+		quoted := appendString(nil, key)
+		w.String(string(quoted[1:len(quoted)-1]), values[key])
 	}
 	w.End()
 }

@@ -25,6 +25,9 @@ type reading struct {
 // read parses RateLimit and RateLimit-Policy. If they list several limits, the
 // one with the least left is the reading, under the names of all.
 func read(h http.Header) (r reading, ok bool) {
+	if h["Ratelimit"] == nil {
+		return reading{}, false
+	}
 	var binding string
 	for item := range strings.SplitSeq(strings.Join(h["Ratelimit"], ","), ",") {
 		name, left, seconds := parseItem(item, "r", "t")
