@@ -308,3 +308,11 @@ func TestMark_GoesInTheReferenceOrElseInMetadataThatHasRoom(t *testing.T) {
 		assert.Equal(t, own, row.metadata, "the caller's map is left alone")
 	}
 }
+
+func TestHeaderNames_StayText(t *testing.T) {
+	params := testkit.Welcome()
+	params.Headers = map[string]string{`X-"\`: "1"}
+	op, err := birdtest.New(t).Client().Email.PrepareSend(params)
+	require.NoError(t, err)
+	assert.Contains(t, string(op.Body), `"headers":{"X-\"\\":"1"}`)
+}

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -107,4 +108,17 @@ func TestMedia_SendsTheOtherHostNoCredentials(t *testing.T) {
 	assert.Equal(t, http.StatusForbidden, testkit.APIError(t, err).StatusCode)
 	assert.NotContains(t, err.Error(), "s3cr3t")
 	assert.NotRegexp(t, "Authorization|X-", fmt.Sprint(files.requests[0].Header))
+}
+
+func TestWhatsApp_IsProvenByANumberThatIsWrittenOtherwise(t *testing.T) {
+	for listed, want := range map[string]bird.Verdict{
+		`{"phone_number":"+5215512345678"}`: bird.VerdictFound, `{"bsuid":"MX.1"}`: bird.VerdictFound, `{"phone_number":"+525512345679"}`: bird.VerdictCandidates,
+	} {
+		client, _ := listing(t, answer{200, `{"data":[{"id":"wam_1","reference":"k","to":` + listed + `,"created_at":"` + time.Now().Format(time.RFC3339) + `"}]}`, nil})
+		op, err := client.WhatsApp.PrepareSend(bird.WhatsAppSendParams{To: "+525512345678", Template: "shipped"}, option.WithIdempotencyKey("k"))
+		require.NoError(t, err)
+		r, err := client.Reconcile(t.Context(), op)
+		require.NoError(t, err)
+		assert.Equal(t, want, r.Verdict, listed)
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"mime/multipart"
 	"net/http"
+	"net/http/cookiejar"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -184,4 +186,27 @@ func TestPrinting_NeverShowsTheAPIKey(t *testing.T) {
 	}
 	assert.Contains(t, out.String(), "bad header")
 	assert.NotContains(t, out.String(), "s3cret")
+}
+
+func TestHTTPClient_KeepsItsJarAndItsTimeout(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		jar, err := cookiejar.New(nil)
+		require.NoError(t, err)
+		jar.SetCookies(&url.URL{Scheme: "http", Host: "127.0.0.1"}, []*http.Cookie{{Name: "proxy", Value: "a"}})
+		testkit.Send(t, srv.Client(option.WithHTTPClient(&http.Client{Transport: srv.HTTPClient().Transport, Jar: jar})), testkit.Welcome())
+		assert.Equal(t, "proxy=a", srv.Requests()[0].Header.Get("Cookie"))
+
+		srv.Inject(birdtest.StallBefore())
+		start := time.Now()
+		_, err = srv.Client(option.WithHTTPClient(&http.Client{Transport: srv.HTTPClient().Transport, Timeout: time.Second})).Email.Get(t.Context(), srv.Emails()[0].ID)
+		require.NoError(t, err)
+		assert.Less(t, time.Since(start), 2*time.Second)
+	})
+}
+
+func TestMock_MayLeaveOutTheBodyOrTheResponse(t *testing.T) {
+	for want, resp := range map[bird.Outcome]*http.Response{accepted: {StatusCode: http.StatusNoContent}, unknown: nil} {
+		client := newClient(t, "http://127.0.0.1:1", transportFunc(func(*http.Request) (*http.Response, error) { return resp, nil }), testkit.Quick)
+		assert.Equal(t, want, bird.OutcomeOf(client.Email.Cancel(t.Context(), "em_1")))
+	}
 }
