@@ -37,9 +37,10 @@ func check(ctx context.Context, client *bird.Client, from string, patience time.
 		workspace = r.fact("workspace", "The API key may read its workspace", false)
 		watch     = listWatch{
 			prober: prober{client, from}, patience: patience,
-			allowed: r.fact("list", "The API key may list emails", false),
-			echoes:  r.fact("list_echo", "The list shows an email with its reference", true),
-			filters: r.fact("list_filter", "The list filters by reference", true),
+			allowed:  r.fact("list", "The API key may list emails", false),
+			echoes:   r.fact("list_echo", "The list shows an email with its reference", true),
+			metadata: r.fact("list_metadata", "The list shows an email with its metadata", true),
+			filters:  r.fact("list_filter", "The list filters by reference", true),
 		}
 	)
 	p, key := watch.prober, "birdcheck/"+rand.Text()

@@ -10,8 +10,8 @@ import (
 // listWatch checks Bird's list, and measures how far it lags.
 type listWatch struct {
 	prober
-	patience                 time.Duration
-	allowed, echoes, filters *fact
+	patience                           time.Duration
+	allowed, echoes, metadata, filters *fact
 
 	watched int
 	longest time.Duration
@@ -31,12 +31,16 @@ func (w *listWatch) await(ctx context.Context, sent answer, reference string) {
 		if w.allowed.Verdict == fails {
 			w.echoes.Verdict = skipped
 		}
+		if w.watched == 1 { // until the email is found, both facts are as open
+			w.metadata.Verdict, w.metadata.Detail = w.echoes.Verdict, w.echoes.Detail
+		}
 		if listed.failed {
 			return
 		}
 		for _, row := range listed.body.Data {
 			if row.ID == sent.body.ID {
 				w.echoes.settle(listed, row.Reference == reference)
+				w.metadata.settle(listed, row.Metadata.Key == reference)
 				w.longest = max(w.longest, listed.at.Sub(sent.at))
 				return
 			}

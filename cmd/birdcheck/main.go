@@ -44,8 +44,8 @@ func run() (status int, err error) {
 	if *dryRun {
 		return 0, nil
 	}
-	// A retry would hide what is being checked.
-	client, err := bird.NewClient(option.WithMaxRetries(0), option.WithTimeout(20*time.Second))
+	// A retry or a look-up would hide what is being checked.
+	client, err := bird.NewClient(option.WithMaxRetries(0), option.WithoutLookup(), option.WithTimeout(20*time.Second))
 	if err != nil {
 		return 0, err
 	}

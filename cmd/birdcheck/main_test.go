@@ -25,7 +25,7 @@ type lie struct {
 
 func (l lie) serve(t *testing.T, opts ...birdtest.Option) (*birdtest.Server, string) {
 	t.Helper()
-	srv := birdtest.New(t, append(opts, birdtest.WithQuota("email_send", 10, time.Minute), birdtest.WithQuota("list", 150, time.Minute))...)
+	srv := birdtest.New(t, opts...)
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if l.request != nil {
 			l.request(r)
@@ -86,9 +86,10 @@ func TestBirdcheck_NoticesEachFactThatIsFalse(t *testing.T) {
 		"no reset time":     {setHeader("RateLimit", `"email_send";r=9`), "rate_limit_headers", 1},
 		"clock":             {setHeader("Date", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)), "clock", 1},
 		"no echo":           {reword(`"reference"`, `"other"`), "list_echo", 1},
+		"no metadata":       {reword(`"metadata"`, `"other"`), "list_metadata", 1},
 		"no filter":         {lie{request: func(r *http.Request) { r.URL.RawQuery = "" }}, "list_filter", 1},
-		"no listing":        {refuse("GET /v1/email/messages", 403), "list list_echo:skipped list_filter:skipped", 0},
-		"list down":         {refuse("GET /v1/email/messages", 503), "list:unknown list_echo:unknown list_filter:unknown", 2},
+		"no listing":        {refuse("GET /v1/email/messages", 403), "list list_echo:skipped list_metadata:skipped list_filter:skipped", 0},
+		"list down":         {refuse("GET /v1/email/messages", 503), "list:unknown list_echo:unknown list_metadata:unknown list_filter:unknown", 2},
 		"no workspace":      {refuse("GET /v1/workspace", 403), "workspace", 0},
 	} {
 		srv, url := row.lie.serve(t)
@@ -117,6 +118,11 @@ func TestBirdcheck_NoticesEachFactThatIsFalse(t *testing.T) {
 	}
 }
 
+func TestBirdcheck_KeepsWithinTheBaseQuota(t *testing.T) {
+	_, url := lie{}.serve(t, birdtest.WithQuota("email_send", 10, time.Minute), birdtest.WithQuota("list", 150, time.Minute))
+	assert.NotContains(t, proctest.Build(t).Against(url).Run(), "unknown")
+}
+
 func TestBirdcheck_MeasuresTheLagAndSaysWhatItSends(t *testing.T) {
 	program := proctest.Build(t)
 	srv, url := lie{}.serve(t, birdtest.WithListLag(200*time.Millisecond))
@@ -124,7 +130,7 @@ func TestBirdcheck_MeasuresTheLagAndSaysWhatItSends(t *testing.T) {
 	assert.Empty(t, srv.Requests())
 
 	_, advice, _ := strings.Cut(program.Against(url).Run(), "each email within ")
-	seen, err := time.ParseDuration(strings.Split(advice, ". Give WithLookupBeforeResend")[0])
+	seen, err := time.ParseDuration(strings.Split(advice, ". A safe wait")[0])
 	require.NoError(t, err)
 	assert.Greater(t, seen, 100*time.Millisecond)
 	assert.Len(t, srv.Emails(), 3)

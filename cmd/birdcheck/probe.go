@@ -21,6 +21,11 @@ const (
 
 var codePattern = regexp.MustCompile(`^E[0-9]{5}$`)
 
+// mark is the metadata in which the library puts a key.
+type mark struct {
+	Key string `json:"idempotency_key"`
+}
+
 // answer is what came of one request.
 type answer struct {
 	bird.Response
@@ -29,7 +34,10 @@ type answer struct {
 	at     time.Time
 	body   struct {
 		ID   string
-		Data []struct{ ID, Reference string }
+		Data []struct {
+			ID, Reference string
+			Metadata      mark
+		}
 	}
 }
 
@@ -84,6 +92,7 @@ func (p prober) send(ctx context.Context, key, reference, subject string) answer
 		Text      string   `json:"text"`
 		Category  string   `json:"category"`
 		Reference string   `json:"reference"`
-	}{p.from, []string{sandbox}, subject, "A check of idempotency.", "transactional", reference})
+		Metadata  mark     `json:"metadata"`
+	}{p.from, []string{sandbox}, subject, "A check of idempotency.", "transactional", reference, mark{reference}})
 	return p.request(ctx, http.MethodPost, "/v1/email/messages", body, option.WithIdempotencyKey(key))
 }

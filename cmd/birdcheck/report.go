@@ -77,7 +77,8 @@ func (r *report) print(w io.Writer) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", f.Claim, f.Verdict, relied, f.Detail)
 	}
 	if r.Lag != "" {
-		fmt.Fprintf(table, "\nThe list showed each email within %s. Give WithLookupBeforeResend and WithListLag at least %s.\n", r.ListLag, r.Lag)
+		fmt.Fprintf(table, "\nThe list showed each email within %s. A safe wait for it is %s.\n"+
+			"The client waits 5s; if that is less, use WithLookupBeforeResend, and the outbox's WithListLag.\n", r.ListLag, r.Lag)
 	}
 	return table.Flush()
 }

@@ -1,4 +1,5 @@
-// Command quickstart sends an email and creates a call through a failing network.
+// Command quickstart sends emails and creates a call through a failing network, on a client
+// with no options.
 //
 // With BIRD_API_KEY set it uses Bird itself: it then sends one email to Bird's
 // sandbox address, and places no call.
@@ -6,6 +7,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log"
 	"net/http"
@@ -16,9 +18,6 @@ import (
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/option"
 )
-
-// lookFirst has the client look for an email in Bird's list before it resends it.
-var lookFirst = option.WithLookupBeforeResend(10 * time.Second)
 
 func main() {
 	run := withStandIn
@@ -31,45 +30,51 @@ func main() {
 }
 
 func withBird(ctx context.Context) error {
-	client, err := bird.NewClient(lookFirst, option.WithAttemptHook(printAttempt))
+	client, err := bird.NewClient()
 	if err != nil {
 		return err
 	}
-	return sendEmail(ctx, client)
+	return sendEmail(ctx, client, rand.Text())
 }
 
 func withStandIn(ctx context.Context) error {
-	fmt.Println("BIRD_API_KEY is not set, so this uses the stand-in. It will lose its first response.")
-	srv, err := birdtest.Start(birdtest.WithWeakIdempotency())
+	fmt.Println("BIRD_API_KEY is not set, so this uses the stand-in.")
+	srv, err := birdtest.Start(birdtest.WithWeakIdempotency(), birdtest.WithListLag(time.Second))
 	if err != nil {
 		return err
 	}
 	defer srv.Close()
-	srv.Inject(birdtest.DropAfter())
-	client := srv.Client(option.WithAttemptHook(printAttempt))
+	client := srv.Client()
 
-	if err := sendEmail(ctx, client); err != nil {
-		return err
+	fmt.Println("\nA job runs twice, under one key. The second time, the answer is replayed.")
+	for range 2 {
+		if err := sendEmail(ctx, client, "usr_1"); err != nil {
+			return err
+		}
 	}
 
-	fmt.Println("Now it will run a send, answer 500 and forget the key, so that a retry would send it twice.")
+	fmt.Println("\nThe stand-in runs a send, answers 500 and forgets the key. A plain retry would send it twice.")
 	srv.Inject(birdtest.StatusAfter(http.StatusInternalServerError))
-	if err := sendEmail(ctx, client, lookFirst); err != nil {
+	if err := sendEmail(ctx, client, "usr_2"); err != nil {
 		return err
 	}
 
+	fmt.Println("\nThe stand-in places a call, and its answer is lost.")
+	srv.Inject(birdtest.DropAfter())
+	var resp bird.Response
 	call, err := client.Voice.Calls.Create(ctx, bird.VoiceCallsCreateParams{
 		From: "+12025550143", To: "+12025550178", Sequence: bird.Say("Welcome aboard.", "en"),
-	})
+	}, option.WithResponseInto(&resp))
 	if err != nil {
 		return err
 	}
-	fmt.Println("call", call.ID, "created")
-	fmt.Printf("The stand-in got %d requests, and accepted %d emails and %d call.\n", len(srv.Requests()), len(srv.Emails()), len(srv.Calls()))
+	printResult("call", call.ID, resp)
+
+	fmt.Printf("\nThe stand-in accepted %d emails and %d call.\n", len(srv.Emails()), len(srv.Calls()))
 	return nil
 }
 
-func sendEmail(ctx context.Context, client *bird.Client, opts ...option.RequestOption) error {
+func sendEmail(ctx context.Context, client *bird.Client, user string) error {
 	var resp bird.Response
 	msg, err := client.Email.Send(ctx, bird.EmailSendParams{
 		From:     "onboarding@messagebird.dev",
@@ -77,17 +82,14 @@ func sendEmail(ctx context.Context, client *bird.Client, opts ...option.RequestO
 		Subject:  "Welcome!",
 		HTML:     "<p>Thanks for signing up.</p>",
 		Category: bird.CategoryTransactional,
-	}, append(opts, option.WithResponseInto(&resp))...)
+	}, option.WithIdempotencyKey(bird.Key("welcome-user", user)), option.WithResponseInto(&resp))
 	if err != nil {
 		return err
 	}
-	fmt.Printf("email %s %s (replayed: %t, found by its look-up: %t)\n", msg.ID, msg.Status, resp.Replayed, resp.Reconciled)
+	printResult("email", msg.ID, resp)
 	return nil
 }
 
-func printAttempt(_ context.Context, a bird.Attempt) {
-	fmt.Printf("  %s %s, attempt %d: %s\n", a.Method, a.Path, a.Number, a.Reason)
-	if a.Retry {
-		fmt.Printf("  retrying, or looking it up, in %d ms\n", a.Wait.Milliseconds())
-	}
+func printResult(kind, id string, resp bird.Response) {
+	fmt.Printf("  %s %s (attempts: %d, replayed: %t, found by its look-up: %t)\n", kind, id, resp.Attempts, resp.Replayed, resp.Reconciled)
 }

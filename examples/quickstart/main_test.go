@@ -10,8 +10,9 @@ import (
 	"github.com/oncebird/bird/internal/proctest"
 )
 
-func TestQuickstart_ShowsTheRetryAndTheReplay(t *testing.T) {
-	assert.Regexp(t, `(?s)uses the stand-in.*retrying.*attempt 2.*replayed: true.*forget.*GET.*look-up: true.*5 requests, and accepted 2 emails and 1 call`, proctest.Build(t).Run())
+func TestQuickstart_ShowsAReplayALookupAndACall(t *testing.T) {
+	assert.Regexp(t, `(?s)uses the stand-in.*email.*replayed: true.*forgets.*attempts: 1, replayed: false, found by its look-up: true.*`+
+		`call vcs_.*attempts: 2, replayed: true.*accepted 2 emails and 1 call`, proctest.Build(t).Run())
 }
 
 func TestQuickstart_WithAKeySendsOneEmailAndNoCall(t *testing.T) {

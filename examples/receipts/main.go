@@ -34,7 +34,6 @@ func main() {
 
 func run(ctx context.Context, ops store, orders []string) error {
 	opts := []option.RequestOption{
-		option.WithKeyAsReference(),
 		option.WithLogger(slog.Default()),
 		option.WithEmailDefaults(option.EmailDefaults{From: "onboarding@messagebird.dev", Category: bird.CategoryTransactional}),
 	}
