@@ -19,7 +19,7 @@ type section struct {
 }
 
 var sections = []section{
-	{"cost", cost}, {"network", network}, {"faults", faults}, {"pacing", pacing}, {"scale", scale}, {"outbox", outboxes},
+	{"cost", cost}, {"network", network}, {"defaults", defaults}, {"faults", faults}, {"pacing", pacing}, {"scale", scale}, {"outbox", outboxes},
 	{"backlog", backlogs}, {"outage", outages}, {"add", adding}, {"groups", groups},
 }
 

@@ -67,12 +67,12 @@ func connections(p peer) int {
 
 func faults() {
 	faultTable("5,000 sends by 500 goroutines, strong reading", 5000, peers)
-	faultTable("1,500 sends by 500 goroutines, weak reading", 1500, append(peers[1:3:3], peer{"bird, with the look-up", lookingFirst}),
+	faultTable("1,500 sends by 500 goroutines, weak reading", 1500, append(peers[1:3:3], peer{"bird, `WithoutLookup`", byKeyAlone}),
 		birdtest.WithWeakIdempotency(), birdtest.WithListLag(time.Second))
 }
 
-func lookingFirst(s setup) sender {
-	s.option = option.WithLookupBeforeResend(1500 * time.Millisecond)
+func byKeyAlone(s setup) sender {
+	s.option = option.WithoutLookup()
 	return withBird(s)
 }
 
