@@ -168,7 +168,7 @@ func (s *Server) nextFault(r Request) Fault {
 	}
 	s.mu.Lock()
 	choose := s.choose
-	if len(s.script) > 0 && !strings.HasSuffix(r.Header.Get("User-Agent"), wire.LookupAgent) {
+	if len(s.script) > 0 && !isLookup(r.Header) {
 		fault, s.script, choose = s.script[0], s.script[1:], nil
 	}
 	s.mu.Unlock()
@@ -176,4 +176,9 @@ func (s *Server) nextFault(r Request) Fault {
 		return choose(r)
 	}
 	return fault
+}
+
+// isLookup reports whether a request is a client's look for a send in doubt.
+func isLookup(header http.Header) bool {
+	return strings.HasSuffix(header.Get("User-Agent"), wire.LookupAgent)
 }

@@ -83,9 +83,32 @@ func (in *inboxSource) note(x *exchange, answer reply) {
 	if a.Lookup {
 		about.key, about.reference = "", x.URL.Query().Get("reference")
 	}
-	if about.key == "" && about.reference == "" {
-		return
+	if about.key != "" || about.reference != "" {
+		in.add(about, a)
+	} else if isLookup(x.Header) {
+		in.noteSharedPage(x.workspace, a, answer)
 	}
+}
+
+// noteSharedPage adds a look-up that names no message to the timeline of each one that it
+// lists and whose sender has had no acceptance.
+func (in *inboxSource) noteSharedPage(workspace string, a inbox.Attempt, answer reply) {
+	var page struct{ Data []struct{ ID string } }
+	_ = json.Unmarshal(answer.body, &page) // a fault's answer lists nothing
+	for _, row := range page.Data {
+		item := in.find(row.ID)
+		if item == nil {
+			continue
+		}
+		m, _ := item.show(a.At)
+		about := topic{workspace: workspace, key: m.Key}
+		if line := in.timelines[about]; line != nil && line.attempts[len(line.attempts)-1].Status/100 != 2 {
+			in.add(about, a)
+		}
+	}
+}
+
+func (in *inboxSource) add(about topic, a inbox.Attempt) {
 	line := in.timelines[about]
 	if line == nil {
 		line = new(timeline)

@@ -91,3 +91,18 @@ func BenchmarkInbox_With50000Messages(b *testing.B) {
 		})
 	}
 }
+
+func TestInbox_ShowsTheLookUpThatFoundAMessageOnASharedPage(t *testing.T) {
+	srv := birdtest.New(t, birdtest.WithInbox())
+	client := srv.Client()
+	params := bird.EmailSendParams{From: "shop@harbor.dev", To: []string{"ada@harbor.dev"}, Subject: "Hello", Text: "Hello."}
+	first, err := client.Email.Send(t.Context(), params) // so that the look-up reads the whole list, to see if it lags
+	require.NoError(t, err)
+	srv.Inject(birdtest.DropAfter())
+	found, err := client.Email.Send(t.Context(), params)
+	require.NoError(t, err)
+
+	require.NotContains(t, srv.Requests()[2].Path, "reference")
+	assert.Regexp(t, "(?s)Took effect.*drop-after.*Looked up", browse(srv, srv.URL+"/?id="+found.ID, "").Body.String())
+	assert.NotContains(t, browse(srv, srv.URL+"/?id="+first.ID, "").Body.String(), "Looked up")
+}

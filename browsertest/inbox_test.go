@@ -90,11 +90,11 @@ func TestInbox_TellsTheStoryOfEachMessage(t *testing.T) {
 
 	click(page, "button", "Use the weak reading")
 	click(page, "button", "Fail next")
-	send(t, client, "reminder/3", "bo@harbor.dev", "Your trial ends soon", "<p>Soon</p>")
-	click(page, "button", "Fail next")
-	send(t, srv.Client(option.WithLookupBeforeResend(0)), "invoice/9", "cy@harbor.dev", "Invoice 9", "<p>Due</p>")
+	send(t, srv.Client(option.WithoutLookup()), "reminder/3", "bo@harbor.dev", "Your trial ends soon", "<p>Soon</p>")
 	click(page, "button", "Lose next")
 	srv.Inject(birdtest.StatusBefore(503))
+	send(t, srv.Client(option.WithoutLookup()), "invoice/9", "cy@harbor.dev", "Invoice 9", "<p>Due</p>")
+	click(page, "button", "Lose next")
 	send(t, client, "receipt/1042", "ada@harbor.dev", "Your receipt for order 1042",
 		`<div style="font-family:sans-serif;padding:20px"><img src="cid:logo"><h2>Thanks for your order, Ada</h2><p>One brass compass, €48.00. It ships on Monday.</p></div>`)
 	assert.Len(t, srv.Emails(), 5)
@@ -104,8 +104,8 @@ func TestInbox_TellsTheStoryOfEachMessage(t *testing.T) {
 		assert.Equal(t, kind, page.MustElement(".route .kind").MustText())
 	}
 	for row, story := range map[string]string{
-		"trial ends": "Duplicate: 2 requests.*Took effect.*status-after 500.*Took effect again", "Invoice 9": "Took effect.*Looked up",
-		"Welcome aboard": "bounced 550", "Your receipt": "receipt/1042.*Took effect.*no answer.*Did not run.*Replayed.*delivered",
+		"trial ends": "Duplicate: 2 requests.*Took effect.*status-after 500.*Took effect again", "Invoice 9": "Took effect.*no answer.*Did not run.*Replayed",
+		"Welcome aboard": "bounced 550", "Your receipt": "receipt/1042.*Took effect.*no answer.*Looked up.*delivered",
 	} {
 		click(page, "a.row", row)
 		assert.Regexp(t, "(?s)"+story, page.MustElement("#story").MustText())
