@@ -12,6 +12,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
@@ -92,7 +93,7 @@ func TestEnqueueEmails_RejectsAloneTheMessagesThatSpoilABatch(t *testing.T) {
 func TestEnqueueEmails_NeverSplitsABatchInDoubt(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		all := emails(10)
-		r.srv.Inject(birdtest.DropAfter(), birdtest.Fault{}, birdtest.StatusBefore(http.StatusUnprocessableEntity))
+		r.srv.Inject(birdtest.DropAfter(), birdtest.StatusBefore(http.StatusUnprocessableEntity))
 		r.enqueueAll(all)
 		r.Drain(t)
 		posts := r.posts()
@@ -118,7 +119,7 @@ func TestEnqueueEmails_SplitsABatchWhoseRefusalWasLost(t *testing.T) {
 			each(t, func(t *testing.T, r *rig) {
 				all := emails(8)
 				all[1].Params.To = []string{bad}
-				r.srv.Inject(birdtest.DropAfter(), birdtest.Fault{}, birdtest.DropAfter())
+				r.srv.Inject(birdtest.DropAfter(), birdtest.DropAfter())
 				r.enqueueAll(all)
 				r.Drain(t)
 				r.assertAllBut(all, 1)
@@ -132,7 +133,7 @@ func TestEnqueueEmails_NeverResendsABatchThatIsPartlyListed(t *testing.T) {
 		all := emails(3)
 		listed := all[1].Params
 		listed.Reference = all[1].Key
-		_, err := r.client.Email.Send(t.Context(), listed)
+		_, err := r.client.Email.Send(t.Context(), listed, option.WithoutLookup())
 		require.NoError(t, err)
 		r.srv.Inject(birdtest.DropBefore())
 		r.enqueueAll(all)

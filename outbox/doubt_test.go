@@ -130,7 +130,13 @@ func TestDoubt_InsideTheWindowWithoutProofIsResentUnchanged(t *testing.T) {
 
 func TestDoubt_AKeyThatMayNotListIsStillResent(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
-		r.srv.Inject(birdtest.DropAfter(), birdtest.StatusBefore(http.StatusForbidden))
+		r.srv.Inject(birdtest.DropAfter())
+		r.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
+			if request.Method == http.MethodGet {
+				return birdtest.StatusBefore(http.StatusForbidden)
+			}
+			return birdtest.Fault{}
+		})
 		r.enqueue("a")
 		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
 		assert.Len(t, r.posts(), 2)
