@@ -5,6 +5,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocritic
@@ -20,6 +21,86 @@ linters:
     - unparam
     - usetesting
   settings:
+    depguard: # the engine's imports run one way, and never to the root package
+      rules:
+        wire:
+          files: ["**/internal/wire/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/transport
+        verdict:
+          files: ["**/internal/verdict/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/internal/wire
+        doubt:
+          files: ["**/internal/doubt/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/internal/verdict
+            - github.com/oncebird/bird/internal/wire
+        proof:
+          files: ["**/internal/proof/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/internal/wire
+        channel:
+          files: ["**/internal/channel/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/internal/jsondec
+            - github.com/oncebird/bird/internal/pasted
+            - github.com/oncebird/bird/internal/proof
+            - github.com/oncebird/bird/internal/wire
+            - github.com/oncebird/bird/transport
+        lookup:
+          files: ["**/internal/lookup/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/internal/channel
+            - github.com/oncebird/bird/internal/doubt
+            - github.com/oncebird/bird/internal/jsondec
+            - github.com/oncebird/bird/internal/pace
+            - github.com/oncebird/bird/internal/proof
+            - github.com/oncebird/bird/internal/wire
+            - github.com/oncebird/bird/transport
+        attempt:
+          files: ["**/internal/attempt/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/internal/channel
+            - github.com/oncebird/bird/internal/idemkey
+            - github.com/oncebird/bird/internal/jsondec
+            - github.com/oncebird/bird/internal/observe
+            - github.com/oncebird/bird/internal/pace
+            - github.com/oncebird/bird/internal/redact
+            - github.com/oncebird/bird/internal/settings
+            - github.com/oncebird/bird/internal/verdict
+            - github.com/oncebird/bird/internal/wire
+            - github.com/oncebird/bird/transport
+        bridge:
+          files: ["**/internal/bridge/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/internal/attempt
+            - github.com/oncebird/bird/internal/channel
+            - github.com/oncebird/bird/internal/doubt
+            - github.com/oncebird/bird/internal/jsondec
+            - github.com/oncebird/bird/internal/jsonenc
+            - github.com/oncebird/bird/internal/lookup
+            - github.com/oncebird/bird/internal/proof
+            - github.com/oncebird/bird/internal/settings
+            - github.com/oncebird/bird/internal/verdict
+            - github.com/oncebird/bird/internal/wire
+            - github.com/oncebird/bird/option
     testifylint:
       disable:
         - require-error # tables go on past a failed row

@@ -63,7 +63,10 @@ func EveryField() bird.EmailSendParams {
 }
 
 // Shop and Contact are the numbers of a sender and a recipient.
-const Shop, Contact = "+12025550143", "+12025550178"
+const (
+	Shop    = "+12025550143"
+	Contact = "+12025550178"
+)
 
 // Ida is who gets the codes.
 var Ida = bird.VerifyRecipient{PhoneNumber: Contact}
