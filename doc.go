@@ -18,10 +18,11 @@
 //
 // # The limit
 //
-// A retry is as safe as Bird's record of the key, which lasts about 3 hours.
-// Bird's documents disagree on whether an operation that took effect can run
-// again if its answer was never stored. option.WithLookupBeforeResend closes that
-// gap for as long as Bird lists each message in time.
+// Bird keeps a key for about 3 hours, and may forget one whose request took effect
+// but whose answer was never stored. So each message carries its key, and the client
+// looks for it in Bird's list before a resend. A request whose key was forgotten can
+// still run twice if the list shows it too late, cannot be read, or has no way to
+// show it, as with Verify. option.WithoutResend never resends what may have run.
 //
 // Package birdtest is a stand-in for Bird, package webhook verifies its events, and
 // package manage has domains, suppressions, templates and contacts.

@@ -1,5 +1,4 @@
-// Package observe is how the retry loop reports to module otelbird. That module
-// can be of an older release than the client, so what is here is only ever added to.
+// Package observe is how the retry loop reports to module otelbird.
 package observe
 
 import (
