@@ -107,11 +107,13 @@ type EmailAttachment struct {
 var errLineBreak = errors.New("holds a line break")
 
 func (p *EmailSendParams) request() request {
-	return request{Method: http.MethodPost, Path: channel.EmailsPath, Encode: func(key string, s *settings.Settings) (bridge.Body, error) {
-		w := jsonenc.New(p.sizeHint())
-		p.encode(w, key, s)
-		return bridge.JSON(w.Bytes())
-	}}
+	return request{Method: http.MethodPost, Path: channel.EmailsPath, Encode: p.body}
+}
+
+func (p *EmailSendParams) body(key string, s *settings.Settings) (bridge.Body, error) {
+	w := jsonenc.New(p.sizeHint())
+	p.encode(w, key, s)
+	return bridge.JSON(w.Bytes())
 }
 
 func (p EmailSendBatchParams) request() request {

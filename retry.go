@@ -92,7 +92,7 @@ func (c *call) observed(ctx context.Context, work func(context.Context) error) e
 	}
 	ctx, end := c.Settings.Observer.Call(ctx, c.Observed())
 	err := work(ctx)
-	end(observe.End{Err: err, Attempts: c.attempts, Replayed: c.answer.Replayed, PossibleDuplicate: c.answer.PossibleDuplicate, QuotaWait: c.place.Waited})
+	end(observe.End{Err: err, Attempts: c.attempts, Replayed: c.answer.Replayed, PossibleDuplicate: c.answer.PossibleDuplicate, QuotaWait: c.place.Waited()})
 	return err
 }
 

@@ -25,12 +25,13 @@ type Place struct {
 	// Start is what WithMaxElapsed counts from: the call's start, or the last success of
 	// a line that it had to wait in.
 	Start time.Time
-	// Waited is the time that it has spent in line.
-	Waited time.Duration
 	pace.Standing
 
 	turn pace.Turn
 }
+
+// Waited returns the time that the call has spent in line.
+func (p *Place) Waited() time.Duration { return p.turn.Waited }
 
 // awaitTurn waits for the pause between attempts and for the rate limit. After a nil
 // error, endTurn must follow.
@@ -61,9 +62,7 @@ func (s *Sender) waitInLine(ctx context.Context, r *Request, p Plan, obstacle Ob
 	if !p.DoubtSince.IsZero() {
 		limits.Deadline = wire.Earliest(limits.Deadline, p.DoubtSince.Add(wire.ResendWindow))
 	}
-	began := time.Now()
 	ok, comeBack := s.Pacer.Wait(ctx, &place.turn, r.Method, r.Endpoint(), limits)
-	place.Waited += time.Since(began)
 	switch {
 	case !ok && ctx.Err() != nil:
 		return place, comeBack, errStillWaiting

@@ -30,10 +30,20 @@ type Writer struct {
 	buf      []byte
 	blobs    []blob
 	blobSize int
-	open     []container
 	err      error
-	// shallow holds open, and spares most bodies an allocation.
+	// depth counts the open containers. The first few are in shallow, so that most bodies
+	// need no allocation for them, and the rest are in deep.
+	depth   int
 	shallow [4]container
+	deep    []container
+}
+
+// open returns the container at a level, where 0 is the outermost.
+func (w *Writer) open(level int) *container {
+	if level < len(w.shallow) {
+		return &w.shallow[level]
+	}
+	return &w.deep[level-len(w.shallow)]
 }
 
 // container is an open object or array.
@@ -54,9 +64,7 @@ func New(size int) *Writer {
 	if size > wire.MaxBody {
 		size = 0 // probably about to be refused
 	}
-	w := &Writer{buf: make([]byte, 0, size)}
-	w.open = w.shallow[:0]
-	return w
+	return &Writer{buf: make([]byte, 0, size)}
 }
 
 // Object opens an object, until End.
@@ -68,20 +76,24 @@ func (w *Writer) Array(name string) { w.begin(name, '[', ']') }
 func (w *Writer) begin(name string, opener, closer byte) {
 	w.member(name)
 	w.buf = append(w.buf, opener)
-	w.open = append(w.open, container{name: name, closer: closer})
+	if w.depth == len(w.shallow)+len(w.deep) {
+		w.deep = append(w.deep, container{})
+	}
+	*w.open(w.depth) = container{name: name, closer: closer}
+	w.depth++
 }
 
 // End closes the innermost object or array.
 func (w *Writer) End() {
-	last := len(w.open) - 1
-	w.buf, w.open = append(w.buf, w.open[last].closer), w.open[:last]
+	w.depth--
+	w.buf = append(w.buf, w.open(w.depth).closer)
 }
 
 func (w *Writer) member(name string) {
-	if len(w.open) == 0 {
+	if w.depth == 0 {
 		return
 	}
-	parent := &w.open[len(w.open)-1]
+	parent := w.open(w.depth - 1)
 	if parent.members++; parent.members > 1 {
 		w.buf = append(w.buf, ',')
 	}
@@ -217,12 +229,12 @@ func (w *Writer) Fail(name string, err error) {
 // path locates the current member the way Bird does: messages[3].to[0].
 func (w *Writer) path(name string) string {
 	var path strings.Builder
-	for i, parent := range w.open {
-		switch {
+	for i := range w.depth {
+		switch parent := w.open(i); {
 		case parent.closer == ']':
 			fmt.Fprintf(&path, "[%d]", parent.members-1)
-		case i+1 < len(w.open):
-			path.WriteString("." + w.open[i+1].name)
+		case i+1 < w.depth:
+			path.WriteString("." + w.open(i+1).name)
 		default:
 			path.WriteString("." + name)
 		}

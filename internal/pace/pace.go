@@ -45,6 +45,8 @@ type Turn struct {
 
 	// LineMoved is the line's last success, as of when the call last had to wait in it.
 	LineMoved time.Time
+	// Waited is all the time that the call has spent in line.
+	Waited time.Duration
 }
 
 // Standing is where a call stands after a 429. After any other answer it is zero.
@@ -97,6 +99,7 @@ func (p *Pacer) Wait(ctx context.Context, turn *Turn, method, path string, limit
 		return true, time.Time{}
 	}
 
+	defer func(began time.Time) { turn.Waited += time.Since(began) }(time.Now())
 	w := &waiter{Turn: *turn, limits: limits, done: make(chan struct{})}
 	w.started = 0
 	if place := b.join(w); w.turnAway(b, place, time.Now()) {
