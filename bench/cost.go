@@ -46,7 +46,10 @@ func acceptingSMS() func() {
 
 func thirdTimeLucky(p maker, emails []bird.EmailSendParams) func() {
 	attempts := 0
-	send := p(setup{url: nowhere, hurry: true, transport: inMemory(func(*http.Request) (int, []byte) {
+	send := p(setup{url: nowhere, hurry: true, transport: inMemory(func(req *http.Request) (int, []byte) {
+		if req.Method == http.MethodGet {
+			return http.StatusForbidden, nil // so that a look-up is no attempt, and does not wait for the list
+		}
 		if attempts++; attempts%3 != 0 {
 			return http.StatusBadGateway, nil
 		}
