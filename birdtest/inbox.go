@@ -86,13 +86,13 @@ func (in *inboxSource) note(x *exchange, answer reply) {
 	if about.key != "" || about.reference != "" {
 		in.add(about, a)
 	} else if isLookup(x.Header) {
-		in.noteSharedPage(x.workspace, a, answer)
+		in.noteSharedPage(a, answer)
 	}
 }
 
 // noteSharedPage adds a look-up that names no message to the timeline of each one that it
 // lists and whose sender has had no acceptance.
-func (in *inboxSource) noteSharedPage(workspace string, a inbox.Attempt, answer reply) {
+func (in *inboxSource) noteSharedPage(a inbox.Attempt, answer reply) {
 	var page struct{ Data []struct{ ID string } }
 	_ = json.Unmarshal(answer.body, &page) // a fault's answer lists nothing
 	for _, row := range page.Data {
@@ -100,8 +100,8 @@ func (in *inboxSource) noteSharedPage(workspace string, a inbox.Attempt, answer 
 		if item == nil {
 			continue
 		}
-		m, _ := item.show(a.At)
-		about := topic{workspace: workspace, key: m.Key}
+		_, about := item.show(a.At)
+		about.reference = "" // the timeline of its key
 		if line := in.timelines[about]; line != nil && line.attempts[len(line.attempts)-1].Status/100 != 2 {
 			in.add(about, a)
 		}
