@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/oncebird/bird/internal/proof"
 )
 
 // listWatch checks Bird's list, and measures how far it lags.
@@ -40,7 +42,7 @@ func (w *listWatch) await(ctx context.Context, sent answer, reference string) {
 		for _, row := range listed.body.Data {
 			if row.ID == sent.body.ID {
 				w.echoes.settle(listed, row.Reference == reference)
-				w.metadata.settle(listed, row.Metadata.Key == reference)
+				w.metadata.settle(listed, row.Metadata[proof.MetadataMark] == reference)
 				w.longest = max(w.longest, listed.at.Sub(sent.at))
 				return
 			}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/option"
 )
 
@@ -21,10 +22,8 @@ const (
 
 var codePattern = regexp.MustCompile(`^E[0-9]{5}$`)
 
-// mark is the metadata in which the library puts a key.
-type mark struct {
-	Key string `json:"idempotency_key"`
-}
+// metadata is a user's own JSON, in which the library puts a key.
+type metadata map[string]any
 
 // answer is what came of one request.
 type answer struct {
@@ -36,7 +35,7 @@ type answer struct {
 		ID   string
 		Data []struct {
 			ID, Reference string
-			Metadata      mark
+			Metadata      metadata
 		}
 	}
 }
@@ -92,7 +91,7 @@ func (p prober) send(ctx context.Context, key, reference, subject string) answer
 		Text      string   `json:"text"`
 		Category  string   `json:"category"`
 		Reference string   `json:"reference"`
-		Metadata  mark     `json:"metadata"`
-	}{p.from, []string{sandbox}, subject, "A check of idempotency.", "transactional", reference, mark{reference}})
+		Metadata  metadata `json:"metadata"`
+	}{p.from, []string{sandbox}, subject, "A check of idempotency.", "transactional", reference, metadata{proof.MetadataMark: reference}})
 	return p.request(ctx, http.MethodPost, "/v1/email/messages", body, option.WithIdempotencyKey(key))
 }

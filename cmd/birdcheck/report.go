@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"text/tabwriter"
+
+	"github.com/oncebird/bird/internal/settings"
 )
 
 const (
@@ -78,7 +80,8 @@ func (r *report) print(w io.Writer) error {
 	}
 	if r.Lag != "" {
 		fmt.Fprintf(table, "\nThe list showed each email within %s. A safe wait for it is %s.\n"+
-			"The client waits 5s; if that is less, use WithLookupBeforeResend, and the outbox's WithListLag.\n", r.ListLag, r.Lag)
+			"The client waits %s; if that is less, use WithLookupBeforeResend, and the outbox's WithListLag.\n",
+			r.ListLag, r.Lag, settings.Default().LookupWait)
 	}
 	return table.Flush()
 }
