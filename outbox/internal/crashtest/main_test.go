@@ -135,7 +135,13 @@ func TestByDefaultWhatWasInFlightIsTakenUpWithin45Seconds(t *testing.T) {
 	})
 }
 
+// The subtest keeps this one out of the package's parallel tests. Beside their workers, a small
+// machine cannot serve pages of its 5,000 messages within the worker's timeout of a second.
 func TestABulkSendThatIsKilledAndChangedReachesEachRecipientOnce(t *testing.T) {
+	t.Run("alone", killAndChangeABulkSend)
+}
+
+func killAndChangeABulkSend(t *testing.T) {
 	program := proctest.Build(t)
 	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
 		s, names := shop{t, program, db, birdtest.New(t)}, users(5000)
