@@ -54,6 +54,7 @@ linters:
           allow:
             - $gostd
             - github.com/oncebird/bird/internal/jsondec
+            - github.com/oncebird/bird/internal/jsonenc
             - github.com/oncebird/bird/internal/pasted
             - github.com/oncebird/bird/internal/proof
             - github.com/oncebird/bird/internal/wire
@@ -96,7 +97,7 @@ linters:
             - github.com/oncebird/bird/internal/jsondec
             - github.com/oncebird/bird/internal/jsonenc
             - github.com/oncebird/bird/internal/lookup
-            - github.com/oncebird/bird/internal/proof
+            - github.com/oncebird/bird/internal/pace
             - github.com/oncebird/bird/internal/settings
             - github.com/oncebird/bird/internal/verdict
             - github.com/oncebird/bird/internal/wire

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/oncebird/bird/internal/apipath"
+	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
@@ -40,8 +41,8 @@ type Operation struct {
 	// effect, and zero if it cannot have. The key's 3 hours count from here.
 	InDoubtSince time.Time
 
-	// record is what the last call knew. InDoubtSince overrules it, as users can set that.
-	record doubt.Record
+	// notes have what the last call knew. InDoubtSince overrules that, as users can set it.
+	notes
 	// madeKey is the key if the client made it, so that no other request has it.
 	madeKey string
 }
@@ -50,7 +51,7 @@ func (op *Operation) hasMadeKey() bool { return op.madeKey != "" && op.madeKey =
 
 // known returns what is known of the attempts so far.
 func (op *Operation) known() doubt.Record {
-	r := op.record
+	r := *bridge.RecordOf(op)
 	if op.InDoubtSince.IsZero() {
 		return doubt.Record{Conflict: r.Conflict}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/wire"
 )
@@ -105,8 +106,9 @@ func (op *Operation) UnmarshalJSON(data []byte) error {
 	}
 	read := Operation{
 		Key: stored.Key, Method: stored.Method, Path: stored.Path, ContentType: stored.ContentType,
-		Body: stored.Body, CreatedAt: stored.CreatedAt.UTC(), InDoubtSince: stored.InDoubtSince.UTC(), record: stored.record(),
+		Body: stored.Body, CreatedAt: stored.CreatedAt.UTC(), InDoubtSince: stored.InDoubtSince.UTC(),
 	}
+	*bridge.RecordOf(&read) = stored.record()
 	if stored.KeyGenerated {
 		read.madeKey = read.Key
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/attempt"
+	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/lookup"
@@ -35,6 +36,7 @@ type call struct {
 	// lastBegan is when the last attempt did.
 	lastBegan time.Time
 	search    *lookup.Search // nil until it is in doubt
+	permit    func() error   // nil but for a courier
 
 	answer  Response  // the last that there was
 	apiErr  *APIError // the last that there was
@@ -157,7 +159,7 @@ func (c *call) unlessProven(ctx context.Context, fail func() *Error) *Error {
 // attempt sends the request once after a pause, and takes in the result.
 func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result {
 	result := c.client.sender.Do(ctx, &c.Request, attempt.Plan{
-		Number: c.attempts + 1, Pause: pause, Place: c.place, DoubtSince: c.doubt.Since,
+		Number: c.attempts + 1, Pause: pause, Place: c.place, DoubtSince: c.doubt.Since, Permit: c.permit,
 		CanRetry: c.retries < c.Settings.MaxRetries && (wire.IsRead(c.Method) || c.Key != "" && !c.Settings.NoResend),
 	}, func(start time.Time) error { return c.obstacle(ctx, start, 0) })
 	c.place = result.Place
@@ -179,12 +181,16 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 	return result
 }
 
-func (c *call) updateDoubt(result *attempt.Result) {
-	effect := result.Verdict.Effect
-	ended := doubt.Attempt{
+// ended describes an attempt to the state machine.
+func (c *call) ended(result *attempt.Result) doubt.Attempt {
+	return doubt.Attempt{
 		Verdict: result.Verdict, Began: result.Began, Ended: result.Ended, Resent: result.Resent,
-		NeverAcceptable: effect == verdict.RefusedBefore && c.Route.NeverAcceptable(c.Body, result.Response.Status, result.Unexpected.Code),
+		NeverAcceptable: result.Verdict.Effect == verdict.RefusedBefore && c.Route.NeverAcceptable(c.Body, result.Response.Status, result.Unexpected.Code),
 	}
+}
+
+func (c *call) updateDoubt(result *attempt.Result) {
+	effect, ended := result.Verdict.Effect, c.ended(result)
 	c.wasInDoubt = c.wasInDoubt || result.Resent || effect == verdict.Maybe
 	if effect == verdict.Accepted {
 		c.answer.PossibleDuplicate = !c.answer.Replayed && c.doubt.MayDuplicate(ended)
@@ -195,7 +201,7 @@ func (c *call) updateDoubt(result *attempt.Result) {
 
 // setDoubt also records the state in the operation, for the next call.
 func (c *call) setDoubt(known doubt.State) {
-	c.doubt, c.op.record, c.op.InDoubtSince = known, known.Record, known.Since.UTC()
+	c.doubt, *bridge.RecordOf(c.op), c.op.InDoubtSince = known, known.Record, known.Since.UTC()
 }
 
 // giveUp ends a call that another attempt might have settled.

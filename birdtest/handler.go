@@ -52,8 +52,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil && !errors.As(err, &tooLarge) {
 		hangUp() // half a request is none
 	}
-	if r.Method == http.MethodGet && r.URL.Path == workspacePath {
-		x.record, x.fault = new(Request), s.outage() // see getWorkspace
+	if isAside(r) {
+		x.record, x.fault = new(Request), s.outage()
 	} else {
 		x.fault = s.nextFault(s.arrive(x))
 	}

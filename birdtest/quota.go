@@ -27,7 +27,7 @@ type window struct {
 func (s *Server) charge(x *exchange) (refusal reply, over bool) {
 	_, pattern := s.builtIn.Handler(x.Request)
 	policy := cmp.Or(s.policies[pattern], map[bool]string{true: "read", false: "write"}[isRead(x.Method)])
-	if !slices.Contains(policies, policy) {
+	if !slices.Contains(policies, policy) || isAside(x.Request) {
 		return reply{}, false
 	}
 	q := cmp.Or(s.config.quotas[policy], ample)

@@ -75,7 +75,7 @@ func (s *Server) routes() {
 
 	s.suppressionRoutes()
 	s.endpointRoutes()
-	s.route("GET "+workspacePath, "none", getWorkspace)
+	s.route("GET "+workspacePath, "read", getWorkspace)
 	s.route("/", "", func(x *exchange) reply {
 		return x.refusal(http.StatusNotFound, "The stand-in has no such endpoint.")
 	})

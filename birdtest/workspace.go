@@ -5,7 +5,10 @@ import (
 	"crypto/sha256"
 	"net/http"
 	"regexp"
+	"strings"
 	"time"
+
+	"github.com/oncebird/bird/internal/wire"
 )
 
 const workspacePath = "/v1/workspace"
@@ -42,9 +45,14 @@ func (s *Server) workspaceOf(apiKey string) string {
 	return idFrom("ws", sum[:])
 }
 
-// getWorkspace answers what the outbox asks by itself. So that a test's faults hit
-// its sends, and its counts are those of its own requests, this read meets no fault
-// but an outage, uses no quota, and is not in Requests.
+// isAside reports whether a request is what the outbox asks by itself before it sends: for
+// the workspace, or for signs of a restored backup. So that a test's faults hit its sends,
+// and its counts are those of its own requests, such a read meets no fault but an outage,
+// uses no quota, and is not in Requests.
+func isAside(r *http.Request) bool {
+	return r.Method == http.MethodGet && (r.URL.Path == workspacePath || strings.Contains(r.UserAgent(), wire.AsideAgent))
+}
+
 func getWorkspace(x *exchange) reply {
 	founded := marshal(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC))
 	return x.filters().unless(jsonReply(http.StatusOK, fields{

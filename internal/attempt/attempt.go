@@ -88,6 +88,9 @@ type Plan struct {
 	DoubtSince time.Time
 	// CanRetry is set if another attempt may follow one whose answer is lost.
 	CanRetry bool
+	// Permit, if set, is asked at the last moment at which the request can be held back:
+	// when its body is first read, or else when it has a connection.
+	Permit func() error
 }
 
 // Obstacle says why no attempt may start now, if none may. It is asked after every wait,
@@ -155,7 +158,7 @@ func (s *Sender) send(ctx context.Context, r *Request, p Plan, obstacle Obstacle
 	if err != nil {
 		return exchanged{err: noAPIKey{err}, unsent: true}, ""
 	}
-	limits := patience{timeout: r.Settings.Timeout}
+	limits := patience{timeout: r.Settings.Timeout, permit: p.Permit}
 	if p.CanRetry && !r.Settings.FixedTimeout {
 		limits.shareOf, _ = ctx.Deadline()
 	}
@@ -165,10 +168,11 @@ func (s *Sender) send(ctx context.Context, r *Request, p Plan, obstacle Obstacle
 	return s.exchange(ctx, r, r.header(apiKey), limits), apiKey
 }
 
-const userAgent = "oncebird-bird (Go)"
+// UserAgent is the one that requests have by default.
+const UserAgent = "oncebird-bird (Go)"
 
 func (r *Request) header(apiKey string) http.Header {
-	values := []string{"Bearer " + apiKey, wire.JSON, userAgent, r.ContentType, r.Key} // in one allocation
+	values := []string{"Bearer " + apiKey, wire.JSON, UserAgent, r.ContentType, r.Key} // in one allocation
 	h := http.Header{"Authorization": values[0:1:1], "Accept": values[1:2:2], "User-Agent": values[2:3:3]}
 	if id := r.Settings.WorkspaceID; id != "" {
 		h["X-Workspace-Id"] = []string{id}

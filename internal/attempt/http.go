@@ -29,6 +29,8 @@ type patience struct {
 	timeout time.Duration
 	// shareOf is a deadline that the exchange must not use all of, if it is not zero.
 	shareOf time.Time
+	// permit is that of the [Plan].
+	permit func() error
 }
 
 // exchanged is how an exchange ended. It has both a Status and an err if the reply's
@@ -47,7 +49,7 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 	attemptCtx, cancel := withTimeout(ctx, limits.timeout)
 	defer cancel()
 
-	w := &tracer{cancel: cancel, bodyless: len(r.Body) == 0, atMostOnce: r.Settings.NoResend && !wire.IsRead(r.Method)}
+	w := &tracer{cancel: cancel, permit: limits.permit, bodyless: len(r.Body) == 0, atMostOnce: r.Settings.NoResend && !wire.IsRead(r.Method)}
 	w.trace.GetConn, w.trace.GotConn = w.getConn, w.gotConn
 	if !limits.shareOf.IsZero() {
 		w.limitSilence(limits.shareOf)
@@ -63,6 +65,9 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 	if !w.bodyless {
 		w.body.Reset(r.Body)
 		req.Body, req.ContentLength = io.NopCloser(&w.body), int64(len(r.Body))
+		if w.permit != nil {
+			req.Body = permittedBody{w}
+		}
 	}
 
 	var result exchanged
@@ -71,6 +76,10 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 	result.resent = connections > 1
 	if result.err == nil {
 		return result
+	}
+	if denied := w.denied.Load(); denied != nil && result.Status == 0 {
+		// Without its body, a request is none.
+		return exchanged{err: *denied, unsent: !w.bodyless}
 	}
 	if w.reused.Load() && result.Status == 0 && ctx.Err() == nil {
 		// What broke this pooled connection, such as a restarted proxy, has

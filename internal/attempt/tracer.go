@@ -17,6 +17,9 @@ type tracer struct {
 	bodyless, atMostOnce bool
 	// silence is nil unless a deadline is shared.
 	silence *time.Timer
+	// permit can be nil. denied has its error, once it has given one.
+	permit func() error
+	denied atomic.Pointer[error]
 
 	asked     atomic.Bool
 	connected atomic.Int32
@@ -32,6 +35,10 @@ func (w *tracer) gotConn(info httptrace.GotConnInfo) {
 		w.silence.Stop() // a slow upload is not silence
 	}
 	w.reused.Store(info.Reused)
+	if w.bodyless && w.permit != nil && w.ask() != nil {
+		w.cancel()
+		_ = info.Conn.Close() // the cancellation races with the write
+	}
 	// Nothing else stops net/http from resending a request without a body.
 	if w.connected.Add(1) > 1 && w.bodyless {
 		w.cancel()
@@ -40,6 +47,28 @@ func (w *tracer) gotConn(info httptrace.GotConnInfo) {
 		}
 	}
 }
+
+func (w *tracer) ask() error {
+	err := w.permit()
+	if err != nil {
+		w.denied.Store(&err)
+	}
+	return err
+}
+
+// permittedBody gives the first of a request's bytes only if the tracer's permit allows it.
+type permittedBody struct{ *tracer }
+
+func (b permittedBody) Read(p []byte) (int, error) {
+	if int64(b.body.Len()) == b.body.Size() {
+		if err := b.ask(); err != nil {
+			return 0, err
+		}
+	}
+	return b.body.Read(p)
+}
+
+func (permittedBody) Close() error { return nil }
 
 // leastShare is the shortest wait for an answer that a deadline imposes.
 const leastShare = 3 * time.Second

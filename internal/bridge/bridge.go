@@ -5,6 +5,7 @@ package bridge
 import (
 	"context"
 
+	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
@@ -39,3 +40,11 @@ func (d Door[Message]) open() Client[Message] { return d.inside }
 func Open[Message any](client interface{ open() Client[Message] }) Client[Message] {
 	return client.open()
 }
+
+// Notes is embedded in bird.Operation, as [Door] is in the client.
+type Notes struct{ record doubt.Record }
+
+func (n *Notes) held() *doubt.Record { return &n.record }
+
+// RecordOf returns where a *bird.Operation keeps what its last call knew.
+func RecordOf(op interface{ held() *doubt.Record }) *doubt.Record { return op.held() }

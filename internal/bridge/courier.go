@@ -2,12 +2,14 @@ package bridge
 
 import (
 	"context"
+	"crypto/sha256"
 	"net/http"
 	"time"
 
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/lookup"
+	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
 )
@@ -15,46 +17,71 @@ import (
 // Courier takes the steps of the retry loop one at a time, for a queue that keeps the
 // state between them. It is safe for concurrent use.
 type Courier interface {
-	// Attempt sends r once. The hook and the logger are told of it as one more attempt
-	// after so many earlier ones. Its error is a *bird.Error.
-	Attempt(ctx context.Context, r wire.Request, known doubt.State, earlier int) (Trial, error)
+	// Looks is false for a client with WithoutLookup, and Resends for one with WithoutResend.
+	Looks() bool
+	Resends() bool
+
+	// WithCurrentKey returns a courier that keeps to the API key as it is now.
+	WithCurrentKey(ctx context.Context) (Courier, Credential, error)
+	// Aside returns a courier for the queue's own questions. The user's hook, logger and
+	// observer hear nothing of them.
+	Aside() Courier
+
+	// Attempt sends a request once. Its error is a *bird.Error.
+	Attempt(ctx context.Context, errand Errand) (Trial, error)
 	// OpenSearch returns a search for r in Bird's list, which the caller closes. It fails
 	// for what Bird does not list.
 	OpenSearch(r wire.Request) (*lookup.Search, error)
+	// NewestMarks returns those of the messages on a list's first page.
+	NewestMarks(ctx context.Context, list *channel.List) ([]string, *lookup.Failure)
+	// Workspace asks Bird for the id of the API key's workspace. Its error is a *bird.Error.
+	Workspace(ctx context.Context) (string, error)
+
 	// Backoff returns a jittered wait to follow so many failures.
 	Backoff(failures int) time.Duration
-	// Room returns how many more requests of a lane Bird's answers have left room for.
-	// limited is false if they name no limit. With no room, there is some again at refill.
-	Room(lane string) (room int, refill time.Time, limited bool)
+	// Room returns what Bird's answers have said of a lane's quota.
+	Room(lane string) pace.Room
 }
 
-// Trial is what came of [Courier.Attempt].
+// Credential is a hash of an API key, and of the workspace that the client names with it.
+type Credential [sha256.Size]byte
+
+// Errand is one attempt to make.
+type Errand struct {
+	wire.Request
+	// Known has its times by this machine's clock.
+	Known doubt.State
+	// Earlier is how many attempts came before, for the hook and the logger.
+	Earlier int
+	// Permit is asked at the last moment at which the request can be held back.
+	Permit func() error
+}
+
+// Trial is what came of an [Errand].
 type Trial struct {
-	// Receipts has one for each accepted message.
-	Receipts []channel.Receipt
 	// Made is false if the rate limit or the context kept the attempt from being made.
+	// Then only the waits are set.
 	Made bool
-	// InDoubt is set if this attempt or an earlier one may have taken effect.
-	InDoubt bool
-	// InDoubtUntil is set if this attempt failed but may have taken effect. It is
-	// when Bird must have finished running it.
-	InDoubtUntil time.Time
-	// Refusal is set if Bird, or something before it, answered with a 4xx that ran nothing.
-	Refusal *Refusal
-	// Wait is the backoff before the next attempt, or as long as Bird asked for.
-	Wait time.Duration
-}
-
-// Refusal is a 4xx that ran nothing.
-type Refusal struct {
-	Status int
-	// Code is empty if the answer is not Bird's.
+	doubt.Attempt
+	// Status is zero if there was no answer, and Code is empty if the answer is not Bird's.
+	Status   int
 	Code     string
 	Replayed bool
+	// Receipts has one for each accepted message.
+	Receipts []channel.Receipt
+	// Told is how long Bird has asked to be left alone, and Wait is that or the backoff.
+	Told, Wait time.Duration
 }
 
-// AccountTrouble reports whether it is about the account or the deployment, and not the
-// message. A queue waits that out, so the attempt's outcome is never rejected.
-func (r *Refusal) AccountTrouble() bool {
-	return verdict.IsAboutTheAccount(r.Status) || r.Status == http.StatusTooManyRequests || r.Code == ""
+// AccountTrouble reports whether the answer is a refusal that is about the account or the
+// deployment, and not the message. A queue waits that out, so the outcome is never rejected.
+func (t Trial) AccountTrouble() bool {
+	switch t.Effect {
+	case verdict.AccountRefused, verdict.Limited:
+		return true
+	case verdict.Refused, verdict.RefusedBefore:
+		return verdict.IsAboutTheAccount(t.Status) || t.Status == http.StatusTooManyRequests || t.Code == ""
+	default:
+		return false
+	}
 }

@@ -5,9 +5,11 @@ package channel
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"strings"
 
+	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/wire"
 )
@@ -108,6 +110,9 @@ func (r Route) List() *List {
 	return r.list
 }
 
+// IsBatch reports whether the request holds a list of messages.
+func (r Route) IsBatch() bool { return r.kind == sendBatch }
+
 // messages returns those in a request's body, or nil if it has none.
 func (r Route) messages(body []byte) []json.RawMessage {
 	switch r.kind {
@@ -121,6 +126,17 @@ func (r Route) messages(body []byte) []json.RawMessage {
 			return batch.Messages
 		}
 	case otherAction:
+	}
+	return nil
+}
+
+// ErrTooManyValues is for a request whose messages would take too much memory to read.
+var ErrTooManyValues = fmt.Errorf("its body is too large: it has over %d JSON values, or over %d in one array or object", jsondec.MaxValues, jsondec.MaxItems)
+
+// CheckSize refuses a request whose messages cannot be counted or looked for.
+func CheckSize(r wire.Request) error {
+	if RouteOf(r).kind != otherAction && jsondec.CheckSize(r.Body) != nil {
+		return ErrTooManyValues
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/webhook"
 )
 
@@ -25,11 +26,11 @@ func FromEvent(e *webhook.Event) (Report, bool) {
 		r.fill(e.Email)
 	case e.SMS != nil:
 		statuses, lane = statusesOf.SMS, "POST "+channel.SMSPath
-		r.MessageID, r.WorkspaceID, r.Reference, r.Address, r.Reason = e.SMS.SMSID, e.SMS.WorkspaceID, e.SMS.Reference, e.SMS.To, e.SMS.Error.Code
+		r.MessageID, r.WorkspaceID, r.Mark, r.Address, r.Reason = e.SMS.SMSID, e.SMS.WorkspaceID, markOf(e.SMS.Reference, e.SMS.Metadata), e.SMS.To, e.SMS.Error.Code
 	case e.WhatsApp != nil && e.WhatsApp.Recipient == (bird.WhatsAppAddress{}): // one member does not speak for a group
 		d := e.WhatsApp
 		statuses, lane = statusesOf.WhatsApp, "POST "+channel.WhatsAppPath
-		r.MessageID, r.WorkspaceID, r.Reference, r.Reason = d.WhatsAppID, d.WorkspaceID, d.Reference, d.Error.Code
+		r.MessageID, r.WorkspaceID, r.Mark, r.Reason = d.WhatsAppID, d.WorkspaceID, markOf(d.Reference, d.Metadata), d.Error.Code
 		r.Address = cmp.Or(d.To.GroupID, d.To.PhoneNumber, d.To.BSUID)
 	case e.Voice != nil:
 		statuses = statusesOf.Voice
@@ -42,7 +43,7 @@ func FromEvent(e *webhook.Event) (Report, bool) {
 	}
 
 	m, known := statuses[r.Status]
-	r.Delivered, r.Failed, r.Rank = m.Delivered, m.Failed, m.Rank
+	r.Fate, r.Rank = m.Fate, m.Rank
 	// No other event shows an acceptance: an open can be about last month's mail.
 	if r.Status == "accepted" || r.Status == "scheduled" {
 		r.AcceptedIn = lane
@@ -51,9 +52,15 @@ func FromEvent(e *webhook.Event) (Report, bool) {
 }
 
 func (r *Report) fill(d *webhook.EmailData) {
-	r.MessageID, r.WorkspaceID, r.Reference, r.RecipientID, r.Address = d.EmailID, d.WorkspaceID, d.Reference, d.RecipientID, d.Recipient
+	r.MessageID, r.WorkspaceID, r.Mark, r.RecipientID, r.Address = d.EmailID, d.WorkspaceID, markOf(d.Reference, d.Metadata), d.RecipientID, d.Recipient
 	r.Reason = strings.TrimSpace(d.BounceCode + " " + d.BounceDescription + d.DeferReason + string(d.RejectionReason))
 	if r.Status == "out_of_band_bounce" {
 		r.Status = "bounced"
 	}
+}
+
+// markOf prefers the metadata, as a key goes there only if the reference is the user's own.
+func markOf(reference string, metadata map[string]any) string {
+	key, _ := metadata[proof.MetadataMark].(string)
+	return cmp.Or(key, reference)
 }

@@ -46,7 +46,7 @@ func smsReports(ctx context.Context, c *bird.Client, id string) ([]Report, error
 		return nil, err
 	}
 	r := Report{MessageID: id, Address: m.To, Status: string(m.Status), At: wire.Latest(m.CreatedAt, m.SentAt, m.DeliveredAt, m.LastError.OccurredAt)}
-	if statusesOf.SMS[r.Status].Failed {
+	if statusesOf.SMS[r.Status].Fate == Failed {
 		r.Reason = m.LastError.Code
 	}
 	return r.explained(statusesOf.SMS), nil

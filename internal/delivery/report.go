@@ -4,31 +4,44 @@ package delivery
 
 import "time"
 
+// Fate is what a status comes to. The outbox stores these words.
+type Fate string
+
+// The fates.
+const (
+	Pending   Fate = "pending"
+	Delivered Fate = "delivered"
+	Failed    Fate = "failed"
+	// Canceled means that the sender took the message back.
+	Canceled Fate = "canceled"
+)
+
 // meaning is what a status says.
 type meaning struct {
-	// Delivered and Failed are both false while it is under way.
-	Delivered, Failed bool
+	Fate Fate
 	// Rank says which of two statuses holds: the higher, and between equals the later.
 	Rank int
 }
 
 var (
-	accepted  = meaning{Rank: 1}
-	moving    = meaning{Rank: 2}
-	delayed   = meaning{Rank: 3}
-	delivered = meaning{Delivered: true, Rank: 4}
-	failed    = meaning{Failed: true, Rank: 4}
+	accepted  = meaning{Pending, 1}
+	moving    = meaning{Pending, 2}
+	delayed   = meaning{Pending, 3}
+	delivered = meaning{Delivered, 4}
+	failed    = meaning{Failed, 4}
 	// seen is more than delivered: the person has acted on it.
-	seen = meaning{Delivered: true, Rank: 5}
+	seen = meaning{Delivered, 5}
 	// bounced overrides a delivery, whichever came first.
-	bounced = meaning{Failed: true, Rank: 6}
+	bounced = meaning{Failed, 6}
+	// takenBack is for a scheduled email.
+	takenBack = meaning{Canceled, 6}
 )
 
 // statusesOf has the statuses of each channel.
 var statusesOf = struct{ Email, SMS, WhatsApp, Voice, Verify map[string]meaning }{
 	Email: map[string]meaning{
 		"scheduled": {}, "accepted": accepted, "processed": moving, "deferred": delayed, "delivered": delivered, "complained": seen,
-		"rejected": failed, "canceled": bounced, "bounced": bounced,
+		"rejected": failed, "canceled": takenBack, "bounced": bounced,
 	},
 	SMS: map[string]meaning{
 		"accepted": accepted, "sent": moving, "delivered": delivered, "undelivered": failed, "failed": failed, "rejected": failed, "expired": failed,
@@ -54,14 +67,15 @@ type Report struct {
 	Status, Reason string
 	At             time.Time
 
-	// Delivered and Failed are both false while it is under way.
-	Delivered, Failed bool
+	Fate Fate
 	// Rank says which of two reports holds: the higher, and between equals the later.
 	// It is zero for a report that says nothing of delivery.
 	Rank int
 
 	// The rest is set by an event.
-	WorkspaceID, Reference string
+	WorkspaceID string
+	// Mark is where the message would carry its key.
+	Mark string
 	// AcceptedIn is set if the event shows the acceptance of a single send. It is the
 	// lane of such sends.
 	AcceptedIn string
@@ -73,6 +87,6 @@ func (r Report) explained(statuses map[string]meaning) []Report {
 	if !known {
 		return nil
 	}
-	r.Delivered, r.Failed, r.Rank = m.Delivered, m.Failed, m.Rank
+	r.Fate, r.Rank = m.Fate, m.Rank
 	return []Report{r}
 }

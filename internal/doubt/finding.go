@@ -76,7 +76,7 @@ func (s State) Saw(p Policy, f Finding) State {
 	case Proof, ShortOfProof, LookAlike:
 		s.Listed = true
 	case Nothing:
-		s.Cleared = !s.Listed && !s.getsOneLook(p) && !f.AsOf.Before(s.fullWaitEnd(p))
+		s.Cleared = !s.Listed && !s.getsOneLook(p) && !f.AsOf.Before(s.FullWaitEnd(p))
 	default:
 	}
 	return s

@@ -176,8 +176,8 @@ func (s State) halfway(c Call) time.Time { return s.anchor().Add(c.End.Sub(s.anc
 // lagWait is the part of the wait that is never cut short.
 func (s State) lagWait() time.Duration { return s.list.lag * 3 / 2 }
 
-// fullWaitEnd is when the list should show every run that there may have been.
-func (s State) fullWaitEnd(p Policy) time.Time {
+// FullWaitEnd is when the list should show every run that there may have been.
+func (s State) FullWaitEnd(p Policy) time.Time {
 	start := s.Until
 	if p.Strict {
 		start = wire.Latest(start, s.Resumed)
@@ -188,9 +188,9 @@ func (s State) fullWaitEnd(p Policy) time.Time {
 // waitEnd is when a list that shows nothing allows a resend.
 func (s State) waitEnd(p Policy, c Call) time.Time {
 	if p.Strict {
-		return s.fullWaitEnd(p)
+		return s.FullWaitEnd(p)
 	}
-	return wire.Latest(wire.Earliest(s.fullWaitEnd(p), s.halfway(c)), s.Ended.Add(s.lagWait()))
+	return wire.Latest(wire.Earliest(s.FullWaitEnd(p), s.halfway(c)), s.Ended.Add(s.lagWait()))
 }
 
 // listIsNotToBeHad reports whether the last look failed, and the call cannot count on a later one.

@@ -80,10 +80,16 @@ func (r Record) Resume(now time.Time) State {
 	if last := now.Add(wire.LockLifetime); r.Until.After(last) {
 		s.Until = last
 	}
-	if r.Ending == InProgress {
-		s.lockedAt = s.Until.Add(-wire.LockLifetime)
-	}
+	s.lockedAt = s.lockTaken()
 	return s
+}
+
+// lockTaken returns when the run began that E01004 was about, and zero after any other ending.
+func (r Record) lockTaken() time.Time {
+	if r.Ending != InProgress {
+		return time.Time{}
+	}
+	return r.Until.Add(-wire.LockLifetime)
 }
 
 // Attempt is one that has ended.

@@ -9,14 +9,14 @@ import (
 // The two bytes of {} can decode to a struct of a kilobyte, so the limit on a
 // reply's bytes does not bound its memory. These do. Bird's pages have 100 items.
 const (
-	maxValues = 1_000_000
-	maxItems  = 100_000
+	MaxValues = 1_000_000
+	MaxItems  = 100_000
 )
 
 type tooManyError struct{}
 
 func (tooManyError) Error() string {
-	return fmt.Sprintf("the reply is too large: it has over %d JSON values, or over %d in one array or object", maxValues, maxItems)
+	return fmt.Sprintf("the reply is too large: it has over %d JSON values, or over %d in one array or object", MaxValues, MaxItems)
 }
 
 func (tooManyError) Is(target error) bool { return target == wire.ErrTooLarge }
@@ -24,7 +24,7 @@ func (tooManyError) Is(target error) bool { return target == wire.ErrTooLarge }
 // CheckSize refuses JSON that has too many values to decode. Its error matches
 // wire.ErrTooLarge. It counts commas and brackets, and checks no syntax.
 func CheckSize(data []byte) error {
-	if len(data) < maxItems {
+	if len(data) < MaxItems {
 		return nil
 	}
 	values := 0
@@ -41,7 +41,7 @@ func CheckSize(data []byte) error {
 			values++
 			items[len(items)-1]++
 		}
-		if values > maxValues || items[len(items)-1] > maxItems {
+		if values > MaxValues || items[len(items)-1] > MaxItems {
 			return tooManyError{}
 		}
 	}

@@ -1,6 +1,7 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -126,4 +127,21 @@ func (s sighting) evidenceFor(sought *proof.Sought) proof.Evidence {
 		}
 	}
 	return sought.Weigh(oldestFirst, s.skew)
+}
+
+// NewestMarks returns what may be the marks of the messages on a list's first page.
+func NewestMarks(ctx context.Context, list *channel.List, read Reader) (marks []string, _ *Failure) {
+	s := newScan(nil)
+	answer, failure := read(ctx, s.nextPath(list))
+	if failure == nil {
+		failure = s.add(list, answer)
+	}
+	for _, rows := range s.rows {
+		for _, row := range rows {
+			if mark := cmp.Or(row.MetadataKey, row.Reference); mark != "" {
+				marks = append(marks, mark)
+			}
+		}
+	}
+	return marks, failure
 }

@@ -226,19 +226,25 @@ func (p *Pacer) Done(turn *Turn, status int, header http.Header, retryAfter time
 	return standing
 }
 
-// Room returns what is left of a route's quota, with the calls in flight not taken
-// off, and when its window ends. limited is false if there is nothing to go by.
-func (p *Pacer) Room(method, path string) (left int, resetAt time.Time, limited bool) {
+// Room is what Bird's answers have said of a quota. It is zero if they name none.
+type Room struct {
+	// Left does not have the calls in flight taken off.
+	Left int
+	// ResetAt is when the window ends, and can be past.
+	ResetAt time.Time
+	// Quota is what a whole window has, if that is known.
+	Quota int
+}
+
+// Room returns that of a route.
+func (p *Pacer) Room(method, path string) Room {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	r := p.routes[routeKey{method, wire.WithoutIDs(path)}]
-	switch {
-	case r == nil || !r.bucket.limited:
-		return 0, time.Time{}, false
-	case time.Now().Before(r.bucket.resetAt):
-		return r.bucket.left, r.bucket.resetAt, true
+	if r == nil || !r.bucket.limited {
+		return Room{}
 	}
-	return max(r.bucket.left, 1), r.bucket.resetAt, true // one call asks what the new window has
+	return Room{Left: r.bucket.left, ResetAt: r.bucket.resetAt, Quota: r.bucket.quota}
 }
 
 func (p *Pacer) route(method, path string) *route {

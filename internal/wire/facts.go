@@ -21,6 +21,8 @@ const (
 	ResendWindow = KeyLifetime - 5*time.Minute
 	// LockLifetime is the longest that Bird holds a key for a request that is running.
 	LockLifetime = 30 * time.Second
+	// ListLifetime is about how long Bird lists a message.
+	ListLifetime = 30 * 24 * time.Hour
 )
 
 const (
@@ -35,8 +37,12 @@ const (
 	MaxBody = 32 << 20
 )
 
-// LookupAgent ends the User-Agent of a look-up's reads.
-const LookupAgent = " (look-up)"
+const (
+	// LookupAgent ends the User-Agent of a look-up's reads.
+	LookupAgent = " (look-up)"
+	// AsideAgent is in the User-Agent of what an outbox asks before it sends.
+	AsideAgent = " (outbox check)"
+)
 
 // ErrTooLarge means that a body is over [MaxBody].
 var ErrTooLarge = errors.New("too large: over the limit of 32 MiB")

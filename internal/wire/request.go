@@ -38,10 +38,15 @@ func (r Request) Endpoint() string {
 
 // Digest is the checksum that stored operations and the outbox keep, so it can never
 // change. It covers the key too: with a damaged one, the request would go out twice.
-func (r Request) Digest() string {
+func (r Request) Digest() string { return r.DigestWith(r.Body) }
+
+// DigestWith is the digest that the request would have with another body, given in parts.
+func (r Request) DigestWith(body ...[]byte) string {
 	sum := sha256.New()
 	sum.Write([]byte(r.Key + "\n" + r.Method + "\n" + r.Path + "\n" + r.ContentType + "\n"))
-	sum.Write(r.Body)
+	for _, part := range body {
+		sum.Write(part)
+	}
 	return hex.EncodeToString(sum.Sum(nil))
 }
 

@@ -1,0 +1,142 @@
+package bird
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/oncebird/bird/internal/attempt"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/lookup"
+	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/verdict"
+	"github.com/oncebird/bird/internal/wire"
+)
+
+// courier is the [bridge.Courier] of a client.
+type courier struct {
+	client   *Client
+	settings *settings.Settings
+}
+
+const (
+	// turnPatience is the longest that a courier waits at the rate limit. A queue spends
+	// a longer wait better with the request at rest.
+	turnPatience = 2 * time.Second
+	// readPatience bounds each of its reads.
+	readPatience = 10 * time.Second
+)
+
+func (c courier) Looks() bool   { return !c.settings.NoLookup }
+func (c courier) Resends() bool { return !c.settings.NoResend }
+
+func (c courier) WithCurrentKey(ctx context.Context) (bridge.Courier, bridge.Credential, error) {
+	s := *c.settings
+	key, err := s.APIKey(ctx)
+	if err != nil {
+		return nil, bridge.Credential{}, fmt.Errorf("getting the API key: %w", err)
+	}
+	s.APIKey, s.RotatingKey = func(context.Context) (string, error) { return key, nil }, false
+	return courier{c.client, &s}, sha256.Sum256([]byte(key + "\n" + s.WorkspaceID)), nil
+}
+
+func (c courier) Aside() bridge.Courier {
+	s := *c.settings
+	s.AttemptHook, s.Logger, s.Observer, s.Header = nil, nil, nil, http.Header{}
+	maps.Copy(s.Header, c.settings.Header)
+	s.Header.Set("User-Agent", cmp.Or(s.Header.Get("User-Agent"), attempt.UserAgent)+wire.AsideAgent)
+	return courier{c.client, &s}
+}
+
+func (c courier) Attempt(ctx context.Context, errand bridge.Errand) (trial bridge.Trial, err error) {
+	s := *c.settings
+	s.MaxElapsed, s.MaxRetries = turnPatience, 0
+	op := operationOf(errand.Request)
+	op.InDoubtSince = errand.Known.Since
+	call, err := c.client.newCall(op, &s, rawReading(op.Method, nil))
+	if err != nil {
+		return bridge.Trial{Wait: c.Backoff(errand.Earlier)}, err
+	}
+	call.attempts, call.doubt, call.permit = errand.Earlier, errand.Known, errand.Permit
+	err = call.observed(ctx, func(ctx context.Context) (err error) {
+		trial, err = c.try(ctx, &call)
+		return err
+	})
+	return trial, err
+}
+
+func (c courier) try(ctx context.Context, call *call) (bridge.Trial, error) {
+	result := call.attempt(ctx, 0)
+	told := max(time.Until(call.retryAt), 0)
+	if result.NotMade != nil {
+		return bridge.Trial{Told: told, Wait: told}, call.giveUp(ctx, result.NotMade)
+	}
+	trial := bridge.Trial{
+		Made: true, Attempt: call.ended(&result), Status: result.Response.Status, Code: result.Unexpected.Code, Replayed: result.Response.Replayed,
+	}
+	report := call.Report(call.attempts, &result)
+	defer func() { call.Tell(ctx, report) }()
+	if trial.Effect == verdict.Accepted {
+		trial.Receipts = call.Route.Receipts(result.Response.Body)
+		return trial, nil
+	}
+
+	failed := call.conclude(ctx, result.Verdict)
+	if failed.Outcome == OutcomeRejected && trial.AccountTrouble() {
+		failed.Outcome = OutcomeNotExecuted
+	}
+	if failed.Outcome == OutcomeNotExecuted || failed.Outcome == OutcomeUnknown {
+		trial.Told, trial.Wait = told, max(c.Backoff(call.attempts), told)
+		report.Retry, report.Wait = true, trial.Wait
+	}
+	return trial, failed
+}
+
+// reading returns the settings of a read. The queue repeats one that fails.
+func (c courier) reading() *settings.Settings {
+	s := *c.settings
+	s.MaxRetries, s.MaxElapsed, s.Timeout = 0, time.Millisecond, min(cmp.Or(s.Timeout, readPatience), readPatience)
+	return &s
+}
+
+func (c courier) OpenSearch(r wire.Request) (*lookup.Search, error) {
+	return c.client.openSearch(operationOf(r), c.reading())
+}
+
+func (c courier) NewestMarks(ctx context.Context, list *channel.List) ([]string, *lookup.Failure) {
+	return lookup.NewestMarks(ctx, list, c.client.pageReader(c.reading()))
+}
+
+func (c courier) Workspace(ctx context.Context) (string, error) {
+	op := &Operation{Method: http.MethodGet, Path: "/v1/workspace"}
+	var workspace struct {
+		ID string `json:"id"`
+	}
+	_, err := c.client.run(ctx, op, c.reading(), attempt.Reading{Expect: channel.Item, Decode: bridge.Into(&workspace)})
+	return workspace.ID, err
+}
+
+func operationOf(r wire.Request) *Operation {
+	return &Operation{Key: r.Key, Method: r.Method, Path: r.Path, ContentType: r.ContentType, Body: r.Body}
+}
+
+func (c courier) Backoff(failures int) (wait time.Duration) {
+	const enough = 64 // doublings to reach any maximum
+	waits := backoffOf(c.settings)
+	for range min(max(failures, 1), enough) {
+		wait = waits.Next()
+	}
+	return wait
+}
+
+func (c courier) Room(lane string) pace.Room {
+	method, path, _ := strings.Cut(lane, " ")
+	return c.client.sender.Pacer.Room(method, path)
+}
