@@ -43,7 +43,10 @@ func (in inside) Freeze(message Sendable, opts ...option.RequestOption) (wire.Re
 	if v := reflect.ValueOf(message); v.IsValid() && (v.Kind() != reflect.Pointer || !v.IsNil()) {
 		r = message.sendRequest()
 	}
-	op, err := in.client.prepare(r, opts)
+	op, err := in.client.prepare(r, append(opts, func(s *settings.Settings) error {
+		s.NoLookup = false // the worker that sends it may have another client
+		return nil
+	}))
 	if err != nil {
 		return wire.Request{}, err
 	}

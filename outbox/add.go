@@ -1,47 +1,19 @@
 package outbox
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
-	"unicode"
-	"unicode/utf8"
-
-	"github.com/google/uuid"
 
 	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
 )
 
-// Priority orders the messages of one lane.
-type Priority int
-
-// The priorities. The zero value lies between them.
-const (
-	// PriorityUrgent goes before all that has not been tried.
-	PriorityUrgent Priority = 1
-	// PriorityBulk goes last, and only in batches if its channel has them. That leaves
-	// the quota for single sends to the rest.
-	PriorityBulk Priority = -1
-)
-
-// Message is one thing to send, for [Box.Add].
-type Message struct {
-	// Key is the idempotency key; see [bird.Key]. It also becomes the message's
-	// reference if that is empty. For an operation it can be left out.
-	Key string
-	// Params are those of any channel's send, or a prepared *bird.Operation.
-	Params   bird.Sendable
-	Priority Priority
-	// NotBefore is the earliest time to send it, and ExpiresAt is when it is no longer
-	// worth sending. Both go by the database's clock, and can be zero.
-	NotBefore, ExpiresAt time.Time
-	// Group names messages that are paused, canceled and counted together.
-	Group string
-}
+// mostMessages bounds one call, which is one transaction.
+const mostMessages = 250_000
 
 // Add stores messages to be sent, all or none, and returns an entry for each, in order.
 //
@@ -50,133 +22,172 @@ type Message struct {
 //
 // A known key sends nothing new, and returns its entry. If the content differs, the
 // entries come with an error that matches [bird.ErrKeyReuse]. A message that is
-// invalid becomes a rejected entry. An invalid key or option fails the call.
+// invalid becomes a rejected entry. An invalid key or option fails the call, and so do
+// more than 250,000 messages.
 func (b *Box) Add(ctx context.Context, messages ...Message) ([]*Entry, error) {
-	return b.add(ctx, b.transact, messages)
+	return b.add(ctx, b.ledger.Write, "message", messages)
 }
 
 // AddTx is [Box.Add] inside tx.
 func (b *TxBox[Tx]) AddTx(ctx context.Context, tx Tx, messages ...Message) ([]*Entry, error) {
-	return b.add(ctx, b.in(tx).savepoint, messages)
+	return b.add(ctx, b.inside(tx), "message", messages)
 }
 
-func (b *Box) add(ctx context.Context, atomic atomically, messages []Message) ([]*Entry, error) {
-	members, invalid := make([]member, len(messages)), map[string]*Failure{}
-	for i, message := range messages {
-		var flaw, err error
-		if members[i], flaw, err = b.admit(message); err != nil {
-			return nil, fmt.Errorf("outbox: message %d: %w", i, err)
-		}
-		if flaw != nil {
-			invalid[members[i].key()] = failureOf(flaw)
-		}
+// addition is one call of Add. It gives the messages their bytes a chunk at a time, so that
+// a long list needs little memory.
+type addition struct {
+	box *Box
+	// noun is what an error calls a message.
+	noun     string
+	messages []Message
+	trace    string
+	// order has the places of the messages by key. In one order for everyone, two transactions
+	// with the same keys cannot deadlock.
+	order []int
+
+	entries []*Entry
+	reused  []int
+	lanes   lanes
+}
+
+func (b *Box) add(ctx context.Context, write writer, noun string, messages []Message) ([]*Entry, error) {
+	if len(messages) > mostMessages {
+		return nil, fmt.Errorf("outbox: %d messages are too many for one call; add at most %d at a time", len(messages), mostMessages)
 	}
-	return b.enqueue(ctx, atomic, members, func(tx session, stored map[string]*Entry) error {
-		return b.storeNew(ctx, tx, members, invalid, stored, func(valid []member) (singles []request) {
-			for _, m := range valid {
-				singles = append(singles, m.alone(m.key()))
+	a := &addition{box: b, noun: noun, messages: messages, trace: b.config.tracer.Capture(ctx), entries: make([]*Entry, len(messages))}
+	for i := range messages {
+		a.order = append(a.order, i)
+	}
+	slices.SortStableFunc(a.order, func(i, j int) int { return strings.Compare(messages[i].key(), messages[j].key()) })
+
+	first, err := a.nextChunk(0) // most calls have only this one, and hold no lock for it
+	if err != nil {
+		return nil, err
+	}
+	var refused error
+	err = write(ctx, func(tx *ledger.Tx) error {
+		a.reused, a.lanes = nil, lanes{}
+		if err := b.apiKeys.Bind(tx); err != nil {
+			return err
+		}
+		for done, chunk := 0, first; len(chunk) > 0; {
+			if err := a.store(tx, chunk, a.order[done:]); err != nil {
+				return err
 			}
-			return singles
-		})
+			done += len(chunk)
+			if chunk, refused = a.nextChunk(done); refused != nil {
+				return refused
+			}
+		}
+		return nil
 	})
+	if refused != nil {
+		return nil, refused
+	} else if err != nil {
+		return nil, fmt.Errorf("outbox: enqueueing: %w", err)
+	}
+	b.wake(a.lanes)
+	if len(a.reused) > 0 {
+		return a.entries, &reuseError{first: a.entries[slices.Min(a.reused)].Key, n: len(a.reused), of: len(messages)}
+	}
+	return a.entries, nil
 }
 
-// admit gives a message its bytes. flaw is why its content is invalid, and the member
-// then has none. err is why the message cannot be stored at all.
-func (b *Box) admit(message Message) (m member, flaw, err error) {
-	if m.terms, err = termsOf(message); err != nil {
-		return m, nil, err
-	}
-	if op, prepared := message.Params.(*bird.Operation); prepared && op != nil {
-		if message.Key != "" && message.Key != op.Key {
-			return m, nil, fmt.Errorf("%w: the operation is frozen under %q, so it cannot go under %q", bird.ErrInvalidKey, op.Key, message.Key)
+// nextChunk returns the drafts of the messages that come next, after so many.
+func (a *addition) nextChunk(done int) (chunk []plan.Draft, err error) {
+	const mostBytes = 16 << 20
+	for bytes := 0; done+len(chunk) < len(a.order) && len(chunk) < ledger.Chunk && bytes < mostBytes; {
+		i := a.order[done+len(chunk)]
+		d, _, err := a.box.draft(a.messages[i])
+		if err != nil {
+			return nil, fmt.Errorf("outbox: %s %d: %w", a.noun, i, err)
 		}
-		if flaw = checkOperation(op); errors.Is(flaw, bird.ErrInvalidKey) {
-			return m, nil, flaw
-		} else if flaw != nil {
-			m.op.Key = op.Key
-			return m, flaw, nil
+		d.Trace = a.trace
+		chunk, bytes = append(chunk, d), bytes+len(d.Content.Body)
+	}
+	return chunk, nil
+}
+
+// store adds the drafts whose keys are new, and notes the entry of each. places are theirs in the call.
+func (a *addition) store(tx *ledger.Tx, chunk []plan.Draft, places []int) error {
+	stored, err := a.insert(tx, chunk)
+	if err != nil {
+		return err
+	}
+	var known []string
+	for _, d := range chunk {
+		if _, isNew := stored[d.Key]; !isNew {
+			known = append(known, d.Key)
 		}
-		return m.holdingPrepared(op), nil, nil
 	}
-
-	if b.client == nil {
-		return m, nil, errNoClient
+	found, err := tx.Find(known)
+	if err != nil {
+		return err
 	}
-	op, flaw := b.prepare(message.Key, message.Params)
-	switch {
-	case errors.Is(flaw, bird.ErrInvalidKey):
-		return m, nil, flaw
-	case flaw != nil:
-		m.op = unsendable(message.Key, flaw)
-		return m, flaw, nil
-	}
-	_, m.packable = channel.BatchLimitsOf(op)
-	return m.holding(op), nil, nil
-}
-
-func termsOf(message Message) (terms, error) {
-	t := terms{priority: tierNormal - tier(message.Priority), group: message.Group, notBefore: millisOf(message.NotBefore), expiresAt: millisOf(message.ExpiresAt)}
-	switch {
-	case message.Priority < PriorityBulk || message.Priority > PriorityUrgent:
-		return t, fmt.Errorf("%d is not a priority; use PriorityUrgent, PriorityBulk or none", message.Priority)
-	case message.NotBefore.Year() > 8000 || message.ExpiresAt.Year() > 8000:
-		return t, errors.New("NotBefore or ExpiresAt is past the year 8000; leave it zero for never")
-	case !message.ExpiresAt.IsZero() && !message.ExpiresAt.After(message.NotBefore):
-		return t, errors.New("ExpiresAt is not after NotBefore, so it could never be sent")
-	case !message.ExpiresAt.IsZero():
-		t.expiresAt = max(t.expiresAt, 1)
-	}
-	if message.Group != "" {
-		return t, checkGroup(message.Group)
-	}
-	return t, nil
-}
-
-func checkGroup(name string) error {
-	if name == "" || len(name) > 255 || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) || strings.TrimSpace(name) != name {
-		return fmt.Errorf("%.80q is not a group: that is 1 to 255 bytes of text, with no control character and no space at either end", name)
+	for i, d := range chunk {
+		s, isNew := stored[d.Key]
+		if !isNew {
+			if s = found[d.Key]; s.Entry.Key == "" {
+				return fmt.Errorf("key %q was settled long ago, and was deleted just now", d.Key)
+			}
+		}
+		// Of a key that is known only by its hash, the content is not.
+		if a.entries[places[i]] = entryOf(s); !s.Entry.CreatedAt.IsZero() && !s.Entry.Content.SameAs(d.Content) {
+			a.reused = append(a.reused, places[i])
+		}
 	}
 	return nil
 }
 
-// Replace gives new content to an entry that provably never went, such as a corrected
-// address for one that was rejected. The entry becomes pending under a new wire key,
-// with the message's priority, times and group. It keeps its group if that is empty.
-//
-// It fails with [ErrInDoubt] for a pending entry that may have gone, and with
-// [ErrWrongState] for one that was accepted, erased or ever unresolved.
-func (b *Box) Replace(ctx context.Context, message Message) (*Entry, error) {
-	m, flaw, err := b.admit(message)
-	if err = cmp.Or(err, flaw); err == nil && !m.doubtSince.IsZero() {
-		err = fmt.Errorf("the new operation: %w", ErrInDoubt)
+// insert writes the first draft of each key that is new.
+func (a *addition) insert(tx *ledger.Tx, chunk []plan.Draft) (map[string]model.Standing, error) {
+	chunk = slices.CompactFunc(slices.Clone(chunk), func(a, b plan.Draft) bool { return a.Key == b.Key })
+	keys := make([]string, len(chunk))
+	for i, d := range chunk {
+		keys[i] = d.Key
 	}
+	buried, err := tx.Buried(keys)
 	if err != nil {
-		return nil, fmt.Errorf("outbox: key %.300q: %w", message.Key, err)
+		return nil, err
 	}
-	// A batch that came apart would give it back its own key, under which Bird may have stored a refusal.
-	m.packable = false
-	return b.change(ctx, m.key(), func(tx session, old *Entry) error {
-		if err := b.bind(ctx, tx); err != nil {
-			return err
+	chunk = slices.DeleteFunc(chunk, func(d plan.Draft) bool { return buried[d.Key].Erased })
+	entries := make([]model.Entry, len(chunk))
+	for i, d := range chunk {
+		entries[i] = d.Entry(tx.Now())
+	}
+	inserted, err := tx.Insert(entries)
+	if err != nil {
+		return nil, err
+	}
+
+	var before, after []model.Parcel
+	for i, d := range chunk {
+		if inserted[d.Key] {
+			d.Known = byLedgersClock(d.Known, tx.Header.Clock)
+			before, after = append(before, model.Parcel{Entries: entries[i : i+1]}), append(after, plan.Admit(d, a.box.moment(tx))...)
 		}
-		if old.State == StatePending && !old.wasUnresolved {
-			if old, err = b.withdraw(ctx, tx, old); err != nil {
-				return err
-			}
-		}
-		switch {
-		case old.wasUnresolved || old.State == StateUnresolved || old.State == StateAccepted:
-			return fmt.Errorf("%w: it is %s, and has or may have taken effect", ErrWrongState, old.State)
-		case old.State == StatePending:
-			return ErrInDoubt
-		case old.Erased:
-			return fmt.Errorf("%w: it was erased", ErrWrongState)
-		}
-		if _, err := tx.exec(ctx, `DELETE FROM {entries} WHERE key = $1`, m.key()); err != nil {
-			return err
-		}
-		m.group = cmp.Or(m.group, old.Group)
-		return b.store(ctx, tx, []request{m.alone(uuid.NewString())}, map[string]*Entry{})
-	})
+	}
+	stored := make(map[string]model.Standing, len(after))
+	for _, p := range after {
+		stored[p.Entries[0].Key] = model.StandingOf(p.Entries[0], p.Request)
+	}
+	if err := tx.Save(before, after); err != nil {
+		return nil, err
+	}
+	return stored, a.lanes.add(tx, after)
+}
+
+// reuseError is the outbox's own key conflict.
+type reuseError struct {
+	first string
+	n, of int
+}
+
+func (e *reuseError) Error() string {
+	return fmt.Sprintf("outbox: %v, which stands (%d of %d keys, first %q)", bird.ErrKeyReuse, e.n, e.of, e.first)
+}
+
+// Unwrap has errors.Is and bird.OutcomeOf say what they say of Bird's.
+func (e *reuseError) Unwrap() []error {
+	return []error{bird.ErrKeyReuse, &bird.Error{Outcome: bird.OutcomeConflict, IdempotencyKey: e.first}}
 }

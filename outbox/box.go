@@ -12,76 +12,238 @@
 // too: on the weaker reading of Bird's guarantee, a request that took effect can
 // run again if Bird's list does not show it within [WithListLag].
 //
-// River schedules the work. The outbox's own tables, the ledger, are the truth
-// about each key.
+// The outbox's own tables, the ledger, are the truth about each key. On SQLite it goes by
+// Go's clock, so it follows the time of testing/synctest.
 package outbox
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
+	"github.com/google/uuid"
+
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/schedule"
+	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
 var errNoClient = errors.New("outbox: it was opened without a client")
 
 // Box is an outbox for one Bird workspace. It is safe for concurrent use.
 type Box struct {
-	client  *bird.Client
-	config  config
-	dialect database.Dialect
+	client *bird.Client
+	config config
+	rules  plan.Rules
 
-	db       session
-	transact atomically
-	jobs     engine
-	closeDB  func() error
+	ledger    *ledger.Ledger
+	scheduler schedule.Scheduler
+	apiKeys   *worker.APIKeys
+	recorder  *worker.Recorder
+	endings   *worker.EndingLog
+	closeDB   func() error
 
-	workspaces workspaces
-	gaps       gaps
-	// enqueued wakes a Run of this box.
-	enqueued chan struct{}
-	// offered has, for each lane, the time.Time at which a turn was last offered.
-	offered sync.Map
-
-	life    context.Context
-	end     context.CancelFunc
-	running sync.RWMutex // read-locked by each Run
+	mu sync.Mutex
+	// workers has, for each Run, what stops it. It is nil once the box is closed.
+	workers map[*worker.Worker]context.CancelFunc
+	running sync.WaitGroup
 }
 
 // TxBox is a [Box] that can also enqueue inside the caller's own transaction, on
-// the same database. A rollback sends nothing. After an error from a Tx method
-// the transaction is as it was before, unless ctx ended or the database gave up on it.
+// the same database. A rollback sends nothing. After an error from a Tx method the
+// transaction is as it was before, unless the database gave up on it. Its next
+// statement then fails.
 type TxBox[Tx any] struct {
 	*Box
-	in func(Tx) session
+	driver database.Driver[Tx]
 }
 
-// transactAgain is transact for work that can deadlock with a worker's, as it takes
-// its locks in another order. If the database picks it to give way, it starts again.
-func (b *Box) transactAgain(ctx context.Context, do func(session) error) error {
-	const most = 5
-	for tries := 1; ; tries++ {
-		err := b.transact(ctx, do)
-		if err == nil || tries == most || !b.dialect.Deadlocked(err) {
-			return err
+// writer runs a function in a transaction, whole or not at all.
+type writer func(context.Context, func(*ledger.Tx) error) error
+
+// inside returns the writer for a transaction of the caller's.
+func (b *TxBox[Tx]) inside(tx Tx) writer {
+	enclosure := func(ctx context.Context, do func(database.Conn) error) error { return b.driver.Inside(ctx, tx, do) }
+	return func(ctx context.Context, do func(*ledger.Tx) error) error {
+		return b.ledger.WriteInside(ctx, enclosure, do)
+	}
+}
+
+// Open is for packages sqlite, sqlitedb and postgres, and not for applications, which call
+// the Open of one of those.
+func Open[Tx any](ctx context.Context, driver database.Driver[Tx], client *bird.Client, opts ...Option) (*TxBox[Tx], error) {
+	config, err := configure(opts)
+	if err != nil {
+		return nil, err
+	}
+	b := &Box{
+		client: client, config: config, closeDB: driver.Close, workers: map[*worker.Worker]context.CancelFunc{},
+		rules:   plan.Rules{ListLag: config.listLag, Lease: config.lease, LongestBackoff: config.backoffMax, NewKey: uuid.NewString},
+		apiKeys: worker.NewAPIKeys(), endings: worker.NewEndingLog(config.logger),
+	}
+	b.ledger = ledger.New(driver, b.ended)
+	b.recorder = worker.NewRecorder(b.ledger, b.apiKeys, b.rules)
+
+	err = driver.Prepare(ctx, database.Settings{MustExist: config.mustExist, Lease: config.lease, Logger: config.logger})
+	if err == nil {
+		err = b.readyLedger(ctx)
+	}
+	if err == nil {
+		b.scheduler, err = driver.Scheduler(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("outbox: opening the database: %w", err)
+	}
+	// This is so that enqueueing can refuse another workspace. Run asks again, and reports.
+	if courier, err := b.courier(); err == nil {
+		_, _ = b.apiKeys.Current(ctx, courier)
+	}
+	return &TxBox[Tx]{b, driver}, nil
+}
+
+// readyLedger brings the schema up to date, and stores the retention if one is named.
+func (b *Box) readyLedger(ctx context.Context) error {
+	ready := b.ledger.Migrate
+	if b.config.mustExist {
+		ready = b.ledger.Check
+	}
+	if err := ready(ctx); err != nil || b.config.retention == 0 {
+		return err
+	}
+	return b.ledger.SetRetention(ctx, b.config.retention)
+}
+
+func (b *Box) courier() (bridge.Courier, error) {
+	if b.client == nil {
+		return nil, errNoClient
+	}
+	courier, err := bridge.Open(b.client).Courier(option.WithBackoff(b.config.backoffInitial, b.config.backoffMax))
+	if err != nil {
+		return nil, fmt.Errorf("outbox: %w", err)
+	}
+	return courier, nil
+}
+
+// Run sends what is pending until ctx ends. It then gives the sends in flight
+// the time of [WithShutdownGrace] to finish, records what is known of them, and returns nil.
+//
+// It logs the database's errors and rides them out. It returns an error only if it
+// cannot start, or if the outbox turns out not to be its own: [ErrSchemaTooNew] or
+// [ErrWrongWorkspace]. Any number of processes can run one outbox.
+func (b *Box) Run(ctx context.Context) error {
+	courier, err := b.courier()
+	if err != nil {
+		return err
+	}
+	if !courier.Resends() {
+		return errors.New("outbox: its client has option.WithoutResend, but an outbox has to resend")
+	}
+	config := worker.Config{
+		Ledger: b.ledger, Scheduler: b.scheduler, Courier: courier, Keys: b.apiKeys, Rules: b.rules,
+		Logger: b.config.logger, Sends: b.config.workers, Grace: b.config.grace, Traced: b.config.tracer.Restore,
+	}
+	config.Rules.NoLookup = !courier.Looks()
+	if callback := b.config.callback; callback != nil {
+		config.Callback = func(ctx context.Context, s model.Standing) error { return callback(ctx, entryOf(s)) }
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	w, err := b.enlist(ctx, stop, config)
+	if err == nil {
+		defer b.dismiss(w)
+		err = w.Run()
+	}
+	if err != nil {
+		return fmt.Errorf("outbox: %w", err)
+	}
+	return nil
+}
+
+func (b *Box) enlist(ctx context.Context, stop context.CancelFunc, config worker.Config) (*worker.Worker, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.workers == nil {
+		return nil, worker.ErrClosed
+	}
+	w := worker.New(ctx, config)
+	b.workers[w] = stop
+	b.running.Add(1)
+	return w, nil
+}
+
+func (b *Box) dismiss(w *worker.Worker) {
+	b.endings.Flush()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.workers, w)
+	b.running.Done()
+}
+
+// ownWorkers are those that run on this box. They need no sweep to hear of its changes.
+func (b *Box) ownWorkers() []*worker.Worker {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Collect(maps.Keys(b.workers))
+}
+
+// ended hears of the entries that have left the pending state.
+func (b *Box) ended(entries []model.Entry) {
+	if len(entries) == 0 {
+		return
+	}
+	b.endings.Add(entries)
+	for _, w := range b.ownWorkers() {
+		w.CallBack()
+	}
+}
+
+// lanes is a set of those that a transaction has given work.
+type lanes map[string]bool
+
+// add offers a turn at each lane in which one of the parcels is due, to the workers of other processes.
+func (l lanes) add(tx *ledger.Tx, parcels []model.Parcel) error {
+	for _, p := range parcels {
+		if r := p.Request; p.HasRequest() && !r.Paused && !l[r.Lane] {
+			l[r.Lane] = true
+			if err := tx.OfferTurn(r.Lane); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// wake gives this box's workers those turns.
+func (b *Box) wake(l lanes) {
+	for _, w := range b.ownWorkers() {
+		for lane := range l {
+			w.Turn(lane)
 		}
 	}
 }
 
-// read runs statements that only read, and that have to keep to their indexes.
-func (b *Box) read(ctx context.Context, do func(session) error) error {
-	if b.dialect.Setup == "" {
-		return do(b.db)
-	}
-	return b.transact(ctx, do)
-}
+func (b *Box) moment(tx *ledger.Tx) plan.Moment { return worker.MomentOf(tx, b.rules) }
 
 // Close stops any [Box.Run], waits for it, and closes what Open opened.
 func (b *Box) Close() error {
-	b.end()
-	b.running.Lock()
-	defer b.running.Unlock()
+	b.mu.Lock()
+	for _, stop := range b.workers {
+		stop()
+	}
+	b.workers = nil
+	b.mu.Unlock()
+	b.running.Wait()
+	b.recorder.Close()
+	b.endings.Flush()
 	return b.closeDB()
 }

@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -9,8 +8,10 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/delivery"
-	"github.com/oncebird/bird/internal/wire"
-	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/webhook"
 )
 
 // DeliveryStatus is a message's fate, as far as Bird has reported it. Any of them can
@@ -24,13 +25,15 @@ const (
 	// DeliveryDelivered means that every recipient got it, or that a call was answered.
 	DeliveryDelivered DeliveryStatus = "delivered"
 	// DeliveryFailed means that nobody got it. That includes an entry that was
-	// rejected, expired or canceled.
+	// rejected or expired.
 	DeliveryFailed DeliveryStatus = "failed"
 	// DeliveryPartial means that some recipients got it, and the others did not.
 	DeliveryPartial DeliveryStatus = "partial"
+	// DeliveryCanceled means that it was taken back, in the outbox or at Bird.
+	DeliveryCanceled DeliveryStatus = "canceled"
 )
 
-var deliveryStatuses = []DeliveryStatus{DeliveryPending, DeliveryDelivered, DeliveryFailed, DeliveryPartial}
+var deliveryStatuses = []DeliveryStatus{DeliveryPending, DeliveryDelivered, DeliveryFailed, DeliveryPartial, DeliveryCanceled}
 
 // Delivery is what has become of one entry.
 type Delivery struct {
@@ -41,7 +44,7 @@ type Delivery struct {
 	Recipients []Recipient `json:"recipients,omitempty"`
 }
 
-// Recipient is the last word on one recipient of a message.
+// Recipient is the last word on one person, under whatever ids Bird has reported them.
 type Recipient struct {
 	MessageID string `json:"message_id"`
 	// Address and Reason are empty once the entry is erased.
@@ -52,9 +55,6 @@ type Recipient struct {
 	At     time.Time `json:"at,omitzero"`
 	// Fate is what Status comes to. It is never partial.
 	Fate DeliveryStatus `json:"fate"`
-
-	// whole is set for a report about the message, and not one recipient.
-	whole bool
 }
 
 // DeliveryCounts is the number of entries with each fate.
@@ -63,15 +63,38 @@ type DeliveryCounts struct {
 	Delivered int `json:"delivered"`
 	Failed    int `json:"failed"`
 	Partial   int `json:"partial"`
+	Canceled  int `json:"canceled"`
+}
+
+// Record takes in a webhook event. Give it to the verifier's handler:
+//
+//	http.Handle("/bird", verifier.Handler(box.Record))
+//
+// Events can come in any order, and any number of times. One that matches no entry is
+// kept for 3 hours, since it can come before its id is known. Events that say nothing
+// of a send, or are of another workspace, are passed over. An error is the database's.
+//
+// An accepted or scheduled event that carries an entry's key, and is from
+// the time of that entry's doubt, is proof: it settles an entry that is in doubt or unresolved.
+func (b *Box) Record(ctx context.Context, event *webhook.Event) error {
+	if event == nil {
+		return nil
+	}
+	if report, ok := delivery.FromEvent(event); ok {
+		if err := b.recorder.Record(ctx, report); err != nil {
+			return fmt.Errorf("outbox: recording an event: %w", err)
+		}
+	}
+	return nil
 }
 
 // Delivery returns an entry's fate, from what [Box.Record] and [Box.Refresh] have taken in.
 func (b *Box) Delivery(ctx context.Context, key string) (*Delivery, error) {
-	entry, err := b.Get(ctx, key)
+	s, err := b.get(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	deliveries, err := b.deliveries(ctx, []*Entry{entry})
+	deliveries, err := b.deliveries(ctx, []model.Standing{s})
 	if err != nil {
 		return nil, keyError(key, err)
 	}
@@ -82,7 +105,7 @@ func (b *Box) Delivery(ctx context.Context, key string) (*Delivery, error) {
 // nothing for an entry that is not accepted. For a code, and for an entry that was
 // erased, the error matches errors.ErrUnsupported.
 func (b *Box) Refresh(ctx context.Context, key string) (*Delivery, error) {
-	entry, err := b.Get(ctx, key)
+	s, err := b.get(ctx, key)
 	if err != nil {
 		return nil, err
 	}
@@ -90,22 +113,14 @@ func (b *Box) Refresh(ctx context.Context, key string) (*Delivery, error) {
 		return nil, errNoClient
 	}
 	var reports []delivery.Report
-	for _, id := range entry.messageIDs() {
-		more, err := delivery.Read(ctx, b.client, wire.Request{Method: entry.Method, Path: entry.Path}, id)
+	for _, id := range s.Entry.MessageIDs() {
+		more, err := delivery.Read(ctx, b.client, s.Entry.Send(), id)
 		if err != nil {
 			return nil, keyError(key, err)
 		}
 		reports = append(reports, more...)
 	}
-	err = b.transactAgain(ctx, func(tx session) error {
-		for _, report := range reports {
-			if err := cmp.Or(linkIDs(ctx, tx, []link{{report.MessageID, key}}), recordReport(ctx, tx, report)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	if err := b.recorder.Record(ctx, reports...); err != nil {
 		return nil, keyError(key, err)
 	}
 	return b.Delivery(ctx, key)
@@ -119,7 +134,7 @@ func (b *Box) GroupDeliveries(ctx context.Context, group string, status Delivery
 			yield(nil, fmt.Errorf("outbox: unknown status %q; choose from %v", status, deliveryStatuses))
 			return
 		}
-		for _, state := range states {
+		for _, state := range model.States {
 			for page, err := range b.groupPages(ctx, group, state) {
 				var deliveries []*Delivery
 				if err == nil {
@@ -149,76 +164,43 @@ func (b *Box) GroupDeliveryCounts(ctx context.Context, group string) (DeliveryCo
 		}
 		n[d.Status]++
 	}
-	return DeliveryCounts{n[DeliveryPending], n[DeliveryDelivered], n[DeliveryFailed], n[DeliveryPartial]}, nil
-}
-
-// messageIDs are those that Bird reports on.
-func (e *Entry) messageIDs() []string {
-	if e.LegID != "" {
-		return []string{e.LegID}
-	}
-	return e.IDs
+	return DeliveryCounts{n[DeliveryPending], n[DeliveryDelivered], n[DeliveryFailed], n[DeliveryPartial], n[DeliveryCanceled]}, nil
 }
 
 // deliveries works out the fate of each entry. None is stored, so none can be stale.
-func (b *Box) deliveries(ctx context.Context, entries []*Entry) ([]*Delivery, error) {
-	var ids []string
-	for _, e := range entries {
-		ids = append(ids, e.messageIDs()...)
+func (b *Box) deliveries(ctx context.Context, entries []model.Standing) ([]*Delivery, error) {
+	var (
+		ids       []string
+		byMessage map[string][]model.Report
+	)
+	for _, s := range entries {
+		ids = append(ids, s.Entry.MessageIDs()...)
 	}
-	byMessage := map[string][]Recipient{}
-	err := b.read(ctx, func(s session) error {
-		recipients, err := query(ctx, s, func(rows database.Rows) (r Recipient, err error) {
-			var (
-				id string
-				at int64
-			)
-			err = rows.Scan(&r.MessageID, &id, &r.Address, &r.Status, &r.Reason, &at, &r.Fate)
-			r.At, r.whole = timeOf(at), id == ""
-			return r, err
-		}, `SELECT message_id, recipient_id, address, status, reason, occurred_at, fate FROM {deliveries}
-			WHERE message_id {in}$1{end} ORDER BY message_id, recipient_id`, ids)
-		for _, r := range recipients {
-			byMessage[r.MessageID] = append(byMessage[r.MessageID], r)
+	if len(ids) > 0 {
+		err := b.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
+			byMessage, err = tx.Reports(ids)
+			return err
+		})
+		if err != nil {
+			return nil, err
 		}
-		return err
-	})
+	}
 
 	deliveries := make([]*Delivery, len(entries))
-	for i, e := range entries {
-		d := &Delivery{Key: e.Key, State: e.State}
-		for _, id := range e.messageIDs() {
-			d.Recipients = append(d.Recipients, byMessage[id]...)
+	for i, s := range entries {
+		var reports []model.Report
+		for _, id := range s.Entry.MessageIDs() {
+			reports = append(reports, byMessage[id]...)
 		}
-		for j := 0; e.Erased && j < len(d.Recipients); j++ {
-			d.Recipients[j].Address, d.Recipients[j].Reason = "", ""
+		fate, lastWords := plan.FateOf(s.Entry, reports)
+		d := &Delivery{Key: s.Entry.Key, Status: DeliveryStatus(fate), State: State(s.Entry.State)}
+		for _, r := range lastWords {
+			if s.Entry.Erased {
+				r = r.Erased()
+			}
+			d.Recipients = append(d.Recipients, Recipient{MessageID: r.MessageID, Address: r.Address, Status: r.Status, Reason: r.Reason, At: r.At, Fate: DeliveryStatus(r.Fate)})
 		}
-		d.Status, deliveries[i] = rollUp(e, d.Recipients), d
+		deliveries[i] = d
 	}
-	return deliveries, err
-}
-
-func rollUp(e *Entry, recipients []Recipient) DeliveryStatus {
-	switch e.State {
-	case StatePending, StateUnresolved:
-		return DeliveryPending
-	case StateRejected, StateExpired, StateCanceled:
-		return DeliveryFailed
-	case StateAccepted:
-	}
-	n := map[DeliveryStatus]int{}
-	for _, r := range recipients {
-		n[r.Fate]++
-	}
-	// One report speaks for all recipients if it is about the whole of the only message.
-	heardOfAll := len(recipients) >= max(e.recipients, 1) || len(e.IDs) == 1 && slices.ContainsFunc(recipients, func(r Recipient) bool { return r.whole })
-	switch {
-	case n[DeliveryPending] > 0 || !heardOfAll:
-		return DeliveryPending
-	case n[DeliveryFailed] == 0:
-		return DeliveryDelivered
-	case n[DeliveryDelivered] == 0:
-		return DeliveryFailed
-	}
-	return DeliveryPartial
+	return deliveries, nil
 }

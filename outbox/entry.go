@@ -1,26 +1,24 @@
 package outbox
 
 import (
-	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/outbox/internal/model"
 )
 
 var (
 	// ErrNotFound means that the outbox has no entry with the key.
-	ErrNotFound = errors.New("no such entry")
+	ErrNotFound = model.ErrNotFound
 	// ErrWrongState means that the entry is not in a state that allows the change.
-	ErrWrongState = errors.New("wrong state")
+	ErrWrongState = model.ErrWrongState
 	// ErrInDoubt means that the entry is being sent or may have been, and has not settled.
-	ErrInDoubt = errors.New("the entry is in doubt")
+	ErrInDoubt = model.ErrInDoubt
 	// ErrSchemaTooNew means that a later release has migrated the database.
-	ErrSchemaTooNew = errors.New("the schema is newer than this release")
+	ErrSchemaTooNew = model.ErrSchemaTooNew
 	// ErrWrongWorkspace means that the outbox is bound to another Bird workspace than
 	// that of the client's API key; see [Box.Rebind].
-	ErrWrongWorkspace = errors.New("the outbox is of another workspace")
+	ErrWrongWorkspace = model.ErrWrongWorkspace
 )
 
 // State is where an entry stands.
@@ -41,8 +39,6 @@ const (
 	// StateCanceled means that it was taken back. It never took effect, and will not be sent.
 	StateCanceled State = "canceled"
 )
-
-var states = []State{StatePending, StateAccepted, StateRejected, StateUnresolved, StateExpired, StateCanceled}
 
 // Entry is what the ledger knows of one key. Times are by the database's clock.
 type Entry struct {
@@ -77,20 +73,21 @@ type Entry struct {
 	// CancelWanted is set once Cancel or Erase was called while it was pending.
 	CancelWanted bool `json:"cancel_wanted,omitempty"`
 	// Erased is set once Erase was called. An entry that is still pending is erased when it settles.
+	// Past the retention, an erased entry has only its key and its state.
 	Erased bool `json:"erased,omitempty"`
-
-	digest                    string
-	recipients                int
-	wasUnresolved, conflicted bool
-	// proof is the time of its doubt, or of its last one.
-	proof proofPeriod
+	// PossibleDuplicate is set if Bird ran it twice, or may have: it was accepted after an
+	// attempt that could not be ruled out, or retried while unresolved.
+	PossibleDuplicate bool `json:"possible_duplicate,omitempty"`
 }
 
-// proofPeriod is when an entry may have taken effect.
-type proofPeriod struct{ Since, Until time.Time }
-
-func (p proofPeriod) Covers(t time.Time) bool {
-	return bridge.Sought{Since: p.Since, Until: p.Until}.Covers(t)
+func entryOf(s model.Standing) *Entry {
+	e := s.Entry
+	return &Entry{
+		Key: e.Key, State: State(e.State), Method: e.Content.Method, Path: e.Content.Path, IDs: e.IDs, LegID: e.LegID,
+		Failure: failureOf(e.Failure), WireKey: e.WireKey, Attempts: e.Attempts, InDoubtSince: s.InDoubtSince, DueAt: s.DueAt,
+		CreatedAt: e.CreatedAt, ChangedAt: e.StateSince, Group: e.Terms.Group, Priority: Priority(e.Terms.Priority), ExpiresAt: e.Terms.ExpiresAt,
+		CancelWanted: e.CancelWanted, Erased: e.Erased, PossibleDuplicate: e.PossibleDuplicate,
+	}
 }
 
 // Failure describes an error. All but Message come from Bird's answer, if there was one.
@@ -102,13 +99,13 @@ type Failure struct {
 	Details    []bird.ErrorDetail `json:"details,omitempty"`
 }
 
-func failureOf(err error) *Failure {
-	if err == nil {
+func failureOf(stored *model.Failure) *Failure {
+	if stored == nil {
 		return nil
 	}
-	f := &Failure{Message: err.Error()}
-	if answer, ok := errors.AsType[*bird.APIError](err); ok {
-		f.StatusCode, f.Code, f.RequestID, f.Details = answer.StatusCode, answer.Code, answer.RequestID, answer.Details
+	f := &Failure{Message: stored.Message, StatusCode: stored.StatusCode, Code: stored.Code, RequestID: stored.RequestID}
+	for _, detail := range stored.Details {
+		f.Details = append(f.Details, bird.ErrorDetail(detail))
 	}
 	return f
 }
@@ -122,20 +119,3 @@ type Counts struct {
 	Expired    int `json:"expired"`
 	Canceled   int `json:"canceled"`
 }
-
-// column is the form in which ids, failures and rows of results go to the database.
-func column[T []string | *Failure | []result | []adoption | []link](value T) string {
-	data, _ := json.Marshal(value) // none of these can fail
-	return string(data)
-}
-
-// timeOf reads a stored time, in which zero is none.
-func timeOf(millis int64) time.Time {
-	if millis == 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(millis).UTC()
-}
-
-// millisOf is the inverse of timeOf.
-func millisOf(t time.Time) int64 { return max(t.UnixMilli(), 0) }

@@ -16,7 +16,7 @@ type config struct {
 	lease          time.Duration
 	listLag        time.Duration
 	grace          time.Duration
-	retention      time.Duration
+	retention      time.Duration // zero if none is named
 	backoffInitial time.Duration
 	backoffMax     time.Duration
 	logger         *slog.Logger
@@ -27,7 +27,7 @@ type config struct {
 
 func configure(opts []Option) (config, error) {
 	c := config{
-		workers: 64, lease: 30 * time.Second, listLag: 10 * time.Second, grace: 10 * time.Second, retention: 30 * 24 * time.Hour,
+		workers: 64, lease: 30 * time.Second, listLag: 10 * time.Second, grace: 10 * time.Second,
 		backoffInitial: 500 * time.Millisecond, backoffMax: 2 * time.Minute, logger: slog.Default(), tracer: noTracer{},
 	}
 	for _, opt := range opts {
@@ -50,8 +50,8 @@ func checked(valid bool, need string, set func(*config)) Option {
 
 // WithCallback has [Box.Run] call callback for each entry that leaves
 // the pending state, one at a time. The call is made at least once: after
-// an error, a panic or a crash it is made again later. With several workers, give it
-// to all; any of them may get it.
+// an error, a panic or a crash it is made again later. With several workers, any
+// that has a callback may get it.
 //
 // Each call's context has a deadline of one lease. A call that outlasts it counts as
 // failed, and the next one starts without waiting for it.
@@ -105,7 +105,8 @@ func WithTracer(tracer Tracer) Option {
 }
 
 // WithRetention sets how long entries that are neither pending nor unresolved are kept, and so how
-// long their keys stay known; 30 days by default.
+// long their keys stay known; 30 days at first. It is stored in the database, and holds for
+// every worker until a box is opened with another.
 func WithRetention(d time.Duration) Option {
 	return checked(d > 0, "WithRetention needs a positive time", func(c *config) { c.retention = d })
 }
@@ -118,9 +119,9 @@ func WithBackoff(initial, longest time.Duration) Option {
 	})
 }
 
-// WithLogger sets where [Box.Run] reports the errors that it rides out, such as
-// a database that is down; slog.Default() by default. Attempts are logged by the
-// client's own logger.
+// WithLogger sets where the outbox reports the entries that end rejected, expired or
+// unresolved, and the errors that [Box.Run] rides out, such as a database that is down;
+// slog.Default() by default. Attempts are logged by the client's own logger.
 func WithLogger(logger *slog.Logger) Option {
 	return checked(logger != nil, "WithLogger needs a logger", func(c *config) { c.logger = logger })
 }

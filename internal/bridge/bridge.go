@@ -22,7 +22,7 @@ type Caller interface {
 // cannot name.
 type Client[Message any] interface {
 	Caller
-	// Freeze gives the parameters of any channel's send their key and their bytes.
+	// Freeze gives the parameters of any channel's send their key, their mark and their bytes.
 	Freeze(message Message, opts ...option.RequestOption) (wire.Request, error)
 	// Courier returns one that works under the client's options and opts.
 	Courier(opts ...option.RequestOption) (Courier, error)

@@ -35,11 +35,16 @@ func BatchLimitsOf(send wire.Request) (BatchLimits, bool) {
 	if r.kind != sendOne || r.batch.path == "" || send.Path != send.Endpoint() {
 		return BatchLimits{}, false
 	}
-	limits := BatchLimits{Lane: http.MethodPost + " " + r.batch.path, Messages: r.batch.messages, Bytes: r.batch.bytes, Size: len(send.Body)}
-	if r.batch.size != nil {
+	limits := r.BatchLimits()
+	if limits.Size = len(send.Body); r.batch.size != nil {
 		limits.Size = r.batch.size(send.Body)
 	}
 	return limits, true
+}
+
+// BatchLimits returns those of the route's channel, with no size.
+func (r Route) BatchLimits() BatchLimits {
+	return BatchLimits{Lane: http.MethodPost + " " + r.batch.path, Messages: r.batch.messages, Bytes: r.batch.bytes}
 }
 
 // JoinBatch makes one batch, under key, of single sends of one channel. Each keeps its

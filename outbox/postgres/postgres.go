@@ -8,7 +8,6 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
@@ -37,10 +36,7 @@ func OpenSchema(ctx context.Context, pool *pgxpool.Pool, name string, client *bi
 	if pool == nil {
 		return nil, errors.New("outbox: the pool is nil")
 	}
-	if err := schema(name).check(); err != nil {
-		return nil, err
-	}
-	return outbox.Open(ctx, driver{schema(name), pool, planAnew(pool.Config().ConnConfig)}, client, opts...)
+	return open(ctx, pgxHandle{pool, planAnew(pool.Config().ConnConfig)}, name, client, opts)
 }
 
 // planAnew returns a mode that the pool allows, and that keeps no plans. A plan
@@ -55,35 +51,26 @@ func planAnew(config *pgx.ConnConfig) pgx.QueryExecMode {
 	return pgx.QueryExecModeExec
 }
 
-type driver struct {
-	schema
+type pgxHandle struct {
 	pool *pgxpool.Pool
 	mode pgx.QueryExecMode
 }
 
-func (d driver) Pool() database.Conn               { return conn{d.pool, d.mode} }
-func (d driver) In(tx pgx.Tx) database.Conn        { return conn{tx, d.mode} }
-func (d driver) River() riverdriver.Driver[pgx.Tx] { return riverpgxv5.New(d.pool) }
+func (h pgxHandle) river() riverdriver.Driver[pgx.Tx] { return riverpgxv5.New(h.pool) }
+func (h pgxHandle) dropConnections(context.Context)   { h.pool.Reset() }
+func (h pgxHandle) close() error                      { return nil }
 
-func (d driver) Transact(ctx context.Context, setup string, do func(pgx.Tx) error) error {
-	return pgx.BeginTxFunc(ctx, d.pool, pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL READ COMMITTED; " + setup}, do)
+func (h pgxHandle) transact(ctx context.Context, setup string, do func(pgx.Tx) error) error {
+	return pgx.BeginTxFunc(ctx, h.pool, pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL READ COMMITTED; " + setup}, do)
 }
 
-type conn struct {
-	db interface {
-		Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
-		Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-	}
-	mode pgx.QueryExecMode
-}
-
-func (c conn) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
-	tag, err := c.db.Exec(ctx, statement, append([]any{c.mode}, args...)...)
+func (h pgxHandle) exec(ctx context.Context, tx pgx.Tx, statement string, args []any) (int64, error) {
+	tag, err := tx.Exec(ctx, statement, append([]any{h.mode}, args...)...)
 	return tag.RowsAffected(), err
 }
 
-func (c conn) Query(ctx context.Context, read func(database.Rows) error, statement string, args ...any) error {
-	rows, err := c.db.Query(ctx, statement, append([]any{c.mode}, args...)...)
+func (h pgxHandle) query(ctx context.Context, tx pgx.Tx, read func(database.Rows) error, statement string, args []any) error {
+	rows, err := tx.Query(ctx, statement, append([]any{h.mode}, args...)...)
 	if err != nil {
 		return err
 	}

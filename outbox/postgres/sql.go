@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"database/sql"
+	sqldriver "database/sql/driver"
 	"errors"
 
 	"github.com/jackc/pgx/v5"
@@ -30,29 +31,70 @@ func OpenDBSchema(ctx context.Context, db *sql.DB, name string, client *bird.Cli
 	if db == nil {
 		return nil, errors.New("outbox: the database is nil")
 	}
-	if err := schema(name).check(); err != nil {
-		return nil, err
+	h := sqlHandle{db: db, forRiver: db}
+	if _, h.isPgx = db.Driver().(*stdlib.Driver); !h.isPgx {
+		h.forRiver = sql.OpenDB(inTransactions{db})
 	}
-	_, isPgx := db.Driver().(*stdlib.Driver)
-	bind := func(args []any) (bound []any) {
-		if isPgx { // see planAnew
-			bound = append(bound, pgx.QueryExecModeExec)
-		}
-		for _, arg := range args {
-			if list, ok := arg.([]string); ok {
-				arg = pq.StringArray(list)
-			}
-			bound = append(bound, arg)
-		}
-		return bound
-	}
-	conn := database.SQL{DB: db, Bind: bind, Options: &sql.TxOptions{Isolation: sql.LevelReadCommitted}}
-	return outbox.Open(ctx, sqlDriver{schema(name), conn}, client, opts...)
+	return open(ctx, h, name, client, opts)
 }
 
-type sqlDriver struct {
-	schema
-	database.SQL
+type sqlHandle struct {
+	db, forRiver *sql.DB
+	isPgx        bool
 }
 
-func (d sqlDriver) River() riverdriver.Driver[*sql.Tx] { return riverdatabasesql.New(d.DB) }
+func (h sqlHandle) river() riverdriver.Driver[*sql.Tx] { return riverdatabasesql.New(h.forRiver) }
+
+func (h sqlHandle) close() error {
+	if h.forRiver == h.db {
+		return nil
+	}
+	return h.forRiver.Close()
+}
+
+// dropConnections gets those that are idle. Each of the others fails once more.
+func (h sqlHandle) dropConnections(ctx context.Context) {
+	for range h.db.Stats().Idle {
+		if c, err := h.db.Conn(ctx); err == nil {
+			_ = c.Raw(func(any) error { return sqldriver.ErrBadConn })
+		}
+	}
+}
+
+func (h sqlHandle) transact(ctx context.Context, setup string, do func(*sql.Tx) error) error {
+	tx, err := h.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if _, err := tx.ExecContext(ctx, setup); err != nil {
+		return err
+	}
+	if err := do(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func (h sqlHandle) exec(ctx context.Context, tx *sql.Tx, statement string, args []any) (int64, error) {
+	return database.Exec(ctx, tx, statement, h.bind(args))
+}
+
+func (h sqlHandle) query(ctx context.Context, tx *sql.Tx, read func(database.Rows) error, statement string, args []any) error {
+	return database.Query(ctx, tx, read, statement, h.bind(args))
+}
+
+// bind returns the arguments as the handle's driver takes them.
+func (h sqlHandle) bind(args []any) (bound []any) {
+	if h.isPgx { // see planAnew
+		bound = append(bound, pgx.QueryExecModeExec)
+	}
+	for _, arg := range args {
+		switch arg.(type) {
+		case []string, []int64, [][]byte:
+			arg = pq.Array(arg)
+		}
+		bound = append(bound, arg)
+	}
+	return bound
+}

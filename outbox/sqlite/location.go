@@ -9,14 +9,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/outbox/internal/sqlitedriver"
 )
 
 // location is the file that someone means, with the driver's parameters that they gave.
 type location struct {
 	path       string
 	parameters url.Values
-	// warning is set if the text was taken as a file's name although it looks like more.
-	warning string
 }
 
 var (
@@ -25,18 +26,13 @@ var (
 	parameterPattern = regexp.MustCompile(`^(_\w+=.*|mode=(ro|rw|rwc|memory)|cache=(shared|private))$`)
 	// ourParameter matches those that the outbox's durability rests on.
 	ourParameter = regexp.MustCompile(`(?i)^_(pragma=)?(sync|journal|txlock|busy_timeout|timeout)`)
-
-	errNeedsFile = errors.New("SQLite needs the path of a file, as what is in memory would be lost")
+	// comment matches one that a reader of env files has left in.
+	comment = regexp.MustCompile(`\s#(\s|$)|\s#[^/\\.]*$`)
 )
 
 // parseLocation reads a path, a file: URI, a sqlite:// URL or a driver's DSN.
 func parseLocation(text string) (location, error) {
 	meant, err := interpret(text)
-	if info, statErr := os.Stat(text); statErr == nil && !info.IsDir() && meant.path != text {
-		// It may hold messages, so it is not left behind.
-		warning := fmt.Sprintf("the outbox is in a file that is literally named %q; stop its workers and rename it", text)
-		return location{path: text, warning: warning}, nil
-	}
 	if err != nil {
 		return location{}, err
 	}
@@ -50,13 +46,13 @@ func parseLocation(text string) (location, error) {
 }
 
 func interpret(text string) (l location, err error) {
-	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
-	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
-		text = text[1:last]
-	}
+	text = pasted.Setting(text)
 	scheme := schemePattern.FindString(text)
 	if scheme == "" && otherDatabase.MatchString(text) { // it is not quoted, as it may hold a password
 		return l, errors.New("SQLite needs the path of a file, and this is the address of a server")
+	}
+	if comment.MatchString(text) {
+		return l, fmt.Errorf("%q ends in what looks like a comment; remove it, or write a # that is part of the name as %%23 in a file: URI", text)
 	}
 	l.path = text[len(scheme):]
 	if strings.HasSuffix(scheme, "localhost/") {
@@ -75,7 +71,7 @@ func interpret(text string) (l location, err error) {
 		l.path = unescaped
 	}
 	if l.path == "" || l.path == ":memory:" || l.parameters.Get("mode") == "memory" {
-		return l, errNeedsFile
+		return l, sqlitedriver.ErrNeedsFile
 	}
 	if rest, atHome := strings.CutPrefix(l.path, "~/"); atHome {
 		home, err := os.UserHomeDir()

@@ -1,5 +1,6 @@
 // Package sqlite keeps an outbox in a SQLite file, for one machine. It needs no
-// cgo and no server. River calls its SQLite driver early-stage.
+// cgo and no server. It registers the driver of modernc.org/sqlite; beside another of
+// the same name, use package sqlitedb.
 package sqlite
 
 import (
@@ -7,20 +8,21 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	_ "modernc.org/sqlite" // registers the driver
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/sqlitedriver"
+	"github.com/oncebird/bird/outbox/sqlitedb"
 )
-
-// busyTimeout is how long a write waits for that of another process.
-const busyTimeout = 10 * time.Second
 
 // Box is an outbox in a SQLite file.
 type Box struct {
@@ -34,7 +36,8 @@ type Box struct {
 func (b *Box) DB() *sql.DB { return b.db }
 
 // Open opens the outbox in a file, and creates or migrates it as needed. The
-// client can be nil for an outbox that only is inspected.
+// client can be nil for an outbox that only is inspected. A new file is for its
+// owner's eyes only.
 //
 // path can also be written as a URI or with the driver's parameters, such as
 // "file:shop.db?_pragma=foreign_keys(1)". The outbox sets the journal mode, syncing,
@@ -49,38 +52,52 @@ func Open(ctx context.Context, path string, client *bird.Client, opts ...outbox.
 	}
 	parameters := url.Values{}
 	maps.Copy(parameters, at.parameters)
-	// A deferred transaction that reads and then writes fails at once if another
-	// process wrote in between, whatever the busy timeout.
+	// These are for the caller's transactions on Box.DB.
 	parameters.Set("_txlock", "immediate")
-	// FULL, because a doubt that a power cut erased would allow a second send.
 	parameters["_pragma"] = append(parameters["_pragma"],
-		fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds()), "synchronous(FULL)", "journal_size_limit(67108864)")
+		fmt.Sprintf("busy_timeout(%d)", sqlitedriver.BusyTimeout.Milliseconds()), "synchronous(FULL)", "fullfsync(ON)", "journal_size_limit(67108864)")
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(at.path), "/"), RawQuery: parameters.Encode()}
 	db, err := sql.Open("sqlite", name.String())
 	if err != nil {
 		return nil, fmt.Errorf("outbox: %w", err)
 	}
 	db.SetMaxOpenConns(1)
-	box, err := outbox.Open(ctx, newDriver(db, at), client, opts...)
+	box, err := outbox.Open(ctx, ownFile{sqlitedriver.New(db), db, at.path}, client, opts...)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%w (%s)", err, at.path), db.Close())
 	}
 	return &Box{box, db}, nil
 }
 
-// OpenDB opens the outbox in a database that the caller has opened, and will close.
-// It puts the file in WAL mode, and refuses a handle that has no busy timeout or
-// does not sync fully. This has all that is needed:
-//
-//	sql.Open("sqlite", "file:shop.db?_pragma=busy_timeout(10000)&_txlock=immediate")
-//
-// Without _txlock=immediate, a transaction of the caller's that reads before it
-// writes fails whenever a worker has written in between.
-func OpenDB(ctx context.Context, db *sql.DB, client *bird.Client, opts ...outbox.Option) (*Box, error) {
-	if db == nil {
-		return nil, errors.New("outbox: the database is nil")
+// ownFile is the driver of a file that the outbox has opened.
+type ownFile struct {
+	sqlitedriver.Driver
+	db   *sql.DB
+	path string
+}
+
+func (f ownFile) Close() error { return f.db.Close() }
+
+func (f ownFile) Prepare(ctx context.Context, settings database.Settings) error {
+	if _, err := os.Stat(f.path); errors.Is(err, fs.ErrNotExist) {
+		if settings.MustExist {
+			return fmt.Errorf("there is no outbox: %w", fs.ErrNotExist)
+		}
+		// SQLite gives its log the file's permissions.
+		created, err := os.OpenFile(f.path, os.O_CREATE|os.O_WRONLY, 0o600)
+		if err == nil {
+			err = created.Close()
+		}
+		if err != nil {
+			return err
+		}
 	}
-	box, err := outbox.Open(ctx, newDriver(db, location{}), client, opts...)
+	return f.UseWAL(ctx, settings)
+}
+
+// OpenDB is [sqlitedb.Open], which says what the handle needs.
+func OpenDB(ctx context.Context, db *sql.DB, client *bird.Client, opts ...outbox.Option) (*Box, error) {
+	box, err := sqlitedb.Open(ctx, db, client, opts...)
 	if err != nil {
 		return nil, err
 	}

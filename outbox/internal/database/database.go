@@ -1,13 +1,12 @@
-// Package database is what the outbox needs of SQLite and of PostgreSQL.
+// Package database is what the ledger needs of SQLite and of PostgreSQL.
 package database
 
 import (
 	"context"
-	"strconv"
-	"strings"
+	"log/slog"
 	"time"
 
-	"github.com/riverqueue/river/riverdriver"
+	"github.com/oncebird/bird/outbox/internal/schedule"
 )
 
 // Rows is the part of a result set that the drivers share.
@@ -16,76 +15,112 @@ type Rows interface {
 	Scan(dest ...any) error
 }
 
-// Conn runs statements, on a pool or in a transaction. Arguments are $1, $2 and
-// so on. A []string goes with "{in}$1{end}".
+// Conn runs statements in a transaction. An argument is a string, an integer, bytes, or a
+// slice of one of those.
 type Conn interface {
 	// Exec returns the number of rows changed.
 	Exec(ctx context.Context, statement string, args ...any) (int64, error)
 	// Query gives the rows to read, and closes them.
 	Query(ctx context.Context, read func(Rows) error, statement string, args ...any) error
+	// OfferTurn tells the workers of other processes, at the commit, that a lane has work.
+	OfferTurn(ctx context.Context, lane string) error
 }
 
-// Driver is one database, whose transactions are of type Tx.
-type Driver[Tx any] interface {
-	// Prepare checks the database's settings before its first use. It may change
-	// them, and create the database, unless mustExist is set. A warning is logged.
-	Prepare(ctx context.Context, mustExist bool) (warning string, err error)
-	Pool() Conn
-	In(tx Tx) Conn
-	// Transact runs the statements of setup and then do. It commits if do returns
-	// nil, and otherwise rolls back.
-	Transact(ctx context.Context, setup string, do func(Tx) error) error
-	River() riverdriver.Driver[Tx]
+// Repeater is a [Conn] on which many small statements are quicker than one large one.
+type Repeater interface {
+	// Repeat runs a statement once for each row of arguments, and returns how many rows each changed.
+	Repeat(ctx context.Context, statement string, rows [][]any) ([]int64, error)
+}
+
+// Purpose is what a transaction is for.
+type Purpose int
+
+// The purposes.
+const (
+	// Reading takes no lock. Each statement can see newer commits than the last.
+	Reading Purpose = iota
+	// Writing is durable once it has committed.
+	Writing
+	// Migrating is writing that keeps others from migrating.
+	Migrating
+)
+
+// Settings are those of an outbox that concern its database.
+type Settings struct {
+	// MustExist forbids creating or changing anything.
+	MustExist bool
+	Lease     time.Duration
+	Logger    *slog.Logger
+}
+
+// Database holds one ledger.
+type Database interface {
 	Dialect() Dialect
+	// Transact commits if do returns nil, and otherwise rolls back.
+	Transact(ctx context.Context, purpose Purpose, do func(Conn) error) error
+	// Scrub clears the database's files of what was deleted, as far as it can.
+	Scrub(ctx context.Context) error
+}
+
+// Driver is one way to reach a database, whose transactions are of type Tx.
+type Driver[Tx any] interface {
+	Database
+	// Prepare checks the database before its first use.
+	Prepare(ctx context.Context, settings Settings) error
+	// Scheduler readies the scheduler. It is called once the ledger is up to date.
+	Scheduler(ctx context.Context) (schedule.Scheduler, error)
+	// Inside runs do, whole or not at all, in a transaction of the caller's.
+	Inside(ctx context.Context, tx Tx, do func(Conn) error) error
 	Close() error
 }
 
 // Dialect is where the two databases differ.
 type Dialect struct {
-	// Schema is set where the outbox has one to itself. River can then have a leader.
-	Schema string
 	// Prefix comes before the names of our tables.
-	Prefix        string
-	Integer, Blob string
-	TableOptions  string
-	// Now is the database's clock, in Unix milliseconds.
-	Now string
-	// In and InEnd go around an argument that is a list, to test for membership.
-	In, InEnd string
-	// Elements is the function that has a row for each value of a JSON array.
-	Elements string
-	// ForUpdate ends a SELECT whose rows are about to be changed. SkipLocked does too,
-	// and passes over the rows that someone else is changing.
-	ForUpdate, SkipLocked string
+	Prefix string
+	// Words has the SQL for each word in braces that the ledger's statements use.
+	Words Words
 	// HasLedger is a query that counts our version table.
 	HasLedger string
-
-	// Setup starts each transaction of ours. If it is set, a read that has to keep
-	// to its indexes gets a transaction too.
-	Setup string
-	// WriteLock is a first statement for a transaction that will write, or empty.
-	WriteLock string
-	// Migrating starts a transaction that migrates, and keeps others from doing so.
-	Migrating string
-	// LockLedger takes at once the locks that altering the tables needs, or is empty.
-	// Taken one by one over a long migration, they can make a worker the loser of a deadlock.
-	LockLedger string
-	// Contended reports whether a migration lost a race for a lock, and can try again.
+	// LockLedger takes at once the locks that a migration needs. Taken one by one, they can
+	// make a worker the loser of a deadlock. AfterMigration follows the migration of a ledger
+	// that existed. KeepOutErasures and KeepOutReports each wait for the other's transactions.
+	// Any of these can be empty.
+	LockLedger, AfterMigration, KeepOutErasures, KeepOutReports string
+	// MayRepeat reports whether a transaction failed in a way that the next try need not.
+	MayRepeat func(error) bool
+	// Contended reports whether a migration lost a race for a lock.
 	Contended func(error) bool
-	// Deadlocked reports whether a transaction was ended to let another through.
-	Deadlocked func(error) bool
 }
 
-// Replacer fills in the names in braces that the outbox's statements use. idle is
-// how long a transaction may stand still before the database ends it.
-func (d Dialect) Replacer(idle time.Duration) *strings.Replacer {
-	names := []string{
-		"{integer}", d.Integer, "{blob}", d.Blob, "{table_options}", d.TableOptions, "{now}", d.Now,
-		"{for_update}", d.ForUpdate, "{skip_locked}", d.SkipLocked, "{in}", d.In, "{end}", d.InEnd, "{elements}", d.Elements,
-		"{idle}", strconv.FormatInt(idle.Milliseconds(), 10),
+// Words are those that the databases spell differently.
+type Words struct {
+	Text, Integer, Blob, TableOptions string
+	// Parameter comes before the number of an argument.
+	Parameter string
+	// Now is the database's clock in Unix milliseconds, or 0 where that is Go's.
+	Now string
+	// Boot is text that changes when the server is restarted or replaced.
+	Boot string
+	// In and InEnd go around an argument that is a list, to test for membership.
+	In, InEnd string
+	// ForUpdate ends a SELECT whose rows are about to be changed. SkipLocked does too, and
+	// passes over the rows that someone else is changing.
+	ForUpdate, SkipLocked string
+}
+
+// Savepoint runs do in a transaction, and undoes it if it fails. The end of ctx does not
+// keep it from that.
+func Savepoint(ctx context.Context, conn Conn, do func(Conn) error) (err, undoErr error) {
+	if _, err := conn.Exec(ctx, `SAVEPOINT bird_outbox`); err != nil {
+		return err, nil
 	}
-	for _, table := range []string{"version", "entries", "requests", "lanes", "groups", "ids", "deliveries"} {
-		names = append(names, "{"+table+"}", d.Prefix+table)
+	ctx = context.WithoutCancel(ctx)
+	if err = do(conn); err != nil {
+		if _, undoErr := conn.Exec(ctx, `ROLLBACK TO bird_outbox`); undoErr != nil {
+			return err, undoErr
+		}
 	}
-	return strings.NewReplacer(names...)
+	_, undoErr = conn.Exec(ctx, `RELEASE bird_outbox`)
+	return err, undoErr
 }

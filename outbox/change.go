@@ -1,0 +1,166 @@
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+)
+
+// decision says what the parcel of one entry becomes.
+type decision func(tx *ledger.Tx, p model.Parcel, e model.Entry) ([]model.Parcel, error)
+
+// change applies a decision to a locked entry, and returns the entry as it then is. begin is
+// run first, and can be nil.
+func (b *Box) change(ctx context.Context, key string, begin func(*ledger.Tx) error, decide decision) (changed model.Standing, err error) {
+	var woken lanes
+	err = b.ledger.Write(ctx, func(tx *ledger.Tx) (err error) {
+		if woken = (lanes{}); begin != nil {
+			if err := begin(tx); err != nil {
+				return err
+			}
+		}
+		before, err := tx.LockEntries([]string{key})
+		if err != nil {
+			return err
+		}
+		at := slices.IndexFunc(before, func(p model.Parcel) bool { return slices.Contains(p.Keys(), key) })
+		if at < 0 { // it may be known by its hash, and then there is nothing to save
+			if changed, err = tx.Get(key); err == nil {
+				_, err = decide(tx, model.Parcel{Entries: []model.Entry{changed.Entry}}, changed.Entry)
+			}
+			return err
+		}
+
+		p := before[at]
+		after, err := decide(tx, p, p.Entries[slices.Index(p.Keys(), key)])
+		if err == nil {
+			err = tx.Save([]model.Parcel{p}, after)
+		}
+		if err == nil {
+			err = woken.add(tx, after)
+		}
+		if err == nil {
+			changed, err = tx.Get(key)
+		}
+		return err
+	})
+	if err == nil {
+		b.wake(woken)
+	}
+	return changed, keyError(key, err)
+}
+
+func keyError(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("outbox: key %.300q: %w", key, err)
+}
+
+func entryOrError(s model.Standing, err error) (*Entry, error) {
+	if err != nil {
+		return nil, err
+	}
+	return entryOf(s), nil
+}
+
+// Resolve records that an unresolved entry did take effect, with Bird's ids if
+// you know them. The entry becomes accepted.
+func (b *Box) Resolve(ctx context.Context, key string, ids ...string) (*Entry, error) {
+	ids = slices.Clone(ids)
+	for i, id := range ids {
+		if ids[i] = strings.TrimSpace(id); !model.IsBirdsID(ids[i]) {
+			return nil, fmt.Errorf("outbox: %.100q is not one of Bird's ids, which look like em_01…", id)
+		}
+	}
+	return entryOrError(b.change(ctx, key, nil, func(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
+		return plan.Resolve(e, ids, b.moment(tx))
+	}))
+}
+
+// Retry sends an unresolved or rejected entry anew: the same bytes, on their own, under a
+// new wire key. It lifts the entry's expiry, and any wish to cancel it.
+//
+// An unresolved one is first looked for once more, and is accepted if Bird's list has proof.
+// If it did take effect and the list cannot show that, this sends it twice. It stays
+// unresolved if its retry is refused.
+func (b *Box) Retry(ctx context.Context, key string) (*Entry, error) {
+	return entryOrError(b.change(ctx, key, nil, func(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
+		e, err := tx.WithBody(e)
+		if err != nil {
+			return nil, err
+		}
+		return plan.Retry(e, b.moment(tx))
+	}))
+}
+
+// Replace gives new content to an entry that provably never went, such as a corrected
+// address for one that was rejected. The entry becomes pending under a new wire key,
+// with the message's priority, times and group. It keeps its group if that is empty.
+//
+// It fails with [ErrInDoubt] for a pending entry that may have gone, and with
+// [ErrWrongState] for one that was accepted, erased or ever unresolved.
+func (b *Box) Replace(ctx context.Context, message Message) (*Entry, error) {
+	d, flaw, err := b.draft(message)
+	if err = cmp.Or(err, flaw); err == nil && d.Known.InDoubt() {
+		err = fmt.Errorf("the new operation: %w", ErrInDoubt)
+	} else if err == nil && d.Known.Conflict {
+		err = fmt.Errorf("the new operation: %w", bird.ErrKeyReuse)
+	}
+	if err != nil {
+		return nil, keyError(message.key(), err)
+	}
+	d.Trace = b.config.tracer.Capture(ctx)
+	return entryOrError(b.change(ctx, d.Key, b.apiKeys.Bind, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
+		return plan.Replace(p, d, b.moment(tx))
+	}))
+}
+
+// Cancel keeps an entry from being sent. A nil error means that it never took effect,
+// and never will. With [ErrInDoubt] or [ErrWrongState] it also returns the entry.
+//
+// ErrInDoubt means that the entry is being sent, or may have been. It is not resent for
+// its own sake, but is if it is in a batch with others that are wanted. It ends accepted
+// if it went, canceled if it provably did not, and otherwise unresolved. ErrWrongState
+// means that it is accepted or unresolved.
+func (b *Box) Cancel(ctx context.Context, key string) (*Entry, error) {
+	s, err := b.change(ctx, key, nil, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
+		return plan.Cancel(p, map[string]bool{key: true}, b.moment(tx)), nil
+	})
+	switch e := s.Entry; {
+	case err != nil:
+		return nil, err
+	case e.State == model.Pending:
+		err = fmt.Errorf("%w, so it is canceled only if it turns out not to have gone", ErrInDoubt)
+	case e.State == model.Accepted, e.State == model.Unresolved, e.WasUnresolved:
+		err = fmt.Errorf("%w: it is %s, and has or may have taken effect", ErrWrongState, e.State)
+	}
+	return entryOf(s), keyError(key, err)
+}
+
+// Erase cancels an entry if it is pending, and removes its body, its path, its recipients'
+// addresses and its error texts. The key stays known for good, so it is not sent again. It
+// stays readable until the retention is over, and is then kept only as a hash.
+//
+// On SQLite nothing of what is removed is left in the files, unless another process is
+// reading them for longer than the busy timeout. PostgreSQL's files and backups keep it
+// until they are overwritten.
+//
+// An entry that is in doubt is needed to find out what became of it, and perhaps to
+// resend its batch. Erase then returns it with [ErrInDoubt], and it is erased when it settles.
+func (b *Box) Erase(ctx context.Context, key string) (*Entry, error) {
+	entry, err := entryOrError(b.change(ctx, key, (*ledger.Tx).BeginErasure, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
+		return plan.Erase(p, map[string]bool{key: true}, b.moment(tx)), nil
+	}))
+	if err == nil && entry.State == StatePending {
+		return entry, keyError(key, fmt.Errorf("%w, so it is erased when it settles", ErrInDoubt))
+	}
+	return entry, err
+}

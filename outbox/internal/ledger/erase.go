@@ -1,0 +1,78 @@
+package ledger
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"slices"
+
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+// tombstone is all that is kept for good of an erased entry.
+type tombstone struct {
+	hash    string
+	endedAs model.State
+}
+
+var tombstoneColumns = columns[tombstone]{
+	text("hash", func(t *tombstone) *string { return &t.hash }),
+	text("ended_as", func(t *tombstone) *model.State { return &t.endedAs }),
+}
+
+// hash is salted, so that it is of no use outside this ledger.
+func (tx *Tx) hash(secret string) string {
+	h := hmac.New(sha256.New, []byte(tx.Header.salt))
+	h.Write([]byte(secret))
+	return hex.EncodeToString(h.Sum(nil)[:16])
+}
+
+// BeginErasure waits for the events that are being recorded, holds up others until the
+// transaction ends, and has the files scrubbed then. Saving an erased entry does that by
+// itself, but a transaction that begins with it cannot deadlock with those events.
+func (tx *Tx) BeginErasure() error {
+	tx.erased = true
+	return tx.execIfAny(tx.ledger.dialect.KeepOutReports)
+}
+
+// bury remembers erased entries, and takes what is personal out of their reports.
+func (tx *Tx) bury(erased []*model.Entry) error {
+	if len(erased) == 0 {
+		return nil
+	}
+	var keys, ids []string
+	stones := pluck(erased, func(e *model.Entry) *tombstone {
+		keys, ids = append(keys, e.Key), append(ids, linkable(e)...)
+		return &tombstone{tx.hash(e.Key), e.State}
+	})
+	_, err := tombstoneColumns.insert(tx, "@tombstones", `ON CONFLICT (hash) DO UPDATE SET ended_as = excluded.ended_as`, stones)
+	if err == nil {
+		err = tx.BeginErasure()
+	}
+	const strip = `UPDATE @deliveries SET address = '', reason = '', mark = '' WHERE `
+	if err == nil {
+		_, err = tx.exec(strip+`mark <> '' AND mark {in}$1{end}`, keys)
+	}
+	if err == nil && len(ids) > 0 {
+		_, err = tx.exec(strip+`message_id {in}$1{end}`, ids)
+	}
+	return err
+}
+
+// Buried returns an entry for each of the keys that was ever erased. It has only its key and
+// its state, so it is for a key that has no other.
+func (tx *Tx) Buried(keys []string) (map[string]model.Entry, error) {
+	if !tx.Header.hasTombstones || len(keys) == 0 {
+		return nil, nil
+	}
+	byHash, buried := map[string]string{}, map[string]model.Entry{}
+	for _, key := range keys {
+		byHash[tx.hash(key)] = key
+	}
+	stones, err := tombstoneColumns.read(tx, `FROM @tombstones WHERE hash {in}$1{end}`, slices.Collect(maps.Keys(byHash)))
+	for _, stone := range stones {
+		buried[byHash[stone.hash]] = model.Entry{Key: byHash[stone.hash], State: stone.endedAs, Erased: true}
+	}
+	return buried, err
+}

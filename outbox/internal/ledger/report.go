@@ -1,0 +1,80 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+// maxID bounds the ids that go in an index.
+const maxID = 200
+
+// IsID reports whether one of Bird's ids can be stored.
+func IsID(id string) bool { return id != "" && len(id) <= maxID && storable(id) }
+
+// link says which entry one of Bird's ids belongs to.
+type link struct{ id, key string }
+
+var linkColumns = columns[link]{text("id", func(l *link) *string { return &l.id }), text("key", func(l *link) *string { return &l.key })}
+
+func linkable(e *model.Entry) []string {
+	return slices.DeleteFunc(append(slices.Clone(e.IDs), e.LegID), func(id string) bool { return !IsID(id) })
+}
+
+func (tx *Tx) link(entries []*model.Entry) error {
+	var links []*link
+	for _, e := range entries {
+		for _, id := range linkable(e) {
+			links = append(links, &link{id, e.Key})
+		}
+	}
+	_, err := linkColumns.insert(tx, "@links", `ON CONFLICT DO NOTHING`, links)
+	return err
+}
+
+// KeepOutErasures begins a transaction that records reports. No entry is then erased between
+// the look at it and the write.
+func (tx *Tx) KeepOutErasures() error { return tx.execIfAny(tx.ledger.dialect.KeepOutErasures) }
+
+// Owner is what the entries that have an id say about it.
+type Owner struct{ Known, Erased bool }
+
+// Owners returns those of some ids.
+func (tx *Tx) Owners(ids []string) (map[string]Owner, error) {
+	owners := map[string]Owner{}
+	return owners, tx.query(func(rows database.Rows) error {
+		var (
+			id     string
+			erased int64
+		)
+		err := rows.Scan(&id, &erased)
+		owners[id] = Owner{Known: true, Erased: owners[id].Erased || erased != 0}
+		return err
+	}, `SELECT l.id, e.erased FROM @links l CROSS JOIN @entries e WHERE e.key = l.key AND l.id {in}$1{end}`, ids)
+}
+
+// SaveReports keeps each report that outweighs the one that its recipient has.
+func (tx *Tx) SaveReports(reports []model.Report) error {
+	// In one order for everyone, two transactions cannot deadlock.
+	rows := pointers(reports)
+	same := func(a, b *model.Report) int {
+		return cmp.Or(cmp.Compare(a.MessageID, b.MessageID), cmp.Compare(plain(a.RecipientID), plain(b.RecipientID)))
+	}
+	slices.SortFunc(rows, func(a, b *model.Report) int { return cmp.Or(same(a, b), cmp.Compare(b.Weight, a.Weight)) })
+	rows = slices.CompactFunc(rows, func(a, b *model.Report) bool { return same(a, b) == 0 })
+	_, err := reportColumns.insert(tx, "@deliveries", `ON CONFLICT (message_id, recipient_id) DO UPDATE SET `+
+		reportColumns[2:].list("%s = excluded.%s")+` WHERE excluded.weight > @deliveries.weight`, rows)
+	return err
+}
+
+// Reports returns those about some ids.
+func (tx *Tx) Reports(ids []string) (map[string][]model.Report, error) {
+	reports, err := reportColumns.read(tx, `FROM @deliveries WHERE message_id {in}$1{end}`, slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !IsID(id) }))
+	byMessage := map[string][]model.Report{}
+	for _, r := range reports {
+		byMessage[r.MessageID] = append(byMessage[r.MessageID], r)
+	}
+	return byMessage, err
+}

@@ -1,0 +1,288 @@
+// Package model has the outbox's entries and requests as values, and their transitions.
+// It does no I/O. All times are by the ledger's clock, and zero is none.
+//
+// An entry is one key of the user's. A request is what goes on the wire for one pending
+// entry, or for a batch of them.
+package model
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/wire"
+)
+
+// State is where an entry stands. The ledger stores these words.
+type State string
+
+// The states. Package outbox says what they mean.
+const (
+	Pending    State = "pending"
+	Accepted   State = "accepted"
+	Rejected   State = "rejected"
+	Unresolved State = "unresolved"
+	Expired    State = "expired"
+	Canceled   State = "canceled"
+)
+
+// States are all of them. Pending is first.
+var States = []State{Pending, Accepted, Rejected, Unresolved, Expired, Canceled}
+
+// Priority orders the requests of a lane. The ledger stores these numbers.
+type Priority int
+
+// The priorities.
+const (
+	Bulk   Priority = -1
+	Normal Priority = 0
+	Urgent Priority = 1
+)
+
+// Packing says what batch an entry may go in. The ledger stores these numbers.
+type Packing int
+
+// The kinds of packing.
+const (
+	// NoBatch is for a prepared operation, a retry, and a channel that has no batches.
+	NoBatch Packing = 0
+	// OwnBatch is for a message that may go in a batch, but not beside others.
+	OwnBatch Packing = 1
+	// AnyBatch is for a message that the list can prove by itself.
+	AnyBatch Packing = 2
+)
+
+// Span is the time in which something may have taken effect.
+type Span struct{ Since, Until time.Time }
+
+// With returns the span that covers both.
+func (s Span) With(other Span) Span {
+	return Span{wire.Earliest(s.Since, other.Since), wire.Latest(s.Until, other.Until)}
+}
+
+// Failure is what is kept of an error. The ledger stores it as JSON.
+type Failure struct {
+	Message    string   `json:"message"`
+	StatusCode int      `json:"status_code,omitempty"`
+	Code       string   `json:"code,omitempty"`
+	RequestID  string   `json:"request_id,omitempty"`
+	Details    []Detail `json:"details,omitempty"`
+}
+
+// Detail is Bird's word on one parameter.
+type Detail struct {
+	Param   string `json:"param"`
+	Message string `json:"message"`
+}
+
+// Content is an entry's request, and what is known from its bytes.
+type Content struct {
+	Method, Path, ContentType string
+	// Body is set only where it was asked for.
+	Body []byte
+	// Digest is empty for a message that was invalid. BareDigest is that without the mark.
+	Digest, BareDigest string
+	// Size is what it counts for in a batch, or else in memory.
+	Size int
+	// Recipients is zero if their number is not known.
+	Recipients int
+	// Listing is what it leaves in Bird's list.
+	Listing doubt.Trace
+	// IsBatch is set for a prepared operation that holds several messages.
+	IsBatch bool
+}
+
+// ContentOf describes a request, whose key is the entry's.
+func ContentOf(send wire.Request) Content {
+	route := channel.RouteOf(send)
+	c := Content{
+		Method: send.Method, Path: send.Path, ContentType: send.ContentType, Body: send.Body,
+		Digest: send.Digest(), BareDigest: channel.BareDigest(send),
+		Size: len(send.Body), Recipients: channel.Recipients(send), Listing: listingOf(send), IsBatch: route.IsBatch(),
+	}
+	if limits, ok := channel.BatchLimitsOf(send); ok {
+		c.Size = limits.Size
+	}
+	return c
+}
+
+func listingOf(send wire.Request) doubt.Trace {
+	if channel.Marked(send) {
+		return doubt.Marked
+	}
+	switch sought, err := channel.RouteOf(send).Sought(send); {
+	case err != nil:
+		return doubt.Unlisted
+	case sought.AnyMarked():
+		return doubt.Marked
+	}
+	return doubt.Unmarked
+}
+
+// SameAs reports whether two contents differ by the mark at most.
+func (c Content) SameAs(other Content) bool {
+	return c.Digest == other.Digest || cmp.Or(c.BareDigest, c.Digest) == cmp.Or(other.BareDigest, other.Digest)
+}
+
+// BatchLimits are those of its channel. It returns false if it cannot go in a batch.
+func (c Content) BatchLimits() (channel.BatchLimits, bool) {
+	return channel.BatchLimitsOf(wire.Request{Method: c.Method, Path: c.Path})
+}
+
+// Packing is the most that a message with this content allows.
+func (c Content) Packing() Packing {
+	switch _, ok := c.BatchLimits(); {
+	case !ok:
+		return NoBatch
+	case c.Listing != doubt.Marked:
+		return OwnBatch
+	}
+	return AnyBatch
+}
+
+// Lane is that of the request by itself.
+func (c Content) Lane() string { return wire.Request{Method: c.Method, Path: c.Path}.Lane() }
+
+// Terms are how an entry is to be sent.
+type Terms struct {
+	Priority  Priority
+	Packing   Packing
+	Group     string
+	ExpiresAt time.Time
+}
+
+// Entry is what the ledger knows of one key.
+type Entry struct {
+	Key     string
+	State   State
+	WireKey string
+	Content Content
+	Terms   Terms
+	// Trace is the tracer's text.
+	Trace string
+
+	IDs   []string
+	LegID string
+	// Failure and Attempts are kept by its request while it is pending.
+	Failure  *Failure
+	Attempts int
+	// Doubt is when it may have taken effect, by the requests that it has left.
+	Doubt Span
+	// ConflictAt is when Bird last said that its wire key belongs to another request.
+	ConflictAt time.Time
+
+	WasUnresolved, PossibleDuplicate, CancelWanted, Erased bool
+
+	CreatedAt, StateSince time.Time
+	// NotifyAt is when its callback is due.
+	NotifyAt time.Time
+}
+
+// Equal reports whether two entries are the same, going by the digest for the body.
+func (e Entry) Equal(other Entry) bool {
+	e.Content.Body, other.Content.Body = nil, nil
+	return e.State == other.State && reflect.DeepEqual(e, other)
+}
+
+// Send returns its request under its own key. It needs the body.
+func (e Entry) Send() wire.Request {
+	return wire.Request{Key: e.Key, Method: e.Content.Method, Path: e.Content.Path, ContentType: e.Content.ContentType, Body: e.Content.Body}
+}
+
+// Damaged reports whether its request is not what was added. It needs the body.
+func (e Entry) Damaged() bool { return e.Content.Digest != e.Send().Digest() }
+
+// KeepsBody reports whether it can still be sent, if only by a retry.
+func (e Entry) KeepsBody() bool {
+	return e.State == Pending || !e.Erased && (e.State == Unresolved || e.State == Rejected)
+}
+
+// HasExpired reports whether its time is up.
+func (e Entry) HasExpired(now time.Time) bool {
+	return !e.Terms.ExpiresAt.IsZero() && !now.Before(e.Terms.ExpiresAt)
+}
+
+// MessageIDs are those that Bird reports on.
+func (e Entry) MessageIDs() []string {
+	if e.LegID != "" {
+		return []string{e.LegID}
+	}
+	return e.IDs
+}
+
+// End takes an entry out of the pending state, other than by acceptance. One that was once
+// unresolved may have taken effect then, so it can only become that again.
+func (e Entry) End(state State, why *Failure, now time.Time) Entry {
+	if e.WasUnresolved && state != Unresolved {
+		open := Failure{Message: "it was " + string(state)}
+		if why != nil {
+			open = *why
+		}
+		open.Message = "its retry did not go, but an earlier attempt may have taken effect: " + open.Message
+		state, why = Unresolved, &open
+	}
+	if e.WasUnresolved = state == Unresolved; !e.WasUnresolved {
+		e.Doubt = Span{}
+	}
+	e.Failure = why
+	return e.enter(state, now)
+}
+
+// Acceptance is the knowledge that an entry took effect.
+type Acceptance struct {
+	Key string
+	// Digest, if set, is that of the content that went.
+	Digest string
+	IDs    []string
+	LegID  string
+	// Doubt is that of the attempt, if the ledger may have lost it.
+	Doubt Span
+	// MayBeSecond is set if another run is known, or cannot be ruled out.
+	MayBeSecond bool
+}
+
+// Accept settles an entry in any state. One that is accepted already gains the ids that it lacks.
+func (e Entry) Accept(a Acceptance, now time.Time) Entry {
+	had := len(e.IDs)
+	for _, id := range a.IDs {
+		if id != "" && !slices.Contains(e.IDs, id) {
+			e.IDs = append(slices.Clip(e.IDs), id)
+		}
+	}
+	e.PossibleDuplicate = e.PossibleDuplicate || a.MayBeSecond || had > 0 && len(e.IDs) > had
+	e.LegID, e.Doubt = cmp.Or(e.LegID, a.LegID), e.Doubt.With(a.Doubt)
+	if e.State == Accepted {
+		return e
+	}
+	e.Failure = nil
+	return e.enter(Accepted, now)
+}
+
+// Reopen makes a settled entry pending.
+func (e Entry) Reopen(now time.Time) Entry {
+	e.Failure, e.CancelWanted, e.Attempts = nil, false, 0
+	return e.enter(Pending, now)
+}
+
+// Erase removes what is personal. A pending entry keeps its request until it settles.
+func (e Entry) Erase() Entry {
+	e.Erased, e.Failure, e.Trace = true, nil, ""
+	if e.State != Pending {
+		e.Content.Path, e.Content.Body = "", nil
+	}
+	return e
+}
+
+func (e Entry) enter(state State, now time.Time) Entry {
+	e.State, e.StateSince, e.NotifyAt = state, now, now
+	if state == Pending {
+		e.NotifyAt = time.Time{}
+	}
+	if e.Erased {
+		return e.Erase()
+	}
+	return e
+}

@@ -1,0 +1,100 @@
+package model
+
+import (
+	"strings"
+	"time"
+
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/wire"
+)
+
+// Lane is what the workers share about one rate limit.
+type Lane struct {
+	Name  string
+	Quota Quota
+	// Trouble is what the last worker with news said, at TroubleAt.
+	Trouble   Trouble
+	TroubleAt time.Time
+	// ListTrouble is why Bird's list could not be read, the last time that was tried.
+	ListTrouble string
+	// ProbeAt is the earliest time for any worker to probe with a fresh entry.
+	ProbeAt time.Time
+	// ClaimedAt is when a worker last took a request of it.
+	ClaimedAt time.Time
+}
+
+// Hold is why a lane sends nothing, or only probes. The ledger stores these words.
+type Hold string
+
+// The holds. Package outbox says what they mean.
+const (
+	HoldQuota     Hold = "quota"
+	HoldOutage    Hold = "outage"
+	HoldAccount   Hold = "account"
+	HoldList      Hold = "list"
+	HoldWorkspace Hold = "workspace"
+)
+
+// Trouble is a hold with its cause, which quotes nothing of a message.
+type Trouble struct {
+	Hold  Hold
+	Cause string
+}
+
+// Quota is one window of a rate limit, from which all workers draw.
+type Quota struct {
+	Size, Spent int
+	ResetAt     time.Time
+	Source      QuotaSource
+}
+
+// QuotaSource says how much of a quota Bird has stated. The ledger stores these numbers.
+type QuotaSource int
+
+// The sources.
+const (
+	// NothingStated is a cautious guess.
+	NothingStated QuotaSource = 0
+	// SizeStated is a new window of the size of the last, with a guessed end.
+	SizeStated QuotaSource = 1
+	// WindowStated is a window that Bird has answered in.
+	WindowStated QuotaSource = 2
+)
+
+// Left is how many requests the window still has.
+func (q Quota) Left() int { return max(q.Size-q.Spent, 0) }
+
+// Queue is the requests of a lane that differ only by their time. DueAt is that of its first.
+type Queue struct {
+	Lane     string
+	Step     Step
+	Priority Priority
+	Form     Form
+	DueAt    time.Time
+}
+
+// Expiries is a range of them. Never is set if it includes having none.
+type Expiries struct {
+	From, To time.Time
+	Never    bool
+}
+
+// RouteOfLane returns a request with no body that counts against a lane.
+func RouteOfLane(lane string) wire.Request {
+	method, path, _ := strings.Cut(lane, " ")
+	return wire.Request{Method: method, Path: path}
+}
+
+// BatchLaneOf returns the lane that can take a lane's overflow, if one can.
+func BatchLaneOf(lane string) (string, bool) {
+	limits, ok := channel.BatchLimitsOf(RouteOfLane(lane))
+	return limits.Lane, ok
+}
+
+// LimitsOfBatchLane returns those of the batches that are packed in a lane.
+func LimitsOfBatchLane(lane string) channel.BatchLimits {
+	return channel.RouteOf(RouteOfLane(lane)).BatchLimits()
+}
+
+// IsBatchLane reports whether a lane's requests are batches.
+func IsBatchLane(lane string) bool { return channel.RouteOf(RouteOfLane(lane)).IsBatch() }

@@ -1,0 +1,191 @@
+package plan
+
+import (
+	"net/http"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/verdict"
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+const (
+	// longestTold bounds a Retry-After, so that one wrong header cannot strand an entry.
+	longestTold = 24 * time.Hour
+	// pressingWait is the longest backoff of a message that is urgent or about to expire.
+	pressingWait = 30 * time.Second
+	// AboutToExpire is how close an expiry is when the message counts as pressing.
+	AboutToExpire = 20 * time.Minute
+)
+
+// Attempt is what came of a lease for sending.
+type Attempt struct {
+	// Before is the request as it was before the lease.
+	Before model.Request
+	// Made is false if nothing was tried, as at a shutdown. Result is then zero.
+	Made   bool
+	Result doubt.Attempt
+	// Status is zero if there was no answer.
+	Status   int
+	Replayed bool
+	// AccountTrouble is set for a refusal that is probably not about the message.
+	AccountTrouble bool
+	Failure        *model.Failure
+	// Told is how long Bird has asked to be left alone, and Backoff is our own wait.
+	Told, Backoff time.Duration
+	// LaneWaits is set if the lane's quota is spent, so that the request need not wait by itself.
+	LaneWaits bool
+	// SplitOnAGuess is the gate's answer, where [Attempt.MayBeAboutOneMessage] is true.
+	SplitOnAGuess bool
+}
+
+// Acceptances returns those of an attempt that Bird accepted, for the parcel as it was leased.
+func (a Attempt) Acceptances(leased model.Parcel, receipts []channel.Receipt) []model.Acceptance {
+	mayBeSecond := !a.Replayed && a.Before.Doubt.State().MayDuplicate(a.Result)
+	all := make([]model.Acceptance, len(leased.Entries))
+	for i, e := range leased.Entries {
+		own := receipts
+		if leased.Request.Form.IsBatch() {
+			if own = nil; len(receipts) == len(leased.Entries) {
+				own = receipts[i : i+1]
+			}
+		}
+		all[i] = model.Acceptance{Key: e.Key, Digest: e.Content.Digest, Doubt: leased.Request.Span(), MayBeSecond: mayBeSecond || mayHaveGoneBefore(e)}
+		for _, receipt := range own {
+			all[i].IDs = append(all[i].IDs, receipt.ID)
+		}
+		if len(own) > 0 {
+			all[i].LegID = own[0].LegID
+		}
+	}
+	return all
+}
+
+// mayHaveGoneBefore reports whether an entry is retried after a doubt that was never settled.
+// A key conflict is none, as Bird ran nothing of ours.
+func mayHaveGoneBefore(e model.Entry) bool {
+	return e.WasUnresolved && (e.ConflictAt.IsZero() || e.Doubt.Until.After(e.ConflictAt))
+}
+
+// after returns the request's doubt once the attempt has ended.
+func (a Attempt) after() doubt.Kept {
+	if !a.Made {
+		return a.Before.Doubt
+	}
+	return a.Before.Doubt.State().After(a.Result).Keep()
+}
+
+// MayBeAboutOneMessage reports whether a batch got a refusal that could be about the
+// account, or about one of its messages: a 403 for a sender, or a firewall's page.
+func (a Attempt) MayBeAboutOneMessage() bool {
+	return a.AccountTrouble && a.Before.Members > 1 && !a.after().InDoubt() && !a.aboutTheAccount() && a.Status != http.StatusRequestEntityTooLarge
+}
+
+func (a Attempt) aboutTheAccount() bool {
+	switch a.Status {
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusMisdirectedRequest, http.StatusTooManyRequests:
+		return true
+	}
+	return false
+}
+
+func (a Attempt) halves() bool {
+	return a.SplitOnAGuess || a.AccountTrouble && a.Before.Members > 1 && a.Status == http.StatusRequestEntityTooLarge
+}
+
+// keepsItsPlace reports whether only the lane's quota was in the way.
+func (a Attempt) keepsItsPlace() bool {
+	return a.LaneWaits && (!a.Made || a.Result.Effect == verdict.Limited && !a.Replayed)
+}
+
+// Attempted ends the lease of an attempt that Bird did not accept.
+func Attempted(p model.Parcel, a Attempt, m Moment) []model.Parcel {
+	r := &p.Request
+	leasedSince := r.Doubt.Since
+	r.Lease, r.Doubt, r.DueAt = "", a.after(), nextAttempt(p, a, m)
+	if r.InDoubt() {
+		r.Doubt.Since = wire.Earliest(r.Doubt.Since, leasedSince)
+		r.DueAt = wire.Earliest(r.DueAt, wire.Latest(windowEnd(*r), m.Now))
+	}
+	if !a.Made {
+		r.Attempts, r.Assumed = a.Before.Attempts, a.Before.Assumed
+		return Tidy(p, m)
+	}
+	r.Failure = a.Failure
+
+	switch effect := a.Result.Effect; {
+	case effect == verdict.Conflict:
+		r.Doubt.Since = leasedSince
+		return conflicted(p, a.Failure, m)
+	case r.InDoubt() || len(pendingOf(p)) != r.Members: // nothing is rearranged in doubt
+	case a.halves():
+		return halved(p, m)
+	case a.AccountTrouble && a.Replayed: // this key will only ever give that refusal
+		return Tidy(anew(*r, p.Entries, m), m)
+	case a.MayBeAboutOneMessage() && r.Form == model.Packed: // packed anew, it would be guessed at anew
+		r.Form = model.Joined
+	case !a.AccountTrouble && (effect == verdict.Refused || effect == verdict.RefusedBefore):
+		r.DueAt = a.Before.DueAt
+		return refused(p, a.Failure, m)
+	}
+	return Tidy(p, m)
+}
+
+func nextAttempt(p model.Parcel, a Attempt, m Moment) time.Time {
+	if a.keepsItsPlace() {
+		return a.Before.DueAt
+	}
+	backoff := a.Backoff
+	if expiry := p.FirstExpiry(); p.Request.Priority == model.Urgent || !expiry.IsZero() && expiry.Sub(m.Now) < AboutToExpire {
+		backoff = min(backoff, pressingWait)
+	}
+	return m.Now.Add(max(backoff, min(a.Told, longestTold)))
+}
+
+// conflicted ends the entries of a request whose key belongs to another.
+func conflicted(p model.Parcel, why *model.Failure, m Moment) []model.Parcel {
+	p = p.Clone()
+	for i := range p.Entries {
+		p.Entries[i].ConflictAt = m.Now
+	}
+	return endAll(p, model.Unresolved, why, m)
+}
+
+func halved(p model.Parcel, m Moment) []model.Parcel {
+	half := len(p.Entries) / 2
+	return TidyAll([]model.Parcel{anew(p.Request, p.Entries[:half], m), anew(p.Request, p.Entries[half:], m)}, m)
+}
+
+// How Bird locates a message in a batch is not confirmed, so this takes the usual forms.
+var messageParam = regexp.MustCompile(`^/?messages[\[./]([0-9]+)\b`)
+
+// refused ends a request that never took effect. Of a batch it rejects the messages that
+// the error names, or else halves it.
+func refused(p model.Parcel, why *model.Failure, m Moment) []model.Parcel {
+	if len(p.Entries) == 1 {
+		return endAll(p, model.Rejected, why, m)
+	}
+	named := map[string][]model.Detail{}
+	for _, detail := range why.Details {
+		if match := messageParam.FindStringSubmatch(detail.Param); match != nil {
+			named[match[1]] = append(named[match[1]], detail)
+		}
+	}
+	p = p.Clone()
+	p.Request.Form, p.Request.Failure = model.Joined, nil // the error is not about the rest, and may quote an address
+	for i, e := range p.Entries {
+		if details := named[strconv.Itoa(i)]; details != nil {
+			own := *why
+			own.Message, own.Details = "refused in a batch: "+details[0].Param+": "+details[0].Message, details
+			p.Entries[i] = end(e, p.Request, model.Rejected, &own, m)
+		}
+	}
+	if len(pendingOf(p)) == len(p.Entries) {
+		return halved(p, m)
+	}
+	return Tidy(p, m)
+}

@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+// This file has what users ask for.
+
+// unknownRuns stands for attempts that the ledger has not seen. With more than one, a stored
+// refusal does not end the doubt.
+const unknownRuns = 2
+
+// Draft is a message that is about to be added.
+type Draft struct {
+	Key       string
+	Content   model.Content
+	Terms     model.Terms
+	NotBefore time.Time
+	Trace     string
+	// Flaw is why it is invalid, if it is.
+	Flaw *model.Failure
+	// Known is what a prepared operation knows of its attempts, by the ledger's clock.
+	Known doubt.Record
+}
+
+// Entry returns the draft as it is first stored.
+func (d Draft) Entry(now time.Time) model.Entry {
+	return model.Entry{Key: d.Key, State: model.Pending, WireKey: d.Key, Content: d.Content, Terms: d.Terms, Trace: d.Trace, CreatedAt: now, StateSince: now}
+}
+
+// Admit returns what a new entry becomes.
+func Admit(d Draft, m Moment) []model.Parcel {
+	p := model.Alone(d.Entry(m.Now), d.Key, wire.Latest(d.NotBefore, m.Now))
+	if r := &p.Request; d.Known.InDoubt() {
+		r.Doubt = doubt.Kept{Record: d.Known, Runs: unknownRuns}
+		r.Doubt.Since, r.Doubt.Until = wire.Earliest(d.Known.Since, m.Now), wire.Latest(d.Known.Until, m.Now)
+		r.Doubt.Conflict, r.DueAt = false, wire.Earliest(r.DueAt, wire.Latest(windowEnd(*r), m.Now))
+	}
+	switch {
+	case d.Flaw != nil:
+		return endAll(p, model.Rejected, d.Flaw, m)
+	case d.Known.Conflict:
+		p.Request.Doubt.Until = time.Time{}
+		return conflicted(p, &model.Failure{Message: "Bird has said that the operation's key belongs to another request", Code: wire.CodeKeyReuse}, m)
+	}
+	return Tidy(p, m)
+}
+
+// Cancel asks for the chosen entries of a parcel not to be sent.
+func Cancel(p model.Parcel, chosen map[string]bool, m Moment) []model.Parcel {
+	return Tidy(withdrawn(p, chosen), m)
+}
+
+func withdrawn(p model.Parcel, chosen map[string]bool) model.Parcel {
+	p = p.Clone()
+	for i, e := range p.Entries {
+		if chosen[e.Key] && e.State == model.Pending {
+			p.Entries[i].CancelWanted = true
+		}
+	}
+	return p
+}
+
+// Erase cancels and erases the chosen entries of a parcel.
+func Erase(p model.Parcel, chosen map[string]bool, m Moment) []model.Parcel {
+	p = withdrawn(p, chosen)
+	for i, e := range p.Entries {
+		if chosen[e.Key] {
+			p.Entries[i] = e.Erase()
+		}
+	}
+	return Tidy(p, m)
+}
+
+// Resolve accepts an unresolved entry on a person's word.
+func Resolve(e model.Entry, ids []string, m Moment) ([]model.Parcel, error) {
+	if e.State != model.Unresolved {
+		return nil, fmt.Errorf("%w: it is %s, not unresolved", model.ErrWrongState, e.State)
+	}
+	return []model.Parcel{{Entries: []model.Entry{e.Accept(model.Acceptance{IDs: ids}, m.Now)}}}, nil
+}
+
+// Retry sends a settled entry anew, by itself and with no expiry. It needs the body.
+func Retry(e model.Entry, m Moment) ([]model.Parcel, error) {
+	switch {
+	case e.State != model.Unresolved && e.State != model.Rejected:
+		return nil, fmt.Errorf("%w: it is %s, not unresolved or rejected", model.ErrWrongState, e.State)
+	case e.Erased || e.Damaged():
+		return nil, errors.New("it has no sound body to send; use Replace, or enqueue it again under a new key")
+	}
+	e = e.Reopen(m.Now)
+	e.Content = model.ContentOf(e.Send()) // an earlier release kept less of it
+	e.Terms.Packing, e.Terms.ExpiresAt = model.NoBatch, time.Time{}
+	p := model.Alone(e, m.Rules.NewKey(), m.Now)
+	p.Request.Recheck = mayHaveGoneBefore(e) && e.Content.Listing == doubt.Marked && !e.Doubt.Since.IsZero()
+	if !e.ConflictAt.IsZero() {
+		p.Request.DueAt = wire.Latest(m.Now, e.ConflictAt.Add(afterConflict))
+	}
+	return Tidy(p, m), nil
+}
+
+// Replace gives new content to an entry of a parcel that provably never went.
+func Replace(p model.Parcel, d Draft, m Moment) ([]model.Parcel, error) {
+	after := Cancel(p, map[string]bool{d.Key: true}, m)
+	at := slices.IndexFunc(after, func(p model.Parcel) bool { return slices.Contains(p.Keys(), d.Key) })
+	i := slices.Index(after[at].Keys(), d.Key)
+	old := after[at].Entries[i]
+	switch {
+	case old.WasUnresolved || old.State == model.Accepted:
+		return nil, fmt.Errorf("%w: it is %s, and has or may have taken effect", model.ErrWrongState, p.Entries[slices.Index(p.Keys(), d.Key)].State)
+	case old.State == model.Pending:
+		return nil, model.ErrInDoubt
+	case old.Erased:
+		return nil, fmt.Errorf("%w: it was erased", model.ErrWrongState)
+	}
+	after[at].Entries = slices.Delete(slices.Clone(after[at].Entries), i, i+1)
+
+	// A batch that came apart would give it back its own key, under which Bird may have stored a refusal.
+	d.Terms.Packing, d.Terms.Group = min(d.Terms.Packing, model.OwnBatch), cmp.Or(d.Terms.Group, old.Terms.Group)
+	return append(after, Tidy(model.Alone(d.Entry(m.Now), m.Rules.NewKey(), wire.Latest(d.NotBefore, m.Now)), m)...), nil
+}
+
+// Expose ends a pending entry that has lost its request, and with it the record of its doubt.
+func Expose(p model.Parcel, m Moment) []model.Parcel {
+	if p.HasRequest() {
+		return []model.Parcel{p}
+	}
+	p.Request.Doubt.Since, p.Request.Doubt.Until = p.Entries[0].StateSince, m.Now
+	return endAll(p, model.Unresolved, Damage, m)
+}

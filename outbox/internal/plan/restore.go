@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/proof"
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+// Restore is the knowledge that the ledger has lost what happened after some time.
+type Restore struct {
+	From time.Time
+	// Noticed is set if a worker found it out, and From is only that of one message which
+	// the ledger missed. Others may have gone earlier, and other workers may still be sending.
+	Noticed bool
+}
+
+// Restored puts a parcel in doubt if it may have been sent since the backup.
+func Restored(p model.Parcel, restore Restore, m Moment) []model.Parcel {
+	r := takenOver(p.Request)
+	if len(p.Entries) == 0 || !r.InDoubt() && p.Request.Lease == "" && r.DueAt.After(m.Now) {
+		return Tidy(p, m)
+	}
+	since, until := wire.Earliest(restore.From, m.Now), m.Now
+	if restore.Noticed {
+		since, until = wire.Earliest(since, r.DueAt), until.Add(wire.LockLifetime)
+	}
+
+	parcels := []model.Parcel{{Request: r, Entries: p.Entries}}
+	if !r.InDoubt() && len(p.Entries) > 1 { // its parts may have gone one by one
+		parcels = apart(r, p.Entries)
+	}
+	for i := range parcels {
+		r := &parcels[i].Request
+		r.Assumed, r.Recheck, r.DueAt = r.Assumed || !r.InDoubt(), false, m.Now
+		// Nothing is known of how those attempts ended, so Bird may have forgotten the key.
+		r.Doubt.Ending, r.Doubt.Runs, r.Doubt.Cleared = doubt.ServerError, max(r.Doubt.Runs, unknownRuns), false
+		r.Doubt.Since, r.Doubt.Ended, r.Doubt.Until = wire.Earliest(r.Doubt.Since, since), m.Now, wire.Latest(r.Doubt.Until, until)
+		r.Doubt.OtherClock = r.Doubt.OtherClock || !restore.Noticed
+	}
+	return TidyAll(parcels, m)
+}
+
+// IsUntried reports whether the ledger holds that nothing of a parcel has ever taken effect.
+func IsUntried(p model.Parcel) bool {
+	return p.HasRequest() && len(p.Entries) > 0 && !p.Request.InDoubt() && !p.Entries[0].WasUnresolved
+}
+
+// PeriodOfMissedSend is when an untried entry would have gone, if the ledger is behind.
+func PeriodOfMissedSend(e model.Entry, now time.Time) proof.Period {
+	return proof.Period{From: e.CreatedAt, To: now, Clock: proof.EarlierCall}
+}

@@ -1,0 +1,221 @@
+// Package plan decides what follows an attempt, a look at Bird's list, an event, a cancel
+// or a restore. It does no I/O, and is given the time.
+//
+// Most of it takes a parcel that is locked, and returns the parcels that it becomes.
+// Each such function ends in [Tidy].
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+// Rules are the settings that decisions depend on.
+type Rules struct {
+	// NoLookup is set for a client that never reads Bird's list.
+	NoLookup bool
+	ListLag  time.Duration
+	Lease    time.Duration
+	// LongestBackoff is the longest wait between attempts.
+	LongestBackoff time.Duration
+	// NewKey returns a wire key that Bird has never seen.
+	NewKey func() string
+}
+
+// Moment is what a decision is made in.
+type Moment struct {
+	Rules Rules
+	Now   time.Time
+	// Paused has the groups that are.
+	Paused map[string]bool
+}
+
+func (m Moment) policy() doubt.Policy { return doubt.Policy{Wait: m.Rules.ListLag, Strict: true} }
+
+// listing is what a parcel can be found by.
+func (m Moment) listing(p model.Parcel) doubt.Trace {
+	if m.Rules.NoLookup {
+		return doubt.Unlisted
+	}
+	return p.Listing()
+}
+
+func (m Moment) anyPaused(entries []model.Entry) bool {
+	return slices.ContainsFunc(entries, func(e model.Entry) bool { return m.Paused[e.Terms.Group] })
+}
+
+// Tidy brings a parcel in line with its entries, the clock and the pauses. It sets apart the
+// entries that have settled, ends those that are unwanted and free of doubt, and gives what
+// is left its next step.
+func Tidy(p model.Parcel, m Moment) []model.Parcel {
+	if !p.HasRequest() {
+		return []model.Parcel{p}
+	}
+	r := p.Request
+	var settled, pending []model.Entry
+	for _, e := range p.Entries {
+		switch {
+		case e.State != model.Pending || r.InDoubt():
+		case e.CancelWanted:
+			e = end(e, r, model.Canceled, nil, m)
+		case e.HasExpired(m.Now):
+			e = end(e, r, model.Expired, nil, m)
+		}
+		if e.State == model.Pending {
+			pending = append(pending, e)
+		} else {
+			settled = append(settled, e)
+		}
+		if e.Erased { // the error may quote it
+			r.Failure = nil
+		}
+	}
+
+	var parcels []model.Parcel
+	if len(settled) > 0 {
+		parcels = append(parcels, model.Parcel{Entries: settled})
+	}
+	for _, rest := range regroup(r, pending, m) {
+		parcels = append(parcels, scheduled(rest, m))
+	}
+	return parcels
+}
+
+// regroup returns the parcels that carry what is still pending of a request.
+func regroup(r model.Request, pending []model.Entry, m Moment) []model.Parcel {
+	whole := len(pending) == r.Members
+	switch {
+	case len(pending) == 0:
+		return nil
+	case r.InDoubt():
+		if !whole { // its bytes cannot be made again, so the rest can only be looked for
+			r.Doubt.Listed, r.Doubt.Cleared = true, false
+		}
+	case r.Form == model.Packed, len(pending) > 1 && m.anyPaused(pending):
+		return apart(r, pending)
+	case !whole:
+		return []model.Parcel{anew(r, pending, m)}
+	}
+	return []model.Parcel{model.Parcel{Request: r, Entries: pending}.Summarized()}
+}
+
+// apart gives each entry a request of its own, to be packed again by what is most urgent then.
+func apart(r model.Request, entries []model.Entry) []model.Parcel {
+	parcels := make([]model.Parcel, len(entries))
+	for i, e := range entries {
+		parcels[i] = model.Alone(e, e.Key, r.DueAt)
+		parcels[i].Request.Attempts, parcels[i].Request.Failure = r.Attempts, r.Failure
+	}
+	return parcels
+}
+
+// anew moves entries to a new wire key, since Bird may have stored a refusal under the old one.
+func anew(r model.Request, entries []model.Entry, m Moment) model.Parcel {
+	next := model.Request{WireKey: m.Rules.NewKey(), Form: r.Form, DueAt: r.DueAt, Attempts: r.Attempts, Failure: r.Failure}
+	if next.Form == model.Packed {
+		next.Form = model.Joined
+	}
+	return model.Gather(next, entries)
+}
+
+// scheduled sets a request's step, its pause and its deadline.
+func scheduled(p model.Parcel, m Moment) model.Parcel {
+	r := &p.Request
+	r.Step, r.Paused, r.Deadline = stepOf(p, m), false, time.Time{}
+	switch r.Step {
+	case model.First:
+		r.Paused, r.Deadline = m.anyPaused(p.Entries), p.FirstExpiry()
+	case model.Resend:
+		r.Paused, r.Deadline = r.Assumed && m.anyPaused(p.Entries), wire.Earliest(p.FirstExpiry(), windowEnd(*r))
+	case model.Look:
+	}
+	return p
+}
+
+func stepOf(p model.Parcel, m Moment) model.Step {
+	switch r := p.Request; {
+	case r.Lease != "", r.Recheck: // whoever finds a lease run out begins with a look
+		return model.Look
+	case !r.InDoubt():
+		return model.First
+	case bar(p, m) != "", needsLook(p, m):
+		return model.Look
+	}
+	return model.Resend
+}
+
+// needsLook asks the client's state machine whether the list has to be read before a resend.
+func needsLook(p model.Parcel, m Moment) bool {
+	r := p.Request
+	call := doubt.Call{Trace: m.listing(p), Now: m.Now, ResendAt: m.Now, End: windowEnd(r)}
+	return r.Doubt.State().Next(m.policy(), call).Action != doubt.Send
+}
+
+// windowEnd is when Bird can no longer be trusted to know the request's key.
+func windowEnd(r model.Request) time.Time { return r.Doubt.Since.Add(wire.ResendWindow) }
+
+// Why a request in doubt is not resent.
+const (
+	barExpiredKey = "idempotency key has expired, or is about to"
+	barListed     = "it is not resent, as Bird lists what may be it, or part of its batch has settled"
+	barUnwanted   = "it was canceled or expired while in doubt, so it is not resent"
+	barMoved      = "it was restored from a backup, and may have gone under another wire key"
+)
+
+// bar says why a request in doubt must never be resent, and is empty if it may be.
+func bar(p model.Parcel, m Moment) string {
+	r := p.Request
+	wanted := slices.ContainsFunc(p.Entries, func(e model.Entry) bool { return !e.CancelWanted })
+	expired := slices.ContainsFunc(p.Entries, func(e model.Entry) bool { return e.HasExpired(m.Now) })
+	switch {
+	case r.Doubt.Listed:
+		return barListed
+	case r.Assumed && r.Form == model.Loose:
+		return barMoved
+	case !m.Now.Before(windowEnd(r)):
+		return barExpiredKey
+	case !wanted || expired:
+		return barUnwanted
+	}
+	return ""
+}
+
+// leaving returns a pending entry with what its request knows of it.
+func leaving(e model.Entry, r model.Request) model.Entry {
+	if e.State == model.Pending {
+		e.Attempts, e.Doubt = r.Attempts, e.Doubt.With(r.Span())
+	}
+	return e
+}
+
+func end(e model.Entry, r model.Request, state model.State, why *model.Failure, m Moment) model.Entry {
+	return leaving(e, r).End(state, why, m.Now)
+}
+
+// endAll ends every entry of a parcel that is still pending.
+func endAll(p model.Parcel, state model.State, why *model.Failure, m Moment) []model.Parcel {
+	p = p.Clone()
+	for i, e := range p.Entries {
+		if e.State == model.Pending {
+			p.Entries[i] = end(e, p.Request, state, why, m)
+		}
+	}
+	return Tidy(p, m)
+}
+
+// pendingOf returns the entries of a parcel that have not settled.
+func pendingOf(p model.Parcel) []model.Entry {
+	return slices.DeleteFunc(slices.Clone(p.Entries), func(e model.Entry) bool { return e.State != model.Pending })
+}
+
+// TidyAll is [Tidy] for each parcel.
+func TidyAll(parcels []model.Parcel, m Moment) (all []model.Parcel) {
+	for _, p := range parcels {
+		all = append(all, Tidy(p, m)...)
+	}
+	return all
+}

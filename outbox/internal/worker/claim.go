@@ -1,0 +1,363 @@
+package worker
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+)
+
+const (
+	// mostBytes bounds the bodies that a lane has in memory for sending, and again for
+	// looking. One request is always let through.
+	mostBytes = 24 << 20
+	// mostLooks can be under way in a lane. They share their readings of the list.
+	mostLooks = 500
+	// mostPacks bounds the batches that one claim makes, so that it holds no lock for long.
+	mostPacks = 4
+	// mostUnrecorded results stop a lane, as the ledger is not keeping up.
+	mostUnrecorded = 1000
+)
+
+// claim is one transaction that leases what is due in a lane. For a send, the same commit
+// puts the request in doubt, before any byte of it leaves.
+type claim struct {
+	lane   *lane
+	tx     *ledger.Tx
+	moment plan.Moment
+	clock  ledger.Clock
+	// queues are those that are due, in the order in which they are taken.
+	queues []model.Queue
+	room   room
+	packs  int
+
+	leases []*lease
+	// touched has the wire keys of the requests that it has tried to change.
+	touched []string
+	// otherLanes have been given work. overflows is set if the quota has left single sends waiting.
+	otherLanes map[string]bool
+	overflows  bool
+	// next is when more can be taken, if that is known.
+	next time.Time
+}
+
+// room is what a claim may take.
+type room struct {
+	// requests is by step. sends and quota bound the resends and the first attempts together.
+	requests             [model.First + 1]int
+	sends, quota         int
+	lookBytes, sendBytes int
+	probe, fromTheBack   bool
+}
+
+func (l *lane) claim(key APIKey) (*claim, error) {
+	var (
+		c      = new(claim)
+		latest news
+		shared model.Lane
+		feeder string
+	)
+	l.locked(func() { latest, feeder, l.news = l.news, l.feeder, news{} })
+	err := l.worker.write(func(tx *ledger.Tx, m plan.Moment) (err error) {
+		*c, shared = claim{lane: l, tx: tx, moment: m, clock: tx.Header.Clock, otherLanes: map[string]bool{}}, model.Lane{}
+		if err := cmp.Or(l.worker.admit(tx, key), l.worker.restores.check(tx.Header)); err != nil {
+			return err
+		}
+		if err := c.findQueues(feeder); err != nil || len(c.queues) == 0 && !l.hasTroubleToTell(latest, m.Now) {
+			return err
+		}
+		shared, err = c.takeAll(latest)
+		return err
+	})
+	if err == nil && shared.Name != "" {
+		l.shared = shared
+	} else {
+		l.locked(func() { l.news = latest.then(l.news) })
+	}
+	return c, err
+}
+
+// findQueues finds those that are due, with the loose requests of a feeder that overflows.
+func (c *claim) findQueues(feeder string) error {
+	all, err := c.tx.Queues()
+	var overflow []model.Queue
+	for _, q := range all {
+		switch due := !q.DueAt.After(c.moment.Now); {
+		case q.Lane == c.lane.name && due:
+			c.queues = append(c.queues, q)
+		case q.Lane == c.lane.name:
+			c.next = wire.Earliest(c.next, q.DueAt)
+		case q.Lane == feeder && due && isLoose(q):
+			overflow = append(overflow, q)
+		}
+	}
+	if err == nil && len(overflow) > 0 {
+		var singles model.Lane
+		if singles, err = c.tx.Lane(feeder); plan.Overflows(singles, c.moment.Now) {
+			c.queues = append(c.queues, overflow...)
+		}
+	}
+	slices.SortFunc(c.queues, func(a, b model.Queue) int {
+		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(b.Priority, a.Priority), a.DueAt.Compare(b.DueAt))
+	})
+	return err
+}
+
+func isLoose(q model.Queue) bool { return q.Step == model.First && q.Form == model.Loose }
+
+// takeAll goes through the queues, and returns the lane's row as it leaves it.
+func (c *claim) takeAll(latest news) (model.Lane, error) {
+	l, now := c.lane, c.moment.Now
+	stored, err := c.tx.LockLane(l.name)
+	if err != nil {
+		return stored, err
+	}
+	if stored.ClaimedAt.Before(l.shared.ClaimedAt) {
+		l.shared = stored
+		l.worker.restores.suspect()
+		return stored, errMayBeRestored
+	}
+	shared := l.tell(stored, latest, c.clock)
+	gateOpensAt, err := c.makeRoom(shared)
+	if err != nil {
+		return stored, err
+	}
+
+	order := slices.Clone(c.queues)
+	if firsts := slices.IndexFunc(order, func(q model.Queue) bool { return q.Step == model.First }); c.room.fromTheBack && firsts >= 0 {
+		slices.Reverse(order[firsts:])
+	}
+	for _, q := range order {
+		if isLoose(q) && model.IsBatchLane(l.name) {
+			err = c.pack(q)
+		} else {
+			err = c.takeFrom(q)
+		}
+		if err != nil {
+			return stored, err
+		}
+	}
+
+	if len(c.leases) > 0 {
+		shared.Quota.Spent, shared.ClaimedAt = shared.Quota.Spent+shared.Quota.Left()-c.room.quota, wire.Latest(shared.ClaimedAt, now)
+	}
+	if slices.ContainsFunc(order, func(q model.Queue) bool { return q.Step != model.Look }) {
+		if c.next = wire.Earliest(c.next, gateOpensAt); c.room.quota == 0 {
+			c.next, c.overflows = wire.Earliest(c.next, shared.Quota.ResetAt), plan.Overflows(shared, now)
+		}
+	}
+	return shared, c.tx.SaveLane(stored, shared)
+}
+
+// makeRoom works out what the gate, the quota and memory allow. It returns when a closed gate allows more.
+func (c *claim) makeRoom(shared model.Lane) (gateOpensAt time.Time, err error) {
+	l, now := c.lane, c.moment.Now
+	l.locked(func() { c.room.probe = l.gate.Closed() })
+	pressing := slices.ContainsFunc(c.queues, func(q model.Queue) bool { return q.Priority == model.Urgent })
+	if c.room.probe && !pressing {
+		if pressing, err = c.tx.HasDeadlineBefore(l.name, now.Add(plan.AboutToExpire)); err != nil {
+			return gateOpensAt, err
+		}
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	allowed, looks, resends, firsts := l.gate.Allow(shared, pressing, now), l.inFlight[model.Look], l.inFlight[model.Resend], l.inFlight[model.First]
+	c.room = room{
+		sends: l.worker.config.Sends - resends.requests - firsts.requests, quota: shared.Quota.Left(),
+		lookBytes: mostBytes - looks.bytes, sendBytes: mostBytes - resends.bytes - firsts.bytes,
+		probe: l.gate.Closed(), fromTheBack: allowed.FromTheBack,
+	}
+	if l.unrecorded < mostUnrecorded {
+		c.room.requests = [...]int{model.Look: mostLooks - looks.requests, model.Resend: allowed.Resends - resends.requests, model.First: allowed.Firsts - firsts.requests}
+	}
+	return allowed.Next, nil
+}
+
+// left returns how many more requests of a step may be taken.
+func (r *room) left(step model.Step) int {
+	if step == model.Look {
+		return r.requests[step]
+	}
+	return min(r.requests[step], r.sends, r.quota)
+}
+
+// reserve takes the memory for a request, and reports whether there is enough.
+func (r *room) reserve(step model.Step, size int) bool {
+	bytes := &r.sendBytes
+	if step == model.Look {
+		bytes = &r.lookBytes
+	}
+	if size > *bytes && *bytes < mostBytes {
+		return false
+	}
+	*bytes -= size
+	return true
+}
+
+func (r *room) use(step model.Step) {
+	if r.requests[step]--; step != model.Look {
+		r.sends, r.quota = r.sends-1, r.quota-1
+	}
+	if step == model.Resend && r.probe { // then no fresh entry is needed
+		r.requests[model.First] = 0
+	}
+}
+
+// takeFrom leases requests as they are.
+func (c *claim) takeFrom(q model.Queue) error {
+	most := c.room.left(q.Step)
+	if most <= 0 {
+		return nil
+	}
+	due, err := c.tx.LockDue(q, c.pick(q, most))
+	if err != nil {
+		return err
+	}
+	fit := 0
+	for fit < len(due) && c.room.reserve(q.Step, due[fit].Size) {
+		fit++
+	}
+	before, ready, after, err := c.review(due[:fit])
+	if err != nil {
+		return err
+	}
+	for _, p := range ready {
+		after = append(after, c.lease(p))
+	}
+	if len(due) < most { // the queue's next request has yet to be seen
+		c.lookAgainAfter(len(due) > 0 && fit == len(due))
+	}
+	return c.tx.Save(before, after)
+}
+
+// lookAgainAfter has the lane claim again at once, if it has changed something.
+func (c *claim) lookAgainAfter(changed bool) {
+	if changed {
+		c.next = c.moment.Now
+	}
+}
+
+func (c *claim) pick(q model.Queue, most int) ledger.Pick {
+	avoid := c.lane.avoid
+	maps.DeleteFunc(avoid, func(_ string, until time.Time) bool { return time.Now().After(until) })
+	return ledger.Pick{Most: most, FromTheBack: c.room.fromTheBack && q.Step == model.First, Except: slices.Collect(maps.Keys(avoid))}
+}
+
+// review reads locked requests with their bodies. It returns them as they are stored, those
+// that are ready for their step, and what has become of the rest.
+func (c *claim) review(requests []model.Request) (before, ready, others []model.Parcel, err error) {
+	before, err = c.tx.FillWithBodies(requests)
+	for _, p := range before {
+		c.touched = append(c.touched, p.Request.WireKey)
+		p, rest := plan.Review(p, c.moment)
+		if others = append(others, rest...); p.HasRequest() {
+			ready = append(ready, p)
+		}
+		for _, other := range rest {
+			if other.HasRequest() && other.Request.Lane != c.lane.name {
+				c.otherLanes[other.Request.Lane] = true
+			}
+		}
+	}
+	c.lookAgainAfter(len(ready) < len(before))
+	return before, ready, others, err
+}
+
+func (c *claim) lease(p model.Parcel) model.Parcel {
+	leased := plan.Lease(p, rand.Text(), c.moment)
+	c.room.use(p.Request.Step)
+	c.leases = append(c.leases, &lease{parcel: leased, before: p.Request, moment: c.moment, clock: c.clock, probe: c.room.probe})
+	return leased
+}
+
+// pack leases batches that begin in one queue of loose requests. Less urgent queues fill them up.
+func (c *claim) pack(q model.Queue) error {
+	for c.room.left(model.First) > 0 {
+		if c.packs == mostPacks {
+			c.lookAgainAfter(true)
+			return nil
+		}
+		chosen, size, err := c.choose(q)
+		if err != nil || len(chosen) == 0 || !c.room.reserve(model.First, size) {
+			return err
+		}
+		before, ready, after, err := c.review(chosen)
+		if err != nil {
+			return err
+		}
+		if len(ready) > 0 {
+			after = append(after, c.lease(plan.Pack(ready, c.moment)))
+		}
+		if err := c.tx.Save(before, after); err != nil {
+			return err
+		}
+		c.packs++
+		c.lookAgainAfter(true)
+	}
+	return nil
+}
+
+// choose locks the loose requests of one batch.
+func (c *claim) choose(q model.Queue) (chosen []model.Request, size int, err error) {
+	first, err := c.tx.LockDue(q, c.pick(q, 1))
+	if err != nil || len(first) == 0 || c.room.probe { // a probe puts one entry in doubt, and not a hundred
+		for _, r := range first {
+			size += r.Size
+		}
+		return first, size, err
+	}
+	limits, expiries, candidates := model.LimitsOfBatchLane(c.lane.name), plan.ExpiriesBeside(first[0], c.moment.Now), first
+	for _, source := range c.queues {
+		if !isLoose(source) || source.Priority > q.Priority || len(candidates) >= limits.Messages {
+			continue
+		}
+		pick := c.pick(source, limits.Messages-len(candidates))
+		pick.Expiries, pick.Except = &expiries, append(pick.Except, first[0].WireKey)
+		more, err := c.tx.LockDue(source, pick)
+		if err != nil {
+			return nil, 0, err
+		}
+		candidates = append(candidates, more...)
+	}
+	chosen = plan.Choose(candidates, limits, c.moment.Now)
+	for _, r := range chosen {
+		size += r.Size
+	}
+	return chosen, size, nil
+}
+
+var errRehearsed = errors.New("the write was a rehearsal")
+
+// avoidBadRows finds the requests that have made a claim fail, if any have, and leaves them
+// out for a while.
+func (l *lane) avoidBadRows(wireKeys []string) {
+	if len(wireKeys) == 0 {
+		return
+	}
+	errs := eachOrAll(wireKeys, func(wireKeys []string) error {
+		err := l.worker.write(func(tx *ledger.Tx, m plan.Moment) error {
+			parcels, err := tx.LockRequests(wireKeys)
+			for _, p := range parcels {
+				err = cmp.Or(err, tx.Rehearse(p, m.Rules.NewKey()))
+			}
+			return cmp.Or(err, errRehearsed)
+		})
+		if errors.Is(err, errRehearsed) {
+			return nil
+		}
+		return err
+	})
+	for i, err := range errs {
+		if err != nil && (len(errs) == 1 || slices.Contains(errs, nil)) {
+			l.avoid[wireKeys[i]] = time.Now().Add(time.Minute)
+		}
+	}
+}

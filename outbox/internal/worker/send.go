@@ -1,0 +1,88 @@
+package worker
+
+import (
+	"errors"
+	"time"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/verdict"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+)
+
+// send makes one attempt. A lease that runs out meanwhile does not end it, since its answer
+// is still worth having.
+func (l *lane) send(held *lease, courier bridge.Courier) *result {
+	trial, err := l.attempt(held, courier)
+	room := courier.Room(l.name)
+	a := plan.Attempt{
+		Before: held.before, Made: trial.Made, Result: trial.Attempt, Status: trial.Status, Replayed: trial.Replayed,
+		AccountTrouble: trial.Made && trial.AccountTrouble(), Failure: FailureOf(err), Told: trial.Told, Backoff: trial.Wait,
+		LaneWaits: room.Left == 0 && time.Now().Before(room.ResetAt),
+	}
+	a.Result.Began, a.Result.Ended = held.clock.AtMost(trial.Began), held.clock.AtMost(trial.Ended)
+	if l.worker.sending.Err() != nil { // it is for the next worker, at once
+		a.Backoff = 0
+	} else if a.Backoff == 0 {
+		a.Backoff = courier.Backoff(held.parcel.Request.Attempts)
+	}
+
+	l.locked(func() {
+		now := held.clock.AtLeast(time.Now())
+		a.SplitOnAGuess = a.MayBeAboutOneMessage() && l.gate.MaySplit(a.Before.Members, now)
+		l.gate.Observe(a, held.probe, now)
+		n := news{answered: true, worked: a.Signal() == plan.Works, signaled: a.Signal() != plan.NoSignal}
+		if !a.Made || a.Status == 0 && a.Result.Effect == verdict.Nothing {
+			n.unspent = 1
+		}
+		l.news = l.news.then(n)
+	})
+
+	r := held.result()
+	if trial.Made && trial.Effect == verdict.Accepted {
+		r.accepted = a.Acceptances(held.parcel, trial.Receipts)
+	} else {
+		r.ifHeld = func(p model.Parcel, m plan.Moment) []model.Parcel { return plan.Attempted(p, a, m) }
+	}
+	return r
+}
+
+func (l *lane) attempt(held *lease, courier bridge.Courier) (bridge.Trial, error) {
+	request, err := held.parcel.Wire()
+	if err != nil {
+		return bridge.Trial{}, err
+	}
+	if err := held.check(); err != nil {
+		return bridge.Trial{}, err
+	}
+	traces := make([]string, len(held.parcel.Entries))
+	for i, e := range held.parcel.Entries {
+		traces[i] = e.Trace
+	}
+	ctx := l.worker.config.Traced(l.worker.sending, traces)
+	return courier.Attempt(ctx, bridge.Errand{Request: request, Known: byOurClock(held.before.Doubt, held.clock), Earlier: held.before.Attempts, Permit: held.check})
+}
+
+// byOurClock returns a doubt that is, if anything, longer.
+func byOurClock(kept doubt.Kept, clock ledger.Clock) doubt.State {
+	kept.Since, kept.Ended, kept.Until = clock.NotBefore(kept.Since), clock.By(kept.Ended), clock.By(kept.Until)
+	return kept.State()
+}
+
+// FailureOf returns what the ledger keeps of an error, which can be nil.
+func FailureOf(err error) *model.Failure {
+	if err == nil {
+		return nil
+	}
+	f := &model.Failure{Message: err.Error()}
+	if answer, ok := errors.AsType[*bird.APIError](err); ok {
+		f.StatusCode, f.Code, f.RequestID = answer.StatusCode, answer.Code, answer.RequestID
+		for _, detail := range answer.Details {
+			f.Details = append(f.Details, model.Detail(detail))
+		}
+	}
+	return f
+}
