@@ -133,7 +133,7 @@ func TestAdd_SendsBulkInBatchesAndLeavesSingleSendsFree(t *testing.T) {
 
 func TestAdd_KeepsSMSBatchesSmallAndExpiriesApart(t *testing.T) {
 	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		r, all := newRig(t, db, birdtest.New(t)), newsletter(106, outbox.PriorityBulk)
+		r, all := newRig(t, db, db.Server()), newsletter(106, outbox.PriorityBulk)
 		long := sms()
 		long.Text = strings.Repeat("<", 1800)
 		soon := time.Now().Add(time.Hour)
@@ -204,7 +204,7 @@ func TestReplace_TakesOnlyWhatProvablyNeverWent(t *testing.T) {
 		r.srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
 			return map[bool]birdtest.Fault{true: birdtest.StoredRefusal(422)}[strings.Contains(string(r.Body), "unresolved")]
 		})
-		require.Equal(t, outbox.Counts{Accepted: 1, Rejected: 2}, r.Drain(t))
+		require.Equal(t, outbox.Counts{Accepted: 1, Rejected: 1, Unresolved: 1}, r.Drain(t))
 		r.add(message("doubted"))
 		r.spoilOnce(birdtest.DropAfter())
 		r.add(message("waiting"))
@@ -217,7 +217,7 @@ func TestReplace_TakesOnlyWhatProvablyNeverWent(t *testing.T) {
 		}
 		assert.False(t, r.Entry(t, "doubted").CancelWanted)
 		r.pass(time.Hour)
-		assert.Equal(t, outbox.Counts{Accepted: 4, Rejected: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 4, Unresolved: 1}, r.Drain(t))
 		assert.Equal(t, "g", r.Entry(t, "typo").Group)
 		for _, sent := range r.srv.Emails() {
 			replaced := sent.Reference == "typo" || sent.Reference == "waiting"
@@ -228,11 +228,59 @@ func TestReplace_TakesOnlyWhatProvablyNeverWent(t *testing.T) {
 
 func TestEnqueueAndAdd_ShareTheirKeys(t *testing.T) {
 	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		r := newRig(t, db, birdtest.New(t))
+		r := newRig(t, db, db.Server())
 		r.enqueue("a")
 		r.add(message("a"), message("b"), message("b"))
 		r.enqueue("b")
 		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Drain(t))
 		assert.Len(t, r.srv.Emails(), 2)
+	})
+}
+
+func TestAdd_PacksMessagesWhoseExpiriesAreClose(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		all := newsletter(400, outbox.PriorityBulk)
+		for i := range all {
+			all[i].ExpiresAt = time.Now().Add(10*time.Minute + time.Duration(i)*time.Millisecond)
+		}
+		r.add(all...)
+		assert.Equal(t, outbox.Counts{Accepted: 400}, r.Drain(t))
+		assert.Equal(t, 4, len(r.posts()))
+	})
+}
+
+func TestAdd_TakesBytesThatDifferOnlyByTheMarkForTheSame(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		own := email("a")
+		own.Reference = "order 1"
+		for key, params := range map[string]bird.EmailSendParams{"in the reference": email("a"), "in the metadata": own} {
+			bare, err := r.client.Email.PrepareSend(params, option.WithIdempotencyKey(key), option.WithoutLookup())
+			require.NoError(t, err)
+			r.add(outbox.Message{Key: key, Params: params}, outbox.Message{Params: bare})
+		}
+		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Drain(t))
+	})
+}
+
+func TestAdd_RefusesWhatIsPastItsLimits(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		_, err := r.Add(t.Context(), make([]outbox.Message, 250_001)...)
+		assert.ErrorContains(t, err, "at most 250000")
+		huge := &bird.Operation{
+			Key: "huge", Method: http.MethodPost, Path: "/v1/email/batches", ContentType: "application/json",
+			Body: []byte(`{"messages":[` + strings.Repeat("{},", 1_000_000) + `{}]}`),
+		}
+		_, err = r.Enqueue(t.Context(), huge)
+		assert.ErrorContains(t, err, "too large")
+		assert.Contains(t, r.add(outbox.Message{Params: huge})[0].Failure.Message, "too large")
+		assert.Equal(t, outbox.Counts{Rejected: 1}, r.Count(t))
+	})
+}
+
+func TestAdd_OfManyChunksIsAllOrNone(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		_, err := r.Add(t.Context(), append(newsletter(600, 0), outbox.Message{Key: "z", Params: email("z"), Priority: 7})...)
+		assert.ErrorContains(t, err, "message 600")
+		assert.Zero(t, r.Count(t))
 	})
 }

@@ -52,10 +52,9 @@ func TestEnqueueEmails_PacksNewKeysByCount(t *testing.T) {
 	})
 }
 
-// It runs alone, since its 17 MB take all of the CPU under the race detector.
 func TestEnqueueEmails_PacksBySize(t *testing.T) {
-	dbtest.EachInTurn(t, func(t *testing.T, db *dbtest.DB) {
-		r := newRig(t, db, birdtest.New(t))
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
+		r := newRig(t, db, db.Server())
 		all := emails(17)
 		for i := range all {
 			all[i].Params.Attachments = []bird.EmailAttachment{{Filename: "a.pdf", Content: make([]byte, 750<<10)}}
@@ -133,12 +132,15 @@ func TestEnqueueEmails_NeverResendsABatchThatIsPartlyListed(t *testing.T) {
 		all := emails(3)
 		listed := all[1].Params
 		listed.Reference = all[1].Key
+		r.enqueueAll(all)
+		r.spoilOnce(birdtest.DropBefore())
 		_, err := r.client.Email.Send(t.Context(), listed, option.WithoutLookup())
 		require.NoError(t, err)
-		r.srv.Inject(birdtest.DropBefore())
-		r.enqueueAll(all)
+		r.pass(time.Hour)
 		stop := r.Start(t)
-		dbtest.Until(t, "it has been looked for again and again", func() bool { return len(r.srv.Requests()) > 20 || r.Count(t).Pending == 0 })
+		r.awaitAccepted(1)
+		reads := len(r.srv.Requests())
+		dbtest.Until(t, "the rest has been looked for again", func() bool { return len(r.srv.Requests()) > reads })
 		stop()
 		r.pass(pastTheWindow)
 		assert.Equal(t, outbox.Counts{Accepted: 1, Unresolved: 2}, r.Drain(t))

@@ -150,8 +150,9 @@ func (b *Box) Cancel(ctx context.Context, key string) (*Entry, error) {
 // stays readable until the retention is over, and is then kept only as a hash.
 //
 // On SQLite nothing of what is removed is left in the files, unless another process is
-// reading them for longer than the busy timeout. PostgreSQL's files and backups keep it
-// until they are overwritten.
+// reading them for longer than the busy timeout. That takes a reading of the outbox's tables,
+// which [Box.EraseGroup] makes only once. PostgreSQL's files and backups keep it until they
+// are overwritten.
 //
 // An entry that is in doubt is needed to find out what became of it, and perhaps to
 // resend its batch. Erase then returns it with [ErrInDoubt], and it is erased when it settles.
@@ -159,6 +160,9 @@ func (b *Box) Erase(ctx context.Context, key string) (*Entry, error) {
 	entry, err := entryOrError(b.change(ctx, key, (*ledger.Tx).BeginErasure, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
 		return plan.Erase(p, map[string]bool{key: true}, b.moment(tx)), nil
 	}))
+	if err == nil {
+		err = keyError(key, b.ledger.Scrub(ctx))
+	}
 	if err == nil && entry.State == StatePending {
 		return entry, keyError(key, fmt.Errorf("%w, so it is erased when it settles", ErrInDoubt))
 	}

@@ -99,15 +99,15 @@ func TestRecord_TakesOnlyATimelyAcceptanceForProof(t *testing.T) {
 
 		r.record(emailEvent("email.accepted", sent["single"], "er_1", now), emailEvent("email.accepted", sent["news/000"], "er_1", now))
 		assert.Equal(t, outbox.DeliveryDelivered, r.delivery("single").Status, "that event came before the id was known")
-		r.pass(time.Hour)
+		r.pass(pastTheWindow)
 		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 2}, r.Drain(t))
-		r.record(emailEvent("email.accepted", sent["news/001"], "er_1", now.Add(-time.Hour)))
+		r.record(emailEvent("email.accepted", sent["news/001"], "er_1", now))
 		assert.Equal(t, outbox.Counts{Accepted: 3, Unresolved: 1}, r.Count(t))
 		assert.Len(t, r.srv.Emails(), 4)
 
 		twice := sent["single"]
 		twice.ID = "em_second"
-		r.record(emailEvent("email.accepted", twice, "er_9", now.Add(-time.Hour)))
+		r.record(emailEvent("email.accepted", twice, "er_9", now))
 		assert.Equal(t, []string{sent["single"].ID, "em_second"}, r.Entry(t, "single").IDs)
 	}, birdtest.WithWeakIdempotency(), birdtest.WithListLag(100*time.Hour))
 }
@@ -143,6 +143,35 @@ func TestDeliveries_GoWithTheirEntryOrAfterThreeHoursWithoutOne(t *testing.T) {
 			dbtest.Until(t, "one more is gone", func() bool { return r.db.Count("@bird_outbox_deliveries") == 1-left })
 			stop()
 		}
-		assert.Zero(t, r.db.Count("@bird_outbox_ids"))
+		assert.Zero(t, r.db.Count("@bird_outbox_links"))
+	})
+}
+
+func TestDelivery_CountsPeopleAndDoesNotFailWhatWasCanceled(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		pair := email("a")
+		pair.Cc = []string{"bo@harbor.dev"}
+		r.add(outbox.Message{Key: "canceled", Params: email("a"), Group: "g"})
+		r.cancel("canceled", nil)
+		r.add(outbox.Message{Key: "pair", Params: pair, Group: "g"})
+		r.Drain(t)
+		r.add(outbox.Message{Key: "canceled at Bird", Params: pair, Group: "g"})
+		r.Drain(t)
+		now, sent := time.Now(), r.srv.Emails()
+		r.record(emailEvent("email.accepted", sent[1], "er_1", now), emailEvent("email.canceled", sent[1], "", now))
+
+		again := emailEvent("email.delivered", sent[0], "er_other", now)
+		again.Email.Recipient = "ER_1@harbor.dev"
+		r.record(emailEvent("email.delivered", sent[0], "er_1", now), again)
+		assert.Equal(t, outbox.DeliveryPending, r.delivery("pair").Status, "the second person is not heard of")
+		assert.Len(t, r.delivery("pair").Recipients, 1)
+		_, err := r.Erase(t.Context(), "pair")
+		require.NoError(t, err)
+		assert.Equal(t, outbox.DeliveryPending, r.delivery("pair").Status)
+
+		r.record(emailEvent("email.delivered", sent[0], "er_2", now))
+		counts, err := r.GroupDeliveryCounts(t.Context(), "g")
+		require.NoError(t, err)
+		assert.Equal(t, outbox.DeliveryCounts{Delivered: 1, Canceled: 2}, counts)
 	})
 }

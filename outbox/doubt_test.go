@@ -12,6 +12,7 @@ import (
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
 
 const pastTheWindow = 3*time.Hour + time.Minute
@@ -20,7 +21,7 @@ func TestDoubt_IsCommittedBeforeTheFirstByteLeaves(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		inDoubt := make(chan int, 1)
 		r.srv.SetFaults(func(birdtest.Request) birdtest.Fault {
-			inDoubt <- r.db.Count("@bird_outbox_requests WHERE in_doubt_since > 0")
+			inDoubt <- r.db.Count("@bird_outbox_requests WHERE doubt_since > 0")
 			return birdtest.Fault{}
 		})
 		r.enqueue("a")
@@ -84,19 +85,19 @@ func TestDoubt_PastTheWindowIsSettledByProofOrLeftUnresolved(t *testing.T) {
 		r.enqueue("unsent")
 
 		r.pass(pastTheWindow)
-		assert.Equal(t, outbox.Counts{Accepted: 5, Unresolved: 6}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 6, Unresolved: 5}, r.Drain(t))
 		require.Len(t, r.posts(), 7)
 		assert.Equal(t, "unsent", r.posts()[6].Key)
 		for _, sent := range r.srv.Emails() {
 			if sent.Reference == "order 1" {
-				assert.Contains(t, r.Entry(t, "own reference").Failure.Message, sent.ID)
+				assert.Equal(t, []string{sent.ID}, r.Entry(t, "own reference").IDs)
 			} else {
 				assert.Equal(t, []string{sent.ID}, r.Entry(t, sent.Reference).IDs)
 			}
 		}
 		lost := r.Entry(t, "lost")
 		assert.Contains(t, lost.Failure.Message, "no proof")
-		assert.WithinDuration(t, time.Now().Add(-pastTheWindow), lost.InDoubtSince, 5*time.Minute)
+		assert.WithinDuration(t, r.db.Now().Add(-pastTheWindow), lost.InDoubtSince, 5*time.Minute)
 		assert.Contains(t, r.Entry(t, "call").Failure.Message, r.srv.Calls()[0].ID)
 	})
 }
@@ -106,9 +107,9 @@ func TestDoubt_PastTheWindowWaitsForAListThatIsDown(t *testing.T) {
 		r.enqueue("a")
 		r.spoilOnce(birdtest.DropAfter())
 		r.pass(pastTheWindow)
-		for range 7 {
-			r.srv.Inject(birdtest.StatusBefore(http.StatusBadGateway))
-		}
+		r.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
+			return map[bool]birdtest.Fault{true: birdtest.StatusBefore(http.StatusBadGateway)}[request.Number < 9]
+		})
 		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
 		assert.Len(t, r.posts(), 1)
 	})
@@ -125,23 +126,102 @@ func TestDoubt_InsideTheWindowWithoutProofIsResentUnchanged(t *testing.T) {
 		assert.Equal(t, requests[0].Body, requests[2].Body)
 		assert.True(t, requests[2].Replayed)
 		assert.Len(t, r.srv.Emails(), 1)
+		assert.False(t, r.Entry(t, "a").PossibleDuplicate)
 	}, birdtest.WithListLag(time.Hour))
 }
 
-func TestDoubt_AKeyThatMayNotListIsStillResent(t *testing.T) {
+func TestDoubt_IsNotResentWhileTheListIsRefusedOrDown(t *testing.T) {
+	for status, why := range map[int]string{http.StatusForbidden: "may not read", http.StatusBadGateway: "down"} {
+		t.Run(why, func(t *testing.T) {
+			each(t, func(t *testing.T, r *rig) {
+				r.enqueue("a")
+				r.spoilOnce(birdtest.StatusAfter(500))
+				r.srv.SetFaults(on(http.MethodGet, birdtest.StatusBefore(status)))
+				for _, wait := range []time.Duration{time.Hour, time.Hour} {
+					r.pass(wait)
+					reads, stop := len(r.srv.Requests()), r.Start(t)
+					dbtest.Until(t, "it was looked for again and again", func() bool { return len(r.srv.Requests()) > reads+5 || r.Count(t).Pending == 0 })
+					require.Len(t, r.srv.Emails(), 1)
+					assert.Equal(t, outbox.HoldList, r.lane(emailLane).Held)
+					assert.Contains(t, r.lane(emailLane).HeldBy, why)
+					stop()
+				}
+				r.pass(time.Hour)
+				assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+				assert.Contains(t, r.Entry(t, "a").Failure.Message, "list could not be read")
+				assert.Len(t, r.posts(), 1)
+			}, birdtest.WithWeakIdempotency())
+		})
+	}
+}
+
+func TestDoubt_IsResentByKeyAloneOnlyWithoutLookup(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.srv.Inject(birdtest.DropAfter())
-		r.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
-			if request.Method == http.MethodGet {
-				return birdtest.StatusBefore(http.StatusForbidden)
-			}
-			return birdtest.Fault{}
-		})
 		r.enqueue("a")
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
-		assert.Len(t, r.posts(), 2)
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.srv.Client(option.WithoutLookup())).Drain(t))
+		assert.Len(t, r.srv.Requests(), 2)
 		assert.Len(t, r.srv.Emails(), 1)
 	})
+}
+
+func TestDoubt_ACallThatRunsAndAnswers500RingsOnce(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.srv.SetFaults(on(http.MethodPost, birdtest.StatusAfter(500)))
+		r.add(outbox.Message{Params: r.call("call")})
+		r.Start(t)
+		dbtest.Until(t, "it has settled, or rung again", func() bool { return r.Count(t).Pending == 0 || len(r.srv.Calls()) > 1 })
+		require.Len(t, r.srv.Calls(), 1)
+		assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Count(t))
+		assert.Contains(t, r.Entry(t, "call").Failure.Message, r.srv.Calls()[0].ID)
+	}, birdtest.WithWeakIdempotency())
+}
+
+func TestDoubt_LastsThirtySecondsAfterATimeout(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.srv.Inject(birdtest.Slow(25 * time.Second))
+		r.enqueue("a")
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.srv.Client(option.WithTimeout(time.Second))).Drain(t))
+		assert.Len(t, r.posts(), 1)
+	}, birdtest.WithWeakIdempotency(), birdtest.WithListLag(9*time.Second))
+}
+
+func TestDoubt_WaitsForAListThatLagsMoreThanExpected(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		box := r.usual(r.client)
+		box.Start(t)
+		r.enqueue("witness")
+		r.Settled(t)
+		r.srv.Inject(birdtest.StatusAfter(500))
+		r.enqueue("a")
+		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Settled(t))
+		assert.Len(t, r.srv.Emails(), 2)
+	}, birdtest.WithWeakIdempotency(), birdtest.WithListLag(time.Minute))
+}
+
+func TestDoubt_OfAnSMSWithItsOwnReferenceIsSettledWithItsBatch(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		own := sms()
+		own.Reference = "order 1"
+		r.add(outbox.Message{Key: "a", Params: sms(), Priority: outbox.PriorityBulk}, outbox.Message{Key: "b", Params: own, Priority: outbox.PriorityBulk})
+		r.srv.Inject(birdtest.DropAfter())
+		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Drain(t))
+		assert.Len(t, r.posts(), 1)
+		assert.Equal(t, []string{r.srv.SMS()[1].ID}, r.Entry(t, "b").IDs)
+	})
+}
+
+func TestDoubt_ThatWasNotClearedMakesAPossibleDuplicate(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.srv.Inject(birdtest.StatusAfter(500))
+		r.add(outbox.Message{Key: "code", Params: bird.VerifyCreateParams{To: bird.VerifyRecipient{Email: "ida@harbor.dev"}}})
+		r.Drain(t)
+		r.srv.Inject(birdtest.DropBefore())
+		r.enqueue("cleared")
+		r.Drain(t)
+		assert.True(t, r.Entry(t, "code").PossibleDuplicate, "Bird lists no codes")
+		assert.False(t, r.Entry(t, "cleared").PossibleDuplicate)
+	}, birdtest.WithWeakIdempotency())
 }
 
 func TestDoubt_OnTheWeakReadingWhatIsListedIsNotSentAgain(t *testing.T) {

@@ -1,10 +1,12 @@
 package outbox_test
 
 import (
+	"context"
 	"math"
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
 
 func TestEnqueueEmail_GoesOutOnceUnderItsKey(t *testing.T) {
@@ -132,7 +135,8 @@ func TestEnqueue_KeysStayText(t *testing.T) {
 }
 
 func TestEnqueueTx_CommitsAndRollsBackWithTheCallersData(t *testing.T) {
-	each(t, func(t *testing.T, r *rig) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+		r := newRig(t, db, db.Server())
 		r.db.Exec("CREATE TABLE @orders (id TEXT)")
 		r.Start(t)
 		for _, name := range []string{"undone", "kept"} {
@@ -195,5 +199,43 @@ func TestEnqueue_RacingProcessesSendEachKeyOnce(t *testing.T) {
 		racers.Wait()
 		assert.Equal(t, outbox.Counts{Accepted: 120}, r.Settled(t))
 		assert.Len(t, r.srv.Emails(), 120)
+	})
+}
+
+// endsAfter is a context that has ended once it has been asked so many times.
+type endsAfter struct {
+	context.Context
+	end   context.CancelFunc
+	asked *atomic.Int32
+}
+
+func (c endsAfter) Done() <-chan struct{} { _ = c.Err(); return c.Context.Done() }
+
+func (c endsAfter) Err() error {
+	if c.asked.Add(-1) == 0 {
+		c.end()
+	}
+	return c.Context.Err()
+}
+
+func TestAddTx_WhoseContextEndsLeavesTheTransactionIntact(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+		r := newRig(t, db, db.Server())
+		db.Exec("CREATE TABLE @orders (id TEXT)")
+		for patience, err := int32(1), context.Canceled; err != nil; patience++ {
+			ctx, end := context.WithCancel(t.Context())
+			asked := new(atomic.Int32)
+			asked.Store(patience)
+			tx := r.Begin(t)
+			require.NoError(t, tx.Exec(db.Qualify("INSERT INTO @orders VALUES ('before')")))
+			if _, err = tx.AddWithin(endsAfter{ctx, end, asked}, newsletter(50, 0)...); err != nil {
+				require.ErrorIs(t, err, context.Canceled)
+			}
+			end()
+			require.NoError(t, tx.Exec(db.Qualify("INSERT INTO @orders VALUES ('after')")))
+			require.NoError(t, tx.Commit())
+			require.Equal(t, 2*int(patience), db.Count("@orders"))
+			require.Equal(t, map[bool]int{true: 50}[err == nil], r.Count(t).Pending)
+		}
 	})
 }

@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
@@ -43,10 +44,13 @@ func (b *Box) CancelGroup(ctx context.Context, group string) (Counts, error) {
 // EraseGroup is [Box.Erase] for each entry that a group has now, in the way of [Box.CancelGroup].
 func (b *Box) EraseGroup(ctx context.Context, group string) (Counts, error) {
 	// Pending comes first, as entries move on from there. It also comes last, for one that is retried meanwhile.
-	for _, state := range append(model.States[:len(model.States):len(model.States)], model.Pending) {
+	for _, state := range append(slices.Clone(model.States), model.Pending) {
 		if err := b.changeGroup(ctx, group, state, (*ledger.Tx).BeginErasure, plan.Erase); err != nil {
 			return Counts{}, groupError(group, err)
 		}
+	}
+	if err := b.ledger.Scrub(ctx); err != nil {
+		return Counts{}, groupError(group, err)
 	}
 	return b.GroupCounts(ctx, group)
 }

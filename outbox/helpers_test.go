@@ -45,7 +45,7 @@ func newRig(t *testing.T, db *dbtest.DB, srv *birdtest.Server, opts ...outbox.Op
 
 // each runs a test on both databases, with the default stand-in.
 func each(t *testing.T, test func(*testing.T, *rig), opts ...birdtest.Option) {
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) { test(t, newRig(t, db, birdtest.New(t, opts...))) })
+	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) { test(t, newRig(t, db, db.Server(opts...))) })
 }
 
 type logbook struct {
@@ -122,19 +122,77 @@ func (r *rig) references() (references []string) {
 	return references
 }
 
-// spoilOnce gives each pending request one attempt, spoiled by fault, and leaves
-// the outbox stopped with the next attempts an hour off.
+// spoilOnce gives each request that is due one attempt, spoiled by fault, and leaves the
+// outbox stopped with the next steps up to an hour off.
 func (r *rig) spoilOnce(fault birdtest.Fault) {
 	r.t.Helper()
 	r.srv.SetFaults(func(birdtest.Request) birdtest.Fault { return fault })
 	defer r.srv.SetFaults(nil)
 	box := r.db.Open(r.client, outbox.WithBackoff(time.Hour, time.Hour))
 	defer box.Start(r.t)()
-	dbtest.Until(r.t, "every request has failed", func() bool { return r.db.Count("@bird_outbox_requests WHERE failure = 'null'") == 0 })
+	dbtest.Until(r.t, "every request has failed", func() bool { return r.db.Count("@bird_outbox_requests WHERE failure = 'null' OR lease <> ''") == 0 })
 }
 
 // pass has time go by for the ledger and for the server.
 func (r *rig) pass(d time.Duration) {
-	r.db.Age(d)
-	r.srv.Advance(d)
+	if r.db.Pass(d); !r.db.Virtual {
+		r.srv.Advance(d)
+	}
+}
+
+// virtual runs a test that waits for long, and so only on SQLite.
+func virtual(t *testing.T, test func(*testing.T, *rig), opts ...birdtest.Option) {
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) { test(t, newRig(t, db, db.Server(opts...))) })
+}
+
+// usual opens another box, with the default waits.
+func (r *rig) usual(client *bird.Client, opts ...outbox.Option) *dbtest.Box {
+	return r.db.Open(client, append([]outbox.Option{outbox.WithLogger(slog.New(slog.NewTextHandler(r.log, nil)))}, opts...)...)
+}
+
+func always(fault birdtest.Fault) func(birdtest.Request) birdtest.Fault {
+	return func(birdtest.Request) birdtest.Fault { return fault }
+}
+
+// on spoils every request that has a method.
+func on(method string, fault birdtest.Fault) func(birdtest.Request) birdtest.Fault {
+	return func(r birdtest.Request) birdtest.Fault { return map[string]birdtest.Fault{method: fault}[r.Method] }
+}
+
+// through returns a client whose requests pass a function first.
+func (r *rig) through(before func(*http.Request) *http.Response, opts ...option.RequestOption) *bird.Client {
+	return r.srv.Client(append(opts, option.WithHTTPClient(&http.Client{Transport: detour{r.srv.HTTPClient().Transport, before}}))...)
+}
+
+// detour lets a function delay a request, or answer it.
+type detour struct {
+	next   http.RoundTripper
+	before func(*http.Request) *http.Response
+}
+
+func (d detour) RoundTrip(request *http.Request) (*http.Response, error) {
+	if answer := d.before(request); answer != nil {
+		return answer, nil
+	}
+	return d.next.RoundTrip(request)
+}
+
+func (r *rig) lane(name string) outbox.LaneStats {
+	r.t.Helper()
+	stats, err := r.Stats(r.t.Context())
+	require.NoError(r.t, err)
+	for _, lane := range stats.Lanes {
+		if lane.Lane == name {
+			return lane
+		}
+	}
+	return outbox.LaneStats{}
+}
+
+const emailLane = "POST /v1/email/messages"
+
+func (r *rig) retry(key string) {
+	r.t.Helper()
+	_, err := r.Retry(r.t.Context(), key)
+	require.NoError(r.t, err)
 }

@@ -1,17 +1,14 @@
 package outbox_test
 
 import (
-	"context"
-	"log/slog"
 	"net/http"
-	"sync/atomic"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
@@ -32,8 +29,8 @@ func (r *rig) assertOutlastsItsLease(release chan<- birdtest.Fault) {
 }
 
 func TestLease_IsRenewedDuringASlowSend(t *testing.T) {
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
-		r := newRig(t, db, birdtest.New(t), outbox.WithLease(roomyLease))
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
+		r := newRig(t, db, db.Server(), outbox.WithLease(roomyLease))
 		arrived, release := r.holdFirst()
 		r.enqueue("a")
 		r.Start(t)
@@ -45,7 +42,8 @@ func TestLease_IsRenewedDuringASlowSend(t *testing.T) {
 // Only PostgreSQL can hold up a claim half way.
 func TestLease_IsRenewedAtOnceAfterASlowClaim(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, dbtest.Postgres(t), birdtest.New(t), outbox.WithLease(roomyLease))
+	db := dbtest.Postgres(t)
+	r := newRig(t, db, db.Server(), outbox.WithLease(roomyLease))
 	arrived, release := r.holdFirst()
 	r.enqueue("a")
 	tx := r.Begin(t)
@@ -64,85 +62,132 @@ func (r *rig) awaitBlockedClaim() {
 	})
 }
 
-func TestLease_IsNotRenewedWithoutItsToken(t *testing.T) {
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		r := newRig(t, db, birdtest.New(t), outbox.WithLease(6*time.Second))
-		r.srv.Inject(birdtest.StallBefore())
-		cutOff := make(chan struct{})
-		client := r.srv.Client(option.WithTimeout(0), option.WithAttemptHook(func(context.Context, bird.Attempt) { close(cutOff) }))
-		r.enqueue("a")
-		stop := db.Open(client, outbox.WithLease(6*time.Second)).Start(t)
-		dbtest.Until(t, "it is in flight", func() bool { return len(r.posts()) == 1 })
+// steal gives every lease to a worker that does not exist.
+func (r *rig) steal() {
+	r.db.Exec("UPDATE @bird_outbox_requests SET lease = 'of another worker', due_at = due_at + 3600000")
+}
 
-		db.Exec("UPDATE @bird_outbox_requests SET lease = 'of another worker', next_at = next_at + 3600000")
-		theirs := r.Entry(t, "a").DueAt
-		dbtest.Until(t, "the send is cut off", func() bool {
-			require.Equal(t, theirs, r.Entry(t, "a").DueAt)
-			select {
-			case <-cutOff:
-				return true
-			default:
-				return false
-			}
-		})
+func TestLease_IsNotRenewedWithoutItsToken(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		arrived, _ := r.holdFirst()
+		r.enqueue("a")
+		stop := r.Start(t)
+		<-arrived
+		r.steal()
+		theirs := r.Entry(t, "a")
+		time.Sleep(time.Minute)
 		stop()
-		assert.Equal(t, theirs, r.Entry(t, "a").DueAt)
+		assert.Equal(t, theirs, r.Entry(t, "a"))
 	})
 }
 
-// The API key is the last thing that a worker gets before it sends, so that is where it freezes.
-func TestLease_KeepsAWorkerThatFrozeAfterItsClaimFromSending(t *testing.T) {
-	t.Parallel()
-	db := dbtest.Postgres(t)
-	r := newRig(t, db, birdtest.New(t))
-	link := insertRelay(t, db)
-	frozen, thaw := make(chan struct{}), make(chan struct{})
-	var armed atomic.Bool
-	client := r.srv.Client(option.WithAPIKeyFunc(func(context.Context) (string, error) {
-		if armed.CompareAndSwap(true, false) {
-			link.setDown(true) // nor does it renew
-			close(frozen)
-			<-thaw
-		}
-		return birdtest.APIKey, nil
-	}))
-	box := db.Open(client, outbox.WithLease(2*time.Second), outbox.WithLogger(slog.New(slog.DiscardHandler)))
-	stop := box.Start(t)
-	r.enqueue("first")
-	r.Settled(t)
-	armed.Store(true)
-	r.enqueue("a")
-	<-frozen
-
-	time.Sleep(2 * time.Second)
-	r.pass(4 * time.Hour)
-	assert.Equal(t, outbox.Counts{Accepted: 1, Unresolved: 1}, r.Drain(t))
-	link.setDown(false)
-	close(thaw)
-	stop()
-	assert.Len(t, r.posts(), 1)
-}
-
-func TestLease_FencesOutAWorkerThatLostIt(t *testing.T) {
-	for _, late := range []birdtest.Fault{birdtest.StatusBefore(http.StatusUnprocessableEntity), birdtest.Unavailable()} {
+func TestLease_FencesEveryResultButAnAcceptance(t *testing.T) {
+	for _, late := range []birdtest.Fault{birdtest.StatusBefore(http.StatusUnprocessableEntity), birdtest.Unavailable(), {}} {
 		t.Run(late.String(), func(t *testing.T) {
-			dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
-				r := newRig(t, db, birdtest.New(t), outbox.WithLease(time.Hour), outbox.WithBackoff(time.Hour, time.Hour))
+			each(t, func(t *testing.T, r *rig) {
 				arrived, release := r.holdFirst()
-				_, err := r.Enqueue(t.Context(), r.call("call"))
-				require.NoError(t, err)
+				r.add(outbox.Message{Params: r.call("call")})
 				stop := r.Start(t)
 				<-arrived
-
-				r.srv.Inject(birdtest.DropAfter())
-				r.db.Age(61 * time.Minute)
-				dbtest.Until(t, "another worker has sent it", func() bool { return r.Entry(t, "call").Failure != nil })
-				before := r.Entry(t, "call")
+				r.steal()
+				theirs := r.Entry(t, "call")
 				release <- late
 				stop()
-				assert.Equal(t, before, r.Entry(t, "call"))
-				assert.NotZero(t, before.InDoubtSince)
-				assert.Len(t, r.srv.Calls(), 1)
+				if late != (birdtest.Fault{}) {
+					assert.Equal(t, theirs, r.Entry(t, "call"))
+					return
+				}
+				assert.Equal(t, outbox.Counts{Accepted: 1}, r.Count(t))
+				assert.Equal(t, []string{r.srv.Calls()[0].ID}, r.Entry(t, "call").IDs)
+			})
+		})
+	}
+}
+
+// freezing starts a worker that stands still at its nth POST, with its body unread, and from
+// then on cannot reach the ledger.
+func (r *rig) freezing(nth int, opts ...outbox.Option) (frozen <-chan struct{}, thaw func()) {
+	var (
+		box        *dbtest.Box
+		posts      int
+		here, goOn = make(chan struct{}), make(chan struct{})
+	)
+	box = r.usual(r.through(func(request *http.Request) *http.Response {
+		if request.Method == http.MethodPost {
+			if posts++; posts == nth {
+				assert.NoError(r.t, box.SQLite.DB().Close())
+				close(here)
+				<-goOn
+			}
+		}
+		return nil
+	}, option.WithTimeout(time.Hour)), opts...)
+	box.Start(r.t)
+	thaw = sync.OnceFunc(func() { close(goOn) })
+	r.t.Cleanup(thaw)
+	return here, thaw
+}
+
+func TestLease_KeepsAWorkerThatFrozeFromSending(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.enqueue("a")
+		frozen, thaw := r.freezing(1)
+		<-frozen
+		r.srv.SetFaults(on(http.MethodPost, birdtest.StatusAfter(500))) // so that Bird forgets the key
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		thaw()
+		time.Sleep(time.Second)
+		assert.Len(t, r.posts(), 1)
+		assert.Len(t, r.srv.Emails(), 1)
+	}, birdtest.WithWeakIdempotency())
+}
+
+func TestLease_OfADeadWorkerExtendsTheDoubt(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.enqueue("a")
+		frozen, thaw := r.freezing(1, outbox.WithLease(2*time.Minute))
+		<-frozen
+		time.Sleep(119 * time.Second)
+		r.srv.Inject(birdtest.StatusAfter(500))
+		thaw()
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.client).Drain(t))
+		assert.Len(t, r.srv.Emails(), 1)
+	}, birdtest.WithWeakIdempotency(), birdtest.WithListLag(9*time.Second))
+}
+
+func TestLease_ForAResendPutsItsOwnDoubtOnRecord(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.enqueue("a")
+		r.spoilOnce(birdtest.DropBefore())
+		r.pass(time.Hour)
+		r.srv.Inject(birdtest.Slow(25 * time.Second))
+		frozen, thaw := r.freezing(1, outbox.WithLease(time.Second))
+		<-frozen
+		thaw()
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.client).Drain(t))
+		assert.Len(t, r.posts(), 2)
+	}, birdtest.WithWeakIdempotency(), birdtest.WithListLag(9*time.Second))
+}
+
+func TestLease_DoesNotOverwriteWhatAnEventHasAccepted(t *testing.T) {
+	for _, late := range []birdtest.Fault{birdtest.StatusBefore(http.StatusUnprocessableEntity), {}} {
+		t.Run(late.String(), func(t *testing.T) {
+			each(t, func(t *testing.T, r *rig) {
+				arrived, release := r.holdFirst()
+				r.add(message("a"))
+				stop := r.Start(t)
+				<-arrived
+				r.record(emailEvent("email.accepted", birdtest.Email{ID: "em_early", Reference: "a", WorkspaceID: r.workspace()}, "er_1", time.Now()))
+				release <- late
+				stop()
+
+				entry, want := r.Entry(t, "a"), []string{"em_early"}
+				for _, sent := range r.srv.Emails() {
+					want = append(want, sent.ID)
+				}
+				assert.Equal(t, outbox.StateAccepted, entry.State)
+				assert.Equal(t, want, entry.IDs)
+				assert.Equal(t, len(want) == 2, entry.PossibleDuplicate)
 			})
 		})
 	}

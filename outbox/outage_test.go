@@ -26,27 +26,21 @@ func (r *rig) enqueueSingly(all []outbox.Email) {
 	require.NoError(r.t, tx.Commit())
 }
 
-func always(fault birdtest.Fault) func(birdtest.Request) birdtest.Fault {
-	return func(birdtest.Request) birdtest.Fault { return fault }
-}
-
 func TestOutage_PutsInDoubtOnlyWhatWasInFlightAndAFewProbes(t *testing.T) {
 	const workers = 8
 	for name, down := range map[string]func(birdtest.Request) birdtest.Fault{
 		"everything fails": always(birdtest.StatusBefore(500)),
-		"only sends fail": func(r birdtest.Request) birdtest.Fault {
-			return map[string]birdtest.Fault{http.MethodPost: birdtest.StatusBefore(503)}[r.Method]
-		},
+		"only sends fail":  on(http.MethodPost, birdtest.StatusBefore(503)),
 	} {
 		t.Run(name, func(t *testing.T) {
-			dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-				r, all := newRig(t, db, birdtest.New(t), outbox.WithWorkers(workers)), emails(150)
+			dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
+				r, all := newRig(t, db, db.Server(), outbox.WithWorkers(workers)), emails(150)
 				r.enqueueSingly(all)
 				r.srv.SetFaults(down)
 				r.Start(t)
 				dbtest.Until(t, "the outage has been met", func() bool { return len(r.posts()) >= workers })
 				time.Sleep(7 * time.Second)
-				assert.LessOrEqual(t, db.Count("@bird_outbox_requests WHERE in_doubt_since > 0"), workers+4+3)
+				assert.LessOrEqual(t, db.Count("@bird_outbox_requests WHERE doubt_since > 0"), workers+4+3)
 
 				r.srv.SetFaults(nil)
 				assert.Equal(t, outbox.Counts{Accepted: 150}, r.Settled(t))
@@ -57,8 +51,8 @@ func TestOutage_PutsInDoubtOnlyWhatWasInFlightAndAFewProbes(t *testing.T) {
 }
 
 func TestOutage_OfSomeEntriesDoesNotStopTheirLane(t *testing.T) {
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		r := newRig(t, db, birdtest.New(t), outbox.WithWorkers(4), outbox.WithBackoff(time.Second, time.Minute))
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
+		r := newRig(t, db, db.Server(), outbox.WithWorkers(4), outbox.WithBackoff(time.Second, time.Minute))
 		r.srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
 			return map[bool]birdtest.Fault{true: birdtest.StatusBefore(500)}[strings.HasPrefix(r.Key, "cursed")]
 		})
@@ -73,8 +67,8 @@ func TestOutage_OfSomeEntriesDoesNotStopTheirLane(t *testing.T) {
 }
 
 func TestOutage_InABulkSendCostsFewReads(t *testing.T) {
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		srv := birdtest.New(t, birdtest.WithQuota("email_batch", 5, time.Second), birdtest.WithQuota("list", 20, time.Second))
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
+		srv := db.Server(birdtest.WithQuota("email_batch", 5, time.Second), birdtest.WithQuota("list", 20, time.Second))
 		r, all := newRig(t, db, srv, outbox.WithListLag(500*time.Millisecond), outbox.WithBackoff(100*time.Millisecond, time.Second)), emails(1500)
 		r.enqueueAll(all[:500])
 		r.Start(t)
@@ -92,8 +86,8 @@ func TestOutage_InABulkSendCostsFewReads(t *testing.T) {
 }
 
 func TestListLag_IsWaitedOutOnTheWeakReading(t *testing.T) {
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		srv := birdtest.New(t, birdtest.WithWeakIdempotency(), birdtest.WithListLag(2*time.Second),
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
+		srv := db.Server(birdtest.WithWeakIdempotency(), birdtest.WithListLag(2*time.Second),
 			birdtest.WithRandomFaults(1, 0.3, birdtest.StatusAfter(500), birdtest.StatusBefore(500)))
 		r, all := newRig(t, db, srv, outbox.WithListLag(2500*time.Millisecond)), emails(100)
 		r.enqueueSingly(all)
@@ -102,19 +96,52 @@ func TestListLag_IsWaitedOutOnTheWeakReading(t *testing.T) {
 	})
 }
 
-func TestListThatIsDown_IsWaitedForFifteenMinutes(t *testing.T) {
-	each(t, func(t *testing.T, r *rig) {
-		r.enqueue("a")
-		r.spoilOnce(birdtest.DropBefore())
-		r.pass(90 * time.Minute)
-		r.srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
-			return map[string]birdtest.Fault{http.MethodGet: birdtest.StatusBefore(502)}[r.Method]
+func TestOutage_DoesNotOutlastItselfForUrgentMessages(t *testing.T) {
+	for name, down := range map[string]func(birdtest.Request) birdtest.Fault{
+		"everything fails": always(birdtest.StatusBefore(500)), "only sends fail": on(http.MethodPost, birdtest.StatusBefore(500)),
+	} {
+		t.Run(name, func(t *testing.T) {
+			virtual(t, func(t *testing.T, r *rig) {
+				r.srv.SetFaults(down)
+				r.add(newsletter(40, 0)...)
+				r.usual(r.client, outbox.WithWorkers(4)).Start(t)
+				time.Sleep(20 * time.Minute)
+				assert.Less(t, r.lane(emailLane).InDoubt, 20)
+				codes := make([]outbox.Message, 40)
+				for i := range codes {
+					codes[i] = outbox.Message{Key: fmt.Sprint("code/", i), Params: email("a"), Priority: outbox.PriorityUrgent, ExpiresAt: time.Now().Add(5 * time.Minute), Group: "codes"}
+				}
+				r.add(codes...)
+				time.Sleep(time.Second)
+
+				r.srv.SetFaults(nil)
+				time.Sleep(time.Minute)
+				counts, err := r.GroupCounts(t.Context(), "codes")
+				require.NoError(t, err)
+				assert.Equal(t, outbox.Counts{Accepted: 40}, counts)
+				time.Sleep(2 * time.Minute)
+				assert.Equal(t, outbox.Counts{Accepted: 80}, r.Count(t))
+				assert.Len(t, r.srv.Emails(), 80)
+			})
 		})
-		stop := r.Start(t)
-		dbtest.Until(t, "it has been looked for again and again", func() bool { return len(r.srv.Requests()) > 10 })
-		stop()
-		assert.Len(t, r.posts(), 1)
-		r.pass(15 * time.Minute)
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+	}
+}
+
+func TestOutage_EndsForEveryMessageOnceReadsSucceed(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.srv.SetFaults(always(birdtest.StatusBefore(502)))
+		for range 5 {
+			r.usual(r.srv.Client(), outbox.WithWorkers(2)).Start(t)
+		}
+		r.add(newsletter(100, 0)...)
+		time.Sleep(10 * time.Minute)
+		assert.Equal(t, outbox.HoldOutage, r.lane(emailLane).Held)
+		assert.Less(t, r.lane(emailLane).InDoubt, 40, "of five workers")
+
+		r.srv.SetFaults(nil)
+		time.Sleep(10 * time.Second)
+		assert.Greater(t, r.Count(t).Accepted, 60)
+		assert.Equal(t, outbox.Counts{Accepted: 100}, r.Settled(t))
+		assert.Len(t, r.srv.Emails(), 100)
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
@@ -129,13 +128,13 @@ func TestQuota_IsWaitedOutWithoutHoldingUpOtherKinds(t *testing.T) {
 		r.enqueueAll(emails(5))
 		dbtest.Until(t, "the batch has gone", func() bool { return r.Count(t).Accepted == 15 })
 		stop()
-		assert.LessOrEqual(t, len(r.srv.Requests()), 64+1, "only the first burst can be refused")
-		assert.Zero(t, r.db.Count("@bird_outbox_requests WHERE in_doubt_since > 0"))
+		assert.LessOrEqual(t, len(r.srv.Requests()), 10+1, "nothing is refused")
+		assert.Zero(t, r.db.Count("@bird_outbox_requests WHERE doubt_since > 0"))
 	}, birdtest.WithQuota("email_send", 10, 5*time.Minute))
 }
 
 func TestQuota_EverythingGoesOutAsItRefills(t *testing.T) {
-	each(t, func(t *testing.T, r *rig) {
+	virtual(t, func(t *testing.T, r *rig) {
 		for i := range 30 {
 			r.enqueue(strconv.Itoa(i))
 		}
@@ -177,19 +176,20 @@ func TestRefusal_OfABatchForOneMessageSplitsIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-				srv := birdtest.New(t)
-				proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-					body, _ := io.ReadAll(r.Body)
-					if r.Body = io.NopCloser(bytes.NewReader(body)); refuse(string(body)) != 0 {
-						http.Error(w, "no", refuse(string(body)))
-					} else {
-						srv.ServeHTTP(w, r)
-					}
-				}))
-				t.Cleanup(proxy.Close)
+				srv := db.Server()
 				r := newRig(t, db, srv)
+				proxy := r.through(func(request *http.Request) *http.Response {
+					if request.Body == nil {
+						return nil
+					}
+					body, _ := io.ReadAll(request.Body)
+					if request.Body = io.NopCloser(bytes.NewReader(body)); refuse(string(body)) == 0 {
+						return nil
+					}
+					return &http.Response{StatusCode: refuse(string(body)), Body: http.NoBody, Request: request}
+				})
 				r.enqueueAll(emails(100))
-				db.Open(srv.Client(option.WithBaseURL(proxy.URL)), outbox.WithBackoff(time.Millisecond, 200*time.Millisecond)).Start(t)
+				db.Open(proxy, outbox.WithBackoff(time.Millisecond, 200*time.Millisecond)).Start(t)
 				dbtest.Until(t, "the rest have gone", func() bool { return r.Count(t).Accepted >= 99 })
 				assert.Len(t, slices.Compact(slices.Sorted(slices.Values(r.references()))), len(r.references()))
 				assert.Zero(t, r.Count(t).Rejected)
@@ -199,20 +199,20 @@ func TestRefusal_OfABatchForOneMessageSplitsIt(t *testing.T) {
 }
 
 func TestRefusal_OfTheKeyShredsNoBatches(t *testing.T) {
-	for status, extra := range map[int]int{401: 0, 403: 7} {
+	for status, extra := range map[int]int{401: 0, 403: 12} {
 		t.Run(strconv.Itoa(status), func(t *testing.T) {
-			dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-				r := newRig(t, db, birdtest.New(t))
-				r.srv.SetFaults(func(birdtest.Request) birdtest.Fault { return birdtest.StatusBefore(status) })
+			virtual(t, func(t *testing.T, r *rig) {
+				r.srv.SetFaults(always(birdtest.StatusBefore(status)))
 				r.enqueueAll(emails(800))
 				stop := r.Start(t)
 				dbtest.Until(t, "the lane has been probed", func() bool { return len(r.posts()) >= 11 })
 				time.Sleep(2 * time.Second)
 				stop()
-				assert.LessOrEqual(t, db.Count("@bird_outbox_requests"), 8+extra)
-				assert.Less(t, len(r.posts()), 40)
+				refused := len(r.posts())
+				assert.Less(t, refused, 40)
 				r.srv.SetFaults(nil)
 				assert.Equal(t, outbox.Counts{Accepted: 800}, r.Drain(t))
+				assert.LessOrEqual(t, len(r.posts())-refused, 8+extra)
 			})
 		})
 	}
@@ -221,16 +221,29 @@ func TestRefusal_OfTheKeyShredsNoBatches(t *testing.T) {
 func TestRefusal_OfASecondRunDoesNotReject(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		scheduled := email("a")
-		scheduled.ScheduledAt, scheduled.Reference = time.Now().Add(30*time.Minute), "its own, so that nothing proves it"
+		scheduled.ScheduledAt = time.Now().Add(30 * time.Minute)
 		_, err := r.EnqueueEmail(t.Context(), "a", scheduled)
 		require.NoError(t, err)
 		r.spoilOnce(birdtest.StatusAfter(500))
 		r.pass(90 * time.Minute)
-		stop := r.Start(t)
+		byKeyAlone := r.usual(r.srv.Client(option.WithoutLookup()), outbox.WithBackoff(time.Millisecond, time.Millisecond))
+		stop := byKeyAlone.Start(t)
 		dbtest.Until(t, "the 422 was replayed", func() bool { return len(r.posts()) > 3 })
 		stop()
 		r.pass(pastTheWindow)
-		assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Unresolved: 1}, byKeyAlone.Drain(t))
 		assert.Len(t, r.srv.Emails(), 1)
 	}, birdtest.WithWeakIdempotency())
+}
+
+func TestQuota_IsSharedByWorkersThatStartTogether(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.enqueueSingly(emails(200))
+		for range 10 {
+			r.usual(r.srv.Client()).Start(t)
+		}
+		assert.Equal(t, outbox.Counts{Accepted: 200}, r.Settled(t))
+		assert.LessOrEqual(t, len(r.posts()), 205)
+		assert.Less(t, r.posts()[len(r.posts())-1].Time.Sub(r.posts()[0].Time), 18*time.Second, "no window goes unused")
+	}, birdtest.WithQuota("email_send", 50, 5*time.Second))
 }

@@ -1,6 +1,8 @@
 package outbox_test
 
 import (
+	"encoding/json"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -9,7 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
@@ -117,5 +121,103 @@ func TestRetention_DeletesOnlySettledEntries(t *testing.T) {
 		dbtest.Until(t, "the old are gone", func() bool { return r.Count(t).Rejected == 0 })
 		assert.Equal(t, outbox.Counts{Pending: 1, Accepted: 1, Unresolved: 1}, r.Count(t))
 		assert.Equal(t, outbox.StateAccepted, r.Entry(t, "young").State)
+	})
+}
+
+func TestRetry_LooksOnceMoreBeforeItSends(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.enqueue("went")
+		r.spoilOnce(birdtest.DropAfter())
+		r.pass(pastTheWindow)
+		r.srv.SetFaults(on(http.MethodGet, birdtest.StatusBefore(403)))
+		require.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+
+		r.srv.SetFaults(on(http.MethodGet, birdtest.StatusBefore(502)))
+		r.retry("went")
+		r.Start(t)
+		reads := len(r.srv.Requests())
+		dbtest.Until(t, "it has waited for the list", func() bool { return len(r.srv.Requests()) > reads+3 || r.Count(t).Pending == 0 })
+		r.srv.SetFaults(nil)
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settled(t))
+		assert.Len(t, r.posts(), 1)
+		assert.Equal(t, []string{r.srv.Emails()[0].ID}, r.Entry(t, "went").IDs)
+		assert.False(t, r.Entry(t, "went").PossibleDuplicate)
+	})
+}
+
+func TestRetry_ThatIsRefusedLeavesTheEntryUnresolved(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.enqueue("a")
+		r.strand()
+		since := r.Entry(t, "a").InDoubtSince
+		r.retry("a")
+		r.srv.Inject(birdtest.StatusBefore(422))
+		require.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, 422, r.Entry(t, "a").Failure.StatusCode)
+		assert.Equal(t, since, r.Entry(t, "a").InDoubtSince)
+
+		r.retry("a")
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.True(t, r.Entry(t, "a").PossibleDuplicate)
+	})
+}
+
+func TestConflict_IsNeverProvenByTheOtherMessage(t *testing.T) {
+	for _, fault := range []birdtest.Fault{birdtest.StatusBefore(502), birdtest.StatusAfter(502)} {
+		t.Run(fault.String(), func(t *testing.T) {
+			virtual(t, func(t *testing.T, r *rig) {
+				other := email("a") // the list does not show how they differ
+				other.Text = "Another text."
+				first, err := r.client.Email.Send(t.Context(), other, option.WithIdempotencyKey("a"))
+				require.NoError(t, err)
+				r.enqueue("a")
+				require.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+
+				r.retry("a")
+				r.srv.Inject(fault)
+				assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+				assert.NotContains(t, r.Entry(t, "a").IDs, first.ID)
+				require.Len(t, r.srv.Emails(), 2)
+				assert.Equal(t, []string{r.srv.Emails()[1].ID}, r.Entry(t, "a").IDs)
+			}, birdtest.WithWeakIdempotency())
+		})
+	}
+}
+
+func TestConflict_OfAnOperationComesWithIt(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		other := email("a")
+		other.Text = "Another text."
+		_, err := r.client.Email.Send(t.Context(), other, option.WithIdempotencyKey("a"))
+		require.NoError(t, err)
+		op := r.prepared("a")
+		op.InDoubtSince = time.Now()
+		err = r.client.Submit(t.Context(), op, nil, option.WithoutLookup())
+		require.Equal(t, bird.OutcomeConflict, bird.OutcomeOf(err))
+		stored, err := json.Marshal(op)
+		require.NoError(t, err)
+		op = new(bird.Operation)
+		require.NoError(t, json.Unmarshal(stored, op))
+
+		r.add(outbox.Message{Params: op})
+		assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+		r.record(emailEvent("email.accepted", r.srv.Emails()[0], "er_1", time.Now()))
+		assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Count(t))
+	})
+}
+
+func TestRetention_IsStoredAndNotChangedByAWorkerThatNamesNone(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		const day = 24 * time.Hour
+		r.db.Open(nil, outbox.WithRetention(90*day))
+		r.enqueue("older")
+		r.Drain(t)
+		r.pass(60 * day)
+		r.enqueue("younger")
+		r.Drain(t)
+		r.pass(31 * day)
+		r.usual(r.client).Start(t)
+		dbtest.Until(t, "it has cleaned", func() bool { return r.Count(t).Accepted < 2 })
+		assert.Equal(t, outbox.StateAccepted, r.Entry(t, "younger").State)
 	})
 }

@@ -1,26 +1,31 @@
 package outbox_test
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
 
 // backUp returns a function that puts the ledger back as it is now.
 func (r *rig) backUp() (restore func()) {
-	tables := []string{"entries", "requests"}
+	tables := []string{"entries", "requests", "lanes", "pauses"}
 	for _, table := range tables {
 		r.db.Exec("CREATE TABLE @copy_" + table + " AS SELECT * FROM @bird_outbox_" + table)
 	}
 	return func() {
+		all := "BEGIN; "
 		for _, table := range tables {
-			r.db.Exec("DELETE FROM @bird_outbox_" + table)
-			r.db.Exec("INSERT INTO @bird_outbox_" + table + " SELECT * FROM @copy_" + table)
+			all += "DELETE FROM @bird_outbox_" + table + "; INSERT INTO @bird_outbox_" + table + " SELECT * FROM @copy_" + table + "; "
 		}
+		r.db.Exec(all + "COMMIT")
 	}
 }
 
@@ -28,12 +33,11 @@ func TestRestored_SendsNothingTwice(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		all := emails(9)
 		all[1].Params.To = []string{"not an address"} // so the others go under a key that the backup lacks
-		all[3].Params.Reference, all[4].Params.Reference, all[5].Params.Reference = "own", "own", "own"
-		r.enqueueAll(all[:3])
-		r.enqueueAll(all[3:6])
+		all[3].Params.Reference = "own"
+		all[4].Params.Reference, all[4].Params.Metadata = "own", map[string]any{"idempotency_key": "the user's, so that it has no mark"}
+		r.enqueueAll(all[:6])
 		r.enqueue("single")
-		_, err := r.Enqueue(t.Context(), r.call("call"))
-		require.NoError(t, err)
+		r.add(outbox.Message{Params: r.call("call")}, outbox.Message{Key: "code", Params: bird.VerifyCreateParams{To: bird.VerifyRecipient{Email: "ida@harbor.dev"}}})
 		takenAt, restore := time.Now(), r.backUp()
 		r.Drain(t)
 
@@ -45,22 +49,125 @@ func TestRestored_SendsNothingTwice(t *testing.T) {
 		require.NoError(t, r.Restored(t.Context(), time.Now()))
 		assert.WithinDuration(t, takenAt, r.Entry(t, "single").InDoubtSince, time.Millisecond, "earlier doubt is kept")
 
-		assert.Equal(t, outbox.Counts{Accepted: 2 + 1 + 1 + 3, Unresolved: 1 + 3}, r.Drain(t))
-		assert.Len(t, r.srv.Emails(), 2+3+1+3)
+		assert.Equal(t, outbox.Counts{Accepted: 4 + 1 + 1 + 3, Rejected: 1, Unresolved: 2}, r.Drain(t))
+		assert.Len(t, r.srv.Emails(), 5+1+3)
 		assert.Len(t, r.srv.Calls(), 1)
-		assert.Contains(t, r.Entry(t, all[3].Key).Failure.Message, "another wire key")
+		assert.Len(t, r.srv.Codes(), 1)
+		for _, key := range []string{all[4].Key, "call"} {
+			assert.Contains(t, r.Entry(t, key).Failure.Message, "these look like it")
+		}
 	})
 }
 
 func TestRestored_TakesProofFromThenToNow(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.enqueue("went")
-		restore := r.backUp()
+		takenAt, restore := time.Now(), r.backUp()
+		r.pass(24 * time.Hour)
 		r.Drain(t)
+		r.pass(24 * time.Hour)
 		restore()
-		r.enqueue("never went")
-		require.NoError(t, r.Restored(t.Context(), time.Now().Add(-48*time.Hour)))
-		assert.Equal(t, outbox.Counts{Accepted: 1, Unresolved: 1}, r.Drain(t))
-		assert.Len(t, r.posts(), 1)
+		r.add(message("unsent"), outbox.Message{Params: r.call("call")})
+		require.NoError(t, r.Restored(t.Context(), takenAt))
+		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, []string{"went", "unsent"}, r.references())
+		assert.Empty(t, r.srv.Calls())
+	})
+}
+
+func TestRestored_WithoutLookupResendsNothingThatMayHaveBeenPacked(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.add(newsletter(2, outbox.PriorityBulk)...)
+		require.NoError(t, r.Restored(t.Context(), time.Now()))
+		assert.Equal(t, outbox.Counts{Unresolved: 2}, r.usual(r.srv.Client(option.WithoutLookup())).Drain(t))
+		assert.Contains(t, r.Entry(t, "news/000").Failure.Message, "another wire key")
+		assert.Empty(t, r.srv.Requests())
+	})
+}
+
+func TestRestored_KeepsPausesAndPacking(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		require.NoError(t, r.Pause(t.Context(), "held"))
+		r.add(append(newsletter(400, outbox.PriorityBulk),
+			outbox.Message{Key: "held", Params: email("held"), Group: "held"}, outbox.Message{Params: r.call("held call"), Group: "held"})...)
+		require.NoError(t, r.Restored(t.Context(), time.Now()))
+		stop := r.Start(t)
+		r.awaitAccepted(400)
+		dbtest.Until(t, "the list has cleared the rest", func() bool { return r.db.Count("@bird_outbox_requests WHERE paused = 0") == 0 })
+		stop()
+		assert.Equal(t, outbox.Counts{Accepted: 400, Pending: 2}, r.Count(t))
+		assert.Len(t, r.posts(), 4)
+
+		require.NoError(t, r.Resume(t.Context(), "held"))
+		assert.Equal(t, outbox.Counts{Accepted: 402}, r.Drain(t))
+	})
+}
+
+func TestRestore_IsNoticedByAWorkerThatStarts(t *testing.T) {
+	for name, priority := range map[string]outbox.Priority{"singles": 0, "bulk": outbox.PriorityBulk} {
+		t.Run(name, func(t *testing.T) {
+			each(t, func(t *testing.T, r *rig) {
+				r.add(newsletter(150, priority)...)
+				restore := r.backUp()
+				r.Drain(t)
+				r.pass(pastTheWindow)
+				restore()
+
+				r.Start(t)
+				assert.Equal(t, outbox.Counts{Accepted: 150}, r.usual(r.srv.Client()).Drain(t))
+				assert.Len(t, r.srv.Emails(), 150)
+				r.awaitLog("restored from a backup")
+			})
+		})
+	}
+}
+
+func TestRestore_IsNoticedWhenWhatComesFirstNeverWent(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.add(message("canceled"))
+		time.Sleep(time.Second)
+		r.add(newsletter(5, 0)...)
+		restore := r.backUp()
+		r.cancel("canceled", nil)
+		r.Drain(t)
+		r.pass(pastTheWindow)
+		restore()
+		assert.Equal(t, outbox.Counts{Accepted: 6}, r.Drain(t), "a restore undoes a cancel")
+		assert.Len(t, r.srv.Emails(), 6)
+	})
+}
+
+func TestRestore_IsNoticedByAWorkerThatIsRunning(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.add(newsletter(150, outbox.PriorityBulk)...)
+		restore := r.backUp()
+		r.Start(t)
+		r.Settled(t)
+		restore()
+		assert.Equal(t, outbox.Counts{Accepted: 150}, r.Settled(t))
+		assert.Len(t, r.srv.Emails(), 150)
+	})
+}
+
+func TestRestore_IsNotSuspectedForAnOlderMessageOrASilentList(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		_, err := r.client.Email.Send(t.Context(), email("a"), option.WithIdempotencyKey("a"))
+		require.NoError(t, err)
+		r.pass(pastTheWindow)
+		r.add(message("a"))
+		r.Drain(t)
+		assert.Len(t, r.srv.Emails(), 2)
+
+		r.add(message("b"))
+		silent := r.through(func(request *http.Request) *http.Response {
+			if request.URL.Path == "/v1/email/messages" && request.Method == http.MethodGet {
+				<-request.Context().Done()
+			}
+			return nil
+		})
+		start := time.Now()
+		r.usual(silent).Drain(t)
+		assert.Equal(t, 3*time.Second, r.srv.Emails()[2].CreatedAt.Sub(start).Round(time.Second))
+		assert.Empty(t, r.log.String())
 	})
 }

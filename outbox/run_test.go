@@ -3,6 +3,7 @@ package outbox_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -62,6 +63,31 @@ func TestRun_LeavesInDoubtASendThatOutlastsTheGrace(t *testing.T) {
 	})
 }
 
+func TestRun_LogsWhatDoesNotGoInBoundedVolumeAndWithoutAddresses(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.add(message("lost"))
+		r.strand()
+		r.add(outbox.Message{Key: "late", Params: email("a"), ExpiresAt: time.Now().Add(-time.Second)}, message("sound"))
+		for i := range 30 {
+			bad := email("a")
+			bad.To = []string{"ida@example.com"}
+			r.add(outbox.Message{Key: fmt.Sprintf("welcome/%d/ida@example.com", i), Params: bad})
+		}
+		assert.Equal(t, outbox.Counts{Accepted: 1, Rejected: 30, Expired: 1, Unresolved: 1}, r.Drain(t))
+		log := r.log.String()
+		assert.Regexp(t, `(?s)is unresolved" key=lost.*is expired" key=late.*is rejected" key=welcome/.* status=422.*rejected=1\d`, log)
+		assert.LessOrEqual(t, strings.Count(log, "\n"), 22)
+		assert.NotContains(t, log, "ida@")
+
+		for _, want := range []int{30, 0} {
+			stats, err := r.Stats(t.Context())
+			require.NoError(t, err)
+			assert.Equal(t, want, stats.RecentlyRejected)
+			r.pass(time.Hour)
+		}
+	})
+}
+
 func TestRun_EndsWithClose(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.enqueue("a")
@@ -76,13 +102,13 @@ func TestRun_EndsWithClose(t *testing.T) {
 }
 
 func TestRun_NeedsNoJob(t *testing.T) {
-	each(t, func(t *testing.T, r *rig) {
-		r.enqueue("a")
-		require.Equal(t, 1, r.db.Count("@river_job"))
-		r.db.Exec("DELETE FROM @river_job")
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
-		assert.Len(t, r.srv.Requests(), 1)
-	})
+	t.Parallel()
+	r := newRig(t, dbtest.Postgres(t), birdtest.New(t))
+	r.enqueue("a")
+	require.Equal(t, 1, r.db.Count("@river_job"))
+	r.db.Exec("DELETE FROM @river_job")
+	assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+	assert.Len(t, r.srv.Requests(), 1)
 }
 
 func TestRun_RefusesAClientThatMayNotResend(t *testing.T) {
@@ -96,8 +122,13 @@ func TestRun_StopsAtASchemaThatHasBecomeNewer(t *testing.T) {
 		r.enqueue("before")
 		go func() { result <- r.Run(t.Context()) }()
 		r.Settled(t)
+		later := message("after")
+		later.NotBefore = time.Now().Add(time.Second)
+		r.add(later)
 		r.db.Exec("UPDATE @bird_outbox_version SET version = 99")
-		r.enqueue("after")
+		r.db.Exec("ALTER TABLE @bird_outbox_version RENAME COLUMN salt TO pepper")
+		_, err := r.Add(t.Context(), message("refused"))
+		require.ErrorIs(t, err, outbox.ErrSchemaTooNew)
 		require.ErrorIs(t, <-result, outbox.ErrSchemaTooNew)
 		assert.Equal(t, []string{"before"}, r.references())
 	})

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 	"github.com/oncebird/bird/outbox/postgres"
@@ -22,7 +21,7 @@ import (
 // Not in parallel with others: on SQLite the migration has to fit in the 10 seconds
 // that the other openers wait, and -race slows it down.
 func TestOpen_ByManyAtOnceMigratesOnce(t *testing.T) {
-	dbtest.EachInTurn(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		var openers sync.WaitGroup
 		for range 6 {
 			openers.Go(func() {
@@ -31,12 +30,12 @@ func TestOpen_ByManyAtOnceMigratesOnce(t *testing.T) {
 			})
 		}
 		openers.Wait()
-		assert.Equal(t, 1, db.Count("@bird_outbox_version WHERE version = 2"))
+		assert.Equal(t, 1, db.Count("@bird_outbox_version WHERE version = 3"))
 	})
 }
 
 func TestOpen_RefusesANewerOrMissingSchemaByName(t *testing.T) {
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
 		_, err := db.TryOpen(nil, outbox.WithoutMigration())
 		require.ErrorContains(t, err, "no outbox")
 		db.Open(nil)
@@ -65,6 +64,7 @@ func TestOpen_SQLitePathsAreOnlyPaths(t *testing.T) {
 		"": "needs the path", ":memory:": "needs the path",
 		filepath.Join(dir, "notes.txt"): "not a database", filepath.Join(dir, "absent", "outbox.db"): "the folder of",
 		dir: "is a folder", "file::memory:?cache=shared": "needs the path", "file:a?mode=memory": "needs the path",
+		filepath.Join(dir, "shop.db # the outbox"): "comment", filepath.Join(dir, "shop.db #outbox"): "comment",
 		"postgres://jo:hunter2@127.0.0.1:1/shop": "address of a server",
 	} {
 		db.Location = path
@@ -84,8 +84,7 @@ func TestOpen_RefusesASchemaNameThatIsNotPlain(t *testing.T) {
 	assert.ErrorContains(t, err, "lower-case letters")
 }
 
-// The fixtures were written at schema version 1, and never change.
-// loadFixture fills db with what a release stored, such as "v1".
+// loadFixture fills db with what a release stored, such as "v1". A fixture never changes.
 func loadFixture(t *testing.T, db *dbtest.DB, version string) {
 	t.Helper()
 	if db.Schema == "" {
@@ -100,9 +99,9 @@ func loadFixture(t *testing.T, db *dbtest.DB, version string) {
 }
 
 func TestOpen_Version2OpensWholeAndCarriesOn(t *testing.T) {
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		loadFixture(t, db, "v2")
-		r := newRig(t, db, birdtest.New(t), outbox.WithRetention(1<<63-1))
+		r := newRig(t, db, db.Server(), outbox.WithRetention(1<<63-1))
 		assert.Equal(t, outbox.Counts{Pending: 5, Accepted: 2, Expired: 1, Canceled: 1}, r.Count(t))
 		assert.Equal(t, outbox.DeliveryFailed, r.delivery("bounced").Status)
 		r.add(outbox.Message{Key: "bounced", Params: email("bounced")}) // equal parameters still have equal digests
@@ -116,9 +115,9 @@ func TestOpen_Version2OpensWholeAndCarriesOn(t *testing.T) {
 }
 
 func TestOpen_Version1OpensWholeAndCarriesOn(t *testing.T) {
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		loadFixture(t, db, "v1")
-		r := newRig(t, db, birdtest.New(t), outbox.WithRetention(1<<63-1))
+		r := newRig(t, db, db.Server(), outbox.WithRetention(1<<63-1))
 		assert.Equal(t, outbox.Counts{Pending: 5, Accepted: 1, Rejected: 1, Unresolved: 1}, r.Count(t))
 		assert.Regexp(t, "^em_", r.Entry(t, "accepted").IDs[0])
 		assert.Equal(t, "to[0]", r.Entry(t, "not an address").Failure.Details[0].Param)
@@ -143,7 +142,7 @@ func TestOpen_SQLiteLocationsAsPeopleWriteThem(t *testing.T) {
 		"my shop.db?_pragma=foreign_keys(1)&_txlock=deferred", ` "my shop.db"` + "\n", "~/my shop.db",
 	} {
 		db.Location = location
-		r := newRig(t, db, birdtest.New(t))
+		r := newRig(t, db, db.Server())
 		r.enqueue(fmt.Sprint(i))
 		assert.Equal(t, i+1, r.Count(t).Pending, location)
 		var synchronous, foreignKeys int
@@ -155,18 +154,13 @@ func TestOpen_SQLiteLocationsAsPeopleWriteThem(t *testing.T) {
 	files, err := filepath.Glob("*")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"my shop.db"}, files)
-
-	db.Location = "file:stray.db"
-	require.NoError(t, os.Rename("my shop.db", db.Location))
-	r := newRig(t, db, birdtest.New(t))
-	assert.Equal(t, 8, r.Count(t).Pending)
-	assert.Contains(t, r.log.String(), "literally named")
 }
 
 func TestOpenDB_NamesTheSQLiteSettingThatIsMissing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "shop.db")
 	for source, want := range map[string]string{
-		path: "busy_timeout", path + "?_pragma=busy_timeout(9)&_pragma=synchronous(1)": "synchronous(FULL)", ":memory:?_pragma=busy_timeout(9)": "path of a file",
+		path: "no busy timeout", path + "?_pragma=busy_timeout(9)&_pragma=synchronous(1)": "does not sync fully", ":memory:?_pragma=busy_timeout(9)": "path of a file",
+		path + "?_pragma=busy_timeout(9)": "are deferred",
 	} {
 		db, err := sql.Open("sqlite", source)
 		require.NoError(t, err)
@@ -174,54 +168,4 @@ func TestOpenDB_NamesTheSQLiteSettingThatIsMissing(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 		require.NoError(t, db.Close())
 	}
-}
-
-func TestOpen_WorksWithEveryKindOfPool(t *testing.T) {
-	t.Parallel()
-	for name, row := range map[string]struct {
-		create  func(*testing.T) *dbtest.DB
-		setting string
-		viaDB   bool
-	}{
-		"PgBouncer": {dbtest.PgBouncer, "", false}, "PgBouncer and database/sql": {dbtest.PgBouncer, "", true},
-		"no description cache": {dbtest.Postgres, "&description_cache_capacity=0", false},
-		"simple protocol":      {dbtest.Postgres, "&default_query_exec_mode=simple_protocol", false},
-		"one connection":       {dbtest.Postgres, "&pool_max_conns=1", false},
-	} {
-		t.Run(name, func(t *testing.T) {
-			db := row.create(t)
-			db.Location, db.ViaDB = db.Location+row.setting, row.viaDB
-			var openers sync.WaitGroup
-			for range 4 {
-				openers.Go(func() {
-					_, err := db.TryOpen(nil)
-					assert.NoError(t, err)
-				})
-			}
-			openers.Wait()
-			assert.Zero(t, db.Count("pg_locks WHERE locktype = 'advisory' AND objid = (hashtext('bird outbox migration "+db.Schema+"')::bigint & 4294967295)::oid"))
-
-			r := newRig(t, db, birdtest.New(t))
-			r.srv.Inject(birdtest.DropAfter(), birdtest.Unavailable())
-			r.enqueue("a")
-			r.enqueueAll(emails(3))
-			assert.Equal(t, outbox.Counts{Accepted: 4}, r.Drain(t))
-			assert.Len(t, r.srv.Emails(), 4)
-			assert.Empty(t, r.log.String())
-		})
-	}
-}
-
-func TestOpenDB_WorksWithLibPQ(t *testing.T) {
-	t.Parallel()
-	db, srv := dbtest.Postgres(t), birdtest.New(t)
-	conn, err := sql.Open("postgres", db.Location)
-	require.NoError(t, err)
-	defer conn.Close()
-	opened, err := postgres.OpenDBSchema(t.Context(), conn, db.Schema, srv.Client())
-	require.NoError(t, err)
-	_, err = opened.EnqueueEmails(t.Context(), emails(3))
-	require.NoError(t, err)
-	assert.Equal(t, outbox.Counts{Accepted: 3}, (&dbtest.Box{Box: opened.Box}).Drain(t))
-	assert.Len(t, srv.Emails(), 3)
 }

@@ -73,7 +73,7 @@ func TestDatabase_DownDuringASendLosesNothing(t *testing.T) {
 	t.Parallel()
 	db := dbtest.Postgres(t)
 	link := insertRelay(t, db)
-	r := newRig(t, db, birdtest.New(t), outbox.WithLease(time.Hour))
+	r := newRig(t, db, db.Server(), outbox.WithLease(time.Hour))
 	arrived, release := r.holdFirst()
 	r.enqueue("a")
 	r.Start(t)
@@ -132,12 +132,14 @@ func TestDatabase_FullRefusesTheNewAndKeepsTheOld(t *testing.T) {
 }
 
 func TestDatabase_LockedSendsNothingUntilItIsFree(t *testing.T) {
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+	t.Parallel()
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
+		t.Parallel()
 		want := "database is locked"
 		if db.Schema != "" {
 			db.Location, want = db.Location+"&lock_timeout=3000", "lock timeout"
 		}
-		srv := birdtest.New(t)
+		srv := db.Server()
 		r, writer := newRig(t, db, srv), newRig(t, db, srv)
 		r.enqueue("first")
 		r.Start(t)
@@ -190,8 +192,51 @@ func TestDamage_ToABatchInDoubtResendsNothing(t *testing.T) {
 		r.enqueueAll(all[3:])
 		r.spoilOnce(birdtest.DropBefore())
 		r.db.Exec("UPDATE @bird_outbox_entries SET body = NULL WHERE key IN ('notice/000', 'notice/003')")
-		r.pass(time.Hour)
+		r.pass(pastTheWindow)
 		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 4}, r.Drain(t))
 		assert.Len(t, r.posts(), 2)
 	})
+}
+
+// spoilWrites has the database refuse, or silently skip, each update of a table's rows that meet a condition.
+func (r *rig) spoilWrites(table, when string, silently bool) {
+	if r.db.Schema == "" {
+		raise := map[bool]string{false: "ABORT, 'a bad row'", true: "IGNORE"}[silently]
+		r.db.Exec("CREATE TRIGGER spoil BEFORE UPDATE ON bird_outbox_" + table + " WHEN " + when + " BEGIN SELECT RAISE(" + raise + "); END")
+		return
+	}
+	raise := map[bool]string{false: "RAISE 'a bad row'", true: "RETURN NULL"}[silently]
+	r.db.Exec("CREATE FUNCTION @spoil() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN " + raise + "; END$$")
+	r.db.Exec("CREATE TRIGGER spoil BEFORE UPDATE ON @bird_outbox_" + table + " FOR EACH ROW WHEN (" + when + ") EXECUTE FUNCTION @spoil()")
+}
+
+func TestDamage_ABadRowStopsNoOtherAndIsNotSentInALoop(t *testing.T) {
+	for name, c := range map[string]struct {
+		table, when string
+		silently    bool
+		priority    outbox.Priority
+		sent        int
+	}{
+		"it cannot be leased":      {"requests", "old.wire_key = 'news/001'", false, 0, 19},
+		"its lease is not written": {"requests", "old.wire_key = 'news/001'", true, 0, 19},
+		"it cannot be packed":      {"entries", "old.key = 'news/001'", false, outbox.PriorityBulk, 19},
+		"it cannot be accepted":    {"entries", "old.key = 'news/001' AND new.state = 'accepted'", false, 0, 20},
+	} {
+		t.Run(name, func(t *testing.T) {
+			each(t, func(t *testing.T, r *rig) {
+				r.add(newsletter(20, c.priority)...)
+				r.spoilWrites(c.table, c.when, c.silently)
+				stop := r.Start(t)
+				r.awaitAccepted(19)
+				if r.db.Virtual {
+					time.Sleep(3 * time.Minute)
+				}
+				stop()
+				assert.Equal(t, outbox.Counts{Accepted: 19, Pending: 1}, r.Count(t))
+				assert.Len(t, r.srv.Emails(), c.sent)
+				assert.LessOrEqual(t, len(r.posts()), c.sent)
+				assert.Contains(t, r.log.String(), "failed")
+			})
+		})
+	}
 }

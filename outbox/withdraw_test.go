@@ -144,7 +144,7 @@ func TestErase_LeavesOnlyTheKey(t *testing.T) {
 
 func TestStats_SayWhyALaneIsHeld(t *testing.T) {
 	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		r := newRig(t, db, birdtest.New(t, birdtest.WithQuota("sms_send", 1, 9*time.Minute), birdtest.WithQuota("sms_batch", 1, 9*time.Minute)))
+		r := newRig(t, db, db.Server(birdtest.WithQuota("sms_send", 1, 9*time.Minute), birdtest.WithQuota("sms_batch", 1, 9*time.Minute)))
 		r.srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
 			return map[string]birdtest.Fault{"/v1/email/messages": birdtest.StatusBefore(401), "/v1/voice/calls": birdtest.StatusBefore(500)}[r.Path]
 		})
@@ -155,7 +155,7 @@ func TestStats_SayWhyALaneIsHeld(t *testing.T) {
 			require.NoError(t, err)
 			r.add(outbox.Message{Params: op})
 		}
-		db.Age(time.Hour)
+		r.pass(time.Hour)
 		stats, err := db.Open(nil).Stats(t.Context())
 		require.NoError(t, err)
 		assert.Zero(t, stats.WorkerSeenAt)

@@ -1,6 +1,7 @@
 package outbox_test
 
 import (
+	"context"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
@@ -40,7 +42,7 @@ func TestWorkspace_OfAnotherKeyIsRefusedUntilRebound(t *testing.T) {
 
 func TestWorkspace_ThatCannotBeHadIsWarnedOfAndAskedAgain(t *testing.T) {
 	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		srv := birdtest.New(t)
+		srv := db.Server()
 		var answering atomic.Bool
 		srv.Handle("GET /v1/workspace", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			_, _ = w.Write([]byte(map[bool]string{false: `{"message":"maintenance"}`, true: `{"id":"ws_1"}`}[answering.Load()]))
@@ -53,5 +55,59 @@ func TestWorkspace_ThatCannotBeHadIsWarnedOfAndAskedAgain(t *testing.T) {
 		assert.Equal(t, 1, db.Count("@bird_outbox_version WHERE workspace = ''"))
 		answering.Store(true)
 		dbtest.Until(t, "it is bound", func() bool { return db.Count("@bird_outbox_version WHERE workspace = 'ws_1'") == 1 })
+	})
+}
+
+func (r *rig) workspace() string {
+	var workspace struct{ ID string }
+	require.NoError(r.t, r.client.Get(r.t.Context(), "/v1/workspace", &workspace))
+	return workspace.ID
+}
+
+// unconfirmable returns a client whose question for its workspace is refused, while refusing is set.
+func (r *rig) unconfirmable(refusing *atomic.Bool, opts ...option.RequestOption) *bird.Client {
+	return r.through(func(request *http.Request) *http.Response {
+		if request.URL.Path != "/v1/workspace" || !refusing.Load() {
+			return nil
+		}
+		return &http.Response{StatusCode: http.StatusForbidden, Body: http.NoBody, Request: request}
+	}, opts...)
+}
+
+func TestWorkspace_OnceBoundWaitsForAKeyThatIsNotConfirmed(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		var refusing atomic.Bool
+		refusing.Store(true)
+		r.enqueue("a")
+		stop := r.usual(r.unconfirmable(&refusing, option.WithAPIKey("bk_us1_other"))).Start(t)
+		dbtest.Until(t, "it says why, or has sent", func() bool { return r.lane(emailLane).Held == outbox.HoldWorkspace || len(r.posts()) > 0 })
+		require.Empty(t, r.posts())
+		assert.Contains(t, r.lane(emailLane).HeldBy, "403")
+		stop()
+
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.unconfirmable(&refusing)).Drain(t), "this key was confirmed before")
+		assert.Zero(t, r.db.Count("@bird_outbox_api_keys WHERE hash LIKE '%standin%'"))
+
+		r.enqueue("b")
+		r.usual(r.unconfirmable(&refusing, option.WithAPIKey("bk_us1_rotated"))).Start(t)
+		dbtest.Until(t, "it says why", func() bool { return r.lane(emailLane).Held == outbox.HoldWorkspace })
+		refusing.Store(false)
+		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Settled(t))
+	}, birdtest.WithSharedWorkspace(birdtest.APIKey, "bk_us1_rotated"))
+}
+
+func TestWorkspace_OfARotatedKeyIsCheckedBeforeItSends(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		var key atomic.Value
+		key.Store(birdtest.APIKey)
+		box := r.usual(r.srv.Client(option.WithAPIKeyFunc(func(context.Context) (string, error) { return key.Load().(string), nil })))
+		result := make(chan error)
+		go func() { result <- box.Run(t.Context()) }()
+		r.enqueue("a")
+		r.Settled(t)
+		key.Store("bk_us1_other")
+		r.enqueue("b")
+		require.ErrorIs(t, <-result, outbox.ErrWrongWorkspace)
+		assert.Equal(t, []string{"a"}, r.references())
 	})
 }

@@ -40,8 +40,8 @@ func (d *DB) Open(client *bird.Client, opts ...outbox.Option) *Box {
 func (d *DB) TryOpen(client *bird.Client, opts ...outbox.Option) (*Box, error) {
 	ctx, box, err := d.t.Context(), new(Box), error(nil)
 	switch {
-	case d.Schema == "" && d.ViaDB: // with deferred transactions, which is the harder case
-		box.db = d.connect("sqlite", d.Location+"?_pragma=busy_timeout(10000)&_pragma=foreign_keys(1)")
+	case d.Schema == "" && d.ViaDB:
+		box.db = d.connect("sqlite", d.Location+"?_pragma=busy_timeout(10000)&_pragma=foreign_keys(1)&_txlock=immediate")
 		box.SQLite, err = sqlite.OpenDB(ctx, box.db, client, opts...)
 	case d.Schema == "":
 		box.SQLite, err = sqlite.Open(ctx, d.Location, client, opts...)
@@ -84,6 +84,7 @@ type Tx struct {
 	Enqueue          func(*bird.Operation) (*outbox.Entry, error)
 	EnqueueEmail     func(string, bird.EmailSendParams) (*outbox.Entry, error)
 	Add              func(...outbox.Message) ([]*outbox.Entry, error)
+	AddWithin        func(context.Context, ...outbox.Message) ([]*outbox.Entry, error)
 	EnqueueEmails    func([]outbox.Email) ([]*outbox.Entry, error)
 }
 
@@ -119,6 +120,9 @@ func bind[T any](t *testing.T, box *outbox.TxBox[T], native T, tx Tx) Tx {
 	}
 	tx.EnqueueEmails = func(emails []outbox.Email) ([]*outbox.Entry, error) { return box.EnqueueEmailsTx(ctx, native, emails) }
 	tx.Add = func(messages ...outbox.Message) ([]*outbox.Entry, error) { return box.AddTx(ctx, native, messages...) }
+	tx.AddWithin = func(ctx context.Context, messages ...outbox.Message) ([]*outbox.Entry, error) {
+		return box.AddTx(ctx, native, messages...)
+	}
 	return tx
 }
 

@@ -1,31 +1,34 @@
-// Package dbtest runs a test on SQLite and on PostgreSQL, opened in each way.
+// Package dbtest runs a test on SQLite, in virtual time, and on PostgreSQL.
 package dbtest
 
 import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver
 	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite" // registers the driver
+
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/outbox/internal/boxtest"
 )
 
 // Patience bounds a test's waits, so that one that is stuck fails with a reason.
-const Patience = 110 * time.Second
+const Patience = boxtest.Patience
 
-// Until waits for something that has to happen. Real databases and processes are
-// out of reach of testing/synctest.
+// Until waits for something that has to happen.
 func Until(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !happened(); time.Sleep(20 * time.Millisecond) {
-		require.True(t, time.Now().Before(deadline), "gave up waiting until %s", what)
-	}
+	boxtest.Until(t, what, happened)
 }
 
 // DB is a database that is new to one test.
@@ -36,41 +39,58 @@ type DB struct {
 	SQL *sql.DB
 	// ViaDB has outboxes opened with OpenDB.
 	ViaDB bool
+	// Virtual is set in a bubble of testing/synctest.
+	Virtual bool
 
+	ahead time.Duration
 	t     *testing.T
 	names *strings.Replacer
 }
 
-// Each runs test on both databases, in parallel with others.
+// Both runs test on SQLite in virtual time, and on PostgreSQL, in parallel with others.
+func Both(t *testing.T, test func(*testing.T, *DB)) {
+	t.Parallel()
+	t.Run("sqlite", func(t *testing.T) { Virtual(t, test) })
+	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		test(t, Postgres(t))
+	})
+}
+
+// Each is Both, and then the same with outboxes that are opened on a handle of database/sql.
 func Each(t *testing.T, test func(*testing.T, *DB)) {
 	t.Parallel()
-	EachInTurn(t, func(t *testing.T, db *DB) {
-		t.Parallel()
+	t.Run("own", func(t *testing.T) { Both(t, test) })
+	t.Run("OpenDB", func(t *testing.T) {
+		Both(t, func(t *testing.T, db *DB) {
+			db.ViaDB = true
+			test(t, db)
+		})
+	})
+}
+
+// Virtual runs test on SQLite in a bubble of testing/synctest, in parallel with others.
+func Virtual(t *testing.T, test func(*testing.T, *DB)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		db := SQLite(t)
+		db.Virtual = true
 		test(t, db)
 	})
 }
 
-// EachInTurn runs test on one kind of database after another.
-func EachInTurn(t *testing.T, test func(*testing.T, *DB)) {
-	for name, create := range map[string]func(*testing.T) *DB{"sqlite": SQLite, "postgres": Postgres} {
-		t.Run(name, func(t *testing.T) { test(t, create(t)) })
-		t.Run(name+"-db", func(t *testing.T) {
-			db := create(t)
-			db.ViaDB = true
-			test(t, db)
-		})
-	}
+// InRealTime runs test on one kind of database after the other.
+func InRealTime(t *testing.T, test func(*testing.T, *DB)) {
+	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
+	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
 }
 
-// Both is Each without OpenDB, for a long test that does not depend on how it is opened.
-func Both(t *testing.T, test func(*testing.T, *DB)) {
-	t.Parallel()
-	for name, create := range map[string]func(*testing.T) *DB{"sqlite": SQLite, "postgres": Postgres} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, create(t))
-		})
+// Server returns a stand-in that keeps the database's kind of time.
+func (d *DB) Server(opts ...birdtest.Option) *birdtest.Server {
+	if d.Virtual {
+		opts = append(opts, birdtest.InMemory())
 	}
+	return birdtest.New(d.t, opts...)
 }
 
 // SQLite returns a file that does not exist yet.
@@ -80,18 +100,26 @@ func SQLite(t *testing.T) *DB {
 }
 
 // Postgres returns a schema that does not exist yet, on the server of BIRD_TEST_POSTGRES.
-func Postgres(t *testing.T) *DB { return postgresAt(t, "BIRD_TEST_POSTGRES") }
+func Postgres(t *testing.T) *DB {
+	db := postgresAt(t, "BIRD_TEST_POSTGRES")
+	// Pass puts a clock in the schema, which is then found before the server's own.
+	location, err := url.Parse(db.Location)
+	require.NoError(t, err)
+	location.RawQuery += "&search_path=" + db.Schema + ",pg_catalog"
+	db.Location = location.String()
+	return db
+}
 
 // PgBouncer is Postgres through the pooler of BIRD_TEST_PGBOUNCER.
 func PgBouncer(t *testing.T) *DB { return postgresAt(t, "BIRD_TEST_PGBOUNCER") }
 
 func postgresAt(t *testing.T, variable string) *DB {
-	url := os.Getenv(variable)
-	if url == "" {
+	location := os.Getenv(variable)
+	if location == "" {
 		require.NotEqual(t, "true", os.Getenv("CI"), "%s is not set", variable)
 		t.Skipf("%s is not set", variable)
 	}
-	db := connect(t, "pgx", url, url, "test_"+strings.ToLower(rand.Text()))
+	db := connect(t, "pgx", location, location, "test_"+strings.ToLower(rand.Text()))
 	t.Cleanup(func() {
 		_, err := db.SQL.ExecContext(context.WithoutCancel(t.Context()), "DROP SCHEMA IF EXISTS "+db.Schema+" CASCADE")
 		require.NoError(t, err)
@@ -124,16 +152,19 @@ func (d *DB) Count(from string) (n int) {
 	return n
 }
 
-// Age has time pass for the ledger, by moving all of its times back.
-func (d *DB) Age(by time.Duration) {
+// Pass has time go by for the ledger. In virtual time it sleeps. On PostgreSQL it sets the
+// database's clock ahead, and this machine's stays.
+func (d *DB) Pass(by time.Duration) {
 	d.t.Helper()
-	back := func(columns ...string) string {
-		for i, c := range columns {
-			columns[i] = c + " = CASE WHEN " + c + " > 0 THEN " + c + " - $1 ELSE 0 END"
-		}
-		return strings.Join(columns, ", ")
+	if d.Virtual {
+		time.Sleep(by)
+		return
 	}
-	d.Exec("UPDATE @bird_outbox_requests SET "+back("next_at", "in_doubt_since", "doubt_until", "list_down_since", "restored_at", "expires_at"), by.Milliseconds())
-	d.Exec("UPDATE @bird_outbox_entries SET "+back("created_at", "changed_at", "in_doubt_since", "notify_at", "expires_at", "proof_from", "proof_until"), by.Milliseconds())
-	d.Exec("UPDATE @bird_outbox_deliveries SET "+back("unmatched_at"), by.Milliseconds())
+	require.NotEmpty(d.t, d.Schema, "the time of SQLite passes only in a virtual test")
+	d.ahead += by
+	d.Exec(fmt.Sprintf(`CREATE SCHEMA IF NOT EXISTS %[1]s; CREATE OR REPLACE FUNCTION %[1]s.statement_timestamp() RETURNS timestamptz
+		LANGUAGE sql STABLE AS $$ SELECT pg_catalog.statement_timestamp() + interval '%[2]d milliseconds' $$`, d.Schema, d.ahead.Milliseconds()))
 }
+
+// Now is the ledger's time.
+func (d *DB) Now() time.Time { return time.Now().Add(d.ahead) }

@@ -28,19 +28,22 @@ func (tx *Tx) hash(secret string) string {
 	return hex.EncodeToString(h.Sum(nil)[:16])
 }
 
-// BeginErasure waits for the events that are being recorded, holds up others until the
-// transaction ends, and has the files scrubbed then. Saving an erased entry does that by
-// itself, but a transaction that begins with it cannot deadlock with those events.
+// BeginErasure is the first step of a transaction that is meant to erase, so that it cannot
+// deadlock with events. The caller has to [Ledger.Scrub] after the last such transaction.
 func (tx *Tx) BeginErasure() error {
-	tx.erased = true
-	return tx.execIfAny(tx.ledger.dialect.KeepOutReports)
+	tx.callerScrubs = true
+	return tx.keepOutReports()
 }
+
+// keepOutReports waits for the events that are being recorded, and holds up others until the transaction ends.
+func (tx *Tx) keepOutReports() error { return tx.execIfAny(tx.ledger.dialect.KeepOutReports) }
 
 // bury remembers erased entries, and takes what is personal out of their reports.
 func (tx *Tx) bury(erased []*model.Entry) error {
 	if len(erased) == 0 {
 		return nil
 	}
+	tx.erased = true
 	var keys, ids []string
 	stones := pluck(erased, func(e *model.Entry) *tombstone {
 		keys, ids = append(keys, e.Key), append(ids, linkable(e)...)
@@ -48,7 +51,7 @@ func (tx *Tx) bury(erased []*model.Entry) error {
 	})
 	_, err := tombstoneColumns.insert(tx, "@tombstones", `ON CONFLICT (hash) DO UPDATE SET ended_as = excluded.ended_as`, stones)
 	if err == nil {
-		err = tx.BeginErasure()
+		err = tx.keepOutReports()
 	}
 	const strip = `UPDATE @deliveries SET address = '', reason = '', mark = '' WHERE `
 	if err == nil {

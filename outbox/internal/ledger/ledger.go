@@ -48,7 +48,8 @@ type Tx struct {
 	conn   database.Conn
 	ledger *Ledger
 	ended  []model.Entry
-	erased bool
+	// erased is set once it has saved an erased entry.
+	erased, callerScrubs bool
 }
 
 // Header is what every transaction reads first.
@@ -79,14 +80,14 @@ func (l *Ledger) Write(ctx context.Context, do func(*Tx) error) error {
 	if err != nil {
 		return err
 	}
-	l.ended(tx.ended)
-	if tx.erased {
-		return l.scrub(ctx)
+	if l.ended(tx.ended); tx.erased && !tx.callerScrubs {
+		return l.Scrub(ctx)
 	}
 	return nil
 }
 
-func (l *Ledger) scrub(ctx context.Context) error {
+// Scrub clears the database's files of what was erased. It reads through the tables.
+func (l *Ledger) Scrub(ctx context.Context) error {
 	if err := l.db.Scrub(ctx); err != nil {
 		return fmt.Errorf("clearing the database's log of what was erased: %w", err)
 	}

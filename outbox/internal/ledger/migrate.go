@@ -41,7 +41,7 @@ func (l *Ledger) Migrate(ctx context.Context) error {
 			return (&Tx{ctx: ctx, conn: conn, ledger: l}).migrate()
 		})
 		if err == nil && version > 0 { // the old tables held bodies
-			return l.scrub(ctx)
+			return l.Scrub(ctx)
 		}
 		if err == nil || !l.dialect.Contended(err) || time.Since(start) > migrationPatience {
 			return err

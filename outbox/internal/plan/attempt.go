@@ -143,7 +143,7 @@ func nextAttempt(p model.Parcel, a Attempt, m Moment) time.Time {
 	if expiry := p.FirstExpiry(); p.Request.Priority == model.Urgent || !expiry.IsZero() && expiry.Sub(m.Now) < AboutToExpire {
 		backoff = min(backoff, pressingWait)
 	}
-	return m.Now.Add(max(backoff, min(a.Told, longestTold)))
+	return m.Now.Add(min(max(backoff, a.Told), longestTold))
 }
 
 // conflicted ends the entries of a request whose key belongs to another.

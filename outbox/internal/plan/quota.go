@@ -3,6 +3,7 @@ package plan
 import (
 	"time"
 
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
@@ -42,6 +43,7 @@ func Stated(q model.Quota, s Statement, now time.Time) model.Quota {
 	if s.ResetAt.IsZero() {
 		return model.Quota{Size: unlimited, ResetAt: now.Add(guessedWindow), Source: model.SizeStated}
 	}
+	s.ResetAt = wire.Earliest(s.ResetAt, now.Add(longestTold))
 	next := model.Quota{Size: s.Size, Spent: q.Spent, ResetAt: s.ResetAt, Source: model.WindowStated}
 	if s.Size == 0 {
 		next.Size = max(q.Size, s.Left)

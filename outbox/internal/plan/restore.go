@@ -52,3 +52,23 @@ func IsUntried(p model.Parcel) bool {
 func PeriodOfMissedSend(e model.Entry, now time.Time) proof.Period {
 	return proof.Period{From: e.CreatedAt, To: now, Clock: proof.EarlierCall}
 }
+
+// MissedSend is an untried entry that Bird lists.
+type MissedSend struct {
+	Entry model.Entry
+	// At is the listed message's time.
+	At time.Time
+}
+
+// ShowsRestore reports whether the ledger has to be behind. One message from the moment at
+// which its entry was added can also be another request under the same key, which the list
+// cannot tell from ours. Sending the entry under that key has Bird tell, while it remembers.
+func ShowsRestore(missed []MissedSend, now time.Time) bool {
+	const moment = 3 * time.Second
+	if len(missed) != 1 {
+		return len(missed) > 1
+	}
+	e, at := missed[0].Entry, missed[0].At
+	underItsKey := e.WireKey == e.Key && (e.Terms.Priority != model.Bulk || e.Terms.Packing == model.NoBatch)
+	return !underItsKey || at.Sub(e.CreatedAt) > moment || now.Sub(at) >= wire.ResendWindow
+}

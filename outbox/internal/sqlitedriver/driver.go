@@ -50,13 +50,16 @@ func (Driver) Dialect() database.Dialect {
 			// To SQLite, $1 is a name, which some drivers bind by where it first appears.
 			Parameter: "?", Now: "0", Boot: "''", In: "IN (SELECT value FROM json_each(", InEnd: "))",
 		},
-		HasLedger: "SELECT count(*) FROM sqlite_master WHERE name = 'bird_outbox_version'",
-		MayRepeat: func(error) bool { return false }, Contended: isBusy,
+		HasLedger:      "SELECT count(*) FROM sqlite_master WHERE name = 'bird_outbox_version'",
+		AfterMigration: overwriteFreePages,
+		MayRepeat:      func(error) bool { return false }, Contended: isBusy,
 	}
 }
 
-// isBusy goes by SQLite's own words, which every driver passes on.
-func isBusy(err error) bool { return err != nil && strings.Contains(err.Error(), "database is locked") }
+// says goes by SQLite's own words, which every driver passes on.
+func says(err error, words string) bool { return err != nil && strings.Contains(err.Error(), words) }
+
+func isBusy(err error) bool { return says(err, "database is locked") }
 
 // Transact is that of [database.Database].
 func (d Driver) Transact(ctx context.Context, purpose database.Purpose, do func(database.Conn) error) error {
@@ -74,7 +77,7 @@ func (d Driver) Transact(ctx context.Context, purpose database.Purpose, do func(
 			if committed {
 				return
 			}
-			if _, err := c.ExecContext(ctx, "ROLLBACK"); err != nil { // nobody may get it in an unknown state
+			if _, err := c.ExecContext(ctx, "ROLLBACK"); err != nil && !says(err, "no transaction") { // nobody may get it in an unknown state
 				_ = c.Raw(func(any) error { return driver.ErrBadConn })
 			}
 		}()
@@ -112,13 +115,4 @@ func (Driver) Inside(ctx context.Context, tx *sql.Tx, do func(database.Conn) err
 		_ = tx.Rollback()
 	}
 	return errors.Join(err, undoErr)
-}
-
-// Scrub empties the log, which has old copies of pages. A reader that outlasts the busy
-// timeout keeps it from that, which is no error.
-func (d Driver) Scrub(ctx context.Context) error {
-	return d.writing(ctx, func(c *sql.Conn) error {
-		_, err := conn{c}.Exec(ctx, durable+"; PRAGMA wal_checkpoint(TRUNCATE)")
-		return err
-	})
 }

@@ -77,20 +77,26 @@ func (l *lane) readIfClosed(key APIKey, clock ledger.Clock) {
 		return
 	}
 	l.worker.busy.Go(func() {
-		answered := l.birdAnswers(key)
-		l.locked(func() { l.gate.ObserveRead(answered, clock.AtLeast(time.Now())) })
-		l.wake.Raise()
+		if sight := l.tryRead(key); sight != doubt.OutOfQuota {
+			l.locked(func() { l.gate.ObserveRead(sight != doubt.Failing, clock.AtLeast(time.Now())) })
+			l.wake.Raise()
+		}
 	})
 }
 
-func (l *lane) birdAnswers(key APIKey) bool {
+// tryRead reads the lane's list, or else the workspace.
+func (l *lane) tryRead(key APIKey) doubt.Sight {
 	ctx, cancel := context.WithTimeout(l.worker.run, askTimeout)
 	defer cancel()
 	if list := channel.RouteOf(model.RouteOfLane(l.name)).List(); list != nil && key.courier.Looks() {
-		_, failure := key.courier.Aside().NewestMarks(ctx, list)
-		return failure == nil || failure.Sight != doubt.Failing
+		if _, failure := key.courier.NewestMarks(ctx, list); failure != nil {
+			return failure.Sight
+		}
+		return doubt.Nothing
 	}
 	_, err := key.courier.Aside().Workspace(ctx)
-	answer, answered := errors.AsType[*bird.APIError](err)
-	return err == nil || answered && answer.StatusCode < http.StatusInternalServerError
+	if answer, ok := errors.AsType[*bird.APIError](err); err == nil || ok && answer.StatusCode < http.StatusInternalServerError {
+		return doubt.Nothing
+	}
+	return doubt.Failing
 }

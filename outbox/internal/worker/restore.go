@@ -11,6 +11,7 @@ import (
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
@@ -83,41 +84,34 @@ func (w *Worker) checkForRestore(courier bridge.Courier) error {
 		if !courier.Looks() {
 			return nil
 		}
-		missed, err := w.findMissedSend(courier.Aside(), suspectedAt)
-		if err != nil || missed == nil {
+		missed, now, err := w.findMissedSends(courier.Aside(), suspectedAt)
+		if err != nil || !plan.ShowsRestore(missed, now) {
 			return err
 		}
-		return w.catchUp(*missed)
+		return w.catchUp(missed)
 	})
 }
 
-// missedSend is an entry that Bird lists, though the ledger called it untried.
-type missedSend struct {
-	key string
-	at  time.Time
-}
-
-// findMissedSend looks for what each queue would send first, and for the untried entries among
+// findMissedSends looks for what each queue would send first, and for the untried entries among
 // the newest that Bird lists. What the list does not answer in time counts as not found.
-func (w *Worker) findMissedSend(courier bridge.Courier, suspectedAt time.Time) (*missedSend, error) {
+func (w *Worker) findMissedSends(courier bridge.Courier, suspectedAt time.Time) (missed []plan.MissedSend, now time.Time, err error) {
 	heads, clock, err := w.suspects(suspectedAt, firstOfEachQueue)
 	if err != nil || len(heads) == 0 {
-		return nil, err
+		return nil, now, err
 	}
 	ctx, cancel := context.WithTimeout(w.run, askTimeout)
 	defer cancel()
 	var (
 		searches sync.WaitGroup
-		found    = make(chan missedSend, 1)
+		mu       sync.Mutex
+		found    = map[string]plan.MissedSend{}
 	)
 	search := func(p model.Parcel) {
 		searches.Go(func() {
-			if missed, ok := searchForMissedSend(ctx, courier, p, clock); ok {
-				select {
-				case found <- missed:
-					cancel()
-				default:
-				}
+			if at, listed := whenListed(ctx, courier, p, clock); listed {
+				mu.Lock()
+				defer mu.Unlock()
+				found[p.Entries[0].Key] = plan.MissedSend{Entry: p.Entries[0], At: at}
 			}
 		})
 	}
@@ -126,7 +120,7 @@ func (w *Worker) findMissedSend(courier bridge.Courier, suspectedAt time.Time) (
 		lists[channel.RouteOf(p.Entries[0].Send()).List()] = true
 		search(p)
 	}
-	for list := range maps.Keys(lists) {
+	for list := range lists {
 		searches.Go(func() {
 			marks, _ := courier.NewestMarks(ctx, list)
 			listed, _, _ := w.suspects(suspectedAt, func(tx *ledger.Tx) ([]model.Request, error) { return requestsOfUntried(tx, marks) })
@@ -136,11 +130,7 @@ func (w *Worker) findMissedSend(courier bridge.Courier, suspectedAt time.Time) (
 		})
 	}
 	searches.Wait()
-	if len(found) == 0 {
-		return nil, w.run.Err()
-	}
-	missed := <-found
-	return &missed, nil
+	return slices.Collect(maps.Values(found)), clock.Now, w.run.Err()
 }
 
 // suspects returns parcels of one entry each that the list can prove, and that the ledger had
@@ -196,33 +186,40 @@ func requestsOfUntried(tx *ledger.Tx, keys []string) ([]model.Request, error) {
 	return tx.PeekRequests(wireKeys)
 }
 
-func searchForMissedSend(ctx context.Context, courier bridge.Courier, p model.Parcel, clock ledger.Clock) (missedSend, bool) {
+func whenListed(ctx context.Context, courier bridge.Courier, p model.Parcel, clock ledger.Clock) (at time.Time, listed bool) {
 	search, err := openSearch(courier, p, plan.PeriodOfMissedSend(p.Entries[0], clock.Now), clock)
 	if err != nil {
-		return missedSend{}, false
+		return at, false
 	}
 	defer search.Close()
 	for _, row := range search.ReadAll(ctx, time.Now()).Proof {
 		if row != nil {
-			return missedSend{p.Entries[0].Key, row.CreatedAt}, true
+			return row.CreatedAt, true
 		}
 	}
-	return missedSend{}, false
+	return at, false
 }
 
-// catchUp does as [Restore] does, unless another worker has taken up the entry meanwhile.
-func (w *Worker) catchUp(missed missedSend) error {
-	var behind bool
+// catchUp does as [Restore] does, unless another worker has taken up the entries meanwhile.
+func (w *Worker) catchUp(missed []plan.MissedSend) error {
+	var (
+		keys   []string
+		first  time.Time
+		behind bool
+	)
+	for _, m := range missed {
+		keys, first = append(keys, m.Entry.Key), wire.Earliest(first, m.At)
+	}
 	err := w.config.Ledger.Write(w.run, func(tx *ledger.Tx) error {
-		parcels, err := tx.LockEntries([]string{missed.key})
+		parcels, err := tx.LockEntries(keys)
 		if behind = slices.ContainsFunc(parcels, plan.IsUntried); err != nil || !behind {
 			return err
 		}
-		return Restore(tx, plan.Restore{From: missed.at, Noticed: true}, w.config.Rules)
+		return Restore(tx, plan.Restore{From: first, Noticed: true}, w.config.Rules)
 	})
 	if err == nil && behind {
 		w.config.Logger.Warn("bird outbox: Bird lists a message that the database calls untried, so it was restored from a backup or lost commits; "+
-			"all that is due is looked for before it is sent", "sent_at", missed.at)
+			"all that is due is looked for before it is sent", "sent_at", first)
 		w.Sweep().Give(w)
 	}
 	return err

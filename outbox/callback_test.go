@@ -16,10 +16,10 @@ import (
 )
 
 func TestCallback_HearsOfEveryEndEvenAfterItFails(t *testing.T) {
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
 		heard := make(chan *outbox.Entry, 100)
 		var failed atomic.Bool
-		r := newRig(t, db, birdtest.New(t), outbox.WithLease(3*time.Second), outbox.WithCallback(func(_ context.Context, e *outbox.Entry) error {
+		r := newRig(t, db, db.Server(), outbox.WithLease(3*time.Second), outbox.WithCallback(func(_ context.Context, e *outbox.Entry) error {
 			if !failed.Swap(true) {
 				return errors.New("the shop is closed")
 			}
@@ -48,14 +48,14 @@ func TestCallback_HearsOfEveryEndEvenAfterItFails(t *testing.T) {
 }
 
 func TestCallback_ThatIsSlowIsMadeAboutOnceByTwoWorkers(t *testing.T) {
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
 		var calls atomic.Int32
 		opts := []outbox.Option{outbox.WithLease(3 * time.Second), outbox.WithCallback(func(context.Context, *outbox.Entry) error {
 			calls.Add(1)
 			time.Sleep(100 * time.Millisecond)
 			return nil
 		})}
-		r := newRig(t, db, birdtest.New(t), opts...)
+		r := newRig(t, db, db.Server(), opts...)
 		r.enqueueAll(emails(100))
 		r.Start(t)
 		newRig(t, db, r.srv, opts...).Start(t)
@@ -66,10 +66,10 @@ func TestCallback_ThatIsSlowIsMadeAboutOnceByTwoWorkers(t *testing.T) {
 }
 
 func TestCallback_ThatPanicsOrBlocksStopsNoOther(t *testing.T) {
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
 		heard, never := make(chan string, 100), make(chan struct{})
 		defer close(never)
-		r := newRig(t, db, birdtest.New(t), outbox.WithLease(3*time.Second), outbox.WithCallback(func(ctx context.Context, e *outbox.Entry) error {
+		r := newRig(t, db, db.Server(), outbox.WithLease(3*time.Second), outbox.WithCallback(func(ctx context.Context, e *outbox.Entry) error {
 			_, hasDeadline := ctx.Deadline()
 			assert.True(t, hasDeadline)
 			switch heard <- e.Key; e.Key {
@@ -88,5 +88,21 @@ func TestCallback_ThatPanicsOrBlocksStopsNoOther(t *testing.T) {
 		require.NoError(t, r.Close())
 		assert.Regexp(t, "(?s)panic: out of stock.*deadline", r.log.String())
 		assert.Equal(t, 3, db.Count("@bird_outbox_entries WHERE notify_at > 0"))
+	})
+}
+
+func TestCallback_IsNotLostToAWorkerThatHasNone(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		var calls atomic.Int32
+		r.Start(t)
+		r.enqueue("before")
+		r.Settled(t)
+		r.usual(r.client, outbox.WithCallback(func(context.Context, *outbox.Entry) error {
+			calls.Add(1)
+			return nil
+		})).Start(t)
+		dbtest.Until(t, "it has heard of the first", func() bool { return calls.Load() == 1 })
+		r.enqueue("a", "b", "c")
+		dbtest.Until(t, "it has heard of all", func() bool { return calls.Load() == 4 })
 	})
 }
