@@ -100,7 +100,7 @@ func TestRecord_TakesOnlyATimelyAcceptanceForProof(t *testing.T) {
 		r.record(emailEvent("email.accepted", sent["single"], "er_1", now), emailEvent("email.accepted", sent["news/000"], "er_1", now))
 		assert.Equal(t, outbox.DeliveryDelivered, r.delivery("single").Status, "that event came before the id was known")
 		r.pass(pastTheWindow)
-		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 2}, r.usual(r.srv.Client()).Drain(t))
 		r.record(emailEvent("email.accepted", sent["news/001"], "er_1", now))
 		assert.Equal(t, outbox.Counts{Accepted: 3, Unresolved: 1}, r.Count(t))
 		assert.Len(t, r.srv.Emails(), 4)

@@ -2,6 +2,7 @@ package outbox_test
 
 import (
 	"database/sql"
+	"log/slog"
 	"strings"
 	"sync"
 	"testing"
@@ -90,7 +91,7 @@ func TestPostgres_DropsSessionsThatASwitchoverLeftReadOnly(t *testing.T) {
 			pool, err := pgxpool.New(t.Context(), db.Location)
 			require.NoError(t, err)
 			t.Cleanup(pool.Close)
-			box, err := postgres.OpenSchema(t.Context(), pool, db.Schema, client)
+			box, err := postgres.OpenSchema(t.Context(), pool, db.Schema, client, outbox.WithLogger(slog.New(slog.DiscardHandler)))
 			require.NoError(t, err)
 			for range pool.Config().MaxConns {
 				conn, err := pool.Acquire(t.Context())
@@ -106,7 +107,7 @@ func TestPostgres_DropsSessionsThatASwitchoverLeftReadOnly(t *testing.T) {
 			require.NoError(t, err)
 			t.Cleanup(func() { pool.Close() })
 			pool.SetMaxIdleConns(8)
-			box, err := postgres.OpenDBSchema(t.Context(), pool, db.Schema, client)
+			box, err := postgres.OpenDBSchema(t.Context(), pool, db.Schema, client, outbox.WithLogger(slog.New(slog.DiscardHandler)))
 			require.NoError(t, err)
 			for range 8 {
 				conn, err := pool.Conn(t.Context())
@@ -131,7 +132,7 @@ func TestPostgres_GivesAnIdleWorkerWhatAnotherProcessAddsOrLeaves(t *testing.T) 
 	t.Parallel()
 	r := newRig(t, dbtest.Postgres(t), birdtest.New(t))
 	r.usual(r.client).Start(t)
-	r.enqueue("by a job")
+	r.enqueue("job")
 	r.Settled(t)
 	later := outbox.Message{Key: "by the sweep", Params: sms(), NotBefore: time.Now().Add(time.Hour)}
 	r.add(later)

@@ -170,6 +170,6 @@ func TestStats_SayWhyALaneIsHeld(t *testing.T) {
 		})
 		assert.Contains(t, stats.Lanes[0].HeldBy, "401")
 		assert.Equal(t, 1, stats.Lanes[2].InDoubt)
-		assert.WithinDuration(t, time.Now(), stats.WorkerSeenAt, time.Minute)
+		assert.WithinDuration(t, db.Now(), stats.WorkerSeenAt, time.Minute)
 	})
 }

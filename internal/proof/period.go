@@ -19,6 +19,8 @@ const (
 type Period struct {
 	From, To time.Time
 	Clock    Clock
+	// Ahead is how far that clock is known to be ahead of ours, as a database's can be.
+	Ahead time.Duration
 }
 
 // allowance is the slack around the period, for what correcting the clock does not cover.
@@ -35,10 +37,10 @@ func (p Period) Start() time.Time { return p.From.Add(-p.allowance()) }
 // readings returns what t, a time by Bird's clock, can be by the period's. skew is how far
 // Bird's clock is ahead of ours now. An earlier doubt may have been timed by a clock that was right.
 func (p Period) readings(t time.Time, skew time.Duration) (corrected, other time.Time) {
-	if p.Clock == ThisCall {
-		return t.Add(-skew), t.Add(-skew)
+	if corrected = t.Add(p.Ahead - skew); p.Clock == ThisCall {
+		return corrected, corrected
 	}
-	return t.Add(-skew), t
+	return corrected, t
 }
 
 // Holds reports whether t, a time by Bird's clock, is in the period.

@@ -68,7 +68,8 @@ func (e Evidence) Proven() bool { return len(e.Proof) > 0 && !slices.Contains(e.
 // far Bird's clock is ahead of ours.
 func (s *Sought) Weigh(listed []*Outline, skew time.Duration) Evidence {
 	e := Evidence{Proof: make([]*Outline, len(s.Sent))}
-	attempts := Period{From: s.Doubt.From, To: s.RanUntil, Clock: s.Doubt.Clock}
+	attempts := s.Doubt
+	attempts.To = s.RanUntil
 	exact, vouched := make([]int, len(s.Sent)), false
 	for _, row := range listed {
 		i, likeness := s.closest(row, exact)

@@ -28,6 +28,9 @@ func (c Clock) NotBefore(t time.Time) time.Time { return shifted(t, c.Now, c.ask
 // By returns a time of ours by which the ledger's clock has reached t.
 func (c Clock) By(t time.Time) time.Time { return shifted(t, c.Now, c.told) }
 
+// Ahead is about how far the ledger's clock is ahead of ours.
+func (c Clock) Ahead() time.Duration { return c.Now.Sub(c.told) }
+
 func shifted(t, from, to time.Time) time.Time {
 	if t.IsZero() {
 		return t

@@ -38,7 +38,7 @@ func (l *lane) look(held *lease, courier bridge.Courier) *result {
 		return r
 	}
 	defer search.Close()
-	search.RanUntil = held.clock.By(wanted.RanUntil)
+	search.RanUntil = wanted.RanUntil
 
 	finding, evidence, obstacle := l.read(held, search, wanted)
 	if r.accepted = plan.Proven(held.parcel, evidence); l.worker.run.Err() != nil && finding.AsOf.IsZero() {
@@ -67,13 +67,13 @@ func (l *lane) read(held *lease, search *lookup.Search, wanted plan.Search) (dou
 		step.Need = doubt.Decisive
 		search.TakeWitness(time.Now())
 	}
-	for began := time.Now(); ; {
+	for began, lastLook := time.Now(), held.clock.By(wanted.RanUntil.Add(wire.ResendWindow)); ; {
 		finding, evidence, obstacle := search.Look(run, step)
 		if trouble := listTroubles[finding.Sight]; finding.Sight != doubt.OutOfQuota && run.Err() == nil {
 			l.locked(func() { l.news.listTrouble = &trouble })
 		}
 		pause := min(max(time.Since(began)/4, time.Second), 30*time.Second)
-		if finding.Sight != doubt.Behind || time.Since(began) > wire.ResendWindow || !schedule.Sleep(run, pause) || held.check() != nil {
+		if finding.Sight != doubt.Behind || time.Now().After(lastLook) || !schedule.Sleep(run, pause) || held.check() != nil {
 			return finding, evidence, obstacle
 		}
 		step.After, step.Need = time.Now().Add(-pause/2), doubt.Routine
@@ -94,6 +94,6 @@ func openSearch(courier bridge.Courier, p model.Parcel, period proof.Period, clo
 	for i := range search.Keys {
 		search.Keys[i] = p.Entries[min(i, len(p.Entries)-1)].Key
 	}
-	search.Doubt = proof.Period{From: clock.NotBefore(period.From), To: clock.By(period.To), Clock: period.Clock}
+	search.Doubt, search.Doubt.Ahead = period, clock.Ahead()
 	return search, nil
 }
