@@ -115,9 +115,9 @@ func (s store) besideEnqueues(task func() (memory string)) string {
 	return fmt.Sprintf("%.1f s; %s; %d ms", took.Seconds(), memory, longest.Milliseconds())
 }
 
-// recordAll records a delivery of each of n messages, 8 at a time.
-func recordAll(box *outbox.Box, n int) {
-	share(n, 8, func(i int) {
+// recordAll records a delivery of each of n messages, from some goroutines.
+func recordAll(box *outbox.Box, n, goroutines int) time.Duration {
+	return share(n, goroutines, func(i int) {
 		check(box.Record(context.Background(), &webhook.Event{Type: webhook.EmailDelivered, Timestamp: time.Now(), Email: &webhook.EmailData{
 			EmailID: fmt.Sprint("em_", i), Reference: keyOf(i), RecipientID: fmt.Sprint("er_", i), Recipient: small(i).To[0],
 		}}))

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -47,7 +48,7 @@ func idleStatements(name, url string) string {
 	defer s.close()
 	var box *outbox.Box
 	if name == "SQLite" {
-		db := sql.OpenDB(countingSQLite{s.place + "?_pragma=busy_timeout(10000)", statements})
+		db := sql.OpenDB(countingSQLite{s.place + "?_pragma=busy_timeout(10000)&_txlock=immediate", statements})
 		defer db.Close()
 		box = must(sqlite.OpenDB(ctx, db, client)).Box
 	} else {
@@ -66,10 +67,16 @@ func idleStatements(name, url string) string {
 }
 
 // counter counts statements, BEGIN and COMMIT too.
-type counter struct{ atomic.Int64 }
+type counter struct {
+	atomic.Int64
+	// only, if set, is text that they have to contain.
+	only string
+}
 
-func (c *counter) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
-	c.Add(1)
+func (c *counter) TraceQueryStart(ctx context.Context, _ *pgx.Conn, query pgx.TraceQueryStartData) context.Context {
+	if strings.Contains(query.SQL, c.only) {
+		c.Add(1)
+	}
 	return ctx
 }
 

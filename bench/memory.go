@@ -45,7 +45,7 @@ func child(spec string) {
 	case "cancel":
 		must(existing().CancelGroup(ctx, group))
 	case "record":
-		recordAll(existing(), must(strconv.Atoi(words[4])))
+		recordAll(existing(), must(strconv.Atoi(words[4])), 8)
 	case "work":
 		awhile, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()

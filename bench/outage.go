@@ -48,7 +48,7 @@ func doubtInAnOutage(name string) string {
 	failFor(srv, http.StatusInternalServerError, 0)
 	s.start()
 	time.Sleep(15 * time.Second)
-	inDoubt, ended := s.count("bird_outbox_requests WHERE in_doubt_since > 0"), time.Now()
+	inDoubt, ended := s.count("bird_outbox_requests WHERE doubt_since > 0"), time.Now()
 	srv.SetFaults(nil)
 	s.awaitNo("bird_outbox_requests")
 	expectOnce(srv, pending)

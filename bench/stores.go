@@ -13,6 +13,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivermigrate"
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/oncebird/bird"
@@ -21,7 +22,7 @@ import (
 	"github.com/oncebird/bird/outbox/sqlite"
 )
 
-// store is a new database with an outbox. Bare River gets the same tables and
+// store is a new database with an outbox. Bare River gets the same database and
 // connection settings.
 type store struct {
 	box *outbox.Box
@@ -76,7 +77,9 @@ func openSQLite(client *bird.Client, opts ...outbox.Option) store {
 	return store{
 		box: box.Box, place: filepath.Join(dir, "outbox.db"),
 		river: func(config river.Config) riverClient {
-			return must(river.NewClient(riversqlite.New(box.DB()), &config))
+			driver := riversqlite.New(box.DB())
+			must(must(rivermigrate.New(driver, &rivermigrate.Config{Logger: quiet})).Migrate(ctx, rivermigrate.DirectionUp, nil))
+			return must(river.NewClient(driver, &config))
 		},
 		has: func(from string) (found bool) {
 			check(box.DB().QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM "+from+")").Scan(&found))

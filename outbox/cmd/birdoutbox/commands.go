@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/outbox"
 )
 
@@ -19,7 +20,9 @@ type console struct {
 	box                *outbox.Box
 	json, watch, check bool
 	group              string
+	force              bool
 	maxAge             time.Duration
+	maxRejected        int
 }
 
 type command = func(context.Context) error
@@ -67,17 +70,19 @@ func (c *console) choose(name string, args []string) (command, error) {
 			return nil, fmt.Errorf("%s takes one key", name)
 		}
 		// No key is padded, so spaces can only come from pasting.
-		return func(ctx context.Context) error { return c.onKey(ctx, name, strings.TrimSpace(args[0]), args[1:]) }, nil
+		return func(ctx context.Context) error { return c.onKey(ctx, name, pasted.Trim(args[0]), args[1:]) }, nil
 	}
 	return nil, fmt.Errorf("unknown command %q", name)
 }
 
-// parseTime takes a time as RFC 3339 has it, or as PostgreSQL prints it.
+// parseTime takes a time as ISO 8601 has it, or as PostgreSQL and date print it.
 func parseTime(text string) (time.Time, error) {
-	text = strings.TrimSpace(text)
-	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z07", "2006-01-02 15:04:05 -0700", "2006-01-02 15:04:05 UTC"} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t, nil
+	text = pasted.Setting(text)
+	for _, clock := range []string{"T15:04:05", " 15:04:05", "T15:04", " 15:04"} {
+		for _, zone := range []string{"Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " UTC"} {
+			if t, err := time.Parse(time.DateOnly+clock+zone, strings.ToUpper(text)); err == nil {
+				return t, nil
+			}
 		}
 	}
 	return time.Time{}, fmt.Errorf("%q is not a time with its zone, such as 2026-03-01T02:00:00Z", text)

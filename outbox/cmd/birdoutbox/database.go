@@ -17,8 +17,13 @@ import (
 var (
 	sqliteURL  = regexp.MustCompile(`^(?i)(file|sqlite3?):`)
 	serverName = regexp.MustCompile(`://|(^|\s)(host|hostaddr|port|user|password|dbname|service)\s*=`)
+	serverForm = regexp.MustCompile(`^(postgres(ql)?://|[a-z_]+\s*=\s*[^\s:]*(:[^/]|\s|$))`)
+	comment    = regexp.MustCompile(`://\S*\s+#`)
 	password   = regexp.MustCompile(`(?i)(password\s*=\s*)('[^']*'|[^\s"]+)|(://[^\s:/@]*:)\S*@`)
 )
+
+var errServerForm = errors.New("the database is not written as postgres://user:…/name or as host=… dbname=…; " +
+	"escape or quote a password that has special characters")
 
 // withoutPasswords is for errors, which can quote a mistyped command line.
 func withoutPasswords(text string) string { return password.ReplaceAllString(text, "$1$3…") }
@@ -28,11 +33,10 @@ func open(ctx context.Context, location, schema string) (box *outbox.Box, releas
 	if location == "" {
 		return nil, nil, errors.New("name the database with -db or BIRD_OUTBOX_DB")
 	}
-	unquoted := location
-	if last := len(location) - 1; last > 0 && location[0] == location[last] && strings.ContainsRune(`"'`, rune(location[0])) {
-		unquoted = location[1:last]
+	if comment.MatchString(location) {
+		return nil, nil, errors.New("the database's name ends in what looks like a comment; remove it")
 	}
-	if sqliteURL.MatchString(unquoted) || !serverName.MatchString(unquoted) {
+	if sqliteURL.MatchString(location) || !serverName.MatchString(location) {
 		opened, err := sqlite.Open(ctx, location, nil, outbox.WithoutMigration())
 		if err != nil {
 			return nil, nil, err
@@ -40,11 +44,14 @@ func open(ctx context.Context, location, schema string) (box *outbox.Box, releas
 		return opened.Box, func() {}, nil
 	}
 
-	config, err := pgxpool.ParseConfig(unquoted)
+	// pgx takes any other text for settings, and would fill in the default server for those that it lacks.
+	if !serverForm.MatchString(location) {
+		return nil, nil, errServerForm
+	}
+	config, err := pgxpool.ParseConfig(location)
 	// With a stray / or @ in the password, part of it passes for the host or the database.
 	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
-		return nil, nil, errors.New("the database is not written as postgres://user:…/name or as host=… dbname=…; " +
-			"escape or quote a password that has special characters")
+		return nil, nil, errServerForm
 	}
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec // which any pooler takes
 	pool, err := pgxpool.NewWithConfig(ctx, config)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/outbox/postgres"
 )
 
@@ -31,7 +32,7 @@ Commands:
   resume GROUP           let them go again
   resolve KEY [ID...]    record that an unresolved entry did take effect
   retry KEY              have the workers send an unresolved or rejected entry anew;
-                         if an unresolved one did take effect, it goes twice
+                         an unresolved one is looked for first, and can go twice
   restored TIME          put in doubt what may have gone since a backup was taken,
                          such as 2026-03-01T02:00:00Z; run it before any worker
   rebind                 free the outbox for another Bird workspace
@@ -58,8 +59,10 @@ func run(ctx context.Context) error {
 	)
 	flag.BoolVar(&c.json, "json", false, "print JSON in place of a table")
 	flag.BoolVar(&c.watch, "watch", false, "with status, show progress until nothing is pending")
-	flag.BoolVar(&c.check, "check", false, "with status, fail if no worker is alive, a lane is held by an outage or the\naccount, an entry is unresolved, or one has been due for longer than -max-age")
+	flag.BoolVar(&c.check, "check", false, "with status, fail if no worker is alive, a lane is held by more than its quota,\nor an entry is unresolved, was rejected in the last hour, or has been due too long")
 	flag.DurationVar(&c.maxAge, "max-age", time.Hour, "with -check, how long an entry may be due")
+	flag.IntVar(&c.maxRejected, "max-rejected", 0, "with -check, how many entries may have been rejected in the last hour")
+	flag.BoolVar(&c.force, "force", false, "take a group although it has no entries, as to pause it before they are added")
 	flag.StringVar(&c.group, "group", "", "the `name` of a group")
 	flag.Usage = func() {
 		fmt.Fprint(flag.CommandLine.Output(), usage)
@@ -76,11 +79,14 @@ func run(ctx context.Context) error {
 	}
 
 	var release func()
-	if c.box, release, err = open(ctx, strings.TrimSpace(cmp.Or(*db, os.Getenv("BIRD_OUTBOX_DB"))), *schema); err != nil {
+	if c.box, release, err = open(ctx, pasted.Setting(cmp.Or(*db, os.Getenv("BIRD_OUTBOX_DB"))), pasted.Setting(*schema)); err != nil {
 		return err
 	}
 	defer release()
-	return errors.Join(command(ctx), c.box.Close())
+	if err = c.checkGroup(ctx); err == nil {
+		err = command(ctx)
+	}
+	return errors.Join(err, c.box.Close())
 }
 
 // parse reads the flags, and returns the words between them.

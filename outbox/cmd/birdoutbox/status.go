@@ -42,22 +42,25 @@ func (c *console) status(ctx context.Context) (err error) {
 	if err := c.printReport(r); err != nil || !c.check {
 		return err
 	}
-	if problems := r.problems(c.maxAge); len(problems) > 0 {
+	if problems := r.problems(c.maxAge, c.maxRejected); len(problems) > 0 {
 		return errors.New("not healthy: " + strings.Join(problems, "; "))
 	}
 	return nil
 }
 
 // problems are what needs a person. A spent quota does not, unless it makes entries old.
-func (r report) problems(maxAge time.Duration) (found []string) {
+func (r report) problems(maxAge time.Duration, maxRejected int) (found []string) {
 	if r.Now.Sub(r.WorkerSeenAt) > time.Minute {
 		found = append(found, "no worker has been alive in the last minute")
 	}
 	if r.Unresolved > 0 {
 		found = append(found, fmt.Sprint(r.Unresolved, " unresolved"))
 	}
+	if r.RecentlyRejected > maxRejected {
+		found = append(found, fmt.Sprint(r.RecentlyRejected, " rejected in the last hour"))
+	}
 	for _, lane := range r.Lanes {
-		if lane.Held == outbox.HoldAccount || lane.Held == outbox.HoldOutage {
+		if lane.Held != "" && lane.Held != outbox.HoldQuota {
 			found = append(found, fmt.Sprintf("%s is held: %s (%s)", lane.Lane, lane.Held, lane.HeldBy))
 		}
 		if lane.OldestDue > maxAge {
