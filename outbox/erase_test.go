@@ -71,6 +71,16 @@ func TestErase_LeavesNoByteInSQLitesFiles(t *testing.T) {
 	}
 }
 
+func TestErase_LeavesNoByteInAFileThatWasVacuumed(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.add(newsletter(100, 0)...)
+		r.db.Exec("VACUUM") // by a connection that overwrites nothing
+		_, err := r.EraseGroup(t.Context(), "news")
+		require.NoError(t, err)
+		assert.Zero(t, r.filesHold("@messagebird.dev"))
+	})
+}
+
 func TestOpen_MakesASQLiteFileThatIsPrivate(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no such permissions")

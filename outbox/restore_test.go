@@ -137,6 +137,22 @@ func TestRestore_IsNoticedWhenWhatComesFirstNeverWent(t *testing.T) {
 	})
 }
 
+func TestRestore_IsNoticedBeforeAnythingIsCalledExpired(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		all := newsletter(5, 0)
+		for i := range all {
+			all[i].ExpiresAt = time.Now().Add(time.Hour)
+		}
+		r.add(all...)
+		restore := r.backUp()
+		r.Drain(t)
+		r.pass(2 * time.Hour)
+		restore()
+		assert.Equal(t, outbox.Counts{Accepted: 5}, r.Drain(t))
+		assert.Len(t, r.srv.Emails(), 5)
+	})
+}
+
 func TestRestore_IsNoticedByAWorkerThatIsRunning(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.add(newsletter(150, outbox.PriorityBulk)...)

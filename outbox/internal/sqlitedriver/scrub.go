@@ -10,7 +10,8 @@ import (
 )
 
 // secure_delete overwrites a row where it is. Copies of it can remain in two more places: in
-// the log, and in the unused middle of a page that it was once moved within or from.
+// the log, and in the unused middle of a page that it was once moved within or from. The
+// latter includes a table's first page, which held rows until it became an interior one.
 
 // overwriteFreePages is for a file that earlier releases wrote without secure_delete.
 const overwriteFreePages = `
@@ -35,7 +36,7 @@ func (d Driver) Scrub(ctx context.Context) error {
 
 // clearUnusedSpace reads a table's pages without the write lock, and rewrites the few that need it.
 func (d Driver) clearUnusedSpace(ctx context.Context, table string) error {
-	stale, err := stalePages(ctx, conn{d.db}, `SELECT pgno, data FROM dbstat CROSS JOIN sqlite_dbpage ON pgno = pageno WHERE name = ?1 AND pagetype = 'leaf'`, table)
+	stale, err := stalePages(ctx, conn{d.db}, `SELECT pgno, data FROM dbstat CROSS JOIN sqlite_dbpage ON pgno = pageno WHERE name = ?1 AND pagetype <> 'overflow'`, table)
 	if says(err, "no such table") { // the driver was built without access to pages
 		return nil
 	}
@@ -79,15 +80,13 @@ func stalePages(ctx context.Context, c database.Conn, statement string, args ...
 	return stale, err
 }
 
-// unusedSpace returns what lies between the cell pointers and the cells of a table's leaf page,
-// and nothing for any other page. See https://sqlite.org/fileformat.html#b_tree_pages.
+// unusedSpace returns what lies between the cell pointers and the cells of a table's page, and
+// nothing for any other page. See https://sqlite.org/fileformat.html#b_tree_pages.
 func unusedSpace(page []byte) []byte {
-	const tableLeaf, headerSize = 13, 8
-	if len(page) < headerSize || page[0] != tableLeaf {
-		return nil
-	}
+	const interior, leaf = 5, 13
+	headerSize := map[byte]int{interior: 12, leaf: 8}[page[0]]
 	start, end := headerSize+2*int(binary.BigEndian.Uint16(page[3:])), int(binary.BigEndian.Uint16(page[5:]))
-	if start > end || end > len(page) {
+	if headerSize == 0 || start > end || end > len(page) {
 		return nil
 	}
 	return page[start:end]

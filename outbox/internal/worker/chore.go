@@ -79,6 +79,8 @@ func Unpark(ctx context.Context, l *ledger.Ledger, group string, rules plan.Rule
 }
 
 // expire deals with the requests that are past their deadlines, wherever they are in line.
+// It waits while the API key is in question, as one that looks untried may have gone before
+// a restore, and only Bird's list shows that.
 func (w *Worker) expire() error {
 	for w.run.Err() == nil {
 		var overdue []string
@@ -89,20 +91,35 @@ func (w *Worker) expire() error {
 		if err != nil || len(overdue) == 0 {
 			return err
 		}
-		err = cmp.Or(eachOrAll(overdue, func(wireKeys []string) error {
-			return w.write(func(tx *ledger.Tx, m plan.Moment) error {
-				before, err := tx.LockRequests(wireKeys)
-				if err != nil {
-					return err
-				}
-				return tx.Save(before, plan.TidyAll(before, m))
-			})
-		})...)
-		if err != nil || len(overdue) < ledger.Chunk {
+		key, err := w.config.Keys.Current(w.run, w.config.Courier)
+		if err != nil {
+			return nil //nolint:nilerr // The lanes report it.
+		}
+		switch err := cmp.Or(eachOrAll(overdue, func(wireKeys []string) error { return w.tidy(wireKeys, key) })...); {
+		case errors.Is(err, errUnconfirmed):
+			return nil
+		case errors.Is(err, errMayBeRestored):
+			if err := w.checkForRestore(key.courier); err != nil {
+				return err
+			}
+		case err != nil || len(overdue) < ledger.Chunk:
 			return err
 		}
 	}
 	return nil
+}
+
+func (w *Worker) tidy(wireKeys []string, key APIKey) error {
+	return w.write(func(tx *ledger.Tx, m plan.Moment) error {
+		if err := w.mayTrust(tx, key); err != nil {
+			return err
+		}
+		before, err := tx.LockRequests(wireKeys)
+		if err != nil {
+			return err
+		}
+		return tx.Save(before, plan.TidyAll(before, m))
+	})
 }
 
 // Clean is that of [schedule.Work].

@@ -67,7 +67,7 @@ func (l *lane) claim(key APIKey) (*claim, error) {
 	l.locked(func() { latest, feeder, l.news = l.news, l.feeder, news{} })
 	err := l.worker.write(func(tx *ledger.Tx, m plan.Moment) (err error) {
 		*c, shared = claim{lane: l, tx: tx, moment: m, clock: tx.Header.Clock, otherLanes: map[string]bool{}}, model.Lane{}
-		if err := cmp.Or(l.worker.admit(tx, key), l.worker.restores.check(tx.Header)); err != nil {
+		if err := l.worker.mayTrust(tx, key); err != nil {
 			return err
 		}
 		if err := c.findQueues(feeder); err != nil || len(c.queues) == 0 && !l.hasTroubleToTell(latest, m.Now) {

@@ -3,6 +3,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -145,6 +146,11 @@ func (w *Worker) write(do func(*ledger.Tx, plan.Moment) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.run), writeTimeout)
 	defer cancel()
 	return w.config.Ledger.Write(ctx, func(tx *ledger.Tx) error { return do(tx, MomentOf(tx, w.config.Rules)) })
+}
+
+// mayTrust refuses to act on a ledger that may be another workspace's, or behind.
+func (w *Worker) mayTrust(tx *ledger.Tx, key APIKey) error {
+	return cmp.Or(w.admit(tx, key), w.restores.check(tx.Header))
 }
 
 // isFatal reports whether an error means that this process must leave the outbox alone.

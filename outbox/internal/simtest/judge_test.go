@@ -1,0 +1,149 @@
+package simtest
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird/outbox"
+)
+
+// send is one time that a message took effect.
+type send struct {
+	id string
+	at time.Time
+}
+
+// sends returns the server's record, by recipient.
+func (w *world) sends() map[string][]send {
+	all := map[string][]send{}
+	for _, e := range w.srv.Emails() {
+		all[e.To[0]] = append(all[e.To[0]], send{e.ID, e.CreatedAt})
+	}
+	for _, s := range w.srv.SMS() {
+		all[s.To] = append(all[s.To], send{s.ID, s.CreatedAt})
+	}
+	for _, c := range w.srv.Calls() {
+		all[c.To] = append(all[c.To], send{c.ID, c.CreatedAt})
+	}
+	return all
+}
+
+// judge checks what has to hold at any moment.
+func (w *world) judge() {
+	w.judgeSends()
+	w.judgeOutcomes()
+	if w.t.Failed() {
+		w.t.FailNow()
+	}
+}
+
+func (w *world) judgeSends() {
+	sends := w.sends()
+	for _, m := range w.messages {
+		own := sends[m.recipient]
+		if len(own) == 0 {
+			continue
+		}
+		w.check(m, len(own) == 1, "it went more than once")
+		w.check(m, m.never == "", "it went, although "+m.never)
+		w.check(m, !m.held, "it went during a pause")
+		if !m.timesAreVoid {
+			w.check(m, m.retried || !own[0].at.Before(m.NotBefore.Truncate(time.Millisecond)), "it went early")
+			w.check(m, m.retried || m.ExpiresAt.IsZero() || !own[0].at.After(m.ExpiresAt.Add(longestRun)), "it went after its expiry")
+		}
+	}
+}
+
+func (w *world) judgeOutcomes() {
+	entries := map[string]*outbox.Entry{}
+	for _, m := range w.live() {
+		entries[m.Key] = w.box().Entry(w.t, m.Key)
+	}
+	sends := w.sends()
+	for _, m := range w.live() {
+		switch entry, own := entries[m.Key], sends[m.recipient]; entry.State {
+		case outbox.StateAccepted:
+			w.check(m, len(own) > 0 && slices.Equal(entry.IDs, []string{own[0].id}), "it is accepted as "+strings.Join(entry.IDs, " and "))
+		case outbox.StateRejected, outbox.StateExpired, outbox.StateCanceled:
+			w.check(m, len(own) == 0, "it went, and is "+string(entry.State))
+			w.check(m, entry.State != outbox.StateCanceled || m.withdrawn, "nobody has canceled it")
+			w.check(m, entry.State != outbox.StateExpired || !m.ExpiresAt.IsZero() && !m.ExpiresAt.After(time.Now()), "its time is not up")
+		case outbox.StatePending, outbox.StateUnresolved:
+		}
+	}
+}
+
+// check fails the test with all that the server and the ledger have on a message.
+func (w *world) check(m *message, holds bool, fault string) {
+	w.t.Helper()
+	if holds {
+		return
+	}
+	entry, _ := w.box().Get(w.t.Context(), m.Key)
+	w.t.Errorf("%v: %s\n%+v\n%+v", m, fault, entry, entry.Failure)
+	for _, r := range w.srv.Requests() {
+		if strings.Contains(string(r.Body), m.recipient) {
+			w.t.Logf("%s %s under %s: fault %q, ran %t, status %d", w.second(r.Time), r.Path, r.Key, r.Fault, r.Executed, r.Status)
+		}
+	}
+}
+
+// calmDown ends the faults and the pauses. Then nothing may stay pending.
+func (w *world) calmDown() {
+	w.clearUp()
+	for _, group := range groups[1:] {
+		w.resume(group)
+	}
+	const patience = 20 * time.Minute
+	for start := time.Now(); w.box().Count(w.t).Pending > 0; time.Sleep(5 * time.Second) {
+		if time.Since(start) > patience {
+			for _, entry := range w.list(outbox.StatePending) {
+				w.check(w.current[entry.Key], false, "it stays pending")
+			}
+			w.t.FailNow()
+		}
+	}
+}
+
+// settleByHand has a person deal with all that is unresolved.
+func (w *world) settleByHand() {
+	time.Sleep(longestRun + time.Second)
+	for _, entry := range w.list(outbox.StateUnresolved) {
+		w.takeInHand(entry)
+	}
+	w.calmDown()
+}
+
+// judgeTheEnd checks that nothing is lost in silence.
+func (w *world) judgeTheEnd() {
+	time.Sleep(35 * time.Second) // a crash can have left callbacks leased
+	sends, live := w.sends(), w.live()
+	for _, m := range live {
+		entry := w.box().Entry(w.t, m.Key)
+		if len(sends[m.recipient]) > 0 {
+			w.check(m, entry.State == outbox.StateAccepted, "it went, and is "+string(entry.State))
+		} else if entry.State == outbox.StateUnresolved {
+			w.check(m, entry.Erased || m.kind == invalid, "its retry did not go")
+		} else if entry.State == outbox.StateRejected && !entry.Erased {
+			w.check(m, entry.Failure.StatusCode == 422, "Bird has not refused it")
+		}
+	}
+
+	counts := w.box().Count(w.t)
+	w.t.Logf("%+v, of %d requests", counts, len(w.srv.Requests()))
+	require.Equal(w.t, len(live), counts.Accepted+counts.Rejected+counts.Unresolved+counts.Expired+counts.Canceled)
+	states := map[string]outbox.State{}
+	for _, m := range live {
+		states[m.Key] = w.box().Entry(w.t, m.Key).State
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for key, state := range states {
+		assert.Equal(w.t, state, w.calledBack[key], "the last callback of %s", key)
+	}
+	assert.Empty(w.t, w.errors)
+}

@@ -1,0 +1,188 @@
+package simtest
+
+import (
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
+)
+
+// This file has what happens to the shop.
+
+// longestRun is how long after its arrival a request can take effect.
+const longestRun = 8 * time.Second
+
+var mishaps = []birdtest.Fault{
+	birdtest.DropBefore(), birdtest.DropAfter(), birdtest.CutBody(), birdtest.StallBefore(), birdtest.StallAfter(),
+	birdtest.StatusBefore(502), birdtest.StatusAfter(500), birdtest.StatusAfter(504), birdtest.Slow(longestRun),
+	birdtest.Unavailable(), birdtest.RateLimited(2 * time.Second), birdtest.StatusBefore(422),
+}
+
+func (w *world) changeWeather() {
+	seed := w.random.Uint64()
+	sometimes := func(share float64, request birdtest.Request) birdtest.Fault {
+		dice := rand.New(rand.NewPCG(seed, uint64(request.Number)))
+		if dice.Float64() >= share {
+			return birdtest.Fault{}
+		}
+		if request.Method == http.MethodGet {
+			return birdtest.StatusBefore(503)
+		}
+		return mishaps[dice.IntN(len(mishaps))]
+	}
+	// while is fair weather for sends, with every request of one method spoiled.
+	while := func(method string, fault birdtest.Fault) func(birdtest.Request) birdtest.Fault {
+		return func(request birdtest.Request) birdtest.Fault {
+			if request.Method == method {
+				return fault
+			}
+			return sometimes(0.3, request)
+		}
+	}
+	weathers := map[string]func(birdtest.Request) birdtest.Fault{
+		"fair":               nil,
+		"unsteady":           func(request birdtest.Request) birdtest.Fault { return sometimes(0.3, request) },
+		"stormy":             func(request birdtest.Request) birdtest.Fault { return sometimes(0.7, request) },
+		"sends run and fail": while(http.MethodPost, birdtest.StatusAfter(500)),
+		"the wallet is bare": while(http.MethodPost, birdtest.StoredRefusal(402)),
+		"the list is down":   while(http.MethodGet, birdtest.StatusBefore(503)),
+		listRefused:          while(http.MethodGet, birdtest.StatusBefore(403)),
+	}
+	name := pick(w, append(slices.Sorted(maps.Keys(weathers)), "fair", "unsteady")...)
+	if name == listRefused && slices.ContainsFunc(w.live(), w.isBlindRetry) {
+		return // a person's retry goes if the list is refused
+	}
+	w.tell("weather: %s", name)
+	w.listIsRefused = name == listRefused
+	w.srv.SetFaults(weathers[name])
+}
+
+const listRefused = "the list is refused"
+
+func (w *world) isBlindRetry(m *message) bool {
+	return m.retried && w.box().Entry(w.t, m.Key).State == outbox.StatePending
+}
+
+func (w *world) clearUp() {
+	w.tell("weather: fair")
+	w.listIsRefused = false
+	w.srv.SetFaults(nil)
+	w.srv.Down(0)
+}
+
+func (w *world) outage() {
+	d := w.upTo(time.Minute)
+	w.tell("Bird is down for %s", d)
+	w.srv.Down(d)
+}
+
+// stayDown sometimes lasts past the time for which Bird remembers a key.
+func (w *world) stayDown() {
+	time.Sleep(pick(w, 0, w.upTo(time.Minute), w.upTo(time.Minute), 4*time.Hour))
+}
+
+func (w *world) restart() {
+	w.tell("shut down")
+	w.shutDown()
+	w.stayDown()
+	w.boot(func(box *dbtest.Box) {
+		if w.random.IntN(3) == 0 {
+			w.allowing(box.Rebind(w.t.Context()), outbox.ErrWrongState)
+		}
+	})
+}
+
+// crash loses all that the workers have not committed, such as the answers on their way.
+func (w *world) crash() {
+	w.add()
+	time.Sleep(w.upTo(2 * time.Millisecond))
+	w.tell("crash")
+	w.machine.Load().cutPower()
+	ledger := w.copyLedger()
+	w.shutDown()
+	w.putBack(ledger)
+	w.stayDown()
+	w.boot(nil)
+}
+
+// backup is the ledger at one moment, with what the shop had been promised by then.
+type backup struct {
+	ledger   []byte
+	takenAt  time.Time
+	current  map[string]*message
+	promises map[*message]promises
+	paused   map[string]bool
+	// untried are the messages that have a mark, and were waiting for their first attempt.
+	untried []*message
+}
+
+func (w *world) backUpOrRestore() {
+	if w.backup != nil {
+		w.restore()
+		return
+	}
+	w.tell("back up")
+	w.shutDown()
+	w.boot(func(*dbtest.Box) {
+		w.add()
+		b := &backup{ledger: w.copyLedger(), takenAt: time.Now(), current: maps.Clone(w.current), promises: map[*message]promises{}, paused: maps.Clone(w.paused)}
+		for _, m := range w.live() {
+			b.promises[m] = m.promises
+		}
+		for _, entry := range w.list(outbox.StatePending) {
+			if m := w.current[entry.Key]; m.kind != call && !m.retried && entry.InDoubtSince.IsZero() {
+				b.untried = append(b.untried, m)
+			}
+		}
+		w.backup = b
+	})
+}
+
+// restore puts the backup in place. The shop keeps that to itself if Bird's list gives it away.
+func (w *world) restore() {
+	b := w.backup
+	if w.backup = nil; slices.ContainsFunc(w.live(), func(m *message) bool { return w.isBeyondRestoring(m, b) }) {
+		return
+	}
+	w.judge()
+	w.shutDown()
+	w.putBack(b.ledger)
+	w.stayDown()
+	time.Sleep(longestRun + listLag)
+
+	sends := w.sends()
+	for _, m := range w.messages {
+		m.promises = b.promises[m]
+		m.held = m.held && len(sends[m.recipient]) == 0
+		m.timesAreVoid = m.timesAreVoid || len(sends[m.recipient]) > 0
+	}
+	w.current, w.paused = b.current, b.paused
+	gone := slices.DeleteFunc(b.untried, func(m *message) bool { return len(sends[m.recipient]) == 0 })
+	told := len(gone) < 2 || w.random.IntN(2) == 0
+	w.tell("restore, told %t", told)
+	if !told {
+		w.clearUp()
+	}
+	w.boot(func(box *dbtest.Box) {
+		if told {
+			require.NoError(w.t, box.Restored(w.t.Context(), b.takenAt))
+		}
+	})
+	if !told {
+		time.Sleep(5 * time.Second)
+	}
+}
+
+// isBeyondRestoring reports whether a person has sent a key anew since the backup. No ledger
+// from before can know of that.
+func (w *world) isBeyondRestoring(m *message, b *backup) bool {
+	was, known := b.current[m.Key]
+	return known && (was != m || !m.retriedAt.Before(b.takenAt))
+}
