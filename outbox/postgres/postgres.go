@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -64,13 +65,21 @@ func (h pgxHandle) transact(ctx context.Context, setup string, do func(pgx.Tx) e
 	return pgx.BeginTxFunc(ctx, h.pool, pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL READ COMMITTED; " + setup}, do)
 }
 
+// withMode leaves to the pool's own mode the statements whose plans can be kept.
+func (h pgxHandle) withMode(statement string, args []any) []any {
+	if strings.HasPrefix(statement, database.AnyPlan) {
+		return args
+	}
+	return append([]any{h.mode}, args...)
+}
+
 func (h pgxHandle) exec(ctx context.Context, tx pgx.Tx, statement string, args []any) (int64, error) {
-	tag, err := tx.Exec(ctx, statement, append([]any{h.mode}, args...)...)
+	tag, err := tx.Exec(ctx, statement, h.withMode(statement, args)...)
 	return tag.RowsAffected(), err
 }
 
 func (h pgxHandle) query(ctx context.Context, tx pgx.Tx, read func(database.Rows) error, statement string, args []any) error {
-	rows, err := tx.Query(ctx, statement, append([]any{h.mode}, args...)...)
+	rows, err := tx.Query(ctx, statement, h.withMode(statement, args)...)
 	if err != nil {
 		return err
 	}

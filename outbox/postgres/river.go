@@ -154,13 +154,13 @@ func (j *jobs[Tx]) Run(ctx context.Context, work schedule.Work) error {
 		}
 		return nil
 	}))
+	work.Sweep().Give(work)
 	client, err := j.start(ctx, workers, work.CallsBack(), slog.New(warnings{j.logger.Handler(), ctx, health}))
 	if err != nil {
 		return err
 	}
 
-	// A worker sweeps for itself at its start, and whenever River may not be doing its part.
-	health.complained.Store(true)
+	// A worker has swept for itself at its start, and does so whenever River may not be doing its part.
 	schedule.Every(ctx, sweepInterval, func() {
 		if silent := time.Since(time.Unix(0, health.lastJob.Load())) > longestSilence; health.complained.Swap(false) || silent {
 			health.lastJob.Store(time.Now().UnixNano())

@@ -15,6 +15,9 @@ type Rows interface {
 	Scan(dest ...any) error
 }
 
+// AnyPlan begins a statement whose plan is right for tables of any size, and so can be kept.
+const AnyPlan = "/* any plan */ "
+
 // Conn runs statements in a transaction. An argument is a string, an integer, bytes, or a
 // slice of one of those.
 type Conn interface {

@@ -148,7 +148,7 @@ func (tx *Tx) run(conn database.Conn, purpose database.Purpose, do func(*Tx) err
 	h.Clock.asked = time.Now()
 	err := tx.query(func(rows database.Rows) error {
 		return rows.Scan(&version, &h.Workspace, &h.salt, &retention, &now, &h.Boot, &tombstones, &held)
-	}, `SELECT version, workspace, salt, retention, {now}, {boot}, `+anyRow("@tombstones")+`, `+anyRow("@pauses")+` FROM @version`)
+	}, database.AnyPlan+`SELECT version, workspace, salt, retention, {now}, {boot}, `+anyRow("@tombstones")+`, `+anyRow("@pauses")+` FROM @version`)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoHeader, err)
 	}

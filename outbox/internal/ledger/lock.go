@@ -38,16 +38,18 @@ func (tx *Tx) fill(requests []model.Request, cs columns[model.Entry]) ([]model.P
 	if len(requests) == 0 {
 		return nil, nil
 	}
-	entries, err := cs.read(tx, `FROM @entries WHERE `+isPending+` AND wire_key {in}$1{end}`, pluck(requests, func(r model.Request) string { return r.WireKey }))
-	byWireKey := make(map[string][]model.Entry, len(requests))
-	for _, e := range entries {
-		byWireKey[e.WireKey] = append(byWireKey[e.WireKey], e)
+	parcels, place := make([]model.Parcel, len(requests)), make(map[string]int, len(requests))
+	for i, r := range requests {
+		parcels[i].Request, place[r.WireKey] = r, i
 	}
-	return pluck(requests, func(r model.Request) model.Parcel {
-		own := byWireKey[r.WireKey] // the database would copy each body to sort it
-		slices.SortFunc(own, func(a, b model.Entry) int { return cmp.Compare(a.Key, b.Key) })
-		return model.Parcel{Request: r, Entries: own}
-	}), err
+	err := cs.each(tx, func(e *model.Entry) {
+		p := &parcels[place[e.WireKey]]
+		p.Entries = append(p.Entries, *e)
+	}, `SELECT `+cs.list("%s")+` FROM @entries WHERE `+isPending+` AND wire_key {in}$1{end}`, pluck(requests, func(r model.Request) string { return r.WireKey }))
+	for _, p := range parcels { // the database would copy each body to sort them
+		slices.SortFunc(p.Entries, func(a, b model.Entry) int { return cmp.Compare(a.Key, b.Key) })
+	}
+	return parcels, err
 }
 
 // LockEntries returns the parcels that hold those of the keys that have an entry, without
@@ -94,7 +96,7 @@ func (tx *Tx) LockEntries(keys []string) (parcels []model.Parcel, err error) {
 		}
 		keys = slices.DeleteFunc(pluck(seen, func(e model.Entry) string { return e.Key }), func(key string) bool { return held[key] })
 		for _, e := range seen { // it may be back in a request of that key, as when a batch comes apart
-			if slices.Contains(apart, e.Key) && !held[e.Key] {
+			if !held[e.Key] && slices.Contains(apart, e.Key) {
 				delete(tried, e.WireKey)
 			}
 		}

@@ -109,7 +109,15 @@ func (cs columns[Row]) read(tx *Tx, rest string, args ...any) ([]Row, error) {
 }
 
 // scan returns the rows of a statement that selects the columns.
-func (cs columns[Row]) scan(tx *Tx, statement string, args ...any) (all []Row, err error) {
+func (cs columns[Row]) scan(tx *Tx, statement string, args ...any) ([]Row, error) {
+	var all []Row
+	err := cs.each(tx, func(row *Row) { all = append(all, *row) }, statement, args...)
+	return all, err
+}
+
+// each is scan that hands over one row at a time, and then overwrites it.
+func (cs columns[Row]) each(tx *Tx, take func(*Row), statement string, args ...any) error {
+	var row, zero Row
 	cells, targets := make([]cell, len(cs)), make([]any, len(cs))
 	for i, c := range cs {
 		switch c.kind {
@@ -121,17 +129,17 @@ func (cs columns[Row]) scan(tx *Tx, statement string, args ...any) (all []Row, e
 			targets[i] = &cells[i].blob
 		}
 	}
-	err = tx.query(func(rows database.Rows) error {
+	return tx.query(func(rows database.Rows) error {
 		if err := rows.Scan(targets...); err != nil {
 			return err
 		}
-		all = append(all, *new(Row))
+		row = zero
 		for i, c := range cs {
-			c.set(&all[len(all)-1], cells[i])
+			c.set(&row, cells[i])
 		}
+		take(&row)
 		return nil
 	}, statement, args...)
-	return all, err
 }
 
 // changed returns the columns in which any row differs from the one that it was. Blobs are not compared.
@@ -183,17 +191,30 @@ func (cs columns[Row]) byColumn(rows []*Row) (from string, args []any) {
 	return "unnest(" + strings.Join(marks, ", ") + ") AS v(" + cs.list("%s") + ")", args
 }
 
+// source returns the rows as what an INSERT takes.
+func (cs columns[Row]) source(rows []*Row) (source string, args []any) {
+	if len(rows) > 1 {
+		from, args := cs.byColumn(rows)
+		return `SELECT * FROM ` + from, args
+	}
+	marks := make([]string, len(cs))
+	for i := range cs {
+		marks[i] = fmt.Sprint("$", i+1)
+	}
+	return `VALUES (` + strings.Join(marks, ", ") + `)`, cs.byRow(rows)[0]
+}
+
 // insert adds rows, with an ON CONFLICT clause or none. It returns the first column, which
 // is text, of those that it wrote.
 func (cs columns[Row]) insert(tx *Tx, table, onConflict string, rows []*Row) (written []string, err error) {
 	if len(rows) == 0 {
 		return nil, nil
 	}
-	into := `INSERT INTO ` + table + ` (` + cs.list("%s") + `) `
+	into := database.AnyPlan + `INSERT INTO ` + table + ` (` + cs.list("%s") + `) `
 	repeater, repeats := tx.conn.(database.Repeater)
 	if !repeats {
-		from, args := cs.byColumn(rows)
-		return values[string](tx, into+`SELECT * FROM `+from+` `+onConflict+` RETURNING `+cs[0].name, args...)
+		source, args := cs.source(rows)
+		return values[string](tx, into+source+` `+onConflict+` RETURNING `+cs[0].name, args...)
 	}
 	counts, err := repeater.Repeat(tx.ctx, tx.ledger.words.Replace(into+`VALUES (`+cs.list("?")+`) `+onConflict), cs.byRow(rows))
 	for i, n := range counts {

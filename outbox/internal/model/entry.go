@@ -183,8 +183,12 @@ type Entry struct {
 
 // Equal reports whether two entries are the same, going by the digest for the body.
 func (e Entry) Equal(other Entry) bool {
-	e.Content.Body, other.Content.Body = nil, nil
-	return e.State == other.State && reflect.DeepEqual(e, other)
+	return e.State == other.State && e.WireKey == other.WireKey && reflect.DeepEqual(e.withoutBody(), other.withoutBody())
+}
+
+func (e Entry) withoutBody() Entry {
+	e.Content.Body = nil
+	return e
 }
 
 // Send returns its request under its own key. It needs the body.

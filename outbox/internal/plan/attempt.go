@@ -37,7 +37,7 @@ type Attempt struct {
 	Failure        *model.Failure
 	// Told is how long Bird has asked to be left alone, and Backoff is our own wait.
 	Told, Backoff time.Duration
-	// LaneWaits is set if the lane's quota is spent, so that the request need not wait by itself.
+	// LaneWaits is set if the whole lane waits, as for its quota, so that the request need not wait by itself.
 	LaneWaits bool
 	// SplitOnAGuess is the gate's answer, where [Attempt.MayBeAboutOneMessage] is true.
 	SplitOnAGuess bool

@@ -3,7 +3,6 @@ package worker
 import (
 	"cmp"
 	"crypto/rand"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -12,18 +11,6 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
-)
-
-const (
-	// mostBytes bounds the bodies that a lane has in memory for sending, and again for
-	// looking. One request is always let through.
-	mostBytes = 24 << 20
-	// mostLooks can be under way in a lane. They share their readings of the list.
-	mostLooks = 500
-	// mostPacks bounds the batches that one claim makes, so that it holds no lock for long.
-	mostPacks = 4
-	// mostUnrecorded results stop a lane, as the ledger is not keeping up.
-	mostUnrecorded = 1000
 )
 
 // claim is one transaction that leases what is due in a lane. For a send, the same commit
@@ -46,15 +33,6 @@ type claim struct {
 	overflows  bool
 	// next is when more can be taken, if that is known.
 	next time.Time
-}
-
-// room is what a claim may take.
-type room struct {
-	// requests is by step. sends and quota bound the resends and the first attempts together.
-	requests             [model.First + 1]int
-	sends, quota         int
-	lookBytes, sendBytes int
-	probe, fromTheBack   bool
 }
 
 func (l *lane) claim(key APIKey) (*claim, error) {
@@ -156,61 +134,6 @@ func (c *claim) takeAll(latest news) (model.Lane, error) {
 	return shared, c.tx.SaveLane(stored, shared)
 }
 
-// makeRoom works out what the gate, the quota and memory allow. It returns when a closed gate allows more.
-func (c *claim) makeRoom(shared model.Lane) (gateOpensAt time.Time, err error) {
-	l, now := c.lane, c.moment.Now
-	l.locked(func() { c.room.probe = l.gate.Closed() })
-	pressing := slices.ContainsFunc(c.queues, func(q model.Queue) bool { return q.Priority == model.Urgent })
-	if c.room.probe && !pressing {
-		if pressing, err = c.tx.HasDeadlineBefore(l.name, now.Add(plan.AboutToExpire)); err != nil {
-			return gateOpensAt, err
-		}
-	}
-
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	allowed, looks, resends, firsts := l.gate.Allow(shared, pressing, now), l.inFlight[model.Look], l.inFlight[model.Resend], l.inFlight[model.First]
-	c.room = room{
-		sends: l.worker.config.Sends - resends.requests - firsts.requests, quota: shared.Quota.Left(),
-		lookBytes: mostBytes - looks.bytes, sendBytes: mostBytes - resends.bytes - firsts.bytes,
-		probe: l.gate.Closed(), fromTheBack: allowed.FromTheBack,
-	}
-	if l.unrecorded < mostUnrecorded {
-		c.room.requests = [...]int{model.Look: mostLooks - looks.requests, model.Resend: allowed.Resends - resends.requests, model.First: allowed.Firsts - firsts.requests}
-	}
-	return allowed.Next, nil
-}
-
-// left returns how many more requests of a step may be taken.
-func (r *room) left(step model.Step) int {
-	if step == model.Look {
-		return r.requests[step]
-	}
-	return min(r.requests[step], r.sends, r.quota)
-}
-
-// reserve takes the memory for a request, and reports whether there is enough.
-func (r *room) reserve(step model.Step, size int) bool {
-	bytes := &r.sendBytes
-	if step == model.Look {
-		bytes = &r.lookBytes
-	}
-	if size > *bytes && *bytes < mostBytes {
-		return false
-	}
-	*bytes -= size
-	return true
-}
-
-func (r *room) use(step model.Step) {
-	if r.requests[step]--; step != model.Look {
-		r.sends, r.quota = r.sends-1, r.quota-1
-	}
-	if step == model.Resend && r.probe { // then no fresh entry is needed
-		r.requests[model.First] = 0
-	}
-}
-
 // takeFrom leases requests as they are.
 func (c *claim) takeFrom(q model.Queue) error {
 	most := c.room.left(q.Step)
@@ -274,90 +197,6 @@ func (c *claim) review(requests []model.Request) (before, ready, others []model.
 func (c *claim) lease(p model.Parcel) model.Parcel {
 	leased := plan.Lease(p, rand.Text(), c.moment)
 	c.room.use(p.Request.Step)
-	c.leases = append(c.leases, &lease{parcel: leased, before: p.Request, moment: c.moment, clock: c.clock, probe: c.room.probe})
+	c.leases = append(c.leases, &lease{parcel: leased, before: p.Request, moment: c.moment, clock: c.clock, probe: c.room.probe, ahead: c.room.ahead})
 	return leased
-}
-
-// pack leases batches that begin in one queue of loose requests. Less urgent queues fill them up.
-func (c *claim) pack(q model.Queue) error {
-	for c.room.left(model.First) > 0 {
-		if c.packs == mostPacks {
-			c.lookAgainAfter(true)
-			return nil
-		}
-		chosen, size, err := c.choose(q)
-		if err != nil || len(chosen) == 0 || !c.room.reserve(model.First, size) {
-			return err
-		}
-		before, ready, after, err := c.review(chosen)
-		if err != nil {
-			return err
-		}
-		if len(ready) > 0 {
-			after = append(after, c.lease(plan.Pack(ready, c.moment)))
-		}
-		if err := c.tx.Save(before, after); err != nil {
-			return err
-		}
-		c.packs++
-		c.lookAgainAfter(true)
-	}
-	return nil
-}
-
-// choose locks the loose requests of one batch.
-func (c *claim) choose(q model.Queue) (chosen []model.Request, size int, err error) {
-	first, err := c.tx.LockDue(q, c.pick(q, 1))
-	if err != nil || len(first) == 0 || c.room.probe { // a probe puts one entry in doubt, and not a hundred
-		for _, r := range first {
-			size += r.Size
-		}
-		return first, size, err
-	}
-	limits, expiries, candidates := model.LimitsOfBatchLane(c.lane.name), plan.ExpiriesBeside(first[0], c.moment.Now), first
-	for _, source := range c.queues {
-		if !isLoose(source) || source.Priority > q.Priority || len(candidates) >= limits.Messages {
-			continue
-		}
-		pick := c.pick(source, limits.Messages-len(candidates))
-		pick.Expiries, pick.Except = &expiries, append(pick.Except, first[0].WireKey)
-		more, err := c.tx.LockDue(source, pick)
-		if err != nil {
-			return nil, 0, err
-		}
-		candidates = append(candidates, more...)
-	}
-	chosen = plan.Choose(candidates, limits, c.moment.Now)
-	for _, r := range chosen {
-		size += r.Size
-	}
-	return chosen, size, nil
-}
-
-var errRehearsed = errors.New("the write was a rehearsal")
-
-// avoidBadRows finds the requests that have made a claim fail, if any have, and leaves them
-// out for a while.
-func (l *lane) avoidBadRows(wireKeys []string) {
-	if len(wireKeys) == 0 {
-		return
-	}
-	errs := eachOrAll(wireKeys, func(wireKeys []string) error {
-		err := l.worker.write(func(tx *ledger.Tx, m plan.Moment) error {
-			parcels, err := tx.LockRequests(wireKeys)
-			for _, p := range parcels {
-				err = cmp.Or(err, tx.Rehearse(p, m.Rules.NewKey()))
-			}
-			return cmp.Or(err, errRehearsed)
-		})
-		if errors.Is(err, errRehearsed) {
-			return nil
-		}
-		return err
-	})
-	for i, err := range errs {
-		if err != nil && (len(errs) == 1 || slices.Contains(errs, nil)) {
-			l.avoid[wireKeys[i]] = time.Now().Add(time.Minute)
-		}
-	}
 }

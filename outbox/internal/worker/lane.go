@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"time"
@@ -20,6 +19,8 @@ type lane struct {
 	worker *Worker
 	name   string
 	wake   schedule.Signal
+	// slots has one for each send that is under way.
+	slots chan struct{}
 
 	// These are for the lane's own goroutine. shared is the lane's row as it was last seen.
 	shared model.Lane
@@ -31,6 +32,8 @@ type lane struct {
 	feeder string
 	gate   plan.Gate
 	news   news
+	// quick is set while the last attempt has worked, and within [quickAnswer].
+	quick bool
 	// inFlight is by step. unrecorded counts the results that wait for their commit.
 	inFlight   [model.First + 1]load
 	unrecorded int
@@ -52,7 +55,10 @@ type news struct {
 }
 
 func newLane(w *Worker, name string) *lane {
-	return &lane{worker: w, name: name, wake: schedule.NewSignal(), gate: plan.NewGate(w.config.Sends), avoid: map[string]time.Time{}}
+	return &lane{
+		worker: w, name: name, wake: schedule.NewSignal(), slots: make(chan struct{}, w.config.Sends),
+		gate: plan.NewGate(w.config.Sends), avoid: map[string]time.Time{},
+	}
 }
 
 func (l *lane) locked(do func()) {
@@ -140,10 +146,14 @@ func (l *lane) see(held *lease, key APIKey) {
 	w, step, size := l.worker, held.before.Step, held.parcel.Request.Size
 	release := w.hold(held)
 	var r *result
-	if step == model.Look {
+	switch {
+	case step == model.Look:
 		r = l.look(held, key.courier)
-	} else {
+	case l.takeSlot(held):
 		r = l.send(held, key.courier)
+		l.freeSlot()
+	default:
+		r = l.giveBack(held)
 	}
 	release()
 	held.parcel.Entries = nil // so that no body waits in memory for the commit
@@ -153,18 +163,34 @@ func (l *lane) see(held *lease, key APIKey) {
 		l.unrecorded++
 	})
 	l.wake.Raise()
-	err := w.results.do(context.WithoutCancel(w.run), r)
+	w.busy.Add(1)
+	w.results.submit(r, func(err error) {
+		defer w.busy.Done()
+		l.recorded(r, err)
+	})
+}
+
+// recorded hears of the first write of a result.
+func (l *lane) recorded(r *result, err error) {
+	w := l.worker
 	l.locked(func() {
 		if l.unrecorded == mostUnrecorded {
 			l.wake.Raise()
 		}
 		l.unrecorded--
 	})
-	if err != nil {
+	giveTurns := func() {
+		for _, name := range r.lanes {
+			w.Turn(name)
+		}
+	}
+	if err == nil {
+		giveTurns()
+		return
+	}
+	w.busy.Go(func() {
 		w.report("recording a result", err)
 		w.keepTrying(r)
-	}
-	for _, name := range r.lanes {
-		w.Turn(name)
-	}
+		giveTurns()
+	})
 }

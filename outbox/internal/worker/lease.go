@@ -20,8 +20,8 @@ type lease struct {
 	before model.Request
 	moment plan.Moment
 	clock  ledger.Clock
-	// probe is set if the lane's gate was closed.
-	probe bool
+	// probe is set if the lane's gate was closed, and ahead if the lane claimed more than it has slots.
+	probe, ahead bool
 
 	mu sync.Mutex
 	// ends is by our clock. It is counted from when a write was asked for, since a slow one

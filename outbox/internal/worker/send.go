@@ -34,6 +34,7 @@ func (l *lane) send(held *lease, courier bridge.Courier) *result {
 		now := held.clock.AtLeast(time.Now())
 		a.SplitOnAGuess = a.MayBeAboutOneMessage() && l.gate.MaySplit(a.Before.Members, now)
 		l.gate.Observe(a, held.probe, now)
+		l.quick = a.Signal() == plan.Works && trial.Ended.Sub(trial.Began) < quickAnswer
 		n := news{answered: true, worked: a.Signal() == plan.Works, signaled: a.Signal() != plan.NoSignal}
 		if !a.Made || a.Status == 0 && a.Result.Effect == verdict.Nothing {
 			n.unspent = 1
