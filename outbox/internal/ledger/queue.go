@@ -18,14 +18,15 @@ var queueColumns = columns[model.Queue]{
 	instant("due_at", func(q *model.Queue) *time.Time { return &q.DueAt }),
 }
 
-// firstOfEachQueue jumps through the index from one queue to the next.
+// firstOfEachQueue jumps through the index from one queue to the next. With bare columns to
+// compare to, SQLite would seek by the lane alone, and walk through its whole backlog.
 var firstOfEachQueue = `
 	WITH RECURSIVE heads AS (
 		SELECT * FROM (SELECT ` + queueOrder + ` FROM @requests WHERE paused = 0 ORDER BY ` + queueOrder + ` LIMIT 1) AS first
 		UNION ALL
 		SELECT ` + queueColumns.list("r.%s") + ` FROM heads h CROSS JOIN @requests r WHERE r.wire_key = (
 			SELECT wire_key FROM @requests
-			WHERE paused = 0 AND (` + queueOrder + `) > (h.lane, h.step, h.priority, h.form, 9223372036854775807)
+			WHERE paused = 0 AND (` + queueOrder + `) > (h.lane, h.step + 0, h.priority + 0, h.form + 0, 9223372036854775807)
 			ORDER BY ` + queueOrder + ` LIMIT 1)
 	) SELECT * FROM heads`
 
