@@ -162,8 +162,10 @@ func (d *DB) Pass(by time.Duration) {
 	}
 	require.NotEmpty(d.t, d.Schema, "the time of SQLite passes only in a virtual test")
 	d.ahead += by
+	// The grant has every session plan its statements anew, and so find the function.
 	d.Exec(fmt.Sprintf(`CREATE SCHEMA IF NOT EXISTS %[1]s; CREATE OR REPLACE FUNCTION %[1]s.statement_timestamp() RETURNS timestamptz
-		LANGUAGE sql STABLE AS $$ SELECT pg_catalog.statement_timestamp() + interval '%[2]d milliseconds' $$`, d.Schema, d.ahead.Milliseconds()))
+		LANGUAGE sql STABLE AS $$ SELECT pg_catalog.statement_timestamp() + interval '%[2]d milliseconds' $$;
+		GRANT USAGE ON SCHEMA %[1]s TO CURRENT_USER`, d.Schema, d.ahead.Milliseconds()))
 }
 
 // Now is the ledger's time.

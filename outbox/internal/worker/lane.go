@@ -105,6 +105,9 @@ func (l *lane) work() {
 // nothing wakes the lane before.
 func (l *lane) take() (next time.Time, err error) {
 	w := l.worker
+	if l.isAhead() {
+		return time.Time{}, nil
+	}
 	key, err := w.config.Keys.Current(w.run, w.config.Courier)
 	if err != nil {
 		return time.Now().Add(time.Second), l.publishHold(model.Trouble{Hold: model.HoldAccount, Cause: "the API key could not be had"}, err)
