@@ -101,8 +101,23 @@ type countingConn struct {
 }
 
 func (c countingConn) Prepare(query string) (driver.Stmt, error) {
-	c.statements.Add(1)
-	return c.Conn.Prepare(query)
+	prepared, err := c.Conn.Prepare(query)
+	return countingStmt{prepared, c.statements}, err
+}
+
+type countingStmt struct {
+	driver.Stmt
+	statements *counter
+}
+
+func (s countingStmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
+	s.statements.Add(1)
+	return s.Stmt.(driver.StmtExecContext).ExecContext(ctx, args)
+}
+
+func (s countingStmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
+	s.statements.Add(1)
+	return s.Stmt.(driver.StmtQueryContext).QueryContext(ctx, args)
 }
 
 func (c countingConn) BeginTx(ctx context.Context, opts driver.TxOptions) (driver.Tx, error) {

@@ -95,7 +95,7 @@ func TestAdd_PacksWhatTheQuotaCannotTakeMostUrgentFirst(t *testing.T) {
 		r.awaitAccepted(149)
 
 		posts := r.posts()
-		require.Len(t, posts, 3)
+		require.Equal(t, 3, len(posts))
 		for _, batch := range posts[1:] { // they can arrive in either order
 			full := strings.Count(string(batch.Body), `"reference"`) == 100
 			assert.Equal(t, full, strings.Contains(string(batch.Body), all[149].Key), "the urgent one is packed first")

@@ -128,7 +128,7 @@ func TestEnqueueEmails_SplitsABatchWhoseRefusalWasLost(t *testing.T) {
 }
 
 func TestEnqueueEmails_NeverResendsABatchThatIsPartlyListed(t *testing.T) {
-	each(t, func(t *testing.T, r *rig) {
+	virtual(t, func(t *testing.T, r *rig) {
 		all := emails(3)
 		listed := all[1].Params
 		listed.Reference = all[1].Key

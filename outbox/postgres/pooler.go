@@ -67,7 +67,7 @@ func (b *borrower) run(ctx context.Context, named []sqldriver.NamedValue, do fun
 func (b *borrower) ExecContext(ctx context.Context, statement string, named []sqldriver.NamedValue) (sqldriver.Result, error) {
 	var changed int64
 	err := b.run(ctx, named, func(args []any) (err error) {
-		changed, err = database.Exec(ctx, b.tx, statement, args)
+		changed, err = database.Changed(b.tx.ExecContext(ctx, statement, args...))
 		return err
 	})
 	return sqldriver.RowsAffected(changed), err

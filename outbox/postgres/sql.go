@@ -77,11 +77,15 @@ func (h sqlHandle) transact(ctx context.Context, setup string, do func(*sql.Tx) 
 }
 
 func (h sqlHandle) exec(ctx context.Context, tx *sql.Tx, statement string, args []any) (int64, error) {
-	return database.Exec(ctx, tx, statement, h.bind(args))
+	return database.Changed(tx.ExecContext(ctx, statement, h.bind(args)...))
 }
 
 func (h sqlHandle) query(ctx context.Context, tx *sql.Tx, read func(database.Rows) error, statement string, args []any) error {
-	return database.Query(ctx, tx, read, statement, h.bind(args))
+	rows, err := tx.QueryContext(ctx, statement, h.bind(args)...)
+	if err != nil {
+		return err
+	}
+	return database.ReadAll(rows, read)
 }
 
 // bind returns the arguments as the handle's driver takes them.

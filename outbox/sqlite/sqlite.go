@@ -76,7 +76,7 @@ type ownFile struct {
 	path string
 }
 
-func (f ownFile) Close() error { return f.db.Close() }
+func (f ownFile) Close() error { return errors.Join(f.Driver.Close(), f.db.Close()) }
 
 func (f ownFile) Prepare(ctx context.Context, settings database.Settings) error {
 	if _, err := os.Stat(f.path); errors.Is(err, fs.ErrNotExist) {

@@ -29,5 +29,10 @@ func Open(ctx context.Context, db *sql.DB, client *bird.Client, opts ...outbox.O
 	if db == nil {
 		return nil, errors.New("outbox: the database is nil")
 	}
-	return outbox.Open(ctx, sqlitedriver.New(db), client, opts...)
+	driver := sqlitedriver.New(db)
+	box, err := outbox.Open(ctx, driver, client, opts...)
+	if err != nil {
+		return nil, errors.Join(err, driver.Close())
+	}
+	return box, nil
 }

@@ -8,9 +8,32 @@ import (
 	"github.com/oncebird/bird/outbox/internal/database"
 )
 
+// handle is a *sql.DB, a *sql.Conn or a *sql.Tx.
+type handle interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+}
+
 // conn runs statements. In a transaction, the end of a context stops the next one and not
 // the one that is running: SQLite answers an interrupted write by rolling back all of it.
-type conn struct{ db database.SQL }
+type conn struct {
+	db handle
+	// kept can be nil. Otherwise db is its handle, or a transaction of that.
+	kept *statements
+}
+
+// prepared returns nil for a statement that is not kept.
+func (c conn) prepared(ctx context.Context, statement string) *sql.Stmt {
+	if c.kept == nil {
+		return nil
+	}
+	prepared := c.kept.get(statement)
+	if tx, ok := c.db.(*sql.Tx); ok && prepared != nil {
+		return tx.StmtContext(ctx, prepared)
+	}
+	return prepared
+}
 
 func (c conn) uninterrupted(ctx context.Context) (context.Context, error) {
 	if _, pooled := c.db.(*sql.DB); pooled {
@@ -24,7 +47,10 @@ func (c conn) Exec(ctx context.Context, statement string, args ...any) (int64, e
 	if err != nil {
 		return 0, err
 	}
-	return database.Exec(ctx, c.db, statement, listsAsJSON(args))
+	if prepared := c.prepared(ctx, statement); prepared != nil {
+		return database.Changed(prepared.ExecContext(ctx, listsAsJSON(args)...))
+	}
+	return database.Changed(c.db.ExecContext(ctx, statement, listsAsJSON(args)...))
 }
 
 func (c conn) Query(ctx context.Context, read func(database.Rows) error, statement string, args ...any) error {
@@ -32,7 +58,16 @@ func (c conn) Query(ctx context.Context, read func(database.Rows) error, stateme
 	if err != nil {
 		return err
 	}
-	return database.Query(ctx, c.db, read, statement, listsAsJSON(args))
+	var rows *sql.Rows
+	if prepared := c.prepared(ctx, statement); prepared != nil {
+		rows, err = prepared.QueryContext(ctx, listsAsJSON(args)...)
+	} else {
+		rows, err = c.db.QueryContext(ctx, statement, listsAsJSON(args)...)
+	}
+	if err != nil {
+		return err
+	}
+	return database.ReadAll(rows, read)
 }
 
 func (c conn) Repeat(ctx context.Context, statement string, rows [][]any) ([]int64, error) {
@@ -40,18 +75,16 @@ func (c conn) Repeat(ctx context.Context, statement string, rows [][]any) ([]int
 	if err != nil {
 		return nil, err
 	}
-	prepared, err := c.db.PrepareContext(ctx, statement)
-	if err != nil {
-		return nil, err
+	prepared := c.prepared(ctx, statement)
+	if prepared == nil {
+		if prepared, err = c.db.PrepareContext(ctx, statement); err != nil {
+			return nil, err
+		}
+		defer prepared.Close()
 	}
-	defer prepared.Close()
 	changed := make([]int64, len(rows))
 	for i, args := range rows {
-		result, err := prepared.ExecContext(ctx, args...)
-		if err == nil {
-			changed[i], err = result.RowsAffected()
-		}
-		if err != nil {
+		if changed[i], err = database.Changed(prepared.ExecContext(ctx, args...)); err != nil {
 			return nil, err
 		}
 	}

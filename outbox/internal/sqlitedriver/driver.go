@@ -17,26 +17,23 @@ import (
 // BusyTimeout is how long a write should wait for that of another process.
 const BusyTimeout = 10 * time.Second
 
-// These are set on a connection for each write, as a handle of the user's can open new ones.
-const (
-	// erasing overwrites what is deleted.
-	erasing = `PRAGMA secure_delete = ON`
-	// durable matters since a doubt that a power cut erased would allow a second send. On
-	// macOS, a plain sync stops at the disk's cache.
-	durable = `PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON`
-)
+// erasing has a connection overwrite what is deleted.
+const erasing = `PRAGMA secure_delete = ON`
 
 // Driver is a [database.Driver]. The handle stays its caller's to close.
 type Driver struct {
 	db     *sql.DB
 	writes *writeLine
+	kept   *statements
 }
 
 // New returns the driver of a handle.
-func New(db *sql.DB) Driver { return Driver{db, newWriteLine()} }
+func New(db *sql.DB) Driver {
+	return Driver{db, newWriteLine(), &statements{db: db, prepared: map[string]*sql.Stmt{}}}
+}
 
-// Close does nothing.
-func (Driver) Close() error { return nil }
+// Close closes the driver's statements.
+func (d Driver) Close() error { return d.kept.close() }
 
 // Scheduler is a loop in the process.
 func (Driver) Scheduler(context.Context) (schedule.Scheduler, error) { return schedule.Loop{}, nil }
@@ -63,26 +60,29 @@ func isBusy(err error) bool { return says(err, "database is locked") }
 
 // Transact is that of [database.Database].
 func (d Driver) Transact(ctx context.Context, purpose database.Purpose, do func(database.Conn) error) error {
-	if purpose == database.Reading {
-		return do(conn{d.db})
+	kept := d.kept
+	if kept.prepareNoted(ctx); purpose == database.Reading {
+		return do(conn{d.db, kept})
+	} else if purpose == database.Migrating {
+		kept = nil
 	}
 	return d.writing(ctx, func(c *sql.Conn) (err error) {
-		// A deferred transaction that reads and then writes fails at once if another
-		// connection wrote in between, whatever the busy timeout.
-		if _, err := (conn{c}).Exec(ctx, erasing+"; "+durable+"; BEGIN IMMEDIATE"); err != nil {
+		ctx, committed := context.WithoutCancel(ctx), false
+		tx, err := c.BeginTx(ctx, nil) // which takes the write lock, as the handle is checked for that
+		if err != nil {
 			return err
 		}
-		ctx, committed := context.WithoutCancel(ctx), false
 		defer func() {
 			if committed {
 				return
 			}
+			_ = tx.Rollback()                                                                         // after a commit that failed, this does nothing
 			if _, err := c.ExecContext(ctx, "ROLLBACK"); err != nil && !says(err, "no transaction") { // nobody may get it in an unknown state
 				_ = c.Raw(func(any) error { return driver.ErrBadConn })
 			}
 		}()
-		if err = do(conn{c}); err == nil {
-			_, err = c.ExecContext(ctx, "COMMIT")
+		if err = do(conn{tx, kept}); err == nil {
+			err = tx.Commit()
 		}
 		committed = err == nil
 		return err
@@ -100,15 +100,33 @@ func (d Driver) writing(ctx context.Context, do func(*sql.Conn) error) error {
 		return err
 	}
 	defer c.Close()
+	if err := makeDurable(context.WithoutCancel(ctx), c); err != nil {
+		return err
+	}
 	return do(c)
+}
+
+// makeDurable sets a connection up for a write, as a handle of the user's can open new ones.
+// A doubt that a power cut erased would allow a second send. On macOS, a plain sync stops at
+// the disk's cache.
+func makeDurable(ctx context.Context, c *sql.Conn) error {
+	settings, isSet := erasing+`; PRAGMA synchronous = FULL`, false
+	if err := c.QueryRowContext(ctx, `PRAGMA fullfsync`).Scan(&isSet); err != nil {
+		return err
+	}
+	if !isSet { // setting it has every statement of the connection prepared anew
+		settings += `; PRAGMA fullfsync = ON`
+	}
+	_, err := c.ExecContext(ctx, settings)
+	return err
 }
 
 // Inside is that of [database.Driver].
 func (Driver) Inside(ctx context.Context, tx *sql.Tx, do func(database.Conn) error) error {
-	if _, err := (conn{tx}).Exec(ctx, erasing); err != nil {
+	if _, err := (conn{db: tx}).Exec(ctx, erasing); err != nil {
 		return err
 	}
-	err, undoErr := database.Savepoint(ctx, conn{tx}, do)
+	err, undoErr := database.Savepoint(ctx, conn{db: tx}, do)
 	if undoErr != nil {
 		// SQLite has ended the transaction, as it can on a full disk. Unless database/sql is
 		// told, the caller's next write would commit by itself.

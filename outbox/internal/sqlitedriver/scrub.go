@@ -29,14 +29,14 @@ func (d Driver) Scrub(ctx context.Context) error {
 		}
 	}
 	return d.writing(ctx, func(c *sql.Conn) error {
-		_, err := conn{c}.Exec(ctx, durable+"; PRAGMA wal_checkpoint(TRUNCATE)")
+		_, err := conn{db: c}.Exec(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
 		return err
 	})
 }
 
 // clearUnusedSpace reads a table's pages without the write lock, and rewrites the few that need it.
 func (d Driver) clearUnusedSpace(ctx context.Context, table string) error {
-	stale, err := stalePages(ctx, conn{d.db}, `SELECT pgno, data FROM dbstat CROSS JOIN sqlite_dbpage ON pgno = pageno WHERE name = ?1 AND pagetype <> 'overflow'`, table)
+	stale, err := stalePages(ctx, conn{db: d.db}, `SELECT pgno, data FROM dbstat CROSS JOIN sqlite_dbpage ON pgno = pageno WHERE name = ?1 AND pagetype <> 'overflow'`, table)
 	if says(err, "no such table") { // the driver was built without access to pages
 		return nil
 	}

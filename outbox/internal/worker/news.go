@@ -38,7 +38,8 @@ func (l *lane) hasTroubleToTell(n news, now time.Time) bool {
 func (l *lane) tell(shared model.Lane, n news, clock ledger.Clock) model.Lane {
 	shared.Quota = plan.QuotaAt(shared, clock.Now)
 	shared.Quota.Spent = max(shared.Quota.Spent-n.unspent, 0)
-	if room := l.worker.config.Courier.Room(l.name); n.worked || n.answered && !room.ResetAt.IsZero() {
+	// The client can also know of a window from before this worker ran.
+	if room := l.worker.config.Courier.Room(l.name); n.worked || n.answered && !room.ResetAt.IsZero() || time.Now().Before(room.ResetAt) {
 		shared.Quota = plan.Stated(shared.Quota, plan.Statement{Size: room.Quota, Left: room.Left, ResetAt: clock.AtMost(room.ResetAt)}, clock.Now)
 	}
 	if n.listTrouble != nil {
