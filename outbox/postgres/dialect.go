@@ -47,7 +47,7 @@ func (s schema) dialect() database.Dialect {
 				DELETE FROM "` + name + `".river_job WHERE kind IN ('bird_outbox', 'bird_outbox_turn');
 			END IF;
 		END $$`,
-		KeepOutErasures: "SELECT pg_advisory_xact_lock_shared" + erasures, KeepOutReports: "SELECT pg_advisory_xact_lock" + erasures,
+		KeepOutErasures: database.AnyPlan + "SELECT pg_advisory_xact_lock_shared" + erasures, KeepOutReports: "SELECT pg_advisory_xact_lock" + erasures,
 		MayRepeat: func(err error) bool { return stateOf(err) == deadlock || stateOf(err) == readOnly },
 		Contended: func(err error) bool { return stateOf(err) == lockNotAvailable || stateOf(err) == deadlock },
 	}

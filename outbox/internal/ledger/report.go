@@ -38,21 +38,32 @@ func (tx *Tx) link(entries []*model.Entry) error {
 // the look at it and the write.
 func (tx *Tx) KeepOutErasures() error { return tx.execIfAny(tx.ledger.dialect.KeepOutErasures) }
 
-// Owner is what the entries that have an id say about it.
+// Subject is what a report is about: one of Bird's ids, and the mark that its message carried.
+type Subject struct{ ID, Mark string }
+
+// Owner is what the entries that have an id say about it. If none has it, Erased goes by the mark.
 type Owner struct{ Known, Erased bool }
 
-// Owners returns those of some ids.
-func (tx *Tx) Owners(ids []string) (map[string]Owner, error) {
-	owners := map[string]Owner{}
-	return owners, tx.query(func(rows database.Rows) error {
+// Owners returns those of some subjects.
+func (tx *Tx) Owners(subjects []Subject) (map[Subject]Owner, error) {
+	ids, hashes := pluck(subjects, func(s Subject) string { return s.ID }), pluck(subjects, func(s Subject) string { return tx.hash(s.Mark) })
+	byID, buried := map[string]Owner{}, map[string]bool{}
+	err := tx.query(func(rows database.Rows) error {
 		var (
-			id     string
-			erased int64
+			id, hash string
+			erased   int64
 		)
-		err := rows.Scan(&id, &erased)
-		owners[id] = Owner{Known: true, Erased: owners[id].Erased || erased != 0}
+		err := rows.Scan(&id, &erased, &hash)
+		byID[id], buried[hash] = Owner{Known: true, Erased: byID[id].Erased || erased != 0}, true
 		return err
-	}, `SELECT l.id, e.erased FROM @links l CROSS JOIN @entries e WHERE e.key = l.key AND l.id {in}$1{end}`, ids)
+	}, `SELECT l.id, e.erased, '' FROM @links l CROSS JOIN @entries e WHERE e.key = l.key AND l.id {in}$1{end}
+		UNION ALL SELECT '', 0, hash FROM @tombstones WHERE hash {in}$2{end}`, ids, hashes)
+
+	owners := make(map[Subject]Owner, len(subjects))
+	for i, s := range subjects {
+		owners[s] = cmp.Or(byID[s.ID], Owner{Erased: buried[hashes[i]]})
+	}
+	return owners, err
 }
 
 // SaveReports keeps each report that outweighs the one that its recipient has.

@@ -14,13 +14,17 @@ type sharedCommit[T any] struct {
 	// write makes one transaction. weight is about how many rows an item takes in it.
 	write  func([]T) error
 	weight func(T) int
-	// pause follows a transaction that was shared but not full, so that the next takes more.
-	pause time.Duration
+	// patience is how long a transaction waits for as many new items as the last had, if that
+	// was shared. Otherwise callers that come straight back would take turns in two halves.
+	patience time.Duration
 
 	mu      sync.Mutex
 	waiting []waiter[T]
 	writing bool
 	writer  sync.WaitGroup
+	// gathered is closed once so many are waiting as are expected.
+	gathered chan struct{}
+	expected int
 }
 
 type waiter[T any] struct {
@@ -35,6 +39,10 @@ func (s *sharedCommit[T]) submit(item T, done func(error)) {
 	if s.waiting = append(s.waiting, waiter[T]{item, done}); !s.writing {
 		s.writing = true
 		s.writer.Go(s.drain)
+	}
+	if len(s.waiting) == s.expected {
+		s.expected = 0
+		close(s.gathered)
 	}
 }
 
@@ -59,13 +67,26 @@ func (s *sharedCommit[T]) drain() {
 		for i, w := range group {
 			items[i] = w.item
 		}
-		for i, err := range eachOrAll(items, s.write) {
+		errs := eachOrAll(items, s.write)
+		gathered, shared := s.expect(len(group))
+		for i, err := range errs {
 			group[i].done(err)
 		}
-		if len(group) > 1 && !full {
-			time.Sleep(s.pause)
+		if shared && !full {
+			select {
+			case <-gathered:
+			case <-time.After(s.patience):
+			}
 		}
 	}
+}
+
+// expect returns a channel that is closed once n more items have come, and whether that makes more than one.
+func (s *sharedCommit[T]) expect(n int) (gathered <-chan struct{}, shared bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.gathered, s.expected = make(chan struct{}), len(s.waiting)+n
+	return s.gathered, s.expected > 1
 }
 
 func (s *sharedCommit[T]) next() (group []waiter[T], full bool) {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/oncebird/bird/internal/delivery"
 	"github.com/oncebird/bird/outbox/internal/ledger"
@@ -36,6 +37,7 @@ type Recorder struct {
 func NewRecorder(l *ledger.Ledger, keys *APIKeys, rules plan.Rules) *Recorder {
 	r := &Recorder{ledger: l, keys: keys, rules: rules}
 	r.commits.write, r.commits.weight = r.write, func(reports []delivery.Report) int { return len(reports) }
+	r.commits.patience = 2 * time.Millisecond
 	return r
 }
 
@@ -86,7 +88,7 @@ func (r *Recorder) write(calls [][]delivery.Report) error {
 
 		announcements := map[string][]plan.Announcement{}
 		for _, report := range reports {
-			if report.AcceptedIn != "" && workspace != "" && report.WorkspaceID == workspace && !owners[report.MessageID].Known {
+			if report.AcceptedIn != "" && workspace != "" && report.WorkspaceID == workspace && !owners[subjectOf(report)].Known {
 				announcements[report.Mark] = append(announcements[report.Mark], plan.Announcement{MessageID: report.MessageID, Lane: report.AcceptedIn, At: report.At})
 			}
 		}
@@ -104,36 +106,30 @@ func (r *Recorder) write(calls [][]delivery.Report) error {
 	})
 }
 
-func ownersOf(tx *ledger.Tx, reports []delivery.Report) (map[string]ledger.Owner, error) {
-	ids := make([]string, len(reports))
+func subjectOf(report delivery.Report) ledger.Subject {
+	return ledger.Subject{ID: report.MessageID, Mark: report.Mark}
+}
+
+func ownersOf(tx *ledger.Tx, reports []delivery.Report) (map[ledger.Subject]ledger.Owner, error) {
+	subjects := make([]ledger.Subject, len(reports))
 	for i, report := range reports {
-		ids[i] = report.MessageID
+		subjects[i] = subjectOf(report)
 	}
-	return tx.Owners(ids)
+	return tx.Owners(subjects)
 }
 
 // saveReports keeps those that say something of delivery. One whose id no entry has yet goes by its mark.
-func saveReports(tx *ledger.Tx, reports []delivery.Report, owners map[string]ledger.Owner) error {
+func saveReports(tx *ledger.Tx, reports []delivery.Report, owners map[ledger.Subject]ledger.Owner) error {
 	reports = slices.DeleteFunc(reports, func(report delivery.Report) bool { return report.Rank == 0 })
-	var marks []string
-	for _, report := range reports {
-		if !owners[report.MessageID].Known && report.Mark != "" {
-			marks = append(marks, report.Mark)
-		}
-	}
-	marked, err := tx.Find(marks)
-	if err != nil {
-		return err
-	}
 	rows := make([]model.Report, len(reports))
 	for i, report := range reports {
 		row := model.Report{
 			MessageID: report.MessageID, RecipientID: short(report.RecipientID), Person: model.PersonOf(report.Address),
 			Address: short(report.Address), Status: report.Status, Reason: short(report.Reason), At: report.At, Fate: model.Fate(report.Fate),
 		}.Weighed(report.Rank)
-		owner := owners[report.MessageID]
+		owner := owners[subjectOf(report)]
 		if !owner.Known {
-			row.UnmatchedAt, row.Mark, owner.Erased = tx.Now(), short(report.Mark), marked[report.Mark].Entry.Erased
+			row.UnmatchedAt, row.Mark = tx.Now(), short(report.Mark)
 		}
 		if rows[i] = row; owner.Erased {
 			rows[i] = row.Erased()

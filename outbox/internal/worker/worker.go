@@ -21,8 +21,8 @@ import (
 const (
 	// writeTimeout bounds a worker's write to the ledger.
 	writeTimeout = 30 * time.Second
-	// resultsPause is the least time between two commits of results, while many come.
-	resultsPause = 15 * time.Millisecond
+	// resultsPatience is how long results wait for others to share their commit.
+	resultsPatience = 15 * time.Millisecond
 )
 
 // Config is what a worker works with.
@@ -72,7 +72,7 @@ func New(ctx context.Context, config Config) *Worker {
 	w.checkedKey.Store(new(APIKey))
 	w.run, w.stop = context.WithCancelCause(ctx)
 	w.sending, w.endGrace = schedule.Lingering(w.run, config.Grace)
-	w.results = &sharedCommit[*result]{write: w.record, weight: func(r *result) int { return r.members }, pause: resultsPause}
+	w.results = &sharedCommit[*result]{write: w.record, weight: func(r *result) int { return r.members }, patience: resultsPatience}
 	return w
 }
 
