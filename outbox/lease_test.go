@@ -192,3 +192,21 @@ func TestLease_DoesNotOverwriteWhatAnEventHasAccepted(t *testing.T) {
 		})
 	}
 }
+
+func TestLease_OfAKilledWorkerIsTakenUpWithin45SecondsByDefault(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		for range 5 {
+			r.srv.Inject(birdtest.StallBefore(), birdtest.StallAfter())
+		}
+		r.add(newsletter(10, 0)...)
+		stop := r.usual(r.client, outbox.WithShutdownGrace(0)).Start(t)
+		dbtest.Until(t, "all are in flight", func() bool { return len(r.posts()) == 10 })
+		killed, forgetTheShutdown := time.Now(), r.backUp()
+		stop()
+		forgetTheShutdown()
+
+		assert.Equal(t, outbox.Counts{Accepted: 10}, r.usual(r.client).Drain(t))
+		assert.Len(t, r.srv.Emails(), 10)
+		assert.Less(t, time.Since(killed), 45*time.Second)
+	})
+}

@@ -132,9 +132,7 @@ func TestDatabase_FullRefusesTheNewAndKeepsTheOld(t *testing.T) {
 }
 
 func TestDatabase_LockedSendsNothingUntilItIsFree(t *testing.T) {
-	t.Parallel()
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
-		t.Parallel()
 		want := "database is locked"
 		if db.Schema != "" {
 			db.Location, want = db.Location+"&lock_timeout=3000", "lock timeout"

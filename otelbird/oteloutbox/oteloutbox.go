@@ -1,5 +1,5 @@
 // Package oteloutbox reports an outbox to OpenTelemetry. It is apart from package
-// otelbird so that users of the client alone compile in no River.
+// otelbird so that users of the client alone compile in no outbox.
 package oteloutbox
 
 import (

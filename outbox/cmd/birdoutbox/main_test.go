@@ -50,7 +50,7 @@ func decode[T []outbox.Entry | outbox.Entry | outbox.Counts](t *testing.T, out s
 
 func TestCommands(t *testing.T) {
 	program := proctest.Build(t)
-	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		srv := birdtest.New(t)
 		box := fill(t, db, srv)
 		at := func(args ...string) []string {
@@ -69,6 +69,8 @@ func TestCommands(t *testing.T) {
 		assert.Regexp(t, `(?s)state +rejected\n.*detail +to\[0\]`, run("show", "--", "-bad"))
 		assert.Equal(t, srv.Emails()[0].ID, decode[outbox.Entry](t, run("show", "sent\n", "-json")).IDs[0])
 
+		assert.Contains(t, program.Fail(at("status", "-check")...), "2 unresolved; 1 rejected in the last hour")
+		assert.NotContains(t, program.Fail(at("status", "-check", "-max-rejected", "1")...), "rejected in")
 		assert.Contains(t, program.Fail(at("retry", "sent")...), "it is accepted, not unresolved or rejected")
 		assert.Contains(t, program.Fail(at("show", "absent")...), `"absent": no such entry`)
 		assert.Contains(t, program.Fail(at("resolve", "old 1", "it went")...), "not one of Bird's ids")
@@ -95,7 +97,7 @@ func TestCommands(t *testing.T) {
 
 		_, err = box.EnqueueEmail(t.Context(), "new", bird.EmailSendParams{From: "a@b.dev", To: []string{"c@d.dev"}})
 		require.NoError(t, err)
-		run("restored", "2020-01-01T02:00:00Z")
+		run("restored", "2020-01-01T03:00:00+0100")
 		assert.Contains(t, run("show", "new"), "2020-01-01T02:00:00Z")
 
 		const hostile = "a\x1b[2J\u009b\u202e\t\U000e0041b"
@@ -123,6 +125,8 @@ func TestMistakesAreNamedAndCreateNothing(t *testing.T) {
 		"failed to connect to `user=jo": {"-db", "host=127.0.0.1 port=1 user=jo password=hunter2", "status"},
 		"escape or quote":               {"-db", "postgres://jo:1/hunter2@127.0.0.1:1/shop", "status"},
 		`unknown command "password=`:    {"-db", "host=127.0.0.1", "password=hunter2", "status"},
+		"looks like a comment":          {"-db", "postgres://127.0.0.1:1/shop # the outbox", "status"},
+		"not written as postgres://":    {"-db", "DATABASE_URL=postgres://127.0.0.1:1/shop", "status"},
 		"not a time with its zone":      {"restored", "2026-03-01", "02:00:00"},
 	} {
 		out := program.Fail(args...)
@@ -132,18 +136,21 @@ func TestMistakesAreNamedAndCreateNothing(t *testing.T) {
 	assert.NoFileExists(t, path)
 }
 
-func TestDatabase_CanBeNamedByKeywords(t *testing.T) {
+func TestDatabase_CanBeNamedAsPeopleSaveIt(t *testing.T) {
 	db := dbtest.Postgres(t)
 	db.Open(nil)
 	config, err := pgconn.ParseConfig(db.Location)
 	require.NoError(t, err)
 	keywords := fmt.Sprintf("host=%s port=%d user=%s password='%s' dbname=%s", config.Host, config.Port, config.User, config.Password, config.Database)
-	assert.Contains(t, proctest.Build(t).Run("-db", keywords, "-schema", db.Schema, "status"), "pending")
+	program := proctest.Build(t)
+	for _, written := range []string{keywords, "\ufeff" + db.Location, " " + db.Location + "\r\n"} {
+		assert.Contains(t, program.Run("-db", written, "-schema", db.Schema, "status"), "pending")
+	}
 }
 
 func TestGroupsAndHealth(t *testing.T) {
 	program := proctest.Build(t)
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		srv := birdtest.New(t)
 		box := db.Open(srv.Client())
 		at := func(args ...string) []string {
@@ -156,6 +163,11 @@ func TestGroupsAndHealth(t *testing.T) {
 			require.NoError(t, err)
 		}
 		assert.Contains(t, program.Fail(at("status", "-check")...), "no worker")
+		for _, mistyped := range [][]string{{"pause", "News"}, {"resume", "new"}, {"cancel", "-group", "nwes"}, {"status", "-group", "News"}} {
+			assert.Contains(t, program.Fail(at(mistyped...)...), `has no entries; the nearest names are ["news" "other"]`)
+		}
+		program.Run(at("pause", "later", "-force")...)
+		assert.Equal(t, 1, db.Count("@bird_outbox_pauses"))
 		assert.Regexp(t, `(?s)pending +3\n.*POST /v1/email/messages +4 +0 +3 `, program.Run(at("pause", "news")...))
 		assert.Regexp(t, `state +canceled`, program.Run(at("cancel", "a")...))
 		box.Start(t)

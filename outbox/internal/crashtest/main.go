@@ -27,7 +27,6 @@ var (
 	schema   = flag.String("schema", "", "set for PostgreSQL")
 	batched  = flag.Bool("batched", false, "enqueue all at once")
 	forever  = flag.Bool("forever", false, "only work, until killed")
-	defaults = flag.Bool("defaults", false, "do not shorten the waits")
 )
 
 func main() {
@@ -66,16 +65,11 @@ func main() {
 }
 
 func open(ctx context.Context) *outbox.Box {
-	var (
-		clientOpts []option.RequestOption
-		opts       []outbox.Option
-	)
-	if !*defaults {
-		clientOpts = append(clientOpts, option.WithTimeout(time.Second), option.WithBackoff(10*time.Millisecond, 50*time.Millisecond))
-		opts = append(opts, outbox.WithLease(2*time.Second), outbox.WithBackoff(10*time.Millisecond, 200*time.Millisecond), outbox.WithWorkers(12),
-			outbox.WithListLag(500*time.Millisecond))
+	opts := []outbox.Option{
+		outbox.WithLease(2 * time.Second), outbox.WithBackoff(10*time.Millisecond, 200*time.Millisecond), outbox.WithWorkers(12),
+		outbox.WithListLag(500 * time.Millisecond),
 	}
-	client, err := bird.NewClient(clientOpts...)
+	client, err := bird.NewClient(option.WithBackoff(10*time.Millisecond, 50*time.Millisecond))
 	check(err)
 	if *schema == "" {
 		box, err := sqlite.Open(ctx, *location, client, opts...)

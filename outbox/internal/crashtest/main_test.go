@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/proctest"
 	"github.com/oncebird/bird/outbox"
@@ -49,7 +50,10 @@ func (s shop) kill(worker *exec.Cmd) {
 func (s shop) finish(worker *exec.Cmd) {
 	s.t.Helper()
 	defer time.AfterFunc(dbtest.Patience, func() { _ = worker.Process.Kill() }).Stop()
-	require.NoError(s.t, worker.Wait(), "a worker that is killed here had entries pending for too long")
+	if err := worker.Wait(); err != nil {
+		stats, _ := s.db.Open(nil).Stats(s.t.Context())
+		s.t.Fatalf("the worker did not finish: %v; %+v", err, stats)
+	}
 }
 
 // assertEachOnce compares the server's record with the names, and with the ledger.
@@ -66,6 +70,10 @@ func (s shop) assertEachOnce(names []string) {
 		recorded[entry.Key] = entry.IDs
 	}
 	assert.Equal(s.t, ids, recorded)
+}
+
+func receipt(name string) bird.EmailSendParams {
+	return bird.EmailSendParams{From: "shop@yourdomain.com", To: []string{"delivered+" + name + "@messagebird.dev"}, Subject: "Your receipt", Text: "Hello."}
 }
 
 func users(n int) (names []string) {
@@ -115,35 +123,9 @@ func TestTenKillsLoseNothingAndDuplicateNothing(t *testing.T) {
 	}
 }
 
-func TestByDefaultWhatWasInFlightIsTakenUpWithin45Seconds(t *testing.T) {
-	program := proctest.Build(t)
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		s, names := shop{t, program, db, birdtest.New(t)}, users(10)
-		for range 5 {
-			s.srv.Inject(birdtest.StallBefore(), birdtest.StallAfter())
-		}
-		worker := s.start(names, "-defaults")
-		dbtest.Until(t, "all are in flight", func() bool { return len(s.srv.Requests()) == 10 && len(s.srv.Emails()) == 5 })
-		s.kill(worker)
-		killed := time.Now()
-
-		s.finish(s.start(nil, "-defaults"))
-		s.assertEachOnce(names)
-		for _, request := range s.srv.Requests() {
-			assert.Less(t, request.Time.Sub(killed), 45*time.Second)
-		}
-	})
-}
-
-// The subtest keeps this one out of the package's parallel tests. Beside their workers, a small
-// machine cannot serve pages of its 5,000 messages within the worker's timeout of a second.
 func TestABulkSendThatIsKilledAndChangedReachesEachRecipientOnce(t *testing.T) {
-	t.Run("alone", killAndChangeABulkSend)
-}
-
-func killAndChangeABulkSend(t *testing.T) {
 	program := proctest.Build(t)
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		s, names := shop{t, program, db, birdtest.New(t)}, users(5000)
 		var posts atomic.Int32
 		s.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {

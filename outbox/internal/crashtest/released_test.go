@@ -4,111 +4,85 @@ package main
 
 import (
 	"fmt"
+	"net/http"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/proctest"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
 
-// version1 is the last release with schema version 1.
-const version1 = "9ff3b66"
+// releases has the last one of each earlier schema version.
+var releases = map[string]string{"version 1": "9ff3b66", "version 2": "5a28342"}
 
-// buildVersion1 builds testdata/version1 against that release.
-func buildVersion1(t *testing.T) proctest.Program {
-	if exec.CommandContext(t.Context(), "git", "cat-file", "-e", version1).Run() != nil {
-		t.Skip("skipped: this checkout lacks the commit " + version1)
+// buildReleased builds testdata/released against a commit.
+func buildReleased(t *testing.T, commit string) proctest.Program {
+	if exec.CommandContext(t.Context(), "git", "cat-file", "-e", commit).Run() != nil {
+		t.Skip("skipped: this checkout lacks the commit " + commit)
 	}
 	dir := t.TempDir()
-	script := `git -C ../../.. archive "$1" | tar -x -C "$2" && cp -r testdata/version1 "$2/outbox/"`
-	out, err := exec.CommandContext(t.Context(), "sh", "-c", script, "sh", version1, dir).CombinedOutput()
+	script := `git -C ../../.. archive "$1" | tar -x -C "$2" && cp -r testdata/released "$2/outbox/"`
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", script, "sh", commit, dir).CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	return proctest.BuildIn(t, filepath.Join(dir, "outbox", "version1"))
+	return proctest.BuildIn(t, filepath.Join(dir, "outbox", "released"))
 }
 
-func receipt(name string) bird.EmailSendParams {
-	return bird.EmailSendParams{From: "shop@yourdomain.com", To: []string{"delivered+" + name + "@messagebird.dev"}, Subject: "Your receipt", Text: "Hello."}
-}
-
-// startVersion1 runs the old worker, and returns a function that has it enqueue.
-func (s shop) startVersion1() (enqueue func(names ...string)) {
-	old := s.program.Against(s.srv.URL).Command(s.db.Location, s.db.Schema)
-	input, err := old.StdinPipe()
-	require.NoError(s.t, err)
-	old.Stderr = s.t.Output()
-	require.NoError(s.t, old.Start())
-	s.t.Cleanup(func() { s.kill(old) })
-	return func(names ...string) {
-		_, err := fmt.Fprintln(input, strings.Join(names, " "))
-		require.NoError(s.t, err)
+// The old worker has sends in flight when the database is migrated under it.
+func TestAnEarlierReleaseThatIsStillRunningFailsAndHarmsNothing(t *testing.T) {
+	t.Parallel()
+	for name, commit := range releases {
+		t.Run(name, func(t *testing.T) {
+			dbtest.InRealTime(t, migrateUnder(buildReleased(t, commit)))
+		})
 	}
 }
 
-func TestAWorkerOfVersion1GoesOnBesideTheMigration(t *testing.T) {
-	program := buildVersion1(t)
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		s, names := shop{t, program, db, birdtest.New(t, birdtest.WithRandomFaults(3, 0.2, quickFaults...))}, users(400)
-		enqueueOld := s.startVersion1()
-		enqueueOld(names[:100]...)
-		for _, name := range names[100:200] {
-			enqueueOld(name)
-		}
-		dbtest.Until(t, "the old worker is at work", func() bool { return len(s.srv.Emails()) > 5 })
+func migrateUnder(program proctest.Program) func(*testing.T, *dbtest.DB) {
+	return func(t *testing.T, db *dbtest.DB) {
+		s, names := shop{t, program, db, birdtest.New(t, birdtest.WithWeakIdempotency())}, users(30)
+		var (
+			posts    atomic.Int32
+			migrated = make(chan struct{})
+			said     strings.Builder
+		)
+		s.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
+			if request.Method == http.MethodPost && posts.Add(1) > 3 {
+				select {
+				case <-migrated:
+				case <-t.Context().Done():
+				}
+			}
+			return birdtest.Fault{}
+		})
+		old := program.Against(s.srv.URL).Command(db.Location, db.Schema)
+		input, err := old.StdinPipe()
+		require.NoError(t, err)
+		old.Stderr = &said
+		require.NoError(t, old.Start())
+		_, err = fmt.Fprintf(input, "%s\n%s\n", strings.Join(names[:10], "\n"), strings.Join(names[10:], " "))
+		require.NoError(t, err)
+		dbtest.Until(t, "the old worker has all in flight", func() bool { return posts.Load() == 11 })
 
-		box := db.Open(s.srv.Client(), outbox.WithListLag(0), outbox.WithBackoff(10*time.Millisecond, 200*time.Millisecond))
-		for i, name := range names[200:] {
-			if i == 50 {
-				box.Start(t)
-			}
-			if enqueueOld(name); i%2 == 0 { // these race for the key
-				_, err := box.EnqueueEmail(t.Context(), name, receipt(name))
-				require.NoError(t, err)
-			}
-		}
-		dbtest.Until(t, "all are accepted", func() bool { return box.Count(t).Accepted == len(names) })
+		box := db.Open(s.srv.Client(), outbox.WithListLag(0))
+		close(migrated)
+		dbtest.Until(t, "they have gone", func() bool { return len(s.srv.Emails()) == len(names) })
+		_, _ = fmt.Fprintln(input, "latecomer") // it may have stopped by itself
+		require.Error(t, old.Wait())
+		assert.Regexp(t, "newer|column", said.String())
+
+		// Its leases would last half a minute.
+		db.Exec("UPDATE @bird_outbox_requests SET due_at = $1", time.Now().UnixMilli())
+		assert.Equal(t, outbox.Counts{Accepted: len(names)}, box.Drain(t))
 		s.assertEachOnce(names)
-		assert.Equal(t, outbox.Counts{Accepted: len(names)}, box.Count(t))
-	})
-}
-
-func TestAWorkerOfVersion1LeavesAloneWhatItWouldMishandle(t *testing.T) {
-	program := buildVersion1(t)
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		s, ctx := shop{t, program, db, birdtest.New(t)}, t.Context()
-		enqueueOld := s.startVersion1()
-		enqueueOld("before")
-		dbtest.Until(t, "the old worker is at work", func() bool { return len(s.srv.Emails()) == 1 })
-
-		box := db.Open(s.srv.Client())
-		require.NoError(t, box.Pause(ctx, "held"))
-		_, err := box.Add(ctx,
-			outbox.Message{Key: "unpacked", Params: receipt("unpacked"), Priority: outbox.PriorityBulk},
-			outbox.Message{Key: "paused", Params: receipt("paused"), Group: "held"},
-			outbox.Message{Key: "canceled", Params: receipt("canceled")},
-			outbox.Message{Key: "expired", Params: receipt("expired"), ExpiresAt: time.Now()})
-		require.NoError(t, err)
-		_, err = box.Cancel(ctx, "canceled")
-		require.NoError(t, err)
-		enqueueOld() // which starts its clean-up
-		enqueueOld("canceled")
-		enqueueOld("after")
-		dbtest.Until(t, "it has sent its own", func() bool { return box.Count(t).Accepted == 2 })
-		time.Sleep(time.Second) // for its sweep
-		assert.Equal(t, outbox.Counts{Accepted: 2, Pending: 3, Canceled: 1}, box.Count(t))
-
-		box.Start(t)
-		dbtest.Until(t, "only the paused one is left", func() bool { return box.Count(t).Pending == 1 })
-		require.NoError(t, box.Resume(ctx, "held"))
-		assert.Equal(t, outbox.Counts{Accepted: 4, Canceled: 1, Expired: 1}, box.Settled(t))
-		s.assertEachOnce([]string{"before", "after", "unpacked", "paused"})
-	})
+		assert.EqualValues(t, 11, posts.Load())
+	}
 }

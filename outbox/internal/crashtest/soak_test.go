@@ -28,7 +28,7 @@ var kills = flag.Int("kills", 12, "how often to kill a worker on each database")
 // the ledger says in the end is judged by the server's record.
 func TestKillsWithPackingExpiryCancelsAndWebhooks(t *testing.T) {
 	program := proctest.Build(t)
-	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		const seed = 11
 		hooks, random := http.NewServeMux(), rand.New(rand.NewPCG(seed, 0))
 		s := shop{t, program, db, birdtest.New(t,

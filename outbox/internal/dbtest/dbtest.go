@@ -79,10 +79,15 @@ func Virtual(t *testing.T, test func(*testing.T, *DB)) {
 	})
 }
 
-// InRealTime runs test on one kind of database after the other.
+// InRealTime is Both for a test that has other processes, or waits for SQLite's lock.
 func InRealTime(t *testing.T, test func(*testing.T, *DB)) {
-	t.Run("sqlite", func(t *testing.T) { test(t, SQLite(t)) })
-	t.Run("postgres", func(t *testing.T) { test(t, Postgres(t)) })
+	t.Parallel()
+	for name, create := range map[string]func(*testing.T) *DB{"sqlite": SQLite, "postgres": Postgres} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, create(t))
+		})
+	}
 }
 
 // Server returns a stand-in that keeps the database's kind of time.

@@ -1,6 +1,5 @@
-// Command version1 is built against the release with schema version 1. It runs a
-// worker, and enqueues an email for each name on its input: alone, or in a batch
-// with the others on its line.
+// Command released is built against an earlier release. It runs a worker, and enqueues an
+// email for each name on its input: alone, or in a batch with the others on its line.
 package main
 
 import (
@@ -37,25 +36,12 @@ func main() {
 				From: "shop@yourdomain.com", To: []string{"delivered+" + name + "@messagebird.dev"}, Subject: "Your receipt", Text: "Hello.",
 			}})
 		}
-		switch len(emails) {
-		case 0: // a second worker, for the clean-up that it starts with
-			go func() { log.Fatal(box.Run(ctx)) }()
-		case 1:
-			whenFree(func() (*outbox.Entry, error) { return box.EnqueueEmail(ctx, emails[0].Key, emails[0].Params) })
-		default:
-			whenFree(func() ([]*outbox.Entry, error) { return box.EnqueueEmails(ctx, emails) })
+		if len(emails) == 1 {
+			must(box.EnqueueEmail(ctx, emails[0].Key, emails[0].Params))
+		} else {
+			must(box.EnqueueEmails(ctx, emails))
 		}
 	}
-}
-
-// whenFree enqueues again after SQLite's busy timeout. Its lock has no line, so on a
-// loaded machine the test's own process can keep it for that long. Any other error is fatal.
-func whenFree[T any](enqueue func() (T, error)) {
-	value, err := enqueue()
-	for err != nil && strings.Contains(err.Error(), "SQLITE_BUSY") {
-		value, err = enqueue()
-	}
-	must(value, err)
 }
 
 func must[T any](value T, err error) T {
