@@ -1,16 +1,25 @@
-.PHONY: test test-browser generate soak bench
+.PHONY: test test-client test-outbox test-otelbird test-browser generate soak bench
 
-# The outbox's tests mostly wait, so more of them run at once than there are CPUs.
+# Many tests mostly wait, so more of them run at once than there are CPUs.
 test:
-	go test $(TESTFLAGS) ./...
-	go -C outbox test -parallel 12 -timeout 30m $(TESTFLAGS) ./...
-	go -C otelbird test $(TESTFLAGS) ./...
+	$(MAKE) -j$(JOBS) --no-print-directory test-outbox test-client test-otelbird
 ifeq ($(wildcard ../shared),)
 	@echo "Skipped: the tests against Bird's schema and examples, as ../shared is absent."
 endif
 ifndef BIRD_TEST_POSTGRES
 	@echo "Skipped: the outbox's tests on PostgreSQL. Set BIRD_TEST_POSTGRES to a URL, or run: scripts/with-postgres make test"
 endif
+
+JOBS ?= 3
+
+test-client:
+	go test $(TESTFLAGS) ./...
+
+test-outbox:
+	go -C outbox test -p 6 -parallel 12 -timeout 30m $(TESTFLAGS) ./...
+
+test-otelbird:
+	go -C otelbird test $(TESTFLAGS) ./...
 
 # The inbox, in Chromium. TESTFLAGS="-screenshots /some/folder" saves pictures.
 test-browser:

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -24,11 +25,13 @@ func Build(t *testing.T) Program {
 	return BuildIn(t, ".")
 }
 
-// BuildIn is Build for the package in a folder.
-func BuildIn(t *testing.T, dir string) Program {
+// BuildIn is Build for the package in a folder, with more flags for the build.
+func BuildIn(t *testing.T, dir string, flags ...string) Program {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "program")
-	out, err := exec.CommandContext(t.Context(), "go", "-C", dir, "build", "-buildvcs=false", "-o", path, ".").CombinedOutput()
+	// Unlike go build, go run keeps what it has linked in the build cache.
+	args := slices.Concat([]string{"-C", dir, "run", "-buildvcs=false", "-exec", "cp"}, flags, []string{".", path})
+	out, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	return Program{t, path, append(os.Environ(), "BIRD_API_KEY=", "BIRD_BASE_URL=http://127.0.0.1:1")}
 }

@@ -167,7 +167,7 @@ func TestAWorkerFrozenInATransactionStrandsNothing(t *testing.T) {
 	// The trigger holds the claim's transaction open, until the worker has been frozen in it.
 	s.db.Exec(`CREATE FUNCTION @slow() RETURNS trigger LANGUAGE plpgsql AS
 		'BEGIN PERFORM pg_sleep(1) WHERE current_setting(''application_name'') = TG_TABLE_SCHEMA; RETURN NULL; END'`)
-	s.db.Exec(`CREATE TRIGGER slow AFTER UPDATE ON @bird_outbox_requests EXECUTE FUNCTION @slow()`)
+	s.db.Exec(`CREATE TRIGGER slow AFTER DELETE ON @bird_outbox_requests EXECUTE FUNCTION @slow()`)
 	slow, db := s, *s.db
 	slow.db, db.Location = &db, db.Location+"&application_name="+db.Schema
 	frozen := slow.start(names, "-batched")

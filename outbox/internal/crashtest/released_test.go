@@ -33,7 +33,7 @@ func buildReleased(t *testing.T, commit string) proctest.Program {
 	script := `git -C ../../.. archive "$1" | tar -x -C "$2" && cp -r testdata/released "$2/outbox/"`
 	out, err := exec.CommandContext(t.Context(), "sh", "-c", script, "sh", commit, dir).CombinedOutput()
 	require.NoError(t, err, "%s", out)
-	return proctest.BuildIn(t, filepath.Join(dir, "outbox", "released"))
+	return proctest.BuildIn(t, filepath.Join(dir, "outbox", "released"), "-trimpath") // so that the cache holds for another folder
 }
 
 // The old worker has sends in flight when the database is migrated under it.

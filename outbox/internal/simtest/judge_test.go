@@ -1,6 +1,8 @@
 package simtest
 
 import (
+	"encoding/json"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -84,7 +86,8 @@ func (w *world) check(m *message, holds bool, fault string) {
 		return
 	}
 	entry, _ := w.box().Get(w.t.Context(), m.Key)
-	w.t.Errorf("%v: %s\n%+v\n%+v", m, fault, entry, entry.Failure)
+	stored, _ := json.Marshal(entry)
+	w.t.Errorf("%v: %s\n%s", m, fault, stored)
 	for _, r := range w.srv.Requests() {
 		if strings.Contains(string(r.Body), m.recipient) {
 			w.t.Logf("%s %s under %s: fault %q, ran %t, status %d", w.second(r.Time), r.Path, r.Key, r.Fault, r.Executed, r.Status)
@@ -92,18 +95,34 @@ func (w *world) check(m *message, holds bool, fault string) {
 	}
 }
 
-// calmDown ends the faults and the pauses. Then nothing may stay pending.
+// calmDown ends the faults and the pauses. Then nothing may stay pending, but what is in doubt
+// under a key for which Bird has stored a refusal. That waits out the 3 hours.
 func (w *world) calmDown() {
 	w.clearUp()
 	for _, group := range groups[1:] {
 		w.resume(group)
 	}
+	isStuck := func(e *outbox.Entry) bool {
+		return !e.InDoubtSince.IsZero() && e.Failure != nil && e.Failure.StatusCode == http.StatusPaymentRequired
+	}
+	if w.awaitOnly(isStuck); w.box().Count(w.t).Pending > 0 {
+		w.shutDown()
+		time.Sleep(3 * time.Hour)
+		w.boot(nil)
+		w.awaitOnly(func(*outbox.Entry) bool { return false })
+	}
+}
+
+// awaitOnly waits until all that is pending has an excuse.
+func (w *world) awaitOnly(excused func(*outbox.Entry) bool) {
 	const patience = 20 * time.Minute
-	for start := time.Now(); w.box().Count(w.t).Pending > 0; time.Sleep(5 * time.Second) {
+	for start := time.Now(); ; time.Sleep(5 * time.Second) {
+		pending := slices.DeleteFunc(w.list(outbox.StatePending), excused)
+		if len(pending) == 0 {
+			return
+		}
 		if time.Since(start) > patience {
-			for _, entry := range w.list(outbox.StatePending) {
-				w.check(w.current[entry.Key], false, "it stays pending")
-			}
+			w.check(w.current[pending[0].Key], false, "it stays pending")
 			w.t.FailNow()
 		}
 	}

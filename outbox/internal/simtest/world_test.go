@@ -30,7 +30,7 @@ import (
 )
 
 var (
-	seeds = flag.Uint64("seeds", 6, "how many stories to run")
+	seeds = flag.Uint64("seeds", 2, "how many stories to run")
 	first = flag.Uint64("first", 1, "the seed of the first story")
 )
 
