@@ -102,6 +102,35 @@ linters:
             - github.com/oncebird/bird/internal/verdict
             - github.com/oncebird/bird/internal/wire
             - github.com/oncebird/bird/option
+        model:
+          files: ["**/outbox/internal/model/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/internal/channel
+            - github.com/oncebird/bird/internal/doubt
+            - github.com/oncebird/bird/internal/wire
+        plan:
+          files: ["**/outbox/internal/plan/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/internal/channel
+            - github.com/oncebird/bird/internal/doubt
+            - github.com/oncebird/bird/internal/proof
+            - github.com/oncebird/bird/internal/verdict
+            - github.com/oncebird/bird/internal/wire
+            - github.com/oncebird/bird/outbox/internal/model
+        ledger:
+          files: ["**/outbox/internal/ledger/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/internal/doubt
+            - github.com/oncebird/bird/internal/wire
+            - github.com/oncebird/bird/outbox/internal/database
+            - github.com/oncebird/bird/outbox/internal/model
+            - github.com/oncebird/bird/outbox/internal/schedule
     testifylint:
       disable:
         - require-error # tables go on past a failed row

@@ -21,17 +21,20 @@ import (
 // Not in parallel with others: on SQLite the migration has to fit in the 10 seconds
 // that the other openers wait, and -race slows it down.
 func TestOpen_ByManyAtOnceMigratesOnce(t *testing.T) {
-	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
-		var openers sync.WaitGroup
-		for range 6 {
-			openers.Go(func() {
-				_, err := db.TryOpen(nil)
-				assert.NoError(t, err)
-			})
-		}
-		openers.Wait()
-		assert.Equal(t, 1, db.Count("@bird_outbox_version WHERE version = 3"))
-	})
+	for name, create := range map[string]func(*testing.T) *dbtest.DB{"sqlite": dbtest.SQLite, "postgres": dbtest.Postgres} {
+		t.Run(name, func(t *testing.T) {
+			var openers sync.WaitGroup
+			db := create(t)
+			for range 6 {
+				openers.Go(func() {
+					_, err := db.TryOpen(nil)
+					assert.NoError(t, err)
+				})
+			}
+			openers.Wait()
+			assert.Equal(t, 1, db.Count("@bird_outbox_version WHERE version = 3"))
+		})
+	}
 }
 
 func TestOpen_RefusesANewerOrMissingSchemaByName(t *testing.T) {
@@ -82,54 +85,6 @@ func TestOpen_RefusesASchemaNameThatIsNotPlain(t *testing.T) {
 	odd.Schema = `x"; DROP SCHEMA ` + postgres.DefaultSchema + `; --`
 	_, err := odd.TryOpen(nil)
 	assert.ErrorContains(t, err, "lower-case letters")
-}
-
-// loadFixture fills db with what a release stored, such as "v1". A fixture never changes.
-func loadFixture(t *testing.T, db *dbtest.DB, version string) {
-	t.Helper()
-	if db.Schema == "" {
-		data, err := os.ReadFile("testdata/" + version + ".sqlite")
-		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(db.Location, data, 0o600))
-		return
-	}
-	dump, err := os.ReadFile("testdata/" + version + ".postgres.sql")
-	require.NoError(t, err)
-	db.Exec(strings.ReplaceAll(string(dump), "fixture_"+version, db.Schema))
-}
-
-func TestOpen_Version2OpensWholeAndCarriesOn(t *testing.T) {
-	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
-		loadFixture(t, db, "v2")
-		r := newRig(t, db, db.Server(), outbox.WithRetention(1<<63-1))
-		assert.Equal(t, outbox.Counts{Pending: 5, Accepted: 2, Expired: 1, Canceled: 1}, r.Count(t))
-		assert.Equal(t, outbox.DeliveryFailed, r.delivery("bounced").Status)
-		r.add(outbox.Message{Key: "bounced", Params: email("bounced")}) // equal parameters still have equal digests
-		require.NoError(t, r.Resume(t.Context(), "news"))
-
-		assert.Equal(t, outbox.Counts{Accepted: 6, Expired: 1, Canceled: 1, Unresolved: 1}, r.Drain(t))
-		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
-		assert.ElementsMatch(t, []string{"paused", "notice/000", "notice/001"}, r.references())
-		assert.Len(t, r.srv.SMS(), 1)
-	})
-}
-
-func TestOpen_Version1OpensWholeAndCarriesOn(t *testing.T) {
-	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
-		loadFixture(t, db, "v1")
-		r := newRig(t, db, db.Server(), outbox.WithRetention(1<<63-1))
-		assert.Equal(t, outbox.Counts{Pending: 5, Accepted: 1, Rejected: 1, Unresolved: 1}, r.Count(t))
-		assert.Regexp(t, "^em_", r.Entry(t, "accepted").IDs[0])
-		assert.Equal(t, "to[0]", r.Entry(t, "not an address").Failure.Details[0].Param)
-		r.enqueue("accepted", "waiting") // equal parameters still have equal digests
-		_, err := r.Retry(t.Context(), "unresolved")
-		require.NoError(t, err)
-
-		assert.Equal(t, outbox.Counts{Accepted: 6, Rejected: 1, Unresolved: 1}, r.Drain(t))
-		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
-		assert.ElementsMatch(t, []string{"unresolved", "waiting", "notice/000", "notice/001"}, r.references())
-		assert.Len(t, r.srv.Calls(), 1)
-	})
 }
 
 func TestOpen_SQLiteLocationsAsPeopleWriteThem(t *testing.T) {

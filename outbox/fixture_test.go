@@ -1,0 +1,194 @@
+package outbox_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/option"
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
+)
+
+// loadFixture fills db with what a release stored, such as "v1". A released fixture never changes.
+func loadFixture(t *testing.T, db *dbtest.DB, version string) {
+	t.Helper()
+	if db.Schema == "" {
+		data, err := os.ReadFile("testdata/" + version + ".sqlite")
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(db.Location, data, 0o600))
+		return
+	}
+	dump, err := os.ReadFile("testdata/" + version + ".postgres.sql")
+	require.NoError(t, err)
+	db.Exec(strings.ReplaceAll(string(dump), "fixture_"+version, db.Schema))
+}
+
+func TestOpen_Version1OpensWholeAndCarriesOn(t *testing.T) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
+		loadFixture(t, db, "v1")
+		r := newRig(t, db, db.Server(), outbox.WithRetention(1<<63-1))
+		assert.Equal(t, outbox.Counts{Pending: 5, Accepted: 1, Rejected: 1, Unresolved: 1}, r.Count(t))
+		assert.Equal(t, 2026, r.Entry(t, "doubted").InDoubtSince.Year())
+		assert.Regexp(t, "^em_", r.Entry(t, "accepted").IDs[0])
+		assert.Equal(t, "to[0]", r.Entry(t, "not an address").Failure.Details[0].Param)
+		r.enqueue("accepted", "waiting") // equal parameters still have equal digests
+		_, err := r.Retry(t.Context(), "unresolved")
+		require.NoError(t, err)
+
+		assert.Equal(t, outbox.Counts{Accepted: 6, Rejected: 1, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
+		assert.ElementsMatch(t, []string{"unresolved", "waiting", "notice/000", "notice/001"}, r.references())
+		assert.Len(t, r.srv.Calls(), 1)
+	})
+}
+
+func TestOpen_Version2OpensWholeAndCarriesOn(t *testing.T) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
+		loadFixture(t, db, "v2")
+		r := newRig(t, db, db.Server(), outbox.WithRetention(1<<63-1))
+		assert.Equal(t, outbox.Counts{Pending: 5, Accepted: 2, Expired: 1, Canceled: 1}, r.Count(t))
+		assert.WithinDuration(t, longAgo, r.Entry(t, "doubted").InDoubtSince, time.Millisecond)
+		assert.Equal(t, outbox.DeliveryFailed, r.delivery("bounced").Status)
+		r.add(outbox.Message{Key: "bounced", Params: email("bounced")}) // equal parameters still have equal digests
+		require.NoError(t, r.Resume(t.Context(), "news"))
+
+		assert.Equal(t, outbox.Counts{Accepted: 6, Expired: 1, Canceled: 1, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
+		assert.ElementsMatch(t, []string{"paused", "notice/000", "notice/001"}, r.references())
+		assert.Len(t, r.srv.SMS(), 1)
+	})
+}
+
+var longAgo = time.UnixMilli(1_700_000_000_000).UTC()
+
+func TestOpen_Version3OpensWholeAndCarriesOn(t *testing.T) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
+		loadFixture(t, db, "v3")
+		r := newRig(t, db, db.Server())
+		assert.Equal(t, outbox.Counts{Pending: 5, Accepted: 1, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1}, r.Count(t))
+		assert.WithinDuration(t, longAgo, r.Entry(t, "doubted").InDoubtSince, time.Millisecond)
+		assert.Equal(t, outbox.DeliveryFailed, r.delivery("bounced").Status)
+		assert.Equal(t, "to[0]", r.Entry(t, "not an address").Failure.Details[0].Param)
+		assert.True(t, r.add(outbox.Message{Key: "bounced", Params: email("bounced")}, outbox.Message{Key: "erased", Params: email("erased")})[1].Erased)
+		require.NoError(t, r.Resume(t.Context(), "news"))
+		r.retry("unresolved")
+
+		assert.Equal(t, outbox.Counts{Accepted: 6, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1}, r.Drain(t))
+		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
+		assert.ElementsMatch(t, []string{"news/000", "news/001", "unresolved"}, r.references())
+		assert.Len(t, r.srv.SMS(), 1)
+		assert.Len(t, r.srv.Calls(), 1)
+	})
+}
+
+// The upgrade comes within the 3 hours of what a fixture holds in doubt.
+func TestOpen_SettlesWhatAnEarlierVersionHeldInDoubt(t *testing.T) {
+	for _, version := range []string{"v1", "v2"} {
+		for _, went := range []bool{true, false} {
+			t.Run(fmt.Sprint(version, ", went ", went), func(t *testing.T) {
+				dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
+					loadFixture(t, db, version)
+					var since int64
+					require.NoError(t, db.SQL.QueryRowContext(t.Context(), "SELECT in_doubt_since FROM bird_outbox_requests WHERE wire_key = 'doubted'").Scan(&since))
+					time.Sleep(time.Until(time.UnixMilli(since)))
+					srv, posts := db.Server(), 1
+					if went { // under another key, so that only the list can tell
+						params := email("doubted")
+						params.Reference, posts = "doubted", 0
+						_, err := srv.Client().Email.Send(t.Context(), params, option.WithoutLookup())
+						require.NoError(t, err)
+					}
+					time.Sleep(2 * time.Hour)
+
+					r := newRig(t, db, srv)
+					db.Exec("UPDATE bird_outbox_requests SET due_at = min(due_at, ?)", time.Now().UnixMilli()) // version 2's doubt is older than its file
+					r.Start(t)
+					dbtest.Until(t, "it is accepted", func() bool { return r.Entry(t, "doubted").State == outbox.StateAccepted })
+					for _, post := range r.posts() {
+						if post.Key == "doubted" {
+							posts--
+						}
+					}
+					assert.Zero(t, posts)
+					assert.Equal(t, 1, strings.Count(strings.Join(r.references(), " "), "doubted"))
+				})
+			})
+		}
+	}
+}
+
+func TestOpen_OverwritesWhatAnEarlierVersionLeftInSQLitesFile(t *testing.T) {
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
+		loadFixture(t, db, "v2")
+		db.Exec("UPDATE bird_outbox_entries SET body = CAST(? AS BLOB) WHERE key = 'bounced'", strings.Repeat("a secret ", 50_000))
+		db.Exec("UPDATE bird_outbox_entries SET body = NULL WHERE key = 'bounced'")
+		r := newRig(t, db, db.Server())
+		_, err := r.Erase(t.Context(), "bounced")
+		require.NoError(t, err)
+		assert.Zero(t, r.filesHold("a secret"))
+	})
+}
+
+func TestOpen_KeepsTheGrantsOfAnEarlierVersion(t *testing.T) {
+	t.Parallel()
+	db := dbtest.Postgres(t)
+	loadFixture(t, db, "v2")
+	db.Exec("GRANT SELECT, UPDATE ON ALL TABLES IN SCHEMA " + db.Schema + " TO pg_monitor")
+	db.Open(nil)
+	tables := "pg_tables WHERE schemaname = '" + db.Schema + "' AND tablename LIKE 'bird%' AND has_table_privilege('pg_monitor', schemaname || '.' || tablename, "
+	assert.Equal(t, 10, db.Count(tables+"'UPDATE')"))
+	assert.Zero(t, db.Count(tables+"'DELETE')"))
+}
+
+var writeFixture = flag.String("write-fixture", "", "the `version` to write to testdata, such as v3")
+
+func TestWriteFixture(t *testing.T) {
+	if *writeFixture == "" {
+		t.Skip("this writes a fixture, given -write-fixture")
+	}
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
+		r, path := newRig(t, db, db.Server(), outbox.WithRetention(1<<63-1)), "testdata/"+*writeFixture
+		r.fillWithEveryKind()
+		require.NoError(t, r.Close())
+		if db.Schema == "" {
+			db.Exec("VACUUM INTO ?", path+".sqlite")
+			return
+		}
+		db.Exec("DELETE FROM @river_job")
+		server, _, _ := strings.Cut(db.Location, "&search_path")
+		dump, err := exec.CommandContext(t.Context(), "pg_dump", "--inserts", "--no-owner", "--schema", db.Schema, server).Output()
+		require.NoError(t, err)
+		statements := regexp.MustCompile(`(?m)^(--.*|SET .*|\\.*|SELECT pg_catalog.set_config.*)?\n`).ReplaceAllString(string(dump), "")
+		statements = "-- An outbox, from pg_dump --inserts.\n" + strings.ReplaceAll(statements, db.Schema, "fixture_"+*writeFixture)
+		require.NoError(t, os.WriteFile(path+".postgres.sql", []byte(statements), 0o600))
+	})
+}
+
+func (r *rig) fillWithEveryKind() {
+	t, ctx := r.t, r.t.Context()
+	inDoubt := func(key string) outbox.Message {
+		op, err := r.client.Email.PrepareSend(email(key), option.WithIdempotencyKey(key), option.WithInDoubtSince(longAgo))
+		require.NoError(t, err)
+		return outbox.Message{Params: op}
+	}
+	r.enqueue("bounced", "not an address")
+	r.add(inDoubt("unresolved"), outbox.Message{Key: "expired", Params: email("expired"), ExpiresAt: longAgo})
+	r.Drain(t)
+	r.record(emailEvent("email.bounced", r.srv.Emails()[0], "er_1", time.Now()), emailEvent("email.bounced", birdtest.Email{ID: "em_unmatched"}, "er_2", time.Now()))
+
+	require.NoError(t, r.Pause(ctx, "news"))
+	r.add(append(newsletter(2, outbox.PriorityBulk), inDoubt("doubted"), outbox.Message{Key: "erased", Params: email("erased")},
+		outbox.Message{Key: "urgent", Params: sms(), Priority: outbox.PriorityUrgent}, outbox.Message{Params: r.call("call")})...)
+	_, err := r.Erase(ctx, "erased")
+	require.NoError(t, err)
+}

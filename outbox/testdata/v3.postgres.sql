@@ -1,0 +1,287 @@
+-- An outbox, from pg_dump --inserts.
+CREATE SCHEMA fixture_v3;
+CREATE TYPE fixture_v3.river_job_state AS ENUM (
+    'available',
+    'cancelled',
+    'completed',
+    'discarded',
+    'pending',
+    'retryable',
+    'running',
+    'scheduled'
+);
+CREATE FUNCTION fixture_v3.river_job_state_in_bitmask(bitmask bit, state fixture_v3.river_job_state) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT CASE state
+        WHEN 'available' THEN get_bit(bitmask, 7)
+        WHEN 'cancelled' THEN get_bit(bitmask, 6)
+        WHEN 'completed' THEN get_bit(bitmask, 5)
+        WHEN 'discarded' THEN get_bit(bitmask, 4)
+        WHEN 'pending'   THEN get_bit(bitmask, 3)
+        WHEN 'retryable' THEN get_bit(bitmask, 2)
+        WHEN 'running'   THEN get_bit(bitmask, 1)
+        WHEN 'scheduled' THEN get_bit(bitmask, 0)
+        ELSE 0
+    END = 1;
+$$;
+CREATE TABLE fixture_v3.bird_outbox_api_keys (
+    hash text NOT NULL COLLATE pg_catalog."C"
+);
+CREATE TABLE fixture_v3.bird_outbox_deliveries (
+    message_id text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    recipient_id text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    mark text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    person bigint DEFAULT 0 NOT NULL,
+    address text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    status text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    reason text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    occurred_at bigint DEFAULT 0 NOT NULL,
+    fate text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    weight bigint DEFAULT 0 NOT NULL,
+    unmatched_at bigint DEFAULT 0 NOT NULL
+);
+CREATE TABLE fixture_v3.bird_outbox_entries (
+    key text NOT NULL COLLATE pg_catalog."C",
+    state text DEFAULT 'pending'::text NOT NULL COLLATE pg_catalog."C",
+    wire_key text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    method text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    path text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    content_type text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    digest text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    bare_digest text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    size bigint DEFAULT 0 NOT NULL,
+    recipients bigint DEFAULT 0 NOT NULL,
+    listing bigint DEFAULT 0 NOT NULL,
+    is_batch bigint DEFAULT 0 NOT NULL,
+    priority bigint DEFAULT 0 NOT NULL,
+    packing bigint DEFAULT 0 NOT NULL,
+    group_name text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    expires_at bigint DEFAULT 0 NOT NULL,
+    trace text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    created_at bigint DEFAULT 0 NOT NULL,
+    state_since bigint DEFAULT 0 NOT NULL,
+    notify_at bigint DEFAULT 0 NOT NULL,
+    failure text DEFAULT 'null'::text NOT NULL COLLATE pg_catalog."C",
+    ids text DEFAULT 'null'::text NOT NULL COLLATE pg_catalog."C",
+    leg_id text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    attempts bigint DEFAULT 0 NOT NULL,
+    doubt_since bigint DEFAULT 0 NOT NULL,
+    doubt_until bigint DEFAULT 0 NOT NULL,
+    conflict_at bigint DEFAULT 0 NOT NULL,
+    was_unresolved bigint DEFAULT 0 NOT NULL,
+    possible_duplicate bigint DEFAULT 0 NOT NULL,
+    cancel_wanted bigint DEFAULT 0 NOT NULL,
+    erased bigint DEFAULT 0 NOT NULL,
+    body bytea
+);
+CREATE TABLE fixture_v3.bird_outbox_heartbeat (
+    seen_at bigint DEFAULT 0 NOT NULL
+);
+CREATE TABLE fixture_v3.bird_outbox_lanes (
+    name text NOT NULL COLLATE pg_catalog."C",
+    quota bigint DEFAULT 0 NOT NULL,
+    spent bigint DEFAULT 0 NOT NULL,
+    reset_at bigint DEFAULT 0 NOT NULL,
+    quota_source bigint DEFAULT 0 NOT NULL,
+    hold text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    hold_cause text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    hold_at bigint DEFAULT 0 NOT NULL,
+    list_trouble text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    probe_at bigint DEFAULT 0 NOT NULL,
+    claimed_at bigint DEFAULT 0 NOT NULL
+);
+CREATE TABLE fixture_v3.bird_outbox_links (
+    id text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    key text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C"
+);
+CREATE TABLE fixture_v3.bird_outbox_pauses (
+    name text NOT NULL COLLATE pg_catalog."C"
+);
+CREATE TABLE fixture_v3.bird_outbox_requests (
+    wire_key text NOT NULL COLLATE pg_catalog."C",
+    form bigint DEFAULT 0 NOT NULL,
+    members bigint DEFAULT 0 NOT NULL,
+    step bigint DEFAULT 0 NOT NULL,
+    due_at bigint DEFAULT 0 NOT NULL,
+    lease text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    attempts bigint DEFAULT 0 NOT NULL,
+    failure text DEFAULT 'null'::text NOT NULL COLLATE pg_catalog."C",
+    lane text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    priority bigint DEFAULT 0 NOT NULL,
+    size bigint DEFAULT 0 NOT NULL,
+    group_name text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    paused bigint DEFAULT 0 NOT NULL,
+    deadline bigint DEFAULT 0 NOT NULL,
+    doubt_since bigint DEFAULT 0 NOT NULL,
+    doubt_ended bigint DEFAULT 0 NOT NULL,
+    doubt_until bigint DEFAULT 0 NOT NULL,
+    ending bigint DEFAULT 0 NOT NULL,
+    runs bigint DEFAULT 0 NOT NULL,
+    lag_ns bigint DEFAULT 0 NOT NULL,
+    other_clock bigint DEFAULT 0 NOT NULL,
+    listed bigint DEFAULT 0 NOT NULL,
+    cleared bigint DEFAULT 0 NOT NULL,
+    refused_since bigint DEFAULT 0 NOT NULL,
+    assumed bigint DEFAULT 0 NOT NULL,
+    recheck bigint DEFAULT 0 NOT NULL,
+    unread_since bigint DEFAULT 0 NOT NULL
+);
+CREATE TABLE fixture_v3.bird_outbox_tombstones (
+    hash text NOT NULL COLLATE pg_catalog."C",
+    ended_as text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C"
+);
+CREATE TABLE fixture_v3.bird_outbox_version (
+    version bigint NOT NULL,
+    workspace text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    salt text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    retention bigint DEFAULT 0 NOT NULL
+);
+CREATE TABLE fixture_v3.river_job (
+    id bigint NOT NULL,
+    state fixture_v3.river_job_state DEFAULT 'available'::fixture_v3.river_job_state NOT NULL,
+    attempt smallint DEFAULT 0 NOT NULL,
+    max_attempts smallint DEFAULT 25 NOT NULL,
+    attempted_at timestamp with time zone,
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    finalized_at timestamp with time zone,
+    scheduled_at timestamp with time zone DEFAULT now() NOT NULL,
+    priority smallint DEFAULT 1 NOT NULL,
+    args jsonb NOT NULL,
+    attempted_by text[],
+    errors jsonb[],
+    kind text NOT NULL,
+    metadata jsonb DEFAULT '{}'::jsonb NOT NULL,
+    queue text DEFAULT 'default'::text NOT NULL,
+    tags character varying(255)[] DEFAULT '{}'::character varying[] NOT NULL,
+    unique_key bytea,
+    unique_states bit(8),
+    CONSTRAINT finalized_or_finalized_at_null CHECK ((((finalized_at IS NULL) AND (state <> ALL (ARRAY['cancelled'::fixture_v3.river_job_state, 'completed'::fixture_v3.river_job_state, 'discarded'::fixture_v3.river_job_state]))) OR ((finalized_at IS NOT NULL) AND (state = ANY (ARRAY['cancelled'::fixture_v3.river_job_state, 'completed'::fixture_v3.river_job_state, 'discarded'::fixture_v3.river_job_state]))))),
+    CONSTRAINT kind_length CHECK (((char_length(kind) > 0) AND (char_length(kind) < 128))),
+    CONSTRAINT max_attempts_is_positive CHECK ((max_attempts > 0)),
+    CONSTRAINT priority_in_range CHECK (((priority >= 1) AND (priority <= 4))),
+    CONSTRAINT queue_length CHECK (((char_length(queue) > 0) AND (char_length(queue) < 128)))
+);
+CREATE SEQUENCE fixture_v3.river_job_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1;
+ALTER SEQUENCE fixture_v3.river_job_id_seq OWNED BY fixture_v3.river_job.id;
+CREATE UNLOGGED TABLE fixture_v3.river_leader (
+    elected_at timestamp with time zone NOT NULL,
+    expires_at timestamp with time zone NOT NULL,
+    leader_id text NOT NULL,
+    name text DEFAULT 'default'::text NOT NULL,
+    CONSTRAINT leader_id_length CHECK (((char_length(leader_id) > 0) AND (char_length(leader_id) < 128))),
+    CONSTRAINT name_length CHECK ((name = 'default'::text))
+);
+CREATE TABLE fixture_v3.river_migration (
+    line text NOT NULL,
+    version bigint NOT NULL,
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    CONSTRAINT line_length CHECK (((char_length(line) > 0) AND (char_length(line) < 128))),
+    CONSTRAINT version_gte_1 CHECK ((version >= 1))
+);
+CREATE TABLE fixture_v3.river_notification (
+    id bigint NOT NULL,
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    payload text NOT NULL,
+    topic text NOT NULL,
+    CONSTRAINT topic_length CHECK (((length(topic) > 0) AND (length(topic) < 128)))
+);
+CREATE SEQUENCE fixture_v3.river_notification_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1;
+ALTER SEQUENCE fixture_v3.river_notification_id_seq OWNED BY fixture_v3.river_notification.id;
+CREATE TABLE fixture_v3.river_queue (
+    name text NOT NULL,
+    created_at timestamp with time zone DEFAULT now() NOT NULL,
+    metadata jsonb DEFAULT '{}'::jsonb NOT NULL,
+    paused_at timestamp with time zone,
+    updated_at timestamp with time zone DEFAULT CURRENT_TIMESTAMP NOT NULL
+);
+ALTER TABLE ONLY fixture_v3.river_job ALTER COLUMN id SET DEFAULT nextval('fixture_v3.river_job_id_seq'::regclass);
+ALTER TABLE ONLY fixture_v3.river_notification ALTER COLUMN id SET DEFAULT nextval('fixture_v3.river_notification_id_seq'::regclass);
+INSERT INTO fixture_v3.bird_outbox_api_keys VALUES ('fdab9df0e7d3c943e04c7ce28c887456');
+INSERT INTO fixture_v3.bird_outbox_deliveries VALUES ('em_60vrk787xfsmr9vgxvdnqz4me5', 'er_1', '', 5171936, 'er_1@harbor.dev', 'bounced', 'email.bounced', 1798581151846, 'failed', 3517700421004243694, 0);
+INSERT INTO fixture_v3.bird_outbox_deliveries VALUES ('em_unmatched', 'er_2', '', 13645872, 'er_2@harbor.dev', 'bounced', 'email.bounced', 1798581151846, 'failed', 3517700421004238878, 1798581151854);
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('expired', 'expired', 'expired', 'POST', '/v1/email/messages', 'application/json', '04a957e1c91fe3c15063b7e18a018ebe77147dc2e6244816ac466c20c1175d07', '7a47b277ae8fa9302b9ea69e90c4975cd319b618c1adebd7df2da5762659f750', 135, 1, 2, 0, 0, 2, '', 1700000000000, '', 1798581151735, 1798581151735, 1798581151735, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, NULL);
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('unresolved', 'unresolved', 'unresolved', 'POST', '/v1/email/messages', 'application/json', 'e3800f0e837b56513d1f5810cf8b9ca9d99217e6c29f917447cb484f5d5f8c9a', '7972653de95c5aea928a18c8e32743789b9105fc5c8d8cc1043697c7b1ccf375', 144, 1, 2, 0, 0, 0, '', 0, '', 1798581151735, 1798581151787, 1798581151787, '{"message":"idempotency key has expired, or is about to; Bird lists no proof that it took effect"}', 'null', '', 0, 1699999999999, 1798581151735, 0, 1, 0, 0, 0, '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b756e7265736f6c766564406d657373616765626972642e646576225d2c227375626a656374223a22466f7220756e7265736f6c766564222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a22756e7265736f6c766564227d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('not an address', 'rejected', 'not an address', 'POST', '/v1/email/messages', 'application/json', 'd9dd09038119d63db827ca2e09454fb3276a0bc7060d8d616eaddc26179b1cbc', '356c942e60075a996fde29a10cb1e25fb1a9134883ef5a6f64cc8edb92b300ba', 156, 1, 2, 0, 0, 0, '', 0, '', 1798581151732, 1798581151812, 1798581151812, '{"message":"bird: POST /v1/email/messages: outcome rejected after 1 attempt (key \"not an address\"): 422 E01001 ValidationError (req_521d9pprzrh0cx4za0dhq44eat): The request was refused; see the details. [to[0]: is not a usable address]","status_code":422,"code":"E01001","request_id":"req_521d9pprzrh0cx4za0dhq44eat","details":[{"param":"to[0]","message":"is not a usable address"}]}', 'null', '', 1, 0, 0, 0, 0, 0, 0, 0, '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b6e6f7420616e2061646472657373406d657373616765626972642e646576225d2c227375626a656374223a22466f72206e6f7420616e2061646472657373222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6f7420616e2061646472657373227d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('bounced', 'accepted', 'bounced', 'POST', '/v1/email/messages', 'application/json', 'a142644d8756b584ea8855147631a76598a9936ed7c24de0fab3cefff6ee66e2', 'b2ebce969ae6cd7ab1d55f4289bd89e83eb80a30ca62872a9e172dae3afc667c', 135, 1, 2, 0, 0, 0, '', 0, '', 1798581151722, 1798581151812, 1798581151812, 'null', '["em_60vrk787xfsmr9vgxvdnqz4me5"]', '', 1, 1798581151770, 1798581181770, 0, 0, 0, 0, 0, NULL);
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('call', 'pending', 'call', 'POST', '/v1/voice/calls', 'application/json', 'f78f46fbf8c76dabb5d2ef710379a393aa35d04fb98ba20b4e3365ec809a70ab', '', 619, 1, 1, 0, 0, 0, '', 0, '', 1798581151863, 1798581151863, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, '\x7b2266726f6d223a222b3132303235353530313433222c22746f223a222b3132303235353530313738222c2273657175656e6365223a7b22656e7472795f6e6f64655f6964223a227374617274222c22747269676765725f64617461223a7b7d2c22646566696e6974696f6e223a7b22736368656d615f76657273696f6e223a312c2265787072657373696f6e5f656e7669726f6e6d656e74223a22626972642e63656c2e7631222c226e6f646573223a5b7b22636f6e666967223a7b7d2c22636f6e6e656374696f6e73223a7b226576656e74223a7b226e6f64655f6964223a22736179222c22706f7274223a22696e707574227d7d2c226964223a227374617274222c22696e707574223a7b7d2c2274797065223a22747269676765722e73746172745f63616c6c222c22747970655f76657273696f6e223a317d2c7b22636f6e666967223a7b7d2c22636f6e6e656374696f6e73223a7b226e657874223a7b226e6f64655f6964223a22656e64222c22706f7274223a22696e707574227d7d2c226964223a22736179222c22696e707574223a7b226c616e6775616765223a22656e2d5553222c2274657874223a22596f7572206f726465722069732072656164792e227d2c2274797065223a22766f6963652e736179222c22747970655f76657273696f6e223a317d2c7b22636f6e666967223a7b22726561736f6e223a2273706f6b656e222c22737461747573223a22737563636565646564227d2c226964223a22656e64222c22696e707574223a7b226f7574707574223a7b7d7d2c2274797065223a226c6f6769632e65786974222c22747970655f76657273696f6e223a317d5d7d7d7d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('doubted', 'pending', 'doubted', 'POST', '/v1/email/messages', 'application/json', 'c9c941d837d49b9411f22e4a2558e23a71ff1a73a8bb2878fc6e81abd2f50ab5', '6946c1d379e64bc10c7b92eb65241cf463e997333465aff53a6695f916590e48', 135, 1, 2, 0, 0, 0, '', 0, '', 1798581151863, 1798581151863, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b646f7562746564406d657373616765626972642e646576225d2c227375626a656374223a22466f7220646f7562746564222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a22646f7562746564227d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('news/000', 'pending', 'news/000', 'POST', '/v1/email/messages', 'application/json', '1620ed7047f8a14c97bf71db9bd925ba91b3bd695d4ecff81189089fb85f2986', 'c44f4ee6b1a556ecad2ee1e5552b4f8e08fed7dc1a27501d7407d28db17a3858', 124, 1, 2, 0, -1, 2, 'news', 0, '', 1798581151863, 1798581151863, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b30406d657373616765626972642e646576225d2c227375626a656374223a22466f722030222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6577732f303030227d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('news/001', 'pending', 'news/001', 'POST', '/v1/email/messages', 'application/json', '316555bd79d3d868eb3d7e5705b8a6c220ab8bc14a5ff730feceb65ee7244da0', '00a838ed6f939576b0ac2641cb2d13946a441783b41e55dfbbc6afaed282e942', 124, 1, 2, 0, -1, 2, 'news', 0, '', 1798581151863, 1798581151863, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b31406d657373616765626972642e646576225d2c227375626a656374223a22466f722031222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6577732f303031227d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('erased', 'canceled', 'erased', 'POST', '', 'application/json', '810cb62348a4564e7a5906b617aeff21f5484ff2686393f54dca922fa35a11d7', '77ca86edb1bc30b054be3333cca8cb4be916661b8ffbd77c5e9345d670629aa1', 132, 1, 2, 0, 0, 2, '', 0, '', 1798581151863, 1798581151879, 1798581151879, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 1, 1, NULL);
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('urgent', 'pending', 'urgent', 'POST', '/v1/sms/messages', 'application/json', '9ab3dcf9d82dd70d2182bdc4ac7d2d93d6f94d23da55c18d8e2f711d3f58911a', 'c69acc11087e0c746463f826a22cc848eee8e6f98db1b4f6cfcfec9d3f5cfcab', 1121, 1, 2, 0, 1, 2, '', 0, '', 1798581151863, 1798581151863, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, '\x7b22746f223a222b3132303235353530313738222c2266726f6d223a222b3132303235353530313433222c2274657874223a22596f7572206f726465722069732072656164792e222c2263617465676f7279223a227472616e73616374696f6e616c222c227265666572656e6365223a22757267656e74227d');
+INSERT INTO fixture_v3.bird_outbox_heartbeat VALUES (1798581151756);
+INSERT INTO fixture_v3.bird_outbox_lanes VALUES ('POST /v1/email/messages', 10, 2, 1798581152770, 0, '', '', 0, '', 0, 1798581151770);
+INSERT INTO fixture_v3.bird_outbox_links VALUES ('em_60vrk787xfsmr9vgxvdnqz4me5', 'bounced');
+INSERT INTO fixture_v3.bird_outbox_pauses VALUES ('news');
+INSERT INTO fixture_v3.bird_outbox_requests VALUES ('call', 0, 1, 2, 1798581151863, '', 0, 'null', 'POST /v1/voice/calls', 0, 619, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+INSERT INTO fixture_v3.bird_outbox_requests VALUES ('doubted', 0, 1, 0, 1798581151863, '', 0, 'null', 'POST /v1/email/messages', 0, 135, '', 0, 0, 1699999999999, 0, 1798581151863, 0, 2, 0, 1, 0, 0, 0, 0, 0, 0);
+INSERT INTO fixture_v3.bird_outbox_requests VALUES ('news/000', 1, 1, 2, 1798581151863, '', 0, 'null', 'POST /v1/email/batches', -1, 124, 'news', 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+INSERT INTO fixture_v3.bird_outbox_requests VALUES ('news/001', 1, 1, 2, 1798581151863, '', 0, 'null', 'POST /v1/email/batches', -1, 124, 'news', 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+INSERT INTO fixture_v3.bird_outbox_requests VALUES ('urgent', 1, 1, 2, 1798581151863, '', 0, 'null', 'POST /v1/sms/messages', 1, 1121, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+INSERT INTO fixture_v3.bird_outbox_tombstones VALUES ('82081621e671feb2aa6521e3ead1ac79', 'canceled');
+INSERT INTO fixture_v3.bird_outbox_version VALUES (3, 'ws_32vc549v2vny7wse6pcd03hx76', 'KMDNZEW5JRTNN4QCL7EYEPA5V7', 9223372036854);
+INSERT INTO fixture_v3.river_migration VALUES ('main', 1, '2026-12-29 21:52:31.570866+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 2, '2026-12-29 21:52:31.578529+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 3, '2026-12-29 21:52:31.619185+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 4, '2026-12-29 21:52:31.626932+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 5, '2026-12-29 21:52:31.644167+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 6, '2026-12-29 21:52:31.684531+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 7, '2026-12-29 21:52:31.697835+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 8, '2026-12-29 21:52:31.715623+00');
+INSERT INTO fixture_v3.river_queue VALUES ('bird_outbox_work', '2026-12-29 21:52:31.770681+00', '{}', NULL, '2026-12-29 21:52:31.770681+00');
+SELECT pg_catalog.setval('fixture_v3.river_job_id_seq', 3, true);
+SELECT pg_catalog.setval('fixture_v3.river_notification_id_seq', 1, false);
+ALTER TABLE ONLY fixture_v3.bird_outbox_api_keys
+    ADD CONSTRAINT bird_outbox_api_keys_pkey PRIMARY KEY (hash);
+ALTER TABLE ONLY fixture_v3.bird_outbox_deliveries
+    ADD CONSTRAINT bird_outbox_deliveries_pkey PRIMARY KEY (message_id, recipient_id);
+ALTER TABLE ONLY fixture_v3.bird_outbox_entries
+    ADD CONSTRAINT bird_outbox_entries_pkey PRIMARY KEY (key);
+ALTER TABLE ONLY fixture_v3.bird_outbox_lanes
+    ADD CONSTRAINT bird_outbox_lanes_pkey PRIMARY KEY (name);
+ALTER TABLE ONLY fixture_v3.bird_outbox_links
+    ADD CONSTRAINT bird_outbox_links_pkey PRIMARY KEY (id, key);
+ALTER TABLE ONLY fixture_v3.bird_outbox_pauses
+    ADD CONSTRAINT bird_outbox_pauses_pkey PRIMARY KEY (name);
+ALTER TABLE ONLY fixture_v3.bird_outbox_requests
+    ADD CONSTRAINT bird_outbox_requests_pkey PRIMARY KEY (wire_key);
+ALTER TABLE ONLY fixture_v3.bird_outbox_tombstones
+    ADD CONSTRAINT bird_outbox_tombstones_pkey PRIMARY KEY (hash);
+ALTER TABLE ONLY fixture_v3.river_job
+    ADD CONSTRAINT river_job_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY fixture_v3.river_leader
+    ADD CONSTRAINT river_leader_pkey PRIMARY KEY (name);
+ALTER TABLE ONLY fixture_v3.river_migration
+    ADD CONSTRAINT river_migration_pkey1 PRIMARY KEY (line, version);
+ALTER TABLE ONLY fixture_v3.river_notification
+    ADD CONSTRAINT river_notification_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY fixture_v3.river_queue
+    ADD CONSTRAINT river_queue_pkey PRIMARY KEY (name);
+CREATE INDEX bird_outbox_deliveries_mark ON fixture_v3.bird_outbox_deliveries USING btree (mark) WHERE (mark <> ''::text);
+CREATE INDEX bird_outbox_deliveries_unmatched ON fixture_v3.bird_outbox_deliveries USING btree (unmatched_at) WHERE (unmatched_at > 0);
+CREATE INDEX bird_outbox_entries_group ON fixture_v3.bird_outbox_entries USING btree (group_name, state, key) WHERE (group_name <> ''::text);
+CREATE INDEX bird_outbox_entries_notify ON fixture_v3.bird_outbox_entries USING btree (notify_at) WHERE (notify_at > 0);
+CREATE INDEX bird_outbox_entries_state ON fixture_v3.bird_outbox_entries USING btree (state, state_since, key);
+CREATE INDEX bird_outbox_entries_wire ON fixture_v3.bird_outbox_entries USING btree (wire_key) WHERE ((state || ''::text) = 'pending'::text);
+CREATE INDEX bird_outbox_requests_deadline ON fixture_v3.bird_outbox_requests USING btree (deadline) WHERE (deadline > 0);
+CREATE INDEX bird_outbox_requests_paused ON fixture_v3.bird_outbox_requests USING btree (group_name) WHERE (paused = 1);
+CREATE INDEX bird_outbox_requests_queue ON fixture_v3.bird_outbox_requests USING btree (lane, step, priority, form, due_at) WHERE (paused = 0);
+CREATE INDEX river_job_args_index ON fixture_v3.river_job USING gin (args);
+CREATE INDEX river_job_kind ON fixture_v3.river_job USING btree (kind);
+CREATE INDEX river_job_metadata_index ON fixture_v3.river_job USING gin (metadata);
+CREATE INDEX river_job_prioritized_fetching_index ON fixture_v3.river_job USING btree (state, queue, priority, scheduled_at, id);
+CREATE INDEX river_job_state_and_finalized_at_index ON fixture_v3.river_job USING btree (state, finalized_at) WHERE (finalized_at IS NOT NULL);
+CREATE UNIQUE INDEX river_job_unique_idx ON fixture_v3.river_job USING btree (unique_key) WHERE ((unique_key IS NOT NULL) AND (unique_states IS NOT NULL) AND fixture_v3.river_job_state_in_bitmask(unique_states, state));
+CREATE INDEX river_notification_created_at_idx ON fixture_v3.river_notification USING btree (created_at);
+CREATE INDEX river_notification_topic_id_idx ON fixture_v3.river_notification USING btree (topic, id);
