@@ -18,6 +18,7 @@ import (
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
+	"github.com/oncebird/bird/webhook"
 )
 
 // filesHold returns how often a text is in the files of a SQLite database.
@@ -133,6 +134,22 @@ func TestErase_TakesTheEventsOfAnUnresolvedEntry(t *testing.T) {
 		_, err := r.Erase(t.Context(), "a")
 		require.NoError(t, err)
 		assert.Zero(t, r.db.Count("@bird_outbox_deliveries WHERE address <> '' OR reason <> ''"))
+	})
+}
+
+func TestErase_TakesTheEventsThatMayBeOfAnUnresolvedCall(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		answered := func(legID string) *webhook.Event {
+			return &webhook.Event{Type: "voice_call.answered", Timestamp: time.Now(), Voice: &webhook.VoiceData{LegID: legID, To: "+12025550178"}}
+		}
+		r.add(outbox.Message{Params: r.call("call")})
+		r.strand()
+		r.record(answered("vcl_1"))
+		require.Equal(t, 1, r.db.Count("@bird_outbox_deliveries WHERE address <> ''"))
+		_, err := r.Erase(t.Context(), "call")
+		require.NoError(t, err)
+		r.record(answered("vcl_2"))
+		assert.Equal(t, 2, r.db.Count("@bird_outbox_deliveries WHERE address = ''"))
 	})
 }
 

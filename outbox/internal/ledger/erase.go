@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
@@ -60,7 +61,17 @@ func (tx *Tx) bury(erased []*model.Entry) error {
 	if err == nil && len(ids) > 0 {
 		_, err = tx.exec(strip+`message_id {in}$1{end}`, ids)
 	}
+	if err == nil && slices.ContainsFunc(erased, func(e *model.Entry) bool { return e.WasUnresolved && e.Content.Listing != doubt.Marked }) {
+		_, err = tx.exec(strip + `unmatched_at > 0 AND mark = '' AND ` + unlinked)
+	}
 	return err
+}
+
+// hasErasedUnmarked reports whether an entry is erased that has neither a mark nor an id, such
+// as an unresolved call. Any report that has no mark and matches no entry may be about it.
+func (tx *Tx) hasErasedUnmarked() (bool, error) {
+	found, err := values[int64](tx, `SELECT erased FROM @entries WHERE state = 'unresolved' AND erased = 1 AND listing <> $1 LIMIT 1`, int(doubt.Marked))
+	return len(found) > 0, err
 }
 
 // Buried returns an entry for each of the keys that was ever erased. It has only its key and

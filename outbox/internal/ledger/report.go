@@ -58,6 +58,9 @@ func (tx *Tx) Owners(subjects []Subject) (map[Subject]Owner, error) {
 		return err
 	}, `SELECT l.id, e.erased, '' FROM @links l CROSS JOIN @entries e WHERE e.key = l.key AND l.id {in}$1{end}
 		UNION ALL SELECT '', 0, hash FROM @tombstones WHERE hash {in}$2{end}`, ids, hashes)
+	if err == nil && slices.ContainsFunc(subjects, func(s Subject) bool { return s.Mark == "" && !byID[s.ID].Known }) {
+		buried[tx.hash("")], err = tx.hasErasedUnmarked()
+	}
 
 	owners := make(map[Subject]Owner, len(subjects))
 	for i, s := range subjects {

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strings"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -103,6 +105,7 @@ func (w *world) restart() {
 func (w *world) crash() {
 	w.add()
 	time.Sleep(w.upTo(2 * time.Millisecond))
+	w.keepWithinTheLimit()
 	w.tell("crash")
 	w.machine.Load().cutPower()
 	ledger := w.copyLedger()
@@ -110,6 +113,18 @@ func (w *world) crash() {
 	w.putBack(ledger)
 	w.stayDown()
 	w.boot(nil)
+}
+
+// keepWithinTheLimit puts off a crash that would lose the 5xx of a call. That call would be
+// resent by its key, which the weak reading lets Bird forget. The manual states that limit.
+func (w *world) keepWithinTheLimit() {
+	const untilRecorded = 100 * time.Millisecond
+	justFailed := func(r birdtest.Request) bool {
+		return r.Executed && r.Status >= 500 && strings.HasPrefix(r.Path, "/v1/voice") && time.Since(r.Time) < untilRecorded
+	}
+	for synctest.Wait(); slices.ContainsFunc(w.srv.Requests(), justFailed); synctest.Wait() {
+		time.Sleep(untilRecorded)
+	}
 }
 
 // backup is the ledger at one moment, with what the shop had been promised by then.

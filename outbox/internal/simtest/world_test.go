@@ -168,6 +168,7 @@ func (w *world) boot(prepare func(*dbtest.Box)) {
 }
 
 func (w *world) shutDown() {
+	synctest.Wait()
 	m := w.machine.Swap(nil)
 	if m == nil {
 		return
