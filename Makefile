@@ -1,6 +1,7 @@
 .PHONY: test test-client test-outbox test-otelbird test-browser generate soak bench
 
-# Many tests mostly wait, so more of them run at once than there are CPUs.
+# Many tests mostly wait, so more of them run at once than there are CPUs. With -race, give JOBS=1.
+JOBS ?= 3
 test:
 	$(MAKE) -j$(JOBS) --no-print-directory test-outbox test-client test-otelbird
 ifeq ($(wildcard ../shared),)
@@ -10,13 +11,11 @@ ifndef BIRD_TEST_POSTGRES
 	@echo "Skipped: the outbox's tests on PostgreSQL. Set BIRD_TEST_POSTGRES to a URL, or run: scripts/with-postgres make test"
 endif
 
-JOBS ?= 3
-
 test-client:
 	go test $(TESTFLAGS) ./...
 
 test-outbox:
-	go -C outbox test -p 6 -parallel 12 -timeout 30m $(TESTFLAGS) ./...
+	go -C outbox test -p $$((2 * $(JOBS))) -parallel 12 -timeout 30m $(TESTFLAGS) ./...
 
 test-otelbird:
 	go -C otelbird test $(TESTFLAGS) ./...

@@ -17,7 +17,7 @@ import (
 // These have unexported names, so that embedding them adds no field to the public API.
 type (
 	door  = bridge.Door[Sendable]
-	notes = bridge.Notes
+	notes = bridge.Notes //nolint:unused // bridge.RecordOf reaches it.
 )
 
 // inside is what the door leads to.

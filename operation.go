@@ -42,7 +42,7 @@ type Operation struct {
 	InDoubtSince time.Time
 
 	// notes have what the last call knew. InDoubtSince overrules that, as users can set it.
-	notes
+	notes //nolint:unused // bridge.RecordOf reaches it.
 	// madeKey is the key if the client made it, so that no other request has it.
 	madeKey string
 }

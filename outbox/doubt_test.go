@@ -142,8 +142,8 @@ func TestDoubt_IsNotResentWhileTheListIsRefusedOrDown(t *testing.T) {
 					reads, stop := len(r.srv.Requests()), r.Start(t)
 					dbtest.Until(t, "it was looked for again and again", func() bool { return len(r.srv.Requests()) > reads+5 || r.Count(t).Pending == 0 })
 					require.Len(t, r.srv.Emails(), 1)
-					assert.Equal(t, outbox.HoldList, r.lane(emailLane).Held)
-					assert.Contains(t, r.lane(emailLane).HeldBy, why)
+					assert.Equal(t, outbox.HoldList, r.emailLane().Held)
+					assert.Contains(t, r.emailLane().HeldBy, why)
 					stop()
 				}
 				r.pass(time.Hour)

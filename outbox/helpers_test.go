@@ -177,19 +177,17 @@ func (d detour) RoundTrip(request *http.Request) (*http.Response, error) {
 	return d.next.RoundTrip(request)
 }
 
-func (r *rig) lane(name string) outbox.LaneStats {
+func (r *rig) emailLane() outbox.LaneStats {
 	r.t.Helper()
 	stats, err := r.Stats(r.t.Context())
 	require.NoError(r.t, err)
 	for _, lane := range stats.Lanes {
-		if lane.Lane == name {
+		if lane.Lane == "POST /v1/email/messages" {
 			return lane
 		}
 	}
 	return outbox.LaneStats{}
 }
-
-const emailLane = "POST /v1/email/messages"
 
 func (r *rig) retry(key string) {
 	r.t.Helper()

@@ -106,7 +106,7 @@ func TestOutage_DoesNotOutlastItselfForUrgentMessages(t *testing.T) {
 				r.add(newsletter(40, 0)...)
 				r.usual(r.client, outbox.WithWorkers(4)).Start(t)
 				time.Sleep(20 * time.Minute)
-				assert.Less(t, r.lane(emailLane).InDoubt, 20)
+				assert.Less(t, r.emailLane().InDoubt, 20)
 				codes := make([]outbox.Message, 40)
 				for i := range codes {
 					codes[i] = outbox.Message{Key: fmt.Sprint("code/", i), Params: email("a"), Priority: outbox.PriorityUrgent, ExpiresAt: time.Now().Add(5 * time.Minute), Group: "codes"}
@@ -135,8 +135,8 @@ func TestOutage_EndsForEveryMessageOnceReadsSucceed(t *testing.T) {
 		}
 		r.add(newsletter(100, 0)...)
 		time.Sleep(10 * time.Minute)
-		assert.Equal(t, outbox.HoldOutage, r.lane(emailLane).Held)
-		assert.Less(t, r.lane(emailLane).InDoubt, 40, "of five workers")
+		assert.Equal(t, outbox.HoldOutage, r.emailLane().Held)
+		assert.Less(t, r.emailLane().InDoubt, 40, "of five workers")
 
 		r.srv.SetFaults(nil)
 		time.Sleep(10 * time.Second)

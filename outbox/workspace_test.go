@@ -80,9 +80,9 @@ func TestWorkspace_OnceBoundWaitsForAKeyThatIsNotConfirmed(t *testing.T) {
 		refusing.Store(true)
 		r.enqueue("a")
 		stop := r.usual(r.unconfirmable(&refusing, option.WithAPIKey("bk_us1_other"))).Start(t)
-		dbtest.Until(t, "it says why, or has sent", func() bool { return r.lane(emailLane).Held == outbox.HoldWorkspace || len(r.posts()) > 0 })
+		dbtest.Until(t, "it says why, or has sent", func() bool { return r.emailLane().Held == outbox.HoldWorkspace || len(r.posts()) > 0 })
 		require.Empty(t, r.posts())
-		assert.Contains(t, r.lane(emailLane).HeldBy, "403")
+		assert.Contains(t, r.emailLane().HeldBy, "403")
 		stop()
 
 		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.unconfirmable(&refusing)).Drain(t), "this key was confirmed before")
@@ -90,7 +90,7 @@ func TestWorkspace_OnceBoundWaitsForAKeyThatIsNotConfirmed(t *testing.T) {
 
 		r.enqueue("b")
 		r.usual(r.unconfirmable(&refusing, option.WithAPIKey("bk_us1_rotated"))).Start(t)
-		dbtest.Until(t, "it says why", func() bool { return r.lane(emailLane).Held == outbox.HoldWorkspace })
+		dbtest.Until(t, "it says why", func() bool { return r.emailLane().Held == outbox.HoldWorkspace })
 		refusing.Store(false)
 		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Settled(t))
 	}, birdtest.WithSharedWorkspace(birdtest.APIKey, "bk_us1_rotated"))

@@ -81,11 +81,7 @@ func (h sqlHandle) exec(ctx context.Context, tx *sql.Tx, statement string, args 
 }
 
 func (h sqlHandle) query(ctx context.Context, tx *sql.Tx, read func(database.Rows) error, statement string, args []any) error {
-	rows, err := tx.QueryContext(ctx, statement, h.bind(args)...)
-	if err != nil {
-		return err
-	}
-	return database.ReadAll(rows, read)
+	return database.ReadAll(func() (*sql.Rows, error) { return tx.QueryContext(ctx, statement, h.bind(args)...) }, read)
 }
 
 // bind returns the arguments as the handle's driver takes them.

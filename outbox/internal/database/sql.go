@@ -10,8 +10,12 @@ func Changed(result sql.Result, err error) (int64, error) {
 	return result.RowsAffected()
 }
 
-// ReadAll gives rows to read, and closes them.
-func ReadAll(rows *sql.Rows, read func(Rows) error) error {
+// ReadAll gives the rows of a query to read, and closes them.
+func ReadAll(query func() (*sql.Rows, error), read func(Rows) error) error {
+	rows, err := query()
+	if err != nil {
+		return err
+	}
 	defer rows.Close()
 	if err := read(rows); err != nil {
 		return err

@@ -6,14 +6,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
 )
 
 func TestAnnounced(t *testing.T) {
-	one := doubted(alone(email("a")), doubt.ServerError)
-	conflicted := doubted(alone(email("a", func(e *model.Entry) { e.ConflictAt = start })), doubt.ServerError)
+	one := doubted(alone(email("a")))
+	conflicted := doubted(alone(email("a", func(e *model.Entry) { e.ConflictAt = start })))
 	for name, c := range map[string]struct {
 		parcel model.Parcel
 		lane   string
@@ -21,7 +20,7 @@ func TestAnnounced(t *testing.T) {
 		want   string
 	}{
 		"inside the doubt":     {one, singles, time.Second, "a accepted"},
-		"one of a batch":       {doubted(batch(model.Packed, email("a"), email("b")), doubt.ServerError), singles, time.Second, "a accepted; batch[b] look"},
+		"one of a batch":       {doubted(batch(model.Packed, email("a"), email("b"))), singles, time.Second, "a accepted; batch[b] look"},
 		"before the doubt":     {one, singles, -time.Hour, "a[a] look"},
 		"after it":             {one, singles, 5 * time.Hour, "a[a] look"},
 		"of another channel":   {one, "POST /v1/sms/messages", time.Second, "a[a] look"},

@@ -57,8 +57,8 @@ func email(key string, changes ...change) model.Entry {
 	return entry(key, "/v1/email/messages", changes)
 }
 
-// call has no mark.
-func call(key string, changes ...change) model.Entry { return entry(key, "/v1/voice/calls", changes) }
+// call has the key "a", and no mark.
+func call(changes ...change) model.Entry { return entry("a", "/v1/voice/calls", changes) }
 
 func alone(e model.Entry) model.Parcel {
 	p := model.Alone(e, e.Key, start)
@@ -70,10 +70,10 @@ func batch(form model.Form, entries ...model.Entry) model.Parcel {
 	return model.Gather(model.Request{WireKey: "batch", Form: form, Step: model.First, DueAt: start}, entries)
 }
 
-// doubted returns the parcel after one attempt at the start, which ended in a way.
-func doubted(p model.Parcel, ending doubt.Ending) model.Parcel {
+// doubted returns the parcel after one attempt at the start, which got a 500.
+func doubted(p model.Parcel) model.Parcel {
 	p.Request.Step, p.Request.Attempts = model.Look, 1
-	p.Request.Doubt = doubt.Kept{Record: doubt.Record{Since: start, Ended: start, Until: start, Ending: ending}, Runs: 1}
+	p.Request.Doubt = doubt.Kept{Record: doubt.Record{Since: start, Ended: start, Until: start, Ending: doubt.ServerError}, Runs: 1}
 	return p
 }
 

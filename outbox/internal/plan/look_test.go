@@ -13,7 +13,7 @@ import (
 
 func TestLooked(t *testing.T) {
 	const soon, later, tooLate = time.Second, time.Minute, 4 * time.Hour
-	failed := func(e model.Entry) model.Parcel { return doubted(alone(e), doubt.ServerError) }
+	failed := func(e model.Entry) model.Parcel { return doubted(alone(e)) }
 	restored := func(e model.Entry) model.Parcel { return plan.Restored(alone(e), plan.Restore{From: start}, at(0))[0] }
 	one, unread, retry := failed(email("a")), failed(email("a")), alone(email("a", wasUnresolved))
 	unread.Request.UnreadSince, retry.Request.Recheck = start, true
@@ -31,7 +31,7 @@ func TestLooked(t *testing.T) {
 		"nothing yet, and it is canceled":    {failed(email("a", unwanted)), soon, doubt.Nothing, "a[a] look"},
 		"its mark, short of proof":           {one, later, doubt.ShortOfProof, "a[a] look"},
 		"that, for long":                     {one, time.Hour, doubt.ShortOfProof, "a unresolved"},
-		"a call's look-alike":                {failed(call("a")), later, doubt.LookAlike, "a unresolved"},
+		"a call's look-alike":                {failed(call()), later, doubt.LookAlike, "a unresolved"},
 		"a list that is refused":             {unread, 2 * time.Hour, doubt.Refused, "a[a] look"},
 		"a list that is down":                {unread, 2 * time.Hour, doubt.Failing, "a[a] look"},
 		"a list that is behind":              {unread, 2 * time.Hour, doubt.Behind, "a[a] look"},
@@ -42,10 +42,10 @@ func TestLooked(t *testing.T) {
 		"a retry, and a list that is down":   {retry, later, doubt.Failing, "a[a] look"},
 		"restored and not listed":            {restored(email("a")), tooLate, doubt.Nothing, "a[a] first"},
 		"restored in a pause":                {restored(email("a", held)), later, doubt.Nothing, "a[a] first paused"},
-		"restored with no mark":              {restored(call("a")), later, doubt.Nothing, "a[a] resend"},
-		"restored with no mark, late":        {restored(call("a")), tooLate, doubt.Nothing, "a unresolved"},
+		"restored with no mark":              {restored(call()), later, doubt.Nothing, "a[a] resend"},
+		"restored with no mark, late":        {restored(call()), tooLate, doubt.Nothing, "a unresolved"},
 		"restored from beyond the list":      {restored(email("a")), 31 * 24 * time.Hour, doubt.Nothing, "a unresolved"},
-		"restored with no mark, in a pause":  {restored(call("a", held)), later, doubt.Nothing, "a[a] resend paused"},
+		"restored with no mark, in a pause":  {restored(call(held)), later, doubt.Nothing, "a[a] resend paused"},
 		"restored, and the list is not read": {restored(email("a")), later, doubt.Refused, "a[a] look"},
 	} {
 		m := at(c.after)
@@ -59,7 +59,7 @@ func TestLooked(t *testing.T) {
 
 func TestSearchFor_LeavesOutTheTimeBeforeAKeyConflict(t *testing.T) {
 	conflict := start.Add(time.Minute)
-	search, ok := plan.SearchFor(doubted(alone(email("a", func(e *model.Entry) { e.ConflictAt = conflict })), doubt.ServerError), at(time.Hour))
+	search, ok := plan.SearchFor(doubted(alone(email("a", func(e *model.Entry) { e.ConflictAt = conflict }))), at(time.Hour))
 	assert.True(t, ok)
 	assert.True(t, search.Period.From.After(conflict))
 }

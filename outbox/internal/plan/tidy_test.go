@@ -6,13 +6,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
 )
 
 func cleared(p model.Parcel) model.Parcel {
-	p = doubted(p, doubt.ServerError)
+	p = doubted(p)
 	p.Request.Doubt.Cleared = true
 	return p
 }
@@ -32,7 +31,7 @@ func TestTidy(t *testing.T) {
 		"a joined batch stays":               {batch(model.Joined, a, b), "batch[a b] first"},
 		"one that loses a member moves":      {batch(model.Joined, email("a", unwanted), b), "a canceled; new1[b] first"},
 		"a pause holds only its own":         {batch(model.Joined, email("a", held), b), "a[a] first paused; b[b] first"},
-		"in doubt":                           {doubted(alone(a), doubt.ServerError), "a[a] look"},
+		"in doubt":                           {doubted(alone(a)), "a[a] look"},
 		"cleared":                            {cleared(alone(a)), "a[a] resend"},
 		"cleared in a pause":                 {cleared(alone(email("a", held))), "a[a] resend"},
 		"cleared and canceled":               {cleared(alone(email("a", unwanted))), "a[a] look"},

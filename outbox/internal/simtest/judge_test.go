@@ -143,11 +143,12 @@ func (w *world) judgeTheEnd() {
 	sends, live := w.sends(), w.live()
 	for _, m := range live {
 		entry := w.box().Entry(w.t, m.Key)
-		if len(sends[m.recipient]) > 0 {
+		switch {
+		case len(sends[m.recipient]) > 0:
 			w.check(m, entry.State == outbox.StateAccepted, "it went, and is "+string(entry.State))
-		} else if entry.State == outbox.StateUnresolved {
+		case entry.State == outbox.StateUnresolved:
 			w.check(m, entry.Erased || m.kind == invalid, "its retry did not go")
-		} else if entry.State == outbox.StateRejected && !entry.Erased {
+		case entry.State == outbox.StateRejected && !entry.Erased:
 			w.check(m, entry.Failure.StatusCode == 422, "Bird has not refused it")
 		}
 	}

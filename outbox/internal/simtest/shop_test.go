@@ -204,10 +204,9 @@ func (w *world) withdrawGroup() {
 			continue
 		}
 		m.withdrawn = true
-		switch entry := box.Entry(w.t, m.Key); {
-		case entry.State == outbox.StatePending:
+		if entry := box.Entry(w.t, m.Key); entry.State == outbox.StatePending {
 			assert.False(w.t, entry.InDoubtSince.IsZero(), "%v is withdrawn and free of doubt, but pending", m)
-		case entry.State == outbox.StateCanceled:
+		} else if entry.State == outbox.StateCanceled {
 			m.never = "its group was withdrawn"
 		}
 	}

@@ -58,16 +58,12 @@ func (c conn) Query(ctx context.Context, read func(database.Rows) error, stateme
 	if err != nil {
 		return err
 	}
-	var rows *sql.Rows
-	if prepared := c.prepared(ctx, statement); prepared != nil {
-		rows, err = prepared.QueryContext(ctx, listsAsJSON(args)...)
-	} else {
-		rows, err = c.db.QueryContext(ctx, statement, listsAsJSON(args)...)
-	}
-	if err != nil {
-		return err
-	}
-	return database.ReadAll(rows, read)
+	return database.ReadAll(func() (*sql.Rows, error) {
+		if prepared := c.prepared(ctx, statement); prepared != nil {
+			return prepared.QueryContext(ctx, listsAsJSON(args)...)
+		}
+		return c.db.QueryContext(ctx, statement, listsAsJSON(args)...)
+	}, read)
 }
 
 func (c conn) Repeat(ctx context.Context, statement string, rows [][]any) ([]int64, error) {

@@ -41,13 +41,14 @@ func (s *statements) prepareNoted(ctx context.Context) {
 	s.noted = nil
 	s.mu.Unlock()
 	for _, statement := range noted {
-		prepared, err := s.db.PrepareContext(ctx, statement) //nolint:sqlclosecheck // close does.
+		prepared, err := s.db.PrepareContext(ctx, statement)
 		s.mu.Lock()
-		if err != nil {
+		switch {
+		case err != nil:
 			delete(s.prepared, statement)
-		} else if s.prepared == nil {
+		case s.prepared == nil: // it was closed meanwhile
 			_ = prepared.Close()
-		} else {
+		default:
 			s.prepared[statement] = prepared
 		}
 		s.mu.Unlock()
