@@ -162,3 +162,27 @@ func TestOpen_RefusesOptionsByName(t *testing.T) {
 		assert.ErrorContains(t, err, name)
 	}
 }
+
+func TestRun_GivesBackWhatItHasClaimedAheadOnceBirdIsSlow(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		const workers = 4
+		r.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
+			if request.Number > 40 {
+				return birdtest.Slow(10 * time.Second)
+			}
+			return birdtest.Slow(time.Millisecond)
+		})
+		r.add(newsletter(100, 0)...)
+		r.usual(r.client, outbox.WithWorkers(workers)).Start(t)
+		time.Sleep(100 * time.Millisecond)
+		require.Greater(t, r.emailLane().InDoubt, workers, "it has claimed ahead")
+		time.Sleep(time.Second)
+		assert.Len(t, r.posts(), 40+workers)
+		assert.Equal(t, workers, r.emailLane().InDoubt)
+		assert.Equal(t, workers, r.db.Count("@bird_outbox_requests WHERE attempts > 0"))
+
+		r.srv.SetFaults(nil)
+		assert.Equal(t, outbox.Counts{Accepted: 100}, r.Settled(t))
+		assert.Len(t, r.posts(), 100)
+	})
+}

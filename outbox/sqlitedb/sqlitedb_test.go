@@ -59,6 +59,22 @@ func TestOpen_IsNotFooledByAPragmaOnOneConnection(t *testing.T) {
 	assert.ErrorContains(t, err, "does not sync fully")
 }
 
+func TestOpen_WritesDurablyOnAConnectionThatIsNew(t *testing.T) {
+	db := connect(t, "sqlite3", filepath.Join(t.TempDir(), "shop.db")+"?_txlock=immediate&_sync=FULL")
+	db.SetMaxOpenConns(1)
+	box, err := sqlitedb.Open(t.Context(), db, nil)
+	require.NoError(t, err)
+	defer box.Close()
+	db.SetMaxIdleConns(0) // closes the one that it has
+	db.SetMaxIdleConns(1)
+
+	require.NoError(t, box.Pause(t.Context(), "news"))
+	var settings string
+	const query = "SELECT synchronous || fullfsync || secure_delete FROM pragma_synchronous, pragma_fullfsync, pragma_secure_delete"
+	require.NoError(t, db.QueryRowContext(t.Context(), query).Scan(&settings))
+	assert.Equal(t, "211", settings)
+}
+
 func TestOpen_RefusesDeferredTransactions(t *testing.T) {
 	for driver, parameters := range map[string]string{"sqlite": "?_pragma=busy_timeout(10000)", "sqlite3": "?_sync=FULL&_journal=WAL"} {
 		_, err := sqlitedb.Open(t.Context(), connect(t, driver, filepath.Join(t.TempDir(), "shop.db")+parameters), nil)
