@@ -1,6 +1,7 @@
 .PHONY: test test-client test-outbox test-otelbird test-browser generate soak bench
 
-# Many tests mostly wait, so more of them run at once than there are CPUs. With -race, give JOBS=1.
+# Many tests mostly wait, so more of them run at once than there are CPUs, and the longest
+# packages start first. With -race, give JOBS=1.
 JOBS ?= 3
 test:
 	$(MAKE) -j$(JOBS) --no-print-directory test-outbox test-client test-otelbird
@@ -12,10 +13,10 @@ ifndef BIRD_TEST_POSTGRES
 endif
 
 test-client:
-	go test $(TESTFLAGS) ./...
+	go test $(TESTFLAGS) ./internal/e2e ./...
 
 test-outbox:
-	go -C outbox test -p $$((2 * $(JOBS))) -parallel 12 -timeout 30m $(TESTFLAGS) ./...
+	go -C outbox test -p $$((2 * $(JOBS))) -parallel 12 -timeout 30m $(TESTFLAGS) ./internal/crashtest ./...
 
 test-otelbird:
 	go -C otelbird test $(TESTFLAGS) ./...
