@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
@@ -56,6 +57,24 @@ func TestRestored_SendsNothingTwice(t *testing.T) {
 		for _, key := range []string{all[4].Key, "call"} {
 			assert.Contains(t, r.Entry(t, key).Failure.Message, "these look like it")
 		}
+	})
+}
+
+func TestRestored_GivesTheRestOfABatchThatWentInPartToAPersonWithinMinutes(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		all := emails(3)
+		all[1].Params.To = []string{"not an address"}
+		r.enqueueAll(all)
+		r.spoilOnce(birdtest.StatusBefore(502))
+		r.pass(time.Hour)
+		takenAt, restore := time.Now(), r.backUp()
+		require.Equal(t, outbox.Counts{Accepted: 2, Rejected: 1}, r.Drain(t))
+
+		restore()
+		require.NoError(t, r.Restored(t.Context(), takenAt))
+		r.pass(6 * time.Minute)
+		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 1}, r.Drain(t))
+		assert.Len(t, r.srv.Emails(), 2)
 	})
 }
 

@@ -115,9 +115,10 @@ type Look struct {
 func Looked(p model.Parcel, l Look, m Moment) []model.Parcel {
 	r := &p.Request
 	r.Lease, r.DueAt = "", m.Now
-	if wasRead(l.Finding.Sight) {
-		r.UnreadSince = time.Time{}
-	} else if r.UnreadSince.IsZero() && l.Finding.Sight != doubt.NotLooked {
+	switch read, wasUnread := wasRead(l.Finding.Sight), !r.UnreadSince.IsZero(); {
+	case read && wasUnread: // the failure was the list's
+		r.UnreadSince, r.Failure = time.Time{}, nil
+	case !read && !wasUnread && l.Finding.Sight != doubt.NotLooked:
 		r.UnreadSince = m.Now
 	}
 	if l.Obstacle != "" {
@@ -194,10 +195,10 @@ func hasHadItsChance(p model.Parcel, l Look, why string, m Moment) bool {
 		return outOfTime || why == barUnwanted
 	case l.Finding.AsOf.Before(waitEnd):
 		return false
-	case sight == doubt.ShortOfProof:
+	case r.Doubt.Listed:
 		return outOfTime || m.Now.Sub(waitEnd) >= listPatience
 	}
-	return outOfTime || !r.Doubt.Listed
+	return true
 }
 
 func noProof(why string, l Look) string {

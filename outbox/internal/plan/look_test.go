@@ -17,6 +17,7 @@ func TestLooked(t *testing.T) {
 	restored := func(e model.Entry) model.Parcel { return plan.Restored(alone(e), plan.Restore{From: start}, at(0))[0] }
 	one, unread, retry := failed(email("a")), failed(email("a")), alone(email("a", wasUnresolved))
 	unread.Request.UnreadSince, retry.Request.Recheck = start, true
+	rest := plan.Tidy(doubted(batch(model.Packed, email("a"), email("b", accepted))), at(0))[1]
 
 	for name, c := range map[string]struct {
 		parcel model.Parcel
@@ -31,6 +32,8 @@ func TestLooked(t *testing.T) {
 		"nothing yet, and it is canceled":    {failed(email("a", unwanted)), soon, doubt.Nothing, "a[a] look"},
 		"its mark, short of proof":           {one, later, doubt.ShortOfProof, "a[a] look"},
 		"that, for long":                     {one, time.Hour, doubt.ShortOfProof, "a unresolved"},
+		"the rest of a batch that is listed": {rest, later, doubt.Nothing, "batch[a] look"},
+		"that rest, for long":                {rest, time.Hour, doubt.Nothing, "a unresolved"},
 		"a call's look-alike":                {failed(call()), later, doubt.LookAlike, "a unresolved"},
 		"a list that is refused":             {unread, 2 * time.Hour, doubt.Refused, "a[a] look"},
 		"a list that is down":                {unread, 2 * time.Hour, doubt.Failing, "a[a] look"},
@@ -55,6 +58,15 @@ func TestLooked(t *testing.T) {
 		}
 		assert.Equal(t, c.want, summary(plan.Looked(c.parcel, look, m)), name)
 	}
+}
+
+func TestLooked_StopsBlamingAListThatIsBack(t *testing.T) {
+	down := plan.Look{Finding: doubt.Finding{Sight: doubt.Failing}, Obstacle: "the list is down"}
+	p := plan.Looked(doubted(alone(email("a"))), down, at(0))[0]
+	assert.Equal(t, &model.Failure{Message: "the list is down"}, p.Request.Failure)
+
+	back := plan.Look{Finding: doubt.Finding{Sight: doubt.Nothing, AsOf: start.Add(time.Second)}}
+	assert.Nil(t, plan.Looked(p, back, at(time.Second))[0].Request.Failure)
 }
 
 func TestSearchFor_LeavesOutTheTimeBeforeAKeyConflict(t *testing.T) {
