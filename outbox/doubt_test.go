@@ -2,6 +2,7 @@ package outbox_test
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -151,6 +152,31 @@ func TestDoubt_IsNotResentWhileTheListIsRefusedOrDown(t *testing.T) {
 				assert.Contains(t, r.Entry(t, "a").Failure.Message, "list could not be read")
 				assert.Len(t, r.posts(), 1)
 			}, birdtest.WithWeakIdempotency())
+		})
+	}
+}
+
+// Later mail has buried the batch, so each of its messages takes a read of its own.
+func TestDoubt_OfABuriedBatchIsClearedByAListThatFailsNowAndThen(t *testing.T) {
+	for _, fault := range []birdtest.Fault{birdtest.StatusBefore(http.StatusBadGateway), birdtest.RateLimited(0), birdtest.RateLimited(2 * time.Second)} {
+		t.Run(fault.String(), func(t *testing.T) {
+			virtual(t, func(t *testing.T, r *rig) {
+				const members = 6
+				r.enqueueAll(emails(members))
+				r.spoilOnce(birdtest.DropBefore())
+				later := bird.EmailSendBatchParams{Messages: slices.Repeat([]bird.EmailSendParams{email("later")}, 100)}
+				for range members + 1 {
+					_, err := r.client.Email.SendBatch(t.Context(), later)
+					require.NoError(t, err)
+				}
+				r.pass(time.Hour)
+
+				r.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
+					return map[bool]birdtest.Fault{true: fault}[request.Method == http.MethodGet && request.Number%5 == 0]
+				})
+				assert.Equal(t, outbox.Counts{Accepted: members}, r.Drain(t))
+				assert.Len(t, r.srv.Emails(), members+(members+1)*100)
+			})
 		})
 	}
 }

@@ -20,6 +20,8 @@ type pass struct {
 	need     doubt.Need
 	// paid is set if the budget has allowed the next read.
 	paid bool
+	// hasRead is set once it has had a page.
+	hasRead bool
 }
 
 // run reads shared pages if those are worth it or the witness needs them, and then the
@@ -66,15 +68,45 @@ func (p *pass) follow(ctx context.Context, s *scan, seen sighting, most int) (si
 		if sofar.complete || s.pages >= most || !p.thorough && sofar.evidenceFor(sought).Proven() {
 			return sofar, nil
 		}
-		failure := p.readPage(ctx, s)
-		// With many pages and a bad network, few scans would otherwise get to their end.
-		for retries := 2; retries > 0 && s.pages > 0 && !p.thorough && failure != nil && failure.Sight == doubt.Failing && ctx.Err() == nil; retries-- {
-			failure = p.readPage(ctx, s)
-		}
-		if failure != nil {
+		if failure := p.readOn(ctx, s); failure != nil {
 			return sofar, failure
 		}
 	}
+}
+
+// A page is read again so many times, each after a longer pause, or after the wait that
+// Bird names if that is short.
+const (
+	mostRereads       = 5
+	rereadPause       = 100 * time.Millisecond
+	longestRereadWait = time.Minute
+)
+
+// readOn reads a scan's next page, and insists if giving up would lose other pages. A batch
+// can take a read for each message, so on a bad day no look would otherwise get to its end.
+func (p *pass) readOn(ctx context.Context, s *scan) *Failure {
+	for rereads := 0; ; rereads++ {
+		failure := p.readPage(ctx, s)
+		if failure == nil {
+			p.hasRead = true
+			return nil
+		}
+		hasPagesToLose, mayPass := p.hasRead || s.pages > 0, failure.Sight == doubt.Failing || failure.Sight == doubt.OutOfQuota
+		wait := max(time.Until(failure.RetryAt), time.Duration(rereads)*rereadPause)
+		if p.thorough || !hasPagesToLose || !mayPass || rereads == mostRereads || wait > longestWait(ctx) {
+			return failure
+		}
+		if pace.Sleep(ctx, wait); ctx.Err() != nil {
+			return failure
+		}
+	}
+}
+
+func longestWait(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return min(time.Until(deadline), longestRereadWait)
+	}
+	return longestRereadWait
 }
 
 var errBudget = errors.New("look-ups have used their half of its quota")
