@@ -59,13 +59,7 @@ func TestKillsWithPackingExpiryCancelsAndWebhooks(t *testing.T) {
 			s.kill(workers[kill%2])
 			workers[kill%2] = s.start(nil, "-forever")
 		}
-		for left := len(all); left > 0; { // patience counts from the last progress
-			before := left
-			dbtest.Until(t, "more have settled", func() bool {
-				left = box.Count(t).Pending
-				return left < before || left == 0
-			})
-		}
+		s.awaitTheRest(box)
 		for _, worker := range workers {
 			s.kill(worker)
 		}
@@ -84,6 +78,27 @@ func someMessages(random *rand.Rand, first int) []outbox.Message {
 		}
 	}
 	return messages
+}
+
+// awaitTheRest waits until nothing is pending. Its patience counts from the last progress.
+func (s shop) awaitTheRest(box *dbtest.Box) {
+	t, left := s.t, box.Count(s.t).Pending
+	defer func() {
+		if left == 0 {
+			return
+		}
+		for entry, err := range box.List(t.Context(), outbox.StatePending) {
+			require.NoError(t, err)
+			t.Logf("still pending: %+v, after %+v", entry, entry.Failure)
+		}
+	}()
+	for left > 0 {
+		before := left
+		dbtest.Until(t, "more have settled", func() bool {
+			left = box.Count(t).Pending
+			return left < before
+		})
+	}
 }
 
 func (s shop) judge(box *dbtest.Box, all []outbox.Message, promised map[string]bool) {
