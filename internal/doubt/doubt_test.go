@@ -153,6 +153,7 @@ func TestNext(t *testing.T) {
 		"failing":                 {marked(timeout), always(doubt.Failing), "send at 5.25s, 6 looks"},
 		"failing, in a hurry":     {with(marked(lost), hurried), always(doubt.Failing), "send at 1.5s, 4 looks"},
 		"failing after it worked": {marked(lost), until(0, 0, doubt.Finding{Sight: doubt.Failing, Answered: start}), "send at 11s, 12 looks"},
+		"patchy, in a hurry":      {with(marked(lost), hurried), until(0, 0, doubt.Finding{Sight: doubt.Failing, Answered: start.Add(time.Millisecond)}), "out of time"},
 
 		"no record":                 {unrecorded, nothing, "send at 0s, 1 looks"},
 		"no record, no quota":       {unrecorded, always(doubt.OutOfQuota), "send at 0s, 1 looks"},

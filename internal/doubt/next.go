@@ -194,8 +194,10 @@ func (s State) waitEnd(p Policy, c Call) time.Time {
 }
 
 // listIsNotToBeHad reports whether the last look failed, and the call cannot count on a later one.
+// Lack of time is no reason to give up on a list that is behind, or has answered since the attempt.
 func (s State) listIsNotToBeHad(c Call) bool {
-	outOfTime := !s.list.behind && !s.list.last.Ended.Before(wire.Latest(s.halfway(c), s.Ended.Add(s.lagWait())))
+	isThere := s.list.behind || s.list.last.Answered.After(s.anchor())
+	outOfTime := !isThere && !s.list.last.Ended.Before(wire.Latest(s.halfway(c), s.Ended.Add(s.lagWait())))
 	return s.list.failures > 0 && s.list.last.Sight != OutOfQuota && (s.list.gone || outOfTime)
 }
 
