@@ -136,7 +136,7 @@ func TestOutage_EndsForEveryMessageOnceReadsSucceed(t *testing.T) {
 		r.add(newsletter(100, 0)...)
 		time.Sleep(10 * time.Minute)
 		assert.Equal(t, outbox.HoldOutage, r.emailLane().Held)
-		assert.Less(t, r.emailLane().InDoubt, 40, "of five workers")
+		assert.Less(t, r.emailLane().InDoubt, 50, "up to 6 of each worker, and the probes that they share")
 
 		r.srv.SetFaults(nil)
 		time.Sleep(10 * time.Second)
