@@ -30,6 +30,11 @@ const (
 	NotAList
 )
 
+// MayPass reports whether what kept the list from being read can pass by itself.
+func (s Sight) MayPass() bool {
+	return s == Failing || s == OutOfQuota || s == Behind || s == NotLooked
+}
+
 // Finding is the result of one look.
 type Finding struct {
 	Sight Sight

@@ -91,9 +91,9 @@ func (p *pass) readOn(ctx context.Context, s *scan) *Failure {
 			p.hasRead = true
 			return nil
 		}
-		hasPagesToLose, mayPass := p.hasRead || s.pages > 0, failure.Sight == doubt.Failing || failure.Sight == doubt.OutOfQuota
+		hasPagesToLose := p.hasRead || s.pages > 0
 		wait := max(time.Until(failure.RetryAt), time.Duration(rereads)*rereadPause)
-		if p.thorough || !hasPagesToLose || !mayPass || rereads == mostRereads || wait > longestWait(ctx) {
+		if p.thorough || !hasPagesToLose || !failure.Sight.MayPass() || rereads == mostRereads || wait > longestWait(ctx) {
 			return failure
 		}
 		if pace.Sleep(ctx, wait); ctx.Err() != nil {

@@ -152,15 +152,10 @@ func wasRead(sight doubt.Sight) bool {
 	return sight == doubt.Proof || sight == doubt.ShortOfProof || sight == doubt.LookAlike || sight == doubt.Nothing
 }
 
-// mayPass reports whether what kept the list from being read can pass by itself.
-func mayPass(sight doubt.Sight) bool {
-	return sight == doubt.Failing || sight == doubt.OutOfQuota || sight == doubt.Behind || sight == doubt.NotLooked
-}
-
 // rechecked lets a retry go that the list has not made needless. A person has asked for
 // it, so only a list that is down holds it.
 func rechecked(p model.Parcel, l Look, m Moment) []model.Parcel {
-	if r := &p.Request; m.listing(p) == doubt.Unlisted || !mayPass(l.Finding.Sight) {
+	if r := &p.Request; m.listing(p) == doubt.Unlisted || !l.Finding.Sight.MayPass() {
 		r.Recheck, r.UnreadSince, r.Failure = false, time.Time{}, nil
 	} else {
 		r.DueAt = nextLook(p, l, m)
@@ -189,7 +184,7 @@ func hasHadItsChance(p model.Parcel, l Look, why string, m Moment) bool {
 		return true
 	case sight == doubt.NotLooked, m.Now.Before(waitEnd):
 		return false
-	case mayPass(sight):
+	case sight.MayPass():
 		return outOfTime && m.Now.Sub(r.UnreadSince) >= listPatience
 	case !wasRead(sight):
 		return outOfTime || why == barUnwanted
