@@ -78,11 +78,11 @@ type EmailListParams struct {
 	CreatedBefore time.Time
 }
 
-func (p EmailListParams) query() query {
+func (p EmailListParams) query() *query {
 	q := pageQuery(p.Limit, p.StartingAfter, p.EndingBefore)
 	q.add("reference", p.Reference)
-	q.add("to", pasted.Address(p.To))
-	q.add("from", pasted.Address(p.From))
+	q.addTyped("to", p.To, pasted.Address)
+	q.addTyped("from", p.From, pasted.Address)
 	q.add("tag", p.Tags...)
 	q.add("status", string(p.Status))
 	q.add("category", string(p.Category))
@@ -143,7 +143,7 @@ type EmailContentParams struct {
 // Content returns a message's bodies. Bird answers 404 if it stores none, 425
 // if it has not stored them yet, and 410 once they have expired.
 func (s *EmailService) Content(ctx context.Context, id string, params EmailContentParams, opts ...option.RequestOption) (*EmailContent, error) {
-	q := query{}
+	q := newQuery()
 	q.add("recipient_id", params.RecipientID)
 	r := with(itemRequest(http.MethodGet, channel.EmailsPath, id, "/content"), q)
 	r.Expect = channel.Object

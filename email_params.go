@@ -2,15 +2,12 @@ package bird
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
-	"mime"
 	"net/http"
-	"net/mail"
+	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
@@ -35,7 +32,7 @@ const (
 // Subject with HTML or Text. Zero fields are not sent.
 //
 // Each address is one string, "a@b" or "Name <a@b>"; see [Mailbox]. Blank ones
-// are left out, and so are invisible characters that were pasted around one.
+// are left out, and so is what was pasted around one, such as spaces or a comma.
 type EmailSendParams struct {
 	From    string
 	To      []string
@@ -47,7 +44,7 @@ type EmailSendParams struct {
 	HTML    string
 	Text    string
 
-	// Category, when unset, is marketing, or the template's own.
+	// Category, when unset, is the template's own, or else the client's default or marketing.
 	Category EmailCategory
 	// Reference is an id of yours, which lists filter by and webhooks echo. When unset, it is
 	// the idempotency key. When set, the key goes in Metadata, as "idempotency_key".
@@ -104,8 +101,6 @@ type EmailAttachment struct {
 // Only what can never be right is refused here. Counts and lengths are left to
 // Bird, which may raise its limits.
 
-var errLineBreak = errors.New("holds a line break")
-
 func (p *EmailSendParams) request() request {
 	return request{Method: http.MethodPost, Path: channel.EmailsPath, Encode: p.body}
 }
@@ -134,14 +129,15 @@ func (p *EmailSendParams) sizeHint() int {
 	return text + text/8 + 256
 }
 
-// encode works on a copy, which it cleans up and gives its defaults.
+// encode works on a copy, to which it gives its defaults.
 func (p EmailSendParams) encode(w *jsonenc.Writer, key string, s *settings.Settings) {
-	p.From = pasted.Address(cmp.Or(p.From, s.Email.From))
-	p.To, p.Cc, p.Bcc, p.ReplyTo = cleanAddresses(p.To), cleanAddresses(p.Cc), cleanAddresses(p.Bcc), cleanAddresses(p.ReplyTo)
-	if len(p.ReplyTo) == 0 {
-		p.ReplyTo = cleanAddresses(s.Email.ReplyTo)
+	p.From = cmp.Or(p.From, s.Email.From)
+	if !slices.ContainsFunc(p.ReplyTo, isGiven) {
+		p.ReplyTo = s.Email.ReplyTo
 	}
-	p.Category = cmp.Or(p.Category, EmailCategory(s.Email.Category))
+	if p.Template == "" { // or a marketing template could reach people who have opted out
+		p.Category = cmp.Or(p.Category, EmailCategory(s.Email.Category))
+	}
 	p.TrackOpens = cmp.Or(p.TrackOpens, s.Email.TrackOpens)
 	p.TrackClicks = cmp.Or(p.TrackClicks, s.Email.TrackClicks)
 	p.Reference, p.Metadata = marked(p.Reference, p.Metadata, key, s)
@@ -159,12 +155,18 @@ func (p *EmailSendParams) warnOfMisplacedKey(logger *slog.Logger) {
 
 func (p *EmailSendParams) write(w *jsonenc.Writer) {
 	w.Object("")
+	from, err := cleanMailbox(p.From)
+	if err != nil {
+		w.Fail("from", err)
+	}
+	writeRequired(w, "from", from)
+	if writeMailboxes(w, "to", p.To) == 0 {
+		w.Fail("to", errRequired)
+	}
+	writeMailboxes(w, "cc", p.Cc)
+	writeMailboxes(w, "bcc", p.Bcc)
+	writeMailboxes(w, "reply_to", p.ReplyTo)
 	p.check(w)
-	w.String("from", p.From)
-	writeAddresses(w, "to", p.To)
-	writeAddresses(w, "cc", p.Cc)
-	writeAddresses(w, "bcc", p.Bcc)
-	writeAddresses(w, "reply_to", p.ReplyTo)
 	w.Optional("subject", p.Subject)
 	w.Optional("html", p.HTML)
 	w.Optional("text", p.Text)
@@ -180,28 +182,21 @@ func (p *EmailSendParams) write(w *jsonenc.Writer) {
 	w.Optional("ip_pool_id", p.IPPoolID)
 	w.Optional("brand_id", p.BrandID)
 	writeList(w, "attachments", p.Attachments, func(file EmailAttachment) {
-		w.String("filename", file.Filename)
+		w.String("filename", oneLine(w, "filename", file.Filename))
 		w.Base64("content", file.Content)
-		w.Optional("content_type", file.ContentType)
-		w.Optional("content_id", bareContentID(file.ContentID))
+		w.Optional("content_type", oneLine(w, "content_type", file.ContentType))
+		w.Optional("content_id", oneLine(w, "content_id", bareContentID(file.ContentID)))
 	})
 	w.End()
 }
 
 func (p *EmailSendParams) check(w *jsonenc.Writer) {
-	switch err := checkMailbox(p.From); {
-	case p.From == "":
-		w.Fail("from", errRequired)
-	case err != nil:
-		w.Fail("from", err)
-	case len(p.To) == 0:
-		w.Fail("to", errRequired)
-	case p.Language != "" && p.Template == "":
+	if p.Language != "" && p.Template == "" {
 		w.Fail("language", errNeedsTemplate)
 	}
 	for name, value := range p.Headers {
-		if hasLineBreak(name) || hasLineBreak(value) {
-			w.Fail(fmt.Sprintf("headers[%q]", name), errLineBreak)
+		if pasted.HasLineBreak(name) || pasted.HasLineBreak(value) {
+			w.Fail(fmt.Sprintf("headers[%q]", name), pasted.ErrLineBreak)
 		}
 	}
 }
@@ -218,15 +213,6 @@ func (p *EmailSendParams) writeTemplate(w *jsonenc.Writer) {
 	}
 }
 
-func writeAddresses(w *jsonenc.Writer, name string, addresses []string) {
-	for i, address := range addresses {
-		if err := checkMailbox(address); err != nil {
-			w.Fail(fmt.Sprintf("%s[%d]", name, i), err)
-		}
-	}
-	w.Strings(name, addresses)
-}
-
 // bareContentID takes an id as it is written in a MIME header or in the HTML.
 func bareContentID(id string) string {
 	id = strings.TrimPrefix(pasted.Trim(id), "cid:")
@@ -234,68 +220,4 @@ func bareContentID(id string) string {
 		return id[1 : len(id)-1]
 	}
 	return id
-}
-
-func hasLineBreak(s string) bool { return strings.Contains(s, "\n") || strings.Contains(s, "\r") }
-
-// maxMailbox is the longest line that a mail header can have (RFC 5322), and
-// Bird's limit for a mailbox.
-const maxMailbox = 998
-
-var errMailboxTooLong = errors.New("is over 998 characters with its name; shorten the name")
-
-// Mailbox writes a name and one address as one valid mailbox, for From, To and
-// the like. It quotes a name such as "Doe, Jo", encodes one such as "Zoë" by
-// RFC 2047, and turns line breaks in it into spaces.
-//
-// If the two cannot make a mailbox, as when address is a list, the send that gets
-// the result refuses it, and names the field.
-func Mailbox(name, address string) string {
-	name, address = strings.Join(strings.Fields(name), " "), pasted.Trim(address)
-	switch {
-	case !utf8.ValidString(name+address) || hasLineBreak(address) || pasted.IsAddressList(address):
-		// Encoding would hide the fault from the send.
-		return name + " <" + strings.NewReplacer("<", "", ">", "").Replace(address) + ">"
-	case name == "":
-		return address
-	}
-	mailbox := (&mail.Address{Name: name, Address: address}).String()
-	// net/mail picks the Q encoding, which leaves a backslash bare where none may
-	// stand, and takes nine characters for one of Chinese.
-	if strings.HasPrefix(mailbox, "=?") && (strings.Contains(name, `\`) || len(mailbox) > maxMailbox) {
-		return mime.BEncoding.Encode("utf-8", name) + " " + (&mail.Address{Address: address}).String()
-	}
-	return mailbox
-}
-
-// checkMailbox refuses what can never be one mailbox.
-func checkMailbox(mailbox string) error {
-	open := strings.LastIndexByte(mailbox, '<')
-	switch {
-	case hasLineBreak(mailbox):
-		return errLineBreak
-	case len(mailbox) > maxMailbox && utf8.RuneCountInString(mailbox) > maxMailbox:
-		return errMailboxTooLong
-	case open >= 0 && strings.HasSuffix(mailbox, ">") && pasted.IsAddressList(mailbox[open+1:len(mailbox)-1]):
-		return pasted.ErrAddressList
-	}
-	return nil
-}
-
-// cleanAddresses drops blank addresses, which splitting an empty setting gives,
-// and the invisible characters around the others. It never changes its argument.
-func cleanAddresses(addresses []string) []string {
-	for i, address := range addresses {
-		if address != "" && pasted.Trim(address) == address && pasted.Address(address) == address {
-			continue
-		}
-		clean := addresses[:i:i]
-		for _, address := range addresses[i:] {
-			if pasted.Trim(address) != "" {
-				clean = append(clean, pasted.Address(address))
-			}
-		}
-		return clean
-	}
-	return addresses
 }

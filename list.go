@@ -1,7 +1,9 @@
 package bird
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"net/url"
 	"strconv"
@@ -9,7 +11,6 @@ import (
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
-	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/option"
 )
 
@@ -25,11 +26,16 @@ type Page[T any] struct {
 	Next          []NextAction `json:"next,omitempty"`
 }
 
-// query collects the parameters that are set.
-type query url.Values
+// query collects the parameters that are set, and the first fault in them.
+type query struct {
+	values url.Values
+	err    error
+}
 
-func pageQuery(limit int, startingAfter, endingBefore string) query {
-	q := query{}
+func newQuery() *query { return &query{values: url.Values{}} }
+
+func pageQuery(limit int, startingAfter, endingBefore string) *query {
+	q := newQuery()
 	if limit != 0 {
 		q.add("limit", strconv.Itoa(limit))
 	}
@@ -38,39 +44,46 @@ func pageQuery(limit int, startingAfter, endingBefore string) query {
 	return q
 }
 
-func (q query) add(name string, values ...string) {
+func (q *query) add(name string, values ...string) {
 	for _, value := range values {
 		if value != "" {
-			q[name] = append(q[name], value)
+			q.values.Add(name, value)
 		}
 	}
 }
 
-// addPhone repairs a number as people type it. What is no whole number is left to Bird.
-func (q query) addPhone(name, number string) {
-	number, _ = pasted.Phone(number)
-	q.add(name, number)
+// addTyped takes an address or a number as a send would. One that a send would refuse is
+// refused here too, since an empty list would say that nothing was sent to that person.
+func (q *query) addTyped(name, typed string, clean func(string) (string, error)) {
+	value, err := clean(typed)
+	if err != nil {
+		q.err = cmp.Or(q.err, fmt.Errorf("%s: %w", name, err))
+	}
+	if value == "" { // a blank filter must not become none
+		value = typed
+	}
+	q.add(name, value)
 }
 
-func (q query) addTime(name string, t time.Time) {
+func (q *query) addTime(name string, t time.Time) {
 	if !t.IsZero() {
 		q.add(name, t.UTC().Format(time.RFC3339Nano))
 	}
 }
 
 // with gives r a query.
-func with(r request, q query) request {
-	r.Query = url.Values(q)
+func with(r request, q *query) request {
+	r.Query, r.Err = q.values, cmp.Or(r.Err, q.err)
 	return r
 }
 
 // list yields the items of every page. An error is the last yield.
-func list[T any](ctx context.Context, c *Client, r request, q query, opts []option.RequestOption) iter.Seq2[*T, error] {
+func list[T any](ctx context.Context, c *Client, r request, q *query, opts []option.RequestOption) iter.Seq2[*T, error] {
 	return bridge.List[T](ctx, inside{c}, with(r, q), opts)
 }
 
 // page returns one page of what list yields.
-func page[T any](ctx context.Context, c *Client, r request, q query, opts []option.RequestOption) (*Page[T], error) {
+func page[T any](ctx context.Context, c *Client, r request, q *query, opts []option.RequestOption) (*Page[T], error) {
 	r.Expect = channel.Page
 	return do[Page[T]](ctx, c, with(r, q), opts)
 }

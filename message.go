@@ -131,6 +131,14 @@ func phone(w *jsonenc.Writer, name, number string) string {
 	return number
 }
 
+// oneLine refuses the body if a value that can end up in a header has a line break.
+func oneLine(w *jsonenc.Writer, name, value string) string {
+	if pasted.HasLineBreak(value) {
+		w.Fail(name, pasted.ErrLineBreak)
+	}
+	return value
+}
+
 // Sendable is what can be sent: the parameters of any channel's send, or a prepared
 // [*Operation]. The outbox takes one.
 type Sendable interface {

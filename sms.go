@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/option"
 )
 
@@ -66,7 +67,7 @@ type SMSEventsParams struct {
 
 // Events yields what happened to a message, oldest first, and ends after an error.
 func (s *SMSService) Events(ctx context.Context, id string, params SMSEventsParams, opts ...option.RequestOption) iter.Seq2[*SMSEvent, error] {
-	q := query{}
+	q := newQuery()
 	q.add("type", params.Type)
 	return list[SMSEvent](ctx, s.client, itemRequest(http.MethodGet, channel.SMSPath, id, "/events"), q, opts)
 }
@@ -102,11 +103,11 @@ type SMSListParams struct {
 	CreatedBefore time.Time
 }
 
-func (p SMSListParams) query() query {
+func (p SMSListParams) query() *query {
 	q := pageQuery(p.Limit, p.StartingAfter, p.EndingBefore)
 	q.add("reference", p.Reference)
-	q.addPhone("to", p.To)
-	q.addPhone("from", p.From)
+	q.addTyped("to", p.To, pasted.Phone)
+	q.addTyped("from", p.From, pasted.Phone)
 	q.add("direction", string(p.Direction))
 	q.add("category", string(p.Category))
 	q.add("tag", p.Tags...)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
@@ -59,7 +60,7 @@ var errCheckWithKey = fmt.Errorf("%w: a check takes none of the caller's, as a r
 // make a spent code good again, Check refuses [option.WithIdempotencyKey], has no
 // Prepare form, and its errors hold no [Operation].
 func (s *VerifyService) Check(ctx context.Context, params VerifyCheckParams, opts ...option.RequestOption) (*Verification, error) {
-	code := cleanCode(params.Code)
+	code := pasted.Code(params.Code)
 	r := request{Method: http.MethodPost, Path: channel.CheckPath, Encode: func(_ string, s *settings.Settings) (bridge.Body, error) {
 		if s.Key != "" {
 			return bridge.Body{}, errCheckWithKey

@@ -71,17 +71,21 @@ func (p VerifyNextChannelParams) request() request {
 }
 
 func (r VerifyRecipient) write(w *jsonenc.Writer) {
-	number, email := pasted.Trim(r.PhoneNumber), pasted.Trim(r.Email)
-	if number == "" && email == "" {
+	email, err := pasted.Address(r.Email)
+	if pasted.Trim(r.PhoneNumber) == "" && email == "" {
 		w.Fail("to", errors.New("needs a phone number or an email address"))
 	}
 	w.Object("to")
+	number := phone(w, "phone_number", r.PhoneNumber)
 	if number != "" && !strings.HasPrefix(number, "+") {
 		w.Fail("phone_number", errors.New("has to start with + and the country code"))
 	}
-	w.Optional("phone_number", phone(w, "phone_number", number))
-	if email != "" && (strings.Count(email, "@") != 1 || hasLineBreak(email)) {
-		w.Fail("email", errors.New("is not one address"))
+	w.Optional("phone_number", number)
+	if err == nil && email != "" && strings.Count(email, "@") != 1 {
+		err = errors.New("is not one address")
+	}
+	if err != nil {
+		w.Fail("email", err)
 	}
 	w.Optional("email", email)
 	w.End()
@@ -90,7 +94,7 @@ func (r VerifyRecipient) write(w *jsonenc.Writer) {
 // VerifyCheckParams are a code, and whose it is. Printing or logging them leaves the code out.
 type VerifyCheckParams struct {
 	To VerifyRecipient
-	// Code can have spaces or hyphens between its digits.
+	// Code can be in the digits of any script, with spaces or hyphens between them.
 	Code string
 }
 
@@ -101,16 +105,6 @@ func (p VerifyCheckParams) Format(f fmt.State, _ rune) {
 
 // LogValue logs the recipient only.
 func (p VerifyCheckParams) LogValue() slog.Value { return slog.StringValue(fmt.Sprint(p)) }
-
-// cleanCode takes a code as people type it, such as "123 456".
-func cleanCode(code string) string {
-	code = pasted.Trim(code)
-	digits := strings.NewReplacer(" ", "", "-", "", "\u00a0", "").Replace(code)
-	if strings.Trim(digits, "0123456789") == "" {
-		return digits
-	}
-	return code
-}
 
 func encodeCheck(to VerifyRecipient, code string) (bridge.Body, error) {
 	w := jsonenc.New(96)

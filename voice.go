@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/option"
 )
 
@@ -78,7 +79,7 @@ type VoiceLegsListParams struct {
 	StartedBefore time.Time
 }
 
-func (p VoiceLegsListParams) query() query {
+func (p VoiceLegsListParams) query() *query {
 	statuses := make([]string, len(p.Statuses))
 	for i, status := range p.Statuses {
 		statuses[i] = string(status)
@@ -88,9 +89,9 @@ func (p VoiceLegsListParams) query() query {
 	q.add("direction", string(p.Direction))
 	q.add("call_id", p.CallID)
 	q.add("sip_trunk_id", p.SIPTrunkID)
-	q.addPhone("from", p.From)
-	q.addPhone("to", p.To)
-	q.addPhone("number", p.Number)
+	q.addTyped("from", p.From, pasted.Phone)
+	q.addTyped("to", p.To, pasted.Phone)
+	q.add("number", pasted.PhoneFragment(p.Number))
 	q.add("tag", p.Tags...)
 	q.addTime("started_after", p.StartedAfter)
 	q.addTime("started_before", p.StartedBefore)

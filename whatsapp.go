@@ -8,6 +8,7 @@ import (
 
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
@@ -53,7 +54,7 @@ type WhatsAppEventsParams struct {
 
 // Events yields what happened to a message, oldest first, and ends after an error.
 func (s *WhatsAppService) Events(ctx context.Context, id string, params WhatsAppEventsParams, opts ...option.RequestOption) iter.Seq2[*WhatsAppEvent, error] {
-	q := query{}
+	q := newQuery()
 	q.add("type", params.Type)
 	return list[WhatsAppEvent](ctx, s.client, itemRequest(http.MethodGet, channel.WhatsAppPath, id, "/events"), q, opts)
 }
@@ -88,11 +89,11 @@ type WhatsAppListParams struct {
 	CreatedBefore time.Time
 }
 
-func (p WhatsAppListParams) query() query {
+func (p WhatsAppListParams) query() *query {
 	q := pageQuery(p.Limit, p.StartingAfter, p.EndingBefore)
 	q.add("reference", p.Reference)
-	q.addPhone("to", p.To)
-	q.addPhone("from", p.From)
+	q.addTyped("to", p.To, pasted.Phone)
+	q.addTyped("from", p.From, pasted.Phone)
 	q.add("bsuid", p.BSUID)
 	q.add("group_id", p.GroupID)
 	q.add("direction", string(p.Direction))

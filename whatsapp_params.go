@@ -335,7 +335,7 @@ func (m *WhatsAppMedia) write(w *jsonenc.Writer, kind string) {
 		w.Fail("voice", misplaced)
 	}
 	w.Optional("caption", m.Caption)
-	w.Optional("filename", m.Filename)
+	w.Optional("filename", oneLine(w, "filename", m.Filename))
 	w.Flag("voice", m.Voice)
 	w.End()
 }

@@ -14,7 +14,7 @@ type EmailCategory string
 type EmailDefaults struct {
 	From    string
 	ReplyTo []string
-	// Category also applies to template sends, in place of the template's own.
+	// Category is not for template sends, as a template has its own.
 	Category    EmailCategory
 	TrackOpens  *bool
 	TrackClicks *bool
