@@ -77,6 +77,7 @@ linters:
           allow:
             - $gostd
             - github.com/oncebird/bird/internal/channel
+            - github.com/oncebird/bird/internal/hostname
             - github.com/oncebird/bird/internal/idemkey
             - github.com/oncebird/bird/internal/jsondec
             - github.com/oncebird/bird/internal/observe

@@ -13,6 +13,7 @@ import (
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/hostname"
 	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
@@ -75,13 +76,13 @@ func complete(s *settings.Settings) (err error) {
 		}
 	}
 	if s.BaseURL != nil {
-		return nil
+		return checkEncrypted("option.WithBaseURL", s)
 	}
 	if raw := os.Getenv("BIRD_BASE_URL"); raw != "" {
 		if s.BaseURL, err = apipath.ParseBase(raw); err != nil {
 			return fmt.Errorf("BIRD_BASE_URL: %w", err)
 		}
-		return nil
+		return checkEncrypted("BIRD_BASE_URL", s)
 	}
 	if s.Region == "" {
 		key, err := s.APIKey(context.Background())
@@ -94,6 +95,14 @@ func complete(s *settings.Settings) (err error) {
 		}
 	}
 	s.BaseURL = &url.URL{Scheme: "https", Host: s.Region + ".platform.bird.com"}
+	return nil
+}
+
+// checkEncrypted refuses a base URL to which the API key would travel in the clear.
+func checkEncrypted(source string, s *settings.Settings) error {
+	if host := s.BaseURL.Hostname(); s.BaseURL.Scheme == "http" && !s.InsecureHTTP && !hostname.IsLocal(host) {
+		return fmt.Errorf("%s: http:// would show the API key to the network on the way to %q; use https://, or give option.WithInsecureHTTP", source, host)
+	}
 	return nil
 }
 
@@ -125,7 +134,8 @@ func (c *Client) settingsFor(place settings.Place, opts []option.RequestOption) 
 // The body is nil, a [RawBody], JSON text as []byte or json.RawMessage, or a
 // value to encode as JSON. The answer is decoded into out, which is a pointer
 // or nil; untyped numbers become json.Number. A *RawBody takes it undecoded.
-// An accepted mutation is never an error, even if its answer does not fit out.
+// An accepted mutation is never an error, even if its answer does not fit out. With a
+// [*DeclinedError], out is filled too. A one-time code is checked by [VerifyService.Check] only.
 func (c *Client) Do(ctx context.Context, method, path string, body, out any, opts ...option.RequestOption) error {
 	op, s, err := c.freeze(settings.Call, rawRequest(method, path, body), opts)
 	if err != nil {

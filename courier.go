@@ -13,6 +13,7 @@ import (
 	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
@@ -60,6 +61,10 @@ func (c courier) Attempt(ctx context.Context, errand bridge.Errand) (trial bridg
 	s.MaxElapsed, s.MaxRetries = turnPatience, 0
 	op := operationOf(errand.Request)
 	op.InDoubtSince = errand.Known.Since
+	if channel.IsCheck(errand.Request) { // the outbox can hold one from an earlier release
+		refusal := doubt.Attempt{Verdict: verdict.Verdict{Effect: verdict.Refused}, Began: time.Now(), Ended: time.Now()}
+		return bridge.Trial{Made: true, Attempt: refusal}, invalidCall(op, &s, errUntypedCheck)
+	}
 	call, err := c.client.newCall(op, &s, rawReading(op.Method, nil))
 	if err != nil {
 		return bridge.Trial{Wait: c.Backoff(errand.Earlier)}, err

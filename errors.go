@@ -57,11 +57,14 @@ const (
 	// OutcomeNotExecuted means that it did not. Try later with the same key. Every failed
 	// read ends here, and so does trouble with the account: a 401, 402, 403 or 421.
 	OutcomeNotExecuted
+	// OutcomePartial is only for a batch of contacts, of which Bird stored some and refused
+	// the others. Fix those, and use a new key. No send ends here.
+	OutcomePartial
 )
 
-var outcomeNames = []string{"unknown", "accepted", "rejected", "conflict", "not_executed"}
+var outcomeNames = []string{"unknown", "accepted", "rejected", "conflict", "not_executed", "partial"}
 
-// String returns unknown, accepted, rejected, conflict or not_executed.
+// String returns unknown, accepted, rejected, conflict, not_executed or partial.
 func (o Outcome) String() string { return enumName(outcomeNames, int(o)) }
 
 // MarshalText returns the same as String.

@@ -40,21 +40,17 @@ func (c *Client) download(ctx context.Context, collection, id, mediaID string, o
 	if err != nil {
 		return nil, err
 	}
-	location, err := s.BaseURL.Parse(done.answer.Header.Get("Location"))
-	if err != nil || location.Scheme != "https" && location.Scheme != s.BaseURL.Scheme {
-		return nil, done.fail(ctx, errors.New("the file's location is not an HTTPS URL")) // which is not quoted, as it is signed
-	}
 
 	waits := backoffOf(s)
 	for attempts := 1; ; attempts++ {
-		resp, err := c.sender.Fetch(ctx, location, s.Timeout)
+		resp, err := c.sender.Fetch(ctx, s.BaseURL, done.answer.Header.Get("Location"), s.Timeout)
 		if err == nil && resp.StatusCode == http.StatusOK {
 			return &Media{ReadCloser: resp.Body, ContentType: resp.Header.Get("Content-Type"), Size: resp.ContentLength}, nil
 		}
-		again := err != nil || resp.StatusCode >= http.StatusInternalServerError
+		again := !errors.Is(err, attempt.ErrBadLocation)
 		if err == nil {
 			resp.Body.Close()
-			err = &APIError{StatusCode: resp.StatusCode}
+			again, err = resp.StatusCode >= http.StatusInternalServerError, &APIError{StatusCode: resp.StatusCode}
 		}
 		if again && attempts <= s.MaxRetries {
 			if pace.Sleep(ctx, waits.Next()); ctx.Err() == nil {

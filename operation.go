@@ -14,6 +14,7 @@ import (
 
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
@@ -24,7 +25,8 @@ import (
 
 // Operation is a frozen request: one key and one sequence of bytes. Store it as
 // JSON, and any client of the same workspace can [Client.Submit] it, in this
-// release or a later one. It holds no credentials, but does hold the message.
+// release or a later one. It holds no credentials, but does hold the message, which
+// printing it leaves out.
 //
 // Submit records each attempt in it, so goroutines must not share an Operation;
 // give each a copy. Body must never be modified.
@@ -35,8 +37,10 @@ type Operation struct {
 	// Path is relative to the base URL, and includes the query.
 	Path        string
 	ContentType string
-	Body        []byte
-	CreatedAt   time.Time
+	// Body is nil for a call of package manage that sends credentials. Such an operation can be
+	// submitted, but not stored.
+	Body      []byte
+	CreatedAt time.Time
 	// InDoubtSince is the earliest time at which the operation may have taken
 	// effect, and zero if it cannot have. The key's 3 hours count from here.
 	InDoubtSince time.Time
@@ -75,7 +79,11 @@ func (op *Operation) ExpiresAt() time.Time {
 func (op *Operation) endpoint() string { return op.request().Endpoint() }
 
 func (op *Operation) request() wire.Request {
-	return wire.Request{Key: op.Key, Method: op.Method, Path: op.Path, ContentType: op.ContentType, Body: op.Body}
+	r := wire.Request{Key: op.Key, Method: op.Method, Path: op.Path, ContentType: op.ContentType, Body: op.Body}
+	if body := bridge.SecretsOf(op).Body; body != nil {
+		r.Body = body()
+	}
+	return r
 }
 
 // check covers everything but the path, which is parsed where it is used.
@@ -98,6 +106,13 @@ func (op *Operation) check() error {
 // Validate reports why Submit would refuse to send an operation that was put
 // together or edited by hand.
 func (op *Operation) Validate() error {
+	if channel.IsCheck(op.request()) {
+		return errUntypedCheck
+	}
+	return op.wellFormed()
+}
+
+func (op *Operation) wellFormed() error {
 	_, err := apipath.Parse(op.Path)
 	return cmp.Or(op.check(), err)
 }
@@ -143,6 +158,11 @@ func (c *Client) freeze(place settings.Place, r request, opts []option.RequestOp
 			return nil, nil, invalidCall(op, s, err)
 		}
 		op.ContentType, op.Body = body.ContentType, body.Data
+	}
+	secrets := bridge.SecretsOf(op)
+	if secrets.Conceal = r.Conceal; r.HasCredentials {
+		body := op.Body
+		op.Body, secrets.Body = nil, func() []byte { return body }
 	}
 	return op, s, nil
 }

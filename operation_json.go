@@ -70,7 +70,11 @@ func (s *storedOperation) record() doubt.Record {
 
 // MarshalJSON writes the stored form, which every later release reads.
 func (op Operation) MarshalJSON() ([]byte, error) {
-	if err := op.Validate(); err != nil {
+	err := op.wellFormed()
+	if bridge.SecretsOf(&op).Body != nil {
+		err = bridge.ErrHasCredentials
+	}
+	if err != nil {
 		return nil, fmt.Errorf("bird: cannot store the operation: %w", err)
 	}
 	if op.CreatedAt.IsZero() { // put together by hand
@@ -118,7 +122,7 @@ func (op *Operation) UnmarshalJSON(data []byte) error {
 	if stored.Version < 1 {
 		return damaged(errors.New("it has no format version"))
 	}
-	if err := read.Validate(); err != nil {
+	if err := read.wellFormed(); err != nil {
 		return damaged(err)
 	}
 	switch {

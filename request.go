@@ -105,7 +105,7 @@ func typedReading(r request) attempt.Reading {
 	if r.Expect == nil {
 		r.Expect = channel.Item
 	}
-	return attempt.Reading{Expect: r.Expect, Decode: r.Decode, Conceal: r.Conceal}
+	return attempt.Reading{Expect: r.Expect, Decode: r.Decode}
 }
 
 // rawReading is for an answer that goes into a value of the user's, which may be nil.
@@ -123,12 +123,15 @@ func rawReading(method string, out any) attempt.Reading {
 
 // runInto sends op, and decodes the answer into a value of the user's, which may be nil.
 func (c *Client) runInto(ctx context.Context, op *Operation, s *settings.Settings, out any) error {
+	if channel.IsCheck(op.request()) {
+		return withoutRequest(invalidCall(op, s, errUntypedCheck))
+	}
 	if v := reflect.ValueOf(out); out != nil && (v.Kind() != reflect.Pointer || v.IsNil()) {
 		return invalidOperation(op, s, fmt.Errorf("out must be nil or a pointer to a value, not this %T", out))
 	}
 	reading := rawReading(op.Method, out)
 	done, err := c.run(ctx, op, s, reading)
-	if err != nil {
+	if err != nil && done.declined == nil {
 		return err
 	}
 	switch raw, asBytes := out.(*RawBody); {
@@ -142,5 +145,5 @@ func (c *Client) runInto(ctx context.Context, op *Operation, s *settings.Setting
 			return done.fail(ctx, err)
 		}
 	}
-	return nil
+	return err
 }

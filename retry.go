@@ -42,6 +42,8 @@ type call struct {
 	apiErr  *APIError // the last that there was
 	failure error     // of the last attempt, apart from its apiErr
 	retryAt time.Time
+	// declined is set if the last answer is a 2xx that says no.
+	declined *channel.Decline
 }
 
 func (c *Client) newCall(op *Operation, s *settings.Settings, reading attempt.Reading) (call, error) {
@@ -53,6 +55,7 @@ func (c *Client) newCall(op *Operation, s *settings.Settings, reading attempt.Re
 		Request: attempt.Request{Request: op.request(), Reading: reading, URL: target, Route: channel.RouteOf(op.request()), Settings: s},
 		client:  c, op: op, place: attempt.Place{Start: time.Now()}, backoff: backoffOf(s),
 	}
+	started.Conceal = bridge.SecretsOf(op).Conceal
 	if acceptance := started.Route.Acceptance(); acceptance != nil {
 		started.Expect, started.Undecoded = acceptance, false
 	}
@@ -72,7 +75,11 @@ func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r
 		return call, err
 	}
 	err = call.observed(ctx, func(ctx context.Context) error {
-		if failed := call.loop(ctx); failed != nil {
+		failed := call.loop(ctx)
+		if channel.IsCheck(call.Request.Request) {
+			failed = call.endCheck(failed)
+		}
+		if failed != nil {
 			return failed
 		}
 		return nil
@@ -83,6 +90,9 @@ func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r
 	if into := s.ResponseInto; into != nil {
 		*into = call.answer
 		into.IdempotencyKey, into.Attempts = call.Key, call.attempts
+		if call.Conceal != nil && !call.Undecoded { // the result has what is secret
+			into.Body = []byte(call.Conceal(string(into.Body)))
+		}
 	}
 	return call, err
 }
@@ -169,6 +179,9 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 	}
 	c.attempts++
 	c.failure, c.retryAt, c.lastBegan = result.Failure, result.RetryAt, result.Began
+	if c.declined = result.Declined; c.declined != nil {
+		c.failure, c.apiErr = declinedError(c.declined), nil
+	}
 	if result.Response.Status != 0 {
 		c.answer = result.Response
 	}
@@ -227,12 +240,14 @@ func (c *call) conclude(ctx context.Context, v verdict.Verdict) *Error {
 	refusal := v.Effect == verdict.Refused || v.Effect == verdict.RefusedBefore
 	var why error
 	if refusal {
-		why = causesOf(c.Route.Explain(c.Body, c.apiErr.StatusCode)...)
+		why = causesOf(c.Route.Explain(c.Body, c.answer.Status)...)
 	}
 	e := c.fail(ctx, why)
 	switch {
 	case v.Effect == verdict.Conflict:
 		e.Outcome = OutcomeConflict
+	case c.declined != nil && c.declined.Partial:
+		e.Outcome = OutcomePartial
 	case refusal && !c.doubt.InDoubt():
 		e.Outcome = OutcomeRejected
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/settings"
@@ -22,7 +23,8 @@ import (
 // keys, retries and pacing. Turn that client's own retries off.
 //
 // It takes only requests under the client's base URL. It keeps a request's
-// Idempotency-Key and Authorization, or else adds them. Bodies are buffered.
+// Idempotency-Key and Authorization, or else adds them. Only the check of a one-time
+// code always gets a fresh key. Bodies are buffered.
 //
 // A failed call comes back as its last response where that tells the truth. Where
 // it would not, such as a 429 after an attempt that may have taken effect, or a
@@ -48,7 +50,8 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		switch name = http.CanonicalHeaderKey(name); {
 		case len(values) == 0:
 		case name == idemkey.Header:
-			if values[0] != "" && !wire.IsRead(r.Method) {
+			// The check of a code gets a key of its own: a replay could make a spent code good again.
+			if values[0] != "" && !wire.IsRead(r.Method) && !channel.IsCheck(wire.Request{Method: r.Method, Path: r.Path}) {
 				opts = append(opts, option.WithIdempotencyKey(values[0]))
 			}
 		case name != "Accept-Encoding": // a compressed answer could not be judged
@@ -63,7 +66,7 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	s.Header = header
-	if err := c.runInto(req.Context(), op, s, nil); err != nil && (req.Context().Err() != nil || !speaksFor(op, answer, err)) {
+	if _, err := c.run(req.Context(), op, s, rawReading(op.Method, nil)); err != nil && (req.Context().Err() != nil || !speaksFor(op, answer, err)) {
 		return nil, err
 	}
 	return &http.Response{
@@ -107,8 +110,10 @@ var errUnreadBody = errors.New("reading the body")
 // call would come to the right outcome.
 func speaksFor(op *Operation, answer Response, err error) bool {
 	switch {
-	case answer.Status < 300, errors.Is(err, ErrTooLarge):
+	case errors.Is(err, ErrTooLarge):
 		return false
+	case answer.Status < 300: // it speaks only if it says no
+		return OutcomeOf(err) != OutcomeUnknown && (errors.Is(err, channel.ErrDeclined) || errors.Is(err, ErrCodeRejected))
 	case wire.IsRead(op.Method):
 		return true
 	case OutcomeOf(err) == OutcomeUnknown:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/internal/settings"
@@ -48,7 +49,10 @@ func (s *VerifyService) PrepareNextChannel(params VerifyNextChannelParams, opts 
 	return s.client.prepare(params.request(), opts)
 }
 
-var errCheckWithKey = fmt.Errorf("%w: a check takes none of the caller's, as a replay could make a spent code good again", ErrInvalidKey)
+var (
+	errCheckWithKey = fmt.Errorf("%w: a check takes none of the caller's, as a replay could make a spent code good again", ErrInvalidKey)
+	errUntypedCheck = errors.New("use Verify.Check: Bird answers a wrong code with a 200, and a replay could make a spent code good again")
+)
 
 // Check returns a nil error only if the code is right. The code is then spent.
 //
@@ -58,7 +62,7 @@ var errCheckWithKey = fmt.Errorf("%w: a check takes none of the caller's, as a r
 //
 // A lost answer is retried under a key of the call's own. So that no later replay can
 // make a spent code good again, Check refuses [option.WithIdempotencyKey], has no
-// Prepare form, and its errors hold no [Operation].
+// Prepare form, and its errors hold no [Operation]. [Client.Do] and the outbox refuse a check.
 func (s *VerifyService) Check(ctx context.Context, params VerifyCheckParams, opts ...option.RequestOption) (*Verification, error) {
 	code := pasted.Code(params.Code)
 	r := request{Method: http.MethodPost, Path: channel.CheckPath, Encode: func(_ string, s *settings.Settings) (bridge.Body, error) {
@@ -68,39 +72,35 @@ func (s *VerifyService) Check(ctx context.Context, params VerifyCheckParams, opt
 		return encodeCheck(params.To, code)
 	}}
 	r.Expect, r.Conceal = channel.CheckResult, func(text string) string { return redact.Word(text, code) }
-	op, set, err := s.client.freeze(settings.Call, r, opts)
-	if err != nil {
-		return nil, checkFailure(err)
+	result, err := do[checkAnswer](ctx, s.client, r, opts)
+	if failed, ok := asError(err); ok {
+		return nil, withoutRequest(failed)
 	}
-	var result checkAnswer
-	r.Decode = bridge.Into(&result)
-	call, err := s.client.run(ctx, op, set, typedReading(r))
-
-	switch {
-	case err == nil && result.Success:
-		return result.Verification, nil
-	case err == nil:
-		rejected := newError(op, &CodeError{result.Reason, result.AttemptsRemaining, result.Verification})
-		rejected.Outcome, rejected.Attempts = OutcomeRejected, call.attempts
-		return nil, checkFailure(rejected)
-	case call.apiErr == nil || call.apiErr.StatusCode != http.StatusNotFound || call.apiErr.Code == "":
-		return nil, checkFailure(err)
-	}
-	// Bird reports a right code once, and after that answers as if there had been none.
-	failed, _ := asError(err)
-	if call.wasInDoubt {
-		failed.Outcome = OutcomeUnknown
-		failed.causes = append(failed.causes, errors.New("an earlier attempt may have found the code right, and spent it"))
-	} else {
-		failed.causes = append(failed.causes, &CodeError{Reason: reasonNoVerification})
-	}
-	return nil, checkFailure(failed)
+	return result.Verification, nil
 }
 
-// checkFailure takes the request out of an error, and the advice to resend it.
-func checkFailure(err error) error {
-	if failed, ok := asError(err); ok {
-		failed.op, failed.expires = nil, time.Time{}
+// endCheck returns how the check of a code ends, given the error of its loop, which can be nil.
+func (c *call) endCheck(failed *Error) *Error {
+	var answer checkAnswer
+	switch {
+	case failed == nil:
+		if jsondec.Lenient(c.answer.Body, &answer); answer.Success == nil || *answer.Success {
+			return nil
+		}
+		failed = newError(c.op, &CodeError{answer.Reason, answer.AttemptsRemaining, answer.Verification})
+		failed.Outcome, failed.Attempts = OutcomeRejected, c.attempts
+	case c.apiErr == nil || c.apiErr.StatusCode != http.StatusNotFound || c.apiErr.Code == "":
+	case c.wasInDoubt: // Bird reports a right code once, and after that answers as if there had been none
+		failed.Outcome = OutcomeUnknown
+		failed.causes = append(failed.causes, errors.New("an earlier attempt may have found the code right, and spent it"))
+	default:
+		failed.causes = append(failed.causes, &CodeError{Reason: reasonNoVerification})
 	}
-	return err
+	return withoutRequest(failed)
+}
+
+// withoutRequest takes the request out of an error, and the advice to resend it.
+func withoutRequest(failed *Error) *Error {
+	failed.op, failed.expires = nil, time.Time{}
+	return failed
 }

@@ -1,6 +1,7 @@
 package bird
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/internal/redact"
 )
 
 // VerifyRecipient is who gets a code: a number, an address or both. Later calls have
@@ -91,7 +93,8 @@ func (r VerifyRecipient) write(w *jsonenc.Writer) {
 	w.End()
 }
 
-// VerifyCheckParams are a code, and whose it is. Printing or logging them leaves the code out.
+// VerifyCheckParams are a code, and whose it is. Printing, logging or encoding
+// them as JSON leaves the code out.
 type VerifyCheckParams struct {
 	To VerifyRecipient
 	// Code can be in the digits of any script, with spaces or hyphens between them.
@@ -100,7 +103,14 @@ type VerifyCheckParams struct {
 
 // Format prints the recipient only, for every verb.
 func (p VerifyCheckParams) Format(f fmt.State, _ rune) {
-	fmt.Fprintf(f, "{To:%+v Code:[hidden]}", p.To)
+	fmt.Fprintf(f, "{To:%+v Code:%s}", p.To, redact.Hidden)
+}
+
+// MarshalJSON hides the code, since loggers encode whatever holds the parameters.
+func (p VerifyCheckParams) MarshalJSON() ([]byte, error) {
+	type fields VerifyCheckParams
+	p.Code = redact.Hidden
+	return json.Marshal(fields(p))
 }
 
 // LogValue logs the recipient only.
@@ -110,6 +120,9 @@ func encodeCheck(to VerifyRecipient, code string) (bridge.Body, error) {
 	w := jsonenc.New(96)
 	w.Object("")
 	to.write(w)
+	if code == redact.Hidden {
+		w.Fail("code", errors.New("was left out when the parameters were encoded as JSON; pass it on by itself"))
+	}
 	// To the user, a code of the wrong length is a wrong code. It costs no attempt.
 	if length := utf8.RuneCountInString(code); length < 4 || length > 12 || !utf8.ValidString(code) {
 		w.Fail("code", fmt.Errorf("is not 4 to 12 characters: %w", &CodeError{Reason: reasonIncorrect}))

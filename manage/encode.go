@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"reflect"
@@ -11,20 +12,23 @@ import (
 // encoder turns parameters into plain JSON values. Their members are then written in
 // the order of their names, so the bytes do not depend on the order of a struct's fields.
 type encoder struct {
-	// sending is set for a request. Only then are secrets revealed, and listed.
+	// sending is set for a request. Only then are values cleaned, and secrets revealed and listed.
 	sending bool
 	secrets []string
+	// err is the first value that could not be cleaned.
+	err error
 }
 
 // selfEncoding is a Field or a Secret.
 type selfEncoding interface {
-	encode(*encoder) any
+	encode(e *encoder, path string) any
 }
 
-func (e *encoder) plain(v reflect.Value) any {
+// plain returns the value at a path, such as contacts[3].email.
+func (e *encoder) plain(v reflect.Value, path string) any {
 	switch value := v.Interface().(type) {
 	case selfEncoding:
-		return value.encode(e)
+		return value.encode(e, path)
 	case time.Time:
 		return value
 	}
@@ -35,7 +39,7 @@ func (e *encoder) plain(v reflect.Value) any {
 		for i := range v.NumField() {
 			name, rule, _ := strings.Cut(v.Type().Field(i).Tag.Get("json"), ",")
 			if rule != "omitzero" || !v.Field(i).IsZero() {
-				members[name] = e.plain(v.Field(i))
+				members[name] = e.member(v.Field(i), strings.TrimPrefix(path+"."+name, "."))
 			}
 		}
 		return members
@@ -45,14 +49,14 @@ func (e *encoder) plain(v reflect.Value) any {
 				selfEncoding
 				IsZero() bool
 			}); !ok || !field.IsZero() {
-				members[key.String()] = e.plain(value)
+				members[key.String()] = e.plain(value, path+"."+key.String())
 			}
 		}
 		return members
 	case reflect.Slice:
 		items := make([]any, v.Len())
 		for i := range items {
-			items[i] = e.plain(v.Index(i))
+			items[i] = e.plain(v.Index(i), fmt.Sprintf("%s[%d]", path, i))
 		}
 		return items
 	default: // a scalar, or the user's own JSON
@@ -60,8 +64,24 @@ func (e *encoder) plain(v reflect.Value) any {
 	}
 }
 
+// member is plain for a field of ours. The members of a map are the user's own, and are not cleaned.
+func (e *encoder) member(v reflect.Value, path string) any {
+	value := e.plain(v, path)
+	if typed, isText := value.(string); isText && e.sending {
+		return e.clean(path, typed)
+	}
+	return value
+}
+
+func (e *encoder) clean(path, typed string) string {
+	value, err := clean(path, typed)
+	e.err = cmp.Or(e.err, err)
+	return value
+}
+
 // queryOf returns the fields of params that are set, under the names in their tags.
-func queryOf[P any](params P) url.Values {
+func queryOf[P any](params P) (url.Values, error) {
+	var e encoder
 	q, v := url.Values{}, reflect.ValueOf(params)
 	for i := range v.NumField() {
 		name, field := v.Type().Field(i).Tag.Get("query"), v.Field(i)
@@ -72,11 +92,11 @@ func queryOf[P any](params P) url.Values {
 			q.Set(name, moment.UTC().Format(time.RFC3339Nano))
 		case field.Kind() == reflect.Slice:
 			for _, item := range field.Seq2() {
-				q.Add(name, item.String())
+				q.Add(name, e.clean(name, item.String()))
 			}
 		default:
-			q.Set(name, fmt.Sprint(field))
+			q.Set(name, e.clean(name, fmt.Sprint(field)))
 		}
 	}
-	return q
+	return q, e.err
 }

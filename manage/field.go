@@ -30,7 +30,7 @@ func (f Field[T]) MarshalJSON() ([]byte, error) {
 		return []byte("null"), nil
 	}
 	var e encoder
-	return json.Marshal(f.encode(&e))
+	return json.Marshal(f.encode(&e, ""))
 }
 
 // UnmarshalJSON takes null as [Clear], and anything else as [Set].
@@ -43,9 +43,9 @@ func (f *Field[T]) UnmarshalJSON(data []byte) error {
 	return jsondec.Strict(data, &f.value)
 }
 
-func (f Field[T]) encode(e *encoder) any {
+func (f Field[T]) encode(e *encoder, path string) any {
 	if !f.set {
 		return nil
 	}
-	return e.plain(reflect.ValueOf(&f.value).Elem())
+	return e.plain(reflect.ValueOf(&f.value).Elem(), path)
 }

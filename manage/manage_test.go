@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/manage"
 	"github.com/oncebird/bird/option"
 )
@@ -117,6 +118,33 @@ func TestSecrets_AreSentAndNeverPrinted(t *testing.T) {
 	}
 	assert.NotContains(t, out.String(), "hunter2")
 	assert.Error(t, json.Unmarshal(encode(t, params), &params), "a hidden secret must not pass for the real one")
+}
+
+func TestSecrets_AreNotInAnErrorsOperationOrInTheResponse(t *testing.T) {
+	params := manage.WebhookEndpointCreateParams{Destination: manage.WebhookDestinationCreateParams{
+		Type:      manage.WebhookDestinationTypeConnector,
+		Connector: manage.WebhookConnectorSetupParams{Credentials: map[string]manage.Secret{"token": manage.NewSecret(`hunter2"`)}},
+	}}
+	m, srv := answering(t, 201, `{"id":"whk_1","secret":"hunter3","description":"hunter2\""}`)
+	srv.Inject(birdtest.DropAfter())
+	_, err := m.Webhooks.Create(t.Context(), params)
+	require.Equal(t, bird.OutcomeUnknown, bird.OutcomeOf(err))
+	op := testkit.Failure(t, err).Operation()
+	assert.Empty(t, op.Body)
+	_, err = json.Marshal(op)
+	require.ErrorContains(t, err, "credentials")
+
+	var (
+		created            manage.WebhookEndpointCreated
+		submitted, rotated bird.Response
+	)
+	require.NoError(t, srv.Client().Submit(t.Context(), op, &created, option.WithResponseInto(&submitted)))
+	assert.True(t, submitted.Replayed, "the same bytes went again")
+	again, err := m.Webhooks.RotateSecret(t.Context(), "whk_1", option.WithResponseInto(&rotated))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"hunter3", "hunter3"}, []string{created.Secret.Reveal(), again.Secret.Reveal()})
+	assert.JSONEq(t, `{"id":"whk_1","secret":"[hidden]","description":"[hidden]"}`, string(submitted.Body))
+	assert.NotContains(t, string(rotated.Body), "hunter3")
 }
 
 func TestList_FollowsCursorsPastAnEmptyPageAndStopsAtALoop(t *testing.T) {

@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -46,32 +47,36 @@ func newRequest(method, route string, values ...string) request {
 	return r
 }
 
-var signingSecret = regexp.MustCompile(`whsec_[^"\s]*`)
+var (
+	signingSecret = regexp.MustCompile(`whsec_[^"\\\s]*`)
+	secretMember  = regexp.MustCompile(`("secret"\s*:\s*")(\\.|[^"\\])*`)
+)
 
 // concealing returns what takes a request's secrets, and any signing secret, out of a text.
 func concealing(secrets []string) func(string) string {
 	return func(text string) string {
 		for _, secret := range secrets {
-			if secret != "" {
-				text = redact.Word(text, secret)
+			if quoted, err := jsonenc.Marshal("secret", secret); err == nil && secret != "" {
+				text = redact.Word(redact.Word(text, string(quoted[1:len(quoted)-1])), secret)
 			}
 		}
-		return signingSecret.ReplaceAllString(text, hidden)
+		return signingSecret.ReplaceAllString(secretMember.ReplaceAllString(text, "${1}"+hidden), hidden)
 	}
 }
 
 func withBody[P any](r request, params P) request {
 	e := encoder{sending: true}
-	body := e.plain(reflect.ValueOf(params))
+	body := e.plain(reflect.ValueOf(params), "")
 	r.Encode = func(string, *settings.Settings) (bridge.Body, error) {
 		return bridge.JSON(jsonenc.Marshal("body", body))
 	}
-	r.Conceal = concealing(e.secrets)
+	r.Err, r.Conceal, r.HasCredentials = cmp.Or(r.Err, e.err), concealing(e.secrets), len(e.secrets) > 0
 	return r
 }
 
 func withQuery[P any](r request, params P) request {
-	r.Query = queryOf(params)
+	query, err := queryOf(params)
+	r.Query, r.Err = query, cmp.Or(r.Err, err)
 	return r
 }
 

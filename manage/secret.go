@@ -3,9 +3,11 @@ package manage
 import (
 	"encoding/json"
 	"errors"
+
+	"github.com/oncebird/bird/internal/redact"
 )
 
-const hidden = "[hidden]"
+const hidden = redact.Hidden
 
 // Secret is a text that does not show when it is printed, logged or encoded as JSON.
 // To store one, store what Reveal returns.
@@ -40,7 +42,7 @@ func (s *Secret) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (s Secret) encode(e *encoder) any {
+func (s Secret) encode(e *encoder, _ string) any {
 	if !e.sending {
 		return hidden
 	}

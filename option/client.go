@@ -62,11 +62,21 @@ func WithAPIKeyFunc(get func(context.Context) (string, error)) RequestOption {
 }
 
 // WithBaseURL sets where requests go, in place of BIRD_BASE_URL or the region's
-// host. It may have a path prefix. Client only.
+// host. It may have a path prefix. An http:// one has to be on loopback or a name without
+// dots, unless [WithInsecureHTTP] is given. Client only.
 func WithBaseURL(baseURL string) RequestOption {
 	return define("WithBaseURL", settings.Client, func(s *settings.Settings) (err error) {
 		s.BaseURL, err = apipath.ParseBase(baseURL)
 		return err
+	})
+}
+
+// WithInsecureHTTP allows an http:// base URL on any host, so that the API key and the messages
+// cross the network in the clear. Client only.
+func WithInsecureHTTP() RequestOption {
+	return define("WithInsecureHTTP", settings.Client, func(s *settings.Settings) error {
+		s.InsecureHTTP = true
+		return nil
 	})
 }
 

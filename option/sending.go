@@ -131,7 +131,8 @@ func WithResponseInto(resp *transport.Response) RequestOption {
 
 // WithLogger logs each attempt: a failure at Warn, success after one at Info,
 // and success at the first try at Debug. It never logs the API key, a query or
-// a body. Nil, the default, logs nothing. Client or one call.
+// a body, and hashes the parts of a key or a path that look like an address or a number.
+// Nil, the default, logs nothing. Client or one call.
 func WithLogger(logger *slog.Logger) RequestOption {
 	return define("WithLogger", settings.Client|sending, func(s *settings.Settings) error {
 		s.Logger = logger

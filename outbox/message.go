@@ -112,6 +112,9 @@ func checkOperation(op *bird.Operation) error {
 	if err := cmp.Or((&bird.Operation{Key: op.Key, Method: http.MethodPost, Path: "/key"}).Validate(), op.Validate()); err != nil {
 		return err
 	}
+	if bridge.SecretsOf(op).Body != nil {
+		return fmt.Errorf("the operation cannot be stored: %w", bridge.ErrHasCredentials)
+	}
 	return channel.CheckSize(requestOf(op))
 }
 

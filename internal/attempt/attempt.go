@@ -71,7 +71,7 @@ type Reading struct {
 	Redirect bool
 	// Undecoded is set if nothing decodes the answer, so that it can have any number of values.
 	Undecoded bool
-	// Conceal, if set, takes secrets out of any text that an error will quote.
+	// Conceal, if set, takes secrets out of any text that an error or a Response will show.
 	Conceal func(string) string
 	// Lookup is set for a read that searches for a send in doubt.
 	Lookup bool
@@ -109,6 +109,8 @@ type Result struct {
 	// Response has no Status if there was no answer.
 	Response   transport.Response
 	Unexpected Unexpected
+	// Declined is nil unless the expected answer says no.
+	Declined *channel.Decline
 	// Failure is what went wrong, apart from the answer's status.
 	Failure      error
 	Began, Ended time.Time
@@ -209,7 +211,10 @@ func (s *Sender) read(r *Request, result *Result, apiKey string) verdict.Answer 
 	case !success:
 		answer.ErrorStatus = resp.Status
 	case result.Failure == nil:
-		result.Failure = r.check(*resp)
+		if result.Failure = r.check(*resp); result.Failure == nil {
+			result.Declined = r.declined(resp.Body)
+			answer.Declined = result.Declined != nil
+		}
 	}
 	if r.Conceal != nil && result.Failure != nil {
 		result.Failure = redact.With(result.Failure, r.Conceal)
@@ -244,6 +249,16 @@ func (r *Request) check(resp transport.Response) error {
 		return ErrNotBirds
 	}
 	return nil
+}
+
+func (r *Request) declined(body []byte) *channel.Decline {
+	if !r.Route.CanDecline() {
+		return nil
+	}
+	if r.Conceal != nil {
+		body = []byte(r.Conceal(string(body)))
+	}
+	return r.Route.Declined(body)
 }
 
 func kindOf(failure error, unsent bool) verdict.Failure {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"testing"
 
 	"github.com/oncebird/bird/transport"
 )
@@ -28,6 +29,11 @@ func (s *Sender) do(req *http.Request) (*http.Response, error) {
 	if s.client.Jar != nil || s.client.Timeout != 0 {
 		return s.client.Do(req)
 	}
+	return s.transmit(req)
+}
+
+// transmit hands a request straight to the transport.
+func (s *Sender) transmit(req *http.Request) (*http.Response, error) {
 	resp, err := s.client.Transport.RoundTrip(req)
 	if err != nil || resp == nil {
 		return nil, &url.Error{Op: req.Method, URL: req.URL.String(), Err: cmp.Or(err, errNoResponse)}
@@ -45,9 +51,9 @@ var (
 	stock, _ = http.DefaultTransport.(*http.Transport)
 )
 
-// defaultTransport is the shared transport, until someone replaces
-// http.DefaultTransport. Mocking libraries do, and their users' tests must not
-// reach Bird.
+// defaultTransport is the shared transport, until a test replaces http.DefaultTransport.
+// Mocking libraries do, and their users' tests must not reach Bird. Outside tests a
+// replacement is not used: one that retries would make outcomes false.
 type defaultTransport struct{}
 
 func (defaultTransport) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -60,7 +66,7 @@ func (defaultTransport) CloseIdleConnections() {
 }
 
 func current() http.RoundTripper {
-	if t, ok := http.DefaultTransport.(*http.Transport); ok && t == stock {
+	if t, ok := http.DefaultTransport.(*http.Transport); ok && t == stock || !testing.Testing() {
 		return shared
 	}
 	return http.DefaultTransport

@@ -2,33 +2,65 @@ package attempt
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"time"
 
+	"github.com/oncebird/bird/internal/hostname"
 	"github.com/oncebird/bird/internal/redact"
 )
 
-// Fetch gets a file from another host than the API's, with no header and no cookie of
-// the client's. It follows redirects. The timeout covers the wait for the answer, and
-// not the reading of its body, which the caller closes. Zero is none.
-func (s *Sender) Fetch(ctx context.Context, location *url.URL, timeout time.Duration) (*http.Response, error) {
+// ErrBadLocation is matched if a redirect is not followed. The location is never quoted, as it is signed.
+var ErrBadLocation = errors.New("the file's location is refused")
+
+const mostRedirects = 10
+
+// Fetch gets a file from where an answer of the API points, with no header and no cookie of
+// the client's. The timeout covers the wait for the answer, and not the reading of its body,
+// which the caller closes. Zero is none.
+func (s *Sender) Fetch(ctx context.Context, api *url.URL, location string, timeout time.Duration) (*http.Response, error) {
 	fetchCtx, cancel := context.WithCancelCause(ctx)
 	if timeout > 0 {
 		defer time.AfterFunc(timeout, func() { cancel(ErrTimeout) }).Stop()
 	}
-	req := (&http.Request{Method: http.MethodGet, URL: location, Header: http.Header{}, Body: http.NoBody}).WithContext(fetchCtx)
-	resp, err := (&http.Client{Transport: s.client.Transport}).Do(req)
+	resp, err := s.follow(fetchCtx, api, location)
 	if err != nil {
-		cancel(nil)
-		if err = redact.Error(err, location.RawQuery); ctx.Err() == nil {
+		if cancel(nil); ctx.Err() == nil {
 			err = disown(err, nil)
 		}
 		return nil, err
 	}
 	resp.Body = cancelOnClose{resp.Body, cancel}
 	return resp, nil
+}
+
+// follow does without http.Client, which would hand each signed URL on as the Referer, and
+// quote one in its errors.
+func (s *Sender) follow(ctx context.Context, from *url.URL, location string) (*http.Response, error) {
+	for range mostRedirects {
+		to, err := from.Parse(location)
+		if err != nil || !maySwitch(from, to) {
+			return nil, fmt.Errorf("%w: it is not an HTTPS URL", ErrBadLocation)
+		}
+		resp, err := s.transmit((&http.Request{Method: http.MethodGet, URL: to, Header: http.Header{}, Body: http.NoBody}).WithContext(ctx))
+		if err != nil {
+			return nil, redact.Error(err, to.RawQuery)
+		}
+		if from, location = to, resp.Header.Get("Location"); resp.StatusCode/100 != 3 || location == "" {
+			return resp, nil
+		}
+		resp.Body.Close()
+	}
+	return nil, fmt.Errorf("%w: it redirects over %d times", ErrBadLocation, mostRedirects)
+}
+
+// maySwitch allows http:// only for a stand-in: from http://, and to the same host or a local one.
+func maySwitch(from, to *url.URL) bool {
+	near := hostname.Same(from.Hostname(), to.Hostname()) || hostname.IsLocal(to.Hostname())
+	return to.Scheme == "https" || from.Scheme == "http" && to.Scheme == "http" && near
 }
 
 type cancelOnClose struct {

@@ -9,7 +9,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/observe"
+	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/transport"
 )
@@ -25,10 +27,14 @@ func (r *Request) Observed() observe.Call {
 
 // Report describes an attempt. The caller adds what follows it.
 func (r *Request) Report(number int, result *Result) transport.Attempt {
+	err := cmp.Or(result.Unexpected.Err, result.Failure)
+	if result.Declined != nil {
+		err = channel.ErrDeclined
+	}
 	return transport.Attempt{
 		Number: number, Method: r.Method, Path: r.Endpoint(), IdempotencyKey: r.Key,
 		Status: result.Response.Status, Code: result.Unexpected.Code, RequestID: result.Response.RequestID, Replayed: result.Response.Replayed,
-		Duration: result.Ended.Sub(result.Began), Err: cmp.Or(result.Unexpected.Err, result.Failure), Reason: result.Verdict.Reason,
+		Duration: result.Ended.Sub(result.Began), Err: err, Reason: result.Verdict.Reason,
 	}
 }
 
@@ -54,8 +60,8 @@ func logAttempt(ctx context.Context, logger *slog.Logger, a transport.Attempt) {
 	}
 	attrs := []slog.Attr{
 		slog.String("method", a.Method),
-		slog.String("path", a.Path),
-		slog.String("idempotency_key", a.IdempotencyKey),
+		slog.String("path", redact.Key(a.Path)),
+		slog.String("idempotency_key", redact.Key(a.IdempotencyKey)),
 		slog.Int("attempt", a.Number),
 		slog.Int("status", a.Status),
 		slog.String("code", a.Code),

@@ -4,6 +4,7 @@ package bridge
 
 import (
 	"context"
+	"errors"
 
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/wire"
@@ -42,7 +43,26 @@ func Open[Message any](client interface{ open() Client[Message] }) Client[Messag
 }
 
 // Notes is embedded in bird.Operation, as [Door] is in the client.
-type Notes struct{ record doubt.Record }
+type Notes struct {
+	record  doubt.Record
+	secrets Secrets
+}
+
+// Secrets are functions, since fmt and encoders never look into one. Each can be nil.
+type Secrets struct {
+	// Body stands in for that of the operation, if it has credentials.
+	Body func() []byte
+	// Conceal is that of the [Request].
+	Conceal func(string) string
+}
+
+// ErrHasCredentials is why an operation with a secret body is not stored.
+var ErrHasCredentials = errors.New("it has credentials, which are kept in memory only; after a restart, call the method again with the same key")
+
+func (n *Notes) kept() *Secrets { return &n.secrets }
+
+// SecretsOf returns where a *bird.Operation keeps its secrets.
+func SecretsOf(op interface{ kept() *Secrets }) *Secrets { return op.kept() }
 
 func (n *Notes) held() *doubt.Record { return &n.record }
 

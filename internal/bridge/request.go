@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -29,8 +30,10 @@ type Request struct {
 	Expect channel.Shape
 	// Decode is nil if the answer is not wanted; see [Into].
 	Decode func(body []byte) bool
-	// Conceal, if set, takes secrets out of any text that an error will quote.
+	// Conceal, if set, takes secrets out of any text that an error or a Response will show.
 	Conceal func(string) string
+	// HasCredentials keeps the body out of the operation's own field.
+	HasCredentials bool
 }
 
 // Body is a request's bytes.
@@ -65,14 +68,15 @@ func Into[T any](result *T) func([]byte) bool {
 	}
 }
 
-// Do makes a call and returns its answer.
+// Do makes a call and returns its answer. One that says no comes with an error.
 func Do[T any](ctx context.Context, c Caller, r Request, opts []option.RequestOption) (*T, error) {
 	result := new(T)
 	r.Decode = Into(result)
-	if err := c.Call(ctx, r, opts); err != nil {
+	err := c.Call(ctx, r, opts)
+	if err != nil && !errors.Is(err, channel.ErrDeclined) {
 		return nil, err
 	}
-	return result, nil
+	return result, err
 }
 
 // List yields the items of every page, fetching each as the loop gets to it. It pages

@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"strings"
+	"path"
 
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/proof"
@@ -15,7 +15,7 @@ import (
 )
 
 // channels is the table. Each row is in its channel's own file.
-var channels = []*channel{&email, &sms, &whatsApp, &voice, &verify}
+var channels = []*channel{&email, &sms, &whatsApp, &voice, &verify, &declining}
 
 type channel struct {
 	// endpoints are its mutations.
@@ -33,13 +33,15 @@ type channel struct {
 // endpoint is one mutation of a channel.
 type endpoint struct {
 	method string
-	// path has a * in place of an id.
+	// path has a * in place of each id.
 	path string
 	kind kind
 	// acceptance is what Bird answers when it takes the request.
 	acceptance Shape
 	// unconfirmedConflicts is set if a 409 with an unknown code may be about the key.
 	unconfirmedConflicts bool
+	// declined is nil unless a 2xx can say no.
+	declined func(answer []byte) *Decline
 }
 
 type kind int
@@ -75,10 +77,10 @@ var elsewhere = Route{new(channel), new(endpoint)}
 
 // RouteOf looks a request up by its method and path.
 func RouteOf(r wire.Request) Route {
-	path := r.Endpoint()
+	target := r.Endpoint()
 	for _, ch := range channels {
 		for i := range ch.endpoints {
-			if e := &ch.endpoints[i]; e.method == r.Method && e.matches(path) {
+			if e := &ch.endpoints[i]; e.method == r.Method && e.matches(target) {
 				return Route{ch, e}
 			}
 		}
@@ -86,14 +88,12 @@ func RouteOf(r wire.Request) Route {
 	return elsewhere
 }
 
-func (e *endpoint) matches(path string) bool {
-	before, after, hasID := strings.Cut(e.path, "*")
-	if !hasID {
-		return path == e.path
+func (e *endpoint) matches(target string) bool {
+	if target == e.path {
+		return true
 	}
-	id, starts := strings.CutPrefix(path, before)
-	id, ends := strings.CutSuffix(id, after)
-	return starts && ends && !strings.Contains(id, "/")
+	matched, _ := path.Match(e.path, target) // the table's patterns are well formed
+	return matched
 }
 
 // Acceptance is what Bird answers when it takes the request. It is nil if the table lacks it.

@@ -2,8 +2,11 @@ package channel
 
 import (
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // The paths of Verify.
@@ -14,11 +17,18 @@ const (
 )
 
 // Bird lists no verifications, so none can be looked up. The check is left out of the
-// table: its answer can be a refusal, which only VerifyService.Check makes an error of.
+// table: it has rules of its own, and is never frozen.
 var verify = channel{endpoints: []endpoint{
 	{method: http.MethodPost, path: VerificationsPath, kind: sendOne, acceptance: Item},
 	{method: http.MethodPost, path: NextChannelPath, acceptance: Item},
 }}
+
+// IsCheck reports whether a request checks a code, however its path is written.
+func IsCheck(r wire.Request) bool {
+	const ending = "/verifications/check"
+	path, _ := url.PathUnescape(r.Endpoint()) // one that does not unescape is never sent
+	return r.Method == http.MethodPost && strings.EqualFold(path[max(len(path)-len(ending), 0):], ending)
+}
 
 // CheckResult is the answer to the check of a code. It asks more of a pass, since much
 // that is not Bird answers {"success":true}.

@@ -79,7 +79,6 @@ func TestCheck_TakesNoOddAnswerForAPass(t *testing.T) {
 	}
 	client, _ := mocked(t, answer{200, `{"success":false,"reason":"novel"}`, nil})
 	assert.ErrorIs(t, testkit.CheckCode(t, client, "123456"), bird.ErrCodeRejected)
-	assert.NoError(t, client.Post(t.Context(), "/v1/verify/verifications/check", nil, nil, option.WithIdempotencyKey("k")), "Do is as it was")
 }
 
 func TestCheck_ShowsTheCodeNowhere(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 )
 
 // personal matches what looks like an email address or a phone number, percent-encoded or not.
-var personal = regexp.MustCompile(`@|%40|(^|[^0-9A-Za-z]|%2[0B])[0-9](([ .()-]|%2[089])*[0-9]){6,}($|[^0-9A-Za-z])`)
+var personal = regexp.MustCompile(`(?i)@|%40|(^|[^0-9A-Za-z]|%2[0B])[0-9](([ .()-]|%2[089])*[0-9]){6,}($|[^0-9A-Za-z])`)
 
-// Key returns an idempotency key for a log. Each of its parts that looks like an address or
+// Key returns an idempotency key or a path for a log. Each of its parts that looks like an address or
 // a number is replaced by a short hash.
 func Key(key string) string {
 	parts := strings.Split(key, "/")

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// Hidden stands in for a secret.
+const Hidden = "[hidden]"
+
 // shortest is the length of the shortest text that is blanked wherever it stands.
 // Blanking a value such as "1" or "to" would garble the rest.
 const shortest = 6
@@ -44,7 +47,7 @@ func Error(err error, rawQuery string) error {
 func Word(text, word string) string {
 	alone := regexp.MustCompile(`(^|[^0-9A-Za-z_])` + regexp.QuoteMeta(word) + `([^0-9A-Za-z_]|$)`)
 	for range 2 { // neighbours share the character between them
-		text = alone.ReplaceAllString(text, "${1}[hidden]${2}")
+		text = alone.ReplaceAllString(text, "${1}"+Hidden+"${2}")
 	}
 	return text
 }

@@ -38,6 +38,8 @@ type Settings struct {
 	Region      string
 	WorkspaceID string
 	HTTPClient  *http.Client
+	// InsecureHTTP allows a BaseURL without TLS on any host.
+	InsecureHTTP bool
 
 	Key          string
 	NoKey        bool

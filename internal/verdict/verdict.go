@@ -35,6 +35,8 @@ type Answer struct {
 	Code     string
 	Replayed bool
 	Failure  Failure
+	// Declined is set for an answer with a status of success that says no.
+	Declined bool
 	// KeyRotated is set if there is a newer API key than the one that got a 401.
 	KeyRotated bool
 	// UnconfirmedConflicts is set if a 409 with an unknown code may be about the key.
@@ -83,8 +85,13 @@ const statusClientClosed = 499
 
 // Judge says what an answer means.
 func Judge(a Answer) Verdict {
-	if a.ErrorStatus != 0 {
+	switch {
+	case a.ErrorStatus != 0:
 		return judgeStatus(a)
+	case a.Declined && a.Replayed:
+		return Verdict{Effect: RefusedBefore, Next: Finish, Reason: "declined before"}
+	case a.Declined:
+		return Verdict{Effect: Refused, Next: Finish, Reason: "declined"}
 	}
 	return byFailure[a.Failure]
 }

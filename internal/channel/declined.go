@@ -1,0 +1,104 @@
+package channel
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/oncebird/bird/internal/jsondec"
+)
+
+// declining has the endpoints, of no channel, whose 2xx can say no.
+var declining = channel{endpoints: []endpoint{
+	{method: http.MethodPost, path: "/v1/preferences", declined: notApplied},
+	{method: http.MethodDelete, path: "/v1/preferences/*", declined: notApplied},
+	{method: http.MethodPost, path: "/v1/email/templates/*/versions/*/submit", declined: notValid},
+	{method: http.MethodPost, path: "/v1/contacts/batch", declined: failedContacts},
+	{method: http.MethodPost, path: "/v1/webhooks/*/test", declined: failedTest},
+}}
+
+// ErrDeclined is matched by the error of a call whose answer has a [Decline].
+var ErrDeclined = errors.New("the answer says no")
+
+// Decline is the no in an answer with a status of success.
+type Decline struct {
+	Reason  string
+	Details []Detail
+	// Partial is set if the rest of the request took effect.
+	Partial bool
+}
+
+// Detail is one thing that Bird did not take.
+type Detail struct{ Param, Message string }
+
+// CanDecline reports whether a 2xx can say no to the request.
+func (r Route) CanDecline() bool { return r.declined != nil }
+
+// Declined returns nil unless a 2xx says no. It needs [Route.CanDecline].
+func (r Route) Declined(answer []byte) *Decline {
+	if !json.Valid(answer) || jsondec.CheckSize(answer) != nil {
+		return nil
+	}
+	return r.declined(answer)
+}
+
+func notApplied(answer []byte) *Decline {
+	if string(jsondec.Member(answer, "applied")) != "false" {
+		return nil
+	}
+	return &Decline{Reason: "the change to the preference was not applied"}
+}
+
+func notValid(answer []byte) *Decline {
+	if string(jsondec.Member(answer, "valid")) != "false" {
+		return nil
+	}
+	var result struct {
+		Errors []struct{ Language, Field, Message string }
+	}
+	jsondec.Lenient(answer, &result)
+	d := &Decline{Reason: "the template is not valid"}
+	for _, fault := range result.Errors {
+		d.Details = append(d.Details, Detail{dotted(fault.Language, fault.Field), fault.Message})
+	}
+	return d
+}
+
+func failedContacts(answer []byte) *Decline {
+	var result struct {
+		Data []struct {
+			Status string
+			Error  Detail
+		}
+	}
+	jsondec.Lenient(answer, &result)
+	var failed []Detail
+	for i, item := range result.Data {
+		if item.Status == "failed" {
+			failed = append(failed, Detail{dotted(fmt.Sprintf("contacts[%d]", i), item.Error.Param), item.Error.Message})
+		}
+	}
+	if failed == nil {
+		return nil
+	}
+	return &Decline{Reason: fmt.Sprintf("%d of %d contacts failed", len(failed), len(result.Data)), Details: failed, Partial: len(failed) < len(result.Data)}
+}
+
+func failedTest(answer []byte) *Decline {
+	var result struct {
+		Status, Error string
+		Answered      int `json:"response_status_code"`
+	}
+	if jsondec.Lenient(answer, &result); result.Status != "failed" {
+		return nil
+	}
+	reason := "the test event was not delivered"
+	if result.Answered != 0 {
+		reason += fmt.Sprint(", as the endpoint answered ", result.Answered)
+	}
+	return &Decline{Reason: strings.TrimSuffix(reason+": "+result.Error, ": ")}
+}
+
+func dotted(outer, inner string) string { return strings.Trim(outer+"."+inner, ".") }
