@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -38,23 +39,32 @@ func TestLine_ThatNeverMovesIsLeftAtTheTimeLimit(t *testing.T) {
 	}
 }
 
-func TestLine_SharesAQuotaWithAnotherClient(t *testing.T) {
+func TestLine_SharesAQuotaWithOtherClients(t *testing.T) {
+	const clients, sends = 4, 5000
+	// Each client starts later than the one before, and is further from Bird.
 	for _, row := range []struct {
-		goroutines int
-		headStart  time.Duration
-	}{{2500, 0}, {2500, 700 * time.Millisecond}, {50, 700 * time.Millisecond}} {
+		goroutines       int
+		later, distanced time.Duration
+	}{{1, 300 * time.Millisecond, 0}, {50, 300 * time.Millisecond, 0}, {1250, 0, 20 * time.Millisecond}} {
 		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			start := time.Now()
 			var machines sync.WaitGroup
-			for range 2 {
+			for i := range clients {
+				client := newClient(t, srv.URL, transportFunc(func(r *http.Request) (*http.Response, error) {
+					oneWay, recorder := time.Duration(i)*row.distanced, httptest.NewRecorder()
+					time.Sleep(oneWay)
+					srv.ServeHTTP(recorder, r)
+					time.Sleep(oneWay)
+					return recorder.Result(), nil
+				}))
 				machines.Go(func() {
-					errs := sendMany(t.Context(), srv.Client(), 2500, row.goroutines)
+					errs := sendMany(t.Context(), client, sends/clients, row.goroutines)
 					assert.Zero(t, len(slices.DeleteFunc(errs, func(err error) bool { return err == nil })), "%v", row)
 				})
-				time.Sleep(row.headStart)
+				time.Sleep(row.later)
 			}
 			machines.Wait()
-			assert.Equal(t, 5000, len(srv.Emails()))
+			assert.Equal(t, sends, len(srv.Emails()))
 			assert.Less(t, time.Since(start), 4*time.Minute+10*time.Second)
 		}, birdtest.WithQuota("email_send", 1000, time.Minute))
 	}

@@ -10,13 +10,16 @@ import (
 // before it lets another call ask.
 const probeInterval = time.Second
 
-// Each machine knows only to the second when a window opens. One with a long line
-// could spend every window before another has asked, and the other's calls would all
-// time out. So a line leaves a tenth of a new window's quota for shareTime. Short
-// windows give a latecomer chances enough without that.
+// Each machine knows only to the second when a window opens. The first could spend every
+// window before another has asked, and the other's calls would all time out. So for
+// shareTime, a client that has waited for a window leaves half of its quota alone. It also
+// has few calls in flight, as machines that start together all hear of the same quota left.
+// Short windows give a latecomer chances enough without that.
 const (
 	shareTime       = 2 * time.Second
 	minSharedWindow = 10 * time.Second
+	// sharers is how many machines can have their calls in flight and leave some of that half.
+	sharers = 16
 )
 
 // bucket is what is known of one policy, and the calls that wait for it.
@@ -53,7 +56,7 @@ func (b *bucket) admit(now time.Time) bool {
 	}
 	// Other machines share the new window, so one call asks what is left of it.
 	b.nextProbe = now.Add(probeInterval)
-	if len(b.line) > 1 && b.window >= minSharedWindow {
+	if len(b.line) > 0 && b.window >= minSharedWindow {
 		b.shareUntil = now.Add(shareTime)
 	}
 	return true
@@ -62,7 +65,7 @@ func (b *bucket) admit(now time.Time) bool {
 // sharing reports whether what is left of the quota is held back for other machines.
 func (b *bucket) sharing(now time.Time) bool {
 	spare := b.left - b.inFlight
-	return now.Before(b.shareUntil) && spare > 0 && spare <= max(b.quota/10, 1)
+	return now.Before(b.shareUntil) && spare > 0 && (spare <= b.quota/2 || b.inFlight > b.quota/2/sharers)
 }
 
 // nextOpening returns when admit may say yes, after it has said no.
@@ -120,6 +123,10 @@ func (b *bucket) learn(r reading, refused bool, started, tick uint64, now time.T
 	resetAt := now.Add(r.reset)
 	// Seconds are rounded up, so within one window the earliest end is the best guess.
 	if late := resetAt.Sub(b.resetAt); !refused && b.resetAt.After(now) && late > 0 && late < time.Second {
+		resetAt = b.resetAt
+	}
+	// With no reset given, a window ends no later than its length after its first answer.
+	if r.guessed && b.limited && b.resetAt.After(now) && r.left <= b.left {
 		resetAt = b.resetAt
 	}
 	setback = r.left == 0 && (b.left > 0 || resetAt.Sub(b.resetAt) > time.Second/2)

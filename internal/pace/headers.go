@@ -1,11 +1,15 @@
 package pace
 
 import (
+	"math"
 	"net/http"
-	"strconv"
-	"strings"
+	"sync/atomic"
 	"time"
+
+	"github.com/dunglas/httpsfv"
 )
+
+// This file reads RateLimit and RateLimit-Policy, by the IETF's draft ratelimit-headers, number 11.
 
 // maxPause is the longest wait that calls impose on each other. One wrong header
 // must not stop a client for hours; past it, each call asks Bird for itself.
@@ -15,61 +19,127 @@ const maxPause = 10 * time.Minute
 type reading struct {
 	// policy is empty if there is only a Retry-After.
 	policy string
-	left   int
-	reset  time.Duration
+	// partition is empty if Bird names none.
+	partition string
+	left      int
+	reset     time.Duration
+	// guessed is set if the answer gave no reset. That is then a whole window, or zero.
+	guessed bool
 	// quota and window are zero if they are not known.
 	quota  int
 	window time.Duration
 }
 
-// read parses RateLimit and RateLimit-Policy. If they list several limits, the
-// one with the least left is the reading, under the names of all.
-func read(h http.Header) (r reading, ok bool) {
-	if h["Ratelimit"] == nil {
+// read returns the limit with the least left, under the names of all that the headers list.
+func read(h http.Header) (binding reading, ok bool) {
+	limits := parseList(h["Ratelimit"], "r", "t")
+	if len(limits) == 0 {
 		return reading{}, false
 	}
-	var binding string
-	for item := range strings.SplitSeq(strings.Join(h["Ratelimit"], ","), ",") {
-		name, left, seconds := parseItem(item, "r", "t")
-		reset := time.Duration(seconds) * time.Second
-		if name == "" || left < 0 || seconds < 0 {
+	policies := parsePolicies(h["Ratelimit-Policy"])
+	var names, partitions string
+	for _, limit := range limits {
+		names, partitions = names+limit.name+"\n", partitions+limit.partition
+		r := readingOf(limit, policies)
+		if r.reset > maxPause || r.window > 0 && r.reset > r.window+time.Second {
 			continue
 		}
-		r.policy += name
-		if !ok || left < r.left || left == r.left && reset > r.reset {
-			binding, r.left, r.reset, ok = name, left, reset, true
+		if !ok || r.left < binding.left || r.left == binding.left && r.reset > binding.reset {
+			binding, ok = r, true
 		}
 	}
-	if !ok {
-		return reading{}, false
+	if ok {
+		binding.policy, binding.partition = names, partitions
 	}
-	for item := range strings.SplitSeq(strings.Join(h["Ratelimit-Policy"], ","), ",") {
-		if name, quota, seconds := parseItem(item, "q", "w"); name == binding && quota > 0 && seconds > 0 {
-			r.quota, r.window = quota, time.Duration(seconds)*time.Second
-		}
-	}
-	if r.reset > maxPause || r.window > 0 && r.reset > r.window+time.Second {
-		return reading{}, false
-	}
-	return r, true
+	return binding, ok
 }
 
-// parseItem reads `"name";a=1;b=2`. A number that is absent or odd is negative.
-func parseItem(item, keyA, keyB string) (name string, a, b int) {
-	name, params, _ := strings.Cut(item, ";")
-	a, b = -1, -1
-	for param := range strings.SplitSeq(params, ";") {
-		key, text, _ := strings.Cut(strings.TrimSpace(param), "=")
-		n, err := strconv.ParseInt(text, 10, 32)
-		switch {
-		case err != nil:
-		case key == keyA:
-			a = int(n)
-		case key == keyB:
-			b = int(n)
+func readingOf(limit item, policies []item) reading {
+	r := reading{left: limit.count, reset: limit.time, guessed: !limit.hasTime}
+	for _, policy := range policies {
+		applies := policy.name == limit.name && (policy.partition == limit.partition || r.quota == 0 && (policy.partition == "" || limit.partition == ""))
+		if applies && policy.ofRequests && policy.count > 0 && policy.time > 0 {
+			r.quota, r.window = policy.count, policy.time
 		}
 	}
-	return strings.Trim(name, "\" \t"), a, b
+	if r.guessed {
+		r.reset = r.window
+	}
+	return r
+}
+
+// item is a member of either header: a name with a count, and perhaps a time.
+type item struct {
+	name, partition string
+	count           int
+	time            time.Duration
+	hasTime         bool
+	// ofRequests is false for a quota of something else, such as bytes.
+	ofRequests bool
+}
+
+// parseList returns nothing for a header with any fault, as the draft asks.
+func parseList(lines []string, countKey, timeKey string) []item {
+	if len(lines) == 0 {
+		return nil
+	}
+	members, err := httpsfv.UnmarshalList(lines)
+	if err != nil {
+		return nil
+	}
+	items := make([]item, len(members))
+	for i, member := range members {
+		var valid bool
+		if items[i], valid = parseItem(member, countKey, timeKey); !valid {
+			return nil
+		}
+	}
+	return items
+}
+
+func parseItem(member httpsfv.Member, countKey, timeKey string) (_ item, valid bool) {
+	parsed, _ := member.(httpsfv.Item)
+	name, named := parsed.Value.(string)
+	if !named {
+		return item{}, false
+	}
+	count, _ := param(parsed, countKey, int64(-1))
+	seconds, hasTime := param(parsed, timeKey, int64(-1))
+	partition, _ := param(parsed, "pk", []byte(nil))
+	unit, hasUnit := param(parsed, "qu", "")
+	return item{
+		name: name, partition: string(partition), count: int(min(count, math.MaxInt32)),
+		time: time.Duration(min(max(seconds, 0), math.MaxInt32)) * time.Second, hasTime: hasTime, ofRequests: !hasUnit || unit == "requests",
+	}, count >= 0 && (seconds >= 0 || !hasTime)
+}
+
+// param returns a parameter's value, or otherwise if it is absent or of another type.
+func param[T int64 | string | []byte](of httpsfv.Item, key string, otherwise T) (_ T, present bool) {
+	value, present := of.Params.Get(key)
+	if typed, ok := value.(T); ok {
+		return typed, true
+	}
+	return otherwise, present
+}
+
+type parsedPolicies struct {
+	line  string
+	items []item
+}
+
+// lastPolicies saves parsing the same header for each answer.
+var lastPolicies atomic.Pointer[parsedPolicies]
+
+func parsePolicies(lines []string) []item {
+	if len(lines) != 1 {
+		return parseList(lines, "q", "w")
+	}
+	last := lastPolicies.Load()
+	if last == nil || last.line != lines[0] {
+		last = &parsedPolicies{lines[0], parseList(lines, "q", "w")}
+		lastPolicies.Store(last)
+	}
+	return last.items
 }
 
 // Quota returns the limit that an answer's headers name, if they name one.

@@ -23,15 +23,34 @@ type Pacer struct {
 	mu       sync.Mutex
 	tick     uint64 // orders tickets, departures and answers
 	routes   map[routeKey]*route
-	policies map[string]*bucket
+	policies map[policyKey]*bucket
 }
 
-type routeKey struct{ method, path string }
+type (
+	routeKey  struct{ method, path string }
+	policyKey struct{ names, partition string }
+)
 
 // route is an endpoint. It has a bucket of its own until an answer names its policy.
 type route struct {
 	bucket   *bucket
 	inFlight int
+	// partition is the last that an answer named, and variedAt is when it last was another.
+	partition string
+	variedAt  time.Time
+}
+
+// varies notes the partition of an answer. It reports whether that differs between the route's
+// calls, as if it went by the recipient. One call's answer then says nothing of the next.
+func (r *route) varies(partition string) bool {
+	if partition == "" {
+		return false
+	}
+	if r.partition != "" && r.partition != partition {
+		r.variedAt = time.Now()
+	}
+	r.partition = partition
+	return time.Since(r.variedAt) < maxPause
 }
 
 // Turn is one call's place. The call keeps it over all of its attempts, so that
@@ -189,14 +208,18 @@ func (p *Pacer) Done(turn *Turn, status int, header http.Header, retryAfter time
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if ok {
-		p.assign(turn.route, r.policy)
+	if ok && turn.route.varies(r.partition) {
+		ok, refused = false, false // the call waits for its own Retry-After
+		r = reading{}
+		p.move(turn.route, new(bucket))
+	} else if ok {
+		p.assign(turn.route, policyKey{r.policy, r.partition})
 	}
 	b := turn.route.bucket
 	turn.route.inFlight--
 	b.inFlight--
 	p.tick++
-	if !ok && !refused && !b.limited {
+	if !ok && !refused && !b.limited && len(b.line) == 0 {
 		return Standing{} // there is no limit to go by, and so no line
 	}
 	defer p.serve(b)
@@ -209,8 +232,11 @@ func (p *Pacer) Done(turn *Turn, status int, header http.Header, retryAfter time
 	spent := refused && (ok && r.left == 0 || !ok && !b.hasQuotaLeft(now))
 	if spent && retryAfter > 0 && retryAfter <= maxPause {
 		// With no quota named, the line can only send one call ahead and then let all go.
-		standing.Ordered = ok || len(b.line) == 0
-		r.reset, ok = max(r.reset, retryAfter), true
+		standing.Ordered, ok = ok || len(b.line) == 0, true
+	}
+	// Retry-After wins over the reset.
+	if told := retryAfter > 0 || header.Get("Retry-After") == "0"; told && ok && r.left == 0 && retryAfter <= maxPause {
+		r.reset, r.guessed = retryAfter, false
 	}
 	if spent && r.policy != "" {
 		standing.Outrun = b.movedTick > turn.refusedAt
@@ -253,7 +279,7 @@ func (p *Pacer) route(method, path string) *route {
 	if r == nil {
 		r = &route{bucket: new(bucket)}
 		if p.routes == nil {
-			p.routes, p.policies = map[routeKey]*route{}, map[string]*bucket{}
+			p.routes, p.policies = map[routeKey]*route{}, map[policyKey]*bucket{}
 		}
 		if len(p.routes) < maxRoutes {
 			p.routes[routeKey{method, strings.Clone(key.path)}] = r
@@ -262,13 +288,16 @@ func (p *Pacer) route(method, path string) *route {
 	return r
 }
 
-// assign moves a route, with its calls, to the bucket of a policy.
-func (p *Pacer) assign(r *route, policy string) {
-	to := p.policies[policy]
-	if to == nil && len(p.policies) < maxRoutes {
-		to = new(bucket)
-		p.policies[strings.Clone(policy)] = to
+// assign moves a route to the bucket of a policy.
+func (p *Pacer) assign(r *route, policy policyKey) {
+	if p.policies[policy] == nil && len(p.policies) < maxRoutes {
+		p.policies[policy] = new(bucket)
 	}
+	p.move(r, p.policies[policy])
+}
+
+// move takes a route, with its calls, to a bucket, unless that is nil.
+func (p *Pacer) move(r *route, to *bucket) {
 	from := r.bucket
 	if to == nil || to == from {
 		return
