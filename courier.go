@@ -15,6 +15,7 @@ import (
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/lookup"
+	"github.com/oncebird/bird/internal/observe"
 	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/verdict"
@@ -113,6 +114,13 @@ func (c courier) reading() *settings.Settings {
 
 func (c courier) OpenSearch(r wire.Request) (*lookup.Search, error) {
 	return c.client.openSearch(operationOf(r), c.reading())
+}
+
+func (c courier) Searching(ctx context.Context, r wire.Request) (context.Context, func(bool)) {
+	if c.settings.Observer == nil {
+		return ctx, func(bool) {}
+	}
+	return c.settings.Observer.Search(ctx, observe.Call{Method: r.Method, Path: r.Endpoint(), Key: r.Key})
 }
 
 func (c courier) NewestMarks(ctx context.Context, list *channel.List) ([]string, *lookup.Failure) {

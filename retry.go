@@ -104,7 +104,10 @@ func (c *call) observed(ctx context.Context, work func(context.Context) error) e
 	}
 	ctx, end := c.Settings.Observer.Call(ctx, c.Observed())
 	err := work(ctx)
-	end(observe.End{Err: err, Attempts: c.attempts, Replayed: c.answer.Replayed, PossibleDuplicate: c.answer.PossibleDuplicate, QuotaWait: c.place.Waited()})
+	end(observe.End{
+		Err: err, Attempts: c.attempts, QuotaWait: c.place.Waited(),
+		Replayed: c.answer.Replayed, Reconciled: c.answer.Reconciled, PossibleDuplicate: c.answer.PossibleDuplicate,
+	})
 	return err
 }
 

@@ -58,7 +58,8 @@ type VoiceEndpoint struct {
 // VoiceLegStatus is the state of a leg. Bird may add more.
 type VoiceLegStatus string
 
-// The known statuses. Answered means that the leg was answered and is over.
+// The known statuses. Answered means that the leg was answered and is over. Unknown means that
+// it is over and may have been answered, so dialling again can ring twice.
 const (
 	LegStatusRinging    VoiceLegStatus = "ringing"
 	LegStatusInProgress VoiceLegStatus = "in_progress"

@@ -64,7 +64,8 @@ func (s *Server) storeEmails(x *exchange, messages []*message) {
 		m.serial, m.ID, m.Key, m.WorkspaceID, m.CreatedAt = s.serial, newID("em"), x.key, x.workspace, now
 		m.view.ID, m.view.Status, m.view.CreatedAt, m.view.AcceptedCount = m.ID, "accepted", now, len(m.recipients)
 		for _, r := range m.recipients {
-			r.suppressed = s.emailBlocks.find(x.workspace, r.address.Email, "") != nil
+			optedOut := m.Category == "marketing" && s.unsubscribed[strings.ToLower(r.address.Email)]
+			r.suppressed = optedOut || s.emailBlocks.find(x.workspace, r.address.Email, "") != nil
 		}
 		m.plan(s.config.deliveryTime)
 		if s.inbox != nil {

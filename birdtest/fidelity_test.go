@@ -95,6 +95,52 @@ func TestLegs_ReadAsBirdDescribesThem(t *testing.T) {
 	}, birdtest.WithCallResult("+1 202 555 0178", bird.LegStatusBusy))
 }
 
+func TestSMS_KeepsATwoPlaceCharacterInOneSegment(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		for text, want := range map[string]int{
+			strings.Repeat("a", 152) + "€" + strings.Repeat("a", 152): 3, strings.Repeat("a", 151) + "€" + strings.Repeat("a", 153): 2,
+			strings.Repeat("я", 66) + "😀" + strings.Repeat("я", 66): 3, strings.Repeat("a", 152) + "€" + "aaaaaa": 1,
+		} {
+			sent, err := srv.Client().SMS.Send(t.Context(), bird.SMSSendParams{From: "+12025550143", To: "+12025550178", Text: text, Category: bird.CategoryService})
+			require.NoError(t, err)
+			assert.Equal(t, want, sent.Segments.Count)
+			assert.Equal(t, bird.CountSMSSegments(text), sent.Segments)
+		}
+	})
+}
+
+func TestSMS_CompletesANationalNumberOnce(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		for _, row := range [][3]string{
+			{"US", "1-202-555-0178", "+12025550178"}, {"US", "(202) 555-0178", "+12025550178"}, {"US", "011 44 7700 900123", "+447700900123"},
+			{"NL", "06 12345678", "+31612345678"}, {"NL", "31612345678", "+31612345678"}, {"NL", "0031 6 12345678", "+31612345678"},
+			{"NL", "0313 123456", "+31313123456"}, {"IN", "91234 56789", "+919123456789"},
+		} {
+			sent, err := srv.Client().SMS.Send(t.Context(), bird.SMSSendParams{From: "+12025550143", ToCountryCode: row[0], To: row[1], Text: "a", Category: bird.CategoryService})
+			require.NoError(t, err)
+			assert.Equal(t, row[2], sent.To)
+		}
+	})
+}
+
+func TestUnsubscribe_RejectsAllButTransactionalMailAfterAcceptingIt(t *testing.T) {
+	bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		srv.Unsubscribe(" Ida@harbor.dev")
+		for category, want := range map[bird.Category]string{"": "rejected recipient_suppressed", bird.CategoryMarketing: "rejected recipient_suppressed", bird.CategoryTransactional: "delivered "} {
+			emails := srv.Client().Email
+			sent, err := emails.Send(t.Context(), bird.EmailSendParams{From: "shop@harbor.dev", To: []string{"ida@harbor.dev", "bo@harbor.dev"}, Subject: "a", Text: "a", Category: category})
+			require.NoError(t, err)
+			time.Sleep(time.Second)
+			var fates []string
+			for recipient, err := range emails.Recipients(t.Context(), sent.ID) {
+				require.NoError(t, err)
+				fates = append(fates, string(recipient.Status)+" "+string(recipient.RejectionReason))
+			}
+			assert.Equal(t, []string{want, "delivered "}, fates, category)
+		}
+	})
+}
+
 func TestChannels_NameTheFieldThatIsWrong(t *testing.T) {
 	const parties = `{"from":"+12025550143","to":"+12025550178",`
 	bubble(t, func(t *testing.T, srv *birdtest.Server) {
@@ -104,6 +150,9 @@ func TestChannels_NameTheFieldThatIsWrong(t *testing.T) {
 			{"sms/batches", `{"messages":[{"to":"0612","from":"Harbor","text":"a","category":"service"}]}`, "messages[0].to"},
 			{"whatsapp/messages", parties + `"image":{"url":"http://acme.dev/a"}}`, "image.url"},
 			{"whatsapp/messages", parties + `"interactive":{"type":"button","body_text":"a"}}`, "interactive.buttons"},
+			{"whatsapp/messages", parties + `"template":{"slug":"a","bid_multiplier":100}}`, "template.bid_multiplier"},
+			{"whatsapp/messages", parties + `"template":{"slug":"a","bid_multiplier":0.09}}`, "template.bid_multiplier"},
+			{"sms/messages", `{"from":"+12025550143","to":"555-0178","to_country_code":"US","text":"a","category":"service"}`, "to"},
 			{"verify/verifications", `{"to":{"phone_number":"2025550178"}}`, "to.phone_number"},
 		} {
 			got := call{path: "/v1/" + row[0], body: row[1]}.on(t, srv)

@@ -37,6 +37,10 @@ type exchangeKey struct{}
 
 // ServeHTTP serves the API, for a test that brings its own listener.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !s.answersTo(r) {
+		http.Error(w, strangeHostRefusal, http.StatusForbidden)
+		return
+	}
 	if s.inbox != nil && inbox.Owns(r.URL.Path) {
 		s.inbox.page.ServeHTTP(w, r)
 		return

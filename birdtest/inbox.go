@@ -15,6 +15,9 @@ import (
 // attempts that it took, and has buttons for faults. Its own requests meet no fault,
 // and are not in [Server.Requests]. Under [WithMemoryLimit], a quarter of the limit
 // goes to the newest attachments, so that the page can show them.
+//
+// So that no web site can read it, the server then answers only by an IP address, a name
+// without dots, or one given to [WithHostName].
 func WithInbox() Option { return set(func(c *config) { c.inbox = true }) }
 
 const (

@@ -52,6 +52,15 @@ func TestInbox_IsClosedToOtherSitesAndApartFromTheAPI(t *testing.T) {
 	assert.Empty(t, srv.Requests())
 }
 
+func TestInbox_ClosesTheAPIToOtherNamesToo(t *testing.T) {
+	srv := birdtest.New(t, birdtest.WithInbox(), birdtest.WithHostName("Bird.dev.example"))
+	for host, want := range map[string]int{"rebound.example": 403, "rebound.example.": 403, "localhost:1": 200, "sandbox": 200, "192.0.2.1": 200, "bird.dev.example:1": 200} {
+		for _, path := range []string{"/", "/v1/email/messages"} {
+			assert.Equal(t, want, browse(srv, "http://"+host+path, "", "Authorization", "Bearer "+birdtest.APIKey).Code, host+path)
+		}
+	}
+}
+
 func TestInbox_PagesAndSearches(t *testing.T) {
 	srv := birdtest.New(t, birdtest.WithInbox())
 	fillInbox(t, srv, 3)

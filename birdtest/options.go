@@ -29,6 +29,8 @@ type config struct {
 	disorder     *disorder
 	openWindow   bool
 	inbox        bool
+	hostNames    []string
+	testKeysOnly bool
 }
 
 func set(change func(*config)) Option {

@@ -81,6 +81,7 @@ type Server struct {
 	wroteAt                map[scoped]time.Time // by contact
 	subjects               map[scoped]*subject
 	emailBlocks, smsBlocks suppressions
+	unsubscribed           map[string]bool // by address, in lower case
 	endpoints              collection[*endpoint]
 	memory                 ledger
 	hooks                  []*delivery // by due time
@@ -105,18 +106,19 @@ func New(tb TB, opts ...Option) *Server {
 // otherwise. The caller closes it.
 func Start(opts ...Option) (*Server, error) {
 	s := &Server{
-		config:    config{deliveryTime: 100 * time.Millisecond, quotas: map[string]quota{}, callResults: map[string]string{}, workspaces: map[string]string{}},
-		builtIn:   http.NewServeMux(),
-		handled:   http.NewServeMux(),
-		policies:  map[string]string{},
-		uploads:   make(chan struct{}, 2),
-		advanced:  make(chan struct{}),
-		keys:      map[scoped]*keyRecord{},
-		windows:   map[scoped]*window{},
-		fates:     map[scoped][]string{},
-		wroteAt:   map[scoped]time.Time{},
-		subjects:  map[scoped]*subject{},
-		hookAdded: make(chan struct{}, 1),
+		config:       config{deliveryTime: 100 * time.Millisecond, quotas: map[string]quota{}, callResults: map[string]string{}, workspaces: map[string]string{}},
+		builtIn:      http.NewServeMux(),
+		handled:      http.NewServeMux(),
+		policies:     map[string]string{},
+		uploads:      make(chan struct{}, 2),
+		advanced:     make(chan struct{}),
+		keys:         map[scoped]*keyRecord{},
+		windows:      map[scoped]*window{},
+		fates:        map[scoped][]string{},
+		wroteAt:      map[scoped]time.Time{},
+		subjects:     map[scoped]*subject{},
+		unsubscribed: map[string]bool{},
+		hookAdded:    make(chan struct{}, 1),
 	}
 	for _, opt := range opts {
 		if err := opt(&s.config); err != nil {
@@ -193,6 +195,9 @@ func (s *Server) Close() {
 // if they are invalid.
 func (s *Server) Client(opts ...option.RequestOption) *bird.Client {
 	base := []option.RequestOption{option.WithAPIKey(APIKey), option.WithBaseURL(s.URL), option.WithHTTPClient(s.HTTPClient())}
+	if s.config.addr != "" { // which can be on another interface
+		base = append(base, option.WithInsecureHTTP())
+	}
 	client, err := bird.NewClient(append(base, opts...)...)
 	if err != nil {
 		panic(err)

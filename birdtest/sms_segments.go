@@ -3,7 +3,6 @@ package birdtest
 import (
 	"regexp"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -14,22 +13,33 @@ type segmentsJSON struct {
 }
 
 var (
-	gsmPattern    = regexp.MustCompile(`^[\n\r\f -_a-~£¥èéùìòÇØøÅåΔΦΓΛΩΠΨΣΘΞÆæßÉ¤¡ÄÖÑÜ§¿äöñüà€]*$`)
-	doublePattern = regexp.MustCompile(`[\f^{}\\\[\]~|€]`)
+	gsmPattern       = regexp.MustCompile(`^[\n\r\f -_a-~£¥èéùìòÇØøÅåΔΦΓΛΩΠΨΣΘΞÆæßÉ¤¡ÄÖÑÜ§¿äöñüà€]*$`)
+	doublePattern    = regexp.MustCompile(`[\f^{}\\\[\]~|€]`)
+	surrogatePattern = regexp.MustCompile(`[\x{10000}-\x{10FFFF}]`)
 	// Bird's full table is not confirmed.
 	plainForms = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "–", "-", "—", "-", "…", "...", "\u00a0", " ")
 )
 
 func countSegments(text string) segmentsJSON {
-	characters := utf8.RuneCountInString(text)
-	encoding, units, alone, part := "GSM_7BIT", characters+len(doublePattern.FindAllString(text, -1)), 160, 153
+	encoding, alone, part, wide := "GSM_7BIT", 160, 153, doublePattern
 	if !gsmPattern.MatchString(text) {
-		encoding, units, alone, part = "UCS2", len(utf16.Encode([]rune(text))), 70, 67
+		encoding, alone, part, wide = "UCS2", 70, 67, surrogatePattern
 	}
-	if units <= alone {
-		return segmentsJSON{1, encoding, characters}
+	var units []bool // true for the second unit of a character
+	for _, r := range text {
+		if units = append(units, false); wide.MatchString(string(r)) {
+			units = append(units, true)
+		}
 	}
-	return segmentsJSON{(units + part - 1) / part, encoding, characters}
+	count := 1
+	for fits := alone; len(units) > fits; fits = part {
+		end := part
+		if units[end] { // a character is not cut in two
+			end--
+		}
+		count, units = count+1, units[end:]
+	}
+	return segmentsJSON{count, encoding, utf8.RuneCountInString(text)}
 }
 
 // smartened replaces what it can, but only if the whole text then fits GSM-7.

@@ -10,28 +10,12 @@ import (
 )
 
 var (
-	senderPattern   = regexp.MustCompile(`^(\+[1-9][0-9]{3,14}|[0-9]{3,15}|[A-Za-z0-9 ._-]{3,11})$`)
-	countryPattern  = regexp.MustCompile(`^[A-Z]{2}$`)
-	udhPattern      = regexp.MustCompile(`^([0-9A-Fa-f]{2}){1,16}$`)
-	hexPattern      = regexp.MustCompile(`^([0-9A-Fa-f]{2})+$`)
-	httpsPattern    = regexp.MustCompile(`^https://[^\s/]+\S*$`)
-	notDigitPattern = regexp.MustCompile(`\D`)
-
-	// callingCodes are the countries whose national numbers the stand-in can complete.
-	callingCodes = [][2]string{
-		{"US", "+1"}, {"CA", "+1"}, {"GB", "+44"}, {"NL", "+31"}, {"BE", "+32"}, {"FR", "+33"}, {"ES", "+34"}, {"DE", "+49"},
-		{"BR", "+55"}, {"AU", "+61"}, {"ID", "+62"}, {"IN", "+91"},
-	}
+	senderPattern  = regexp.MustCompile(`^(\+[1-9][0-9]{3,14}|[0-9]{3,15}|[A-Za-z0-9 ._-]{3,11})$`)
+	countryPattern = regexp.MustCompile(`^[A-Z]{2}$`)
+	udhPattern     = regexp.MustCompile(`^([0-9A-Fa-f]{2}){1,16}$`)
+	hexPattern     = regexp.MustCompile(`^([0-9A-Fa-f]{2})+$`)
+	httpsPattern   = regexp.MustCompile(`^https://[^\s/]+\S*$`)
 )
-
-func countryOf(number string) string {
-	for _, code := range callingCodes {
-		if strings.HasPrefix(number, code[1]) {
-			return code[0]
-		}
-	}
-	return ""
-}
 
 func readSMS(v value) *text {
 	o := v.object()
@@ -84,12 +68,7 @@ const standInNumber = "+12025550100"
 
 func readSMSRecipient(o object) string {
 	to, country := o.take("to").required(), o.take("to_country_code").matching(countryPattern)
-	number := to.text(1, 100)
-	for _, code := range callingCodes {
-		if code[0] == country && !strings.HasPrefix(number, "+") {
-			number = code[1] + strings.TrimPrefix(notDigitPattern.ReplaceAllString(number, ""), "0")
-		}
-	}
+	number := completed(to.text(1, 100), country)
 	if to.present() && !phonePattern.MatchString(number) {
 		to.refuse("must be an international number, or a national one of a country that the stand-in knows")
 	}

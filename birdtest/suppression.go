@@ -3,6 +3,8 @@ package birdtest
 import (
 	"net/http"
 	"strings"
+
+	"github.com/oncebird/bird/internal/pasted"
 )
 
 // suppression blocks sends to a recipient. For an SMS, it blocks those of one sender.
@@ -22,6 +24,16 @@ func (s *Server) suppressionRoutes() {
 	s.route("GET /v1/email/suppressions", "list", s.emailBlocks.list(s, "email", "reason"))
 	s.route("POST /v1/sms/suppressions", "write", s.suppressSMS)
 	s.route("GET /v1/sms/suppressions", "list", s.smsBlocks.list(s, "destination", "originator", "reason"))
+}
+
+// Unsubscribe has an address opt out, in every workspace. From then on marketing mail to it,
+// and mail with no category, is accepted and then rejected. Transactional mail still arrives.
+// The stand-in knows no template's category, and takes it for marketing.
+func (s *Server) Unsubscribe(address string) {
+	address, _ = pasted.Address(address)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unsubscribed[strings.ToLower(address)] = true
 }
 
 // find needs the lock.

@@ -15,7 +15,6 @@ import (
 	"slices"
 	"sort"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/oncebird/bird/internal/pasted"
@@ -53,9 +52,9 @@ func withWebhook(endpoint, secret string, transport http.RoundTripper) Option {
 		if u, err := url.Parse(endpoint); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return fmt.Errorf("the webhook URL %q must look like http://host/path", endpoint)
 		}
-		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(pasted.Setting(secret), "whsec_"))
-		if err != nil || len(key) == 0 {
-			return errors.New("the webhook secret must be whsec_ and then base64")
+		key, err := pasted.SigningKey(secret)
+		if err != nil {
+			return fmt.Errorf("the webhook secret %w", err)
 		}
 		c.webhook = &subscriber{key: key, url: endpoint, client: webhookClient(transport)}
 		return nil

@@ -42,7 +42,7 @@ func (m *text) readWhatsAppTemplate(v value) {
 	id, slug := o.take("id").id("wat"), o.take("slug").matching(slugPattern)
 	m.Template, m.Category = id+slug, "utility"
 	o.take("parameters").freeForm(16 << 10)
-	o.take("bid_multiplier").number(0.01, 100)
+	o.take("bid_multiplier").number(0.1, 2)
 	readComponents(o.take("components"), "header", "body", "button", "carousel")
 	m.view["template"] = marshal(fields{
 		"slug": marshal(m.Template), "category": marshal(m.Category), "components": marshal([]fields{}),

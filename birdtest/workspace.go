@@ -13,7 +13,7 @@ import (
 
 const workspacePath = "/v1/workspace"
 
-var bearerPattern = regexp.MustCompile(`^Bearer (b([km])_[a-z]{2}[0-9]+_\S+)$`)
+var bearerPattern = regexp.MustCompile(`^Bearer (b([km])_[a-z]{2}[0-9]+_(\S+))$`)
 
 // WithSharedWorkspace puts API keys in the workspace of the first one, as a key
 // and its replacement are. They share their messages, idempotency keys and quotas.
@@ -30,6 +30,8 @@ func (s *Server) authenticate(x *exchange) (refusal reply, ok bool) {
 	switch match := bearerPattern.FindStringSubmatch(x.Header.Get("Authorization")); {
 	case match == nil:
 		return x.refusal(http.StatusUnauthorized, "The API key must look like bk_{region}_{token}."), false
+	case s.config.testKeysOnly && looksReal(match[3]):
+		return x.refusal(http.StatusUnauthorized, realKeyRefusal), false
 	case match[2] == "k":
 		x.workspace = s.workspaceOf(match[1])
 	case x.Header.Get("X-Workspace-Id") == "":

@@ -4,16 +4,20 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"net/url"
 	"strconv"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/metric"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/observe"
+	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/otelbird/internal/links"
 	"github.com/oncebird/bird/transport"
 )
@@ -24,52 +28,85 @@ type observer struct {
 	duration, quotaWait metric.Float64Histogram
 }
 
-func (o *observer) Call(ctx context.Context, call observe.Call) (context.Context, func(observe.End)) {
-	name := "bird "
-	if call.Lookup {
-		name = "bird look-up "
-	}
-	ctx, span := o.tracer.Start(ctx, name+call.Method+" "+call.Route, trace.WithAttributes(routeOf(call)...), trace.WithLinks(links.From(ctx)...))
+// The attributes that the semantic conventions lack.
+const (
+	keyKey               = attribute.Key("bird.idempotency_key")
+	outcomeKey           = attribute.Key("bird.outcome")
+	attemptsKey          = attribute.Key("bird.attempts")
+	replayedKey          = attribute.Key("bird.replayed")
+	reconciledKey        = attribute.Key("bird.reconciled")
+	possibleDuplicateKey = attribute.Key("bird.possible_duplicate")
+	requestIDKey         = attribute.Key("bird.request_id")
+	errorCodeKey         = attribute.Key("bird.error_code")
+)
+
+// start begins the span of a call or a search, and also returns the attributes of its route.
+func (o *observer) start(ctx context.Context, prefix string, call observe.Call) (context.Context, trace.Span, []attribute.KeyValue) {
+	name, route := describe(call)
+	ctx, span := o.tracer.Start(ctx, prefix+name, trace.WithAttributes(route...), trace.WithLinks(links.From(ctx)...))
 	if call.Key != "" {
-		span.SetAttributes(attribute.String("bird.idempotency_key", call.Key))
+		span.SetAttributes(keyKey.String(redact.Key(call.Key)))
 	}
+	return links.With(ctx, nil), span, route // its children need no links of their own
+}
+
+func (o *observer) Call(ctx context.Context, call observe.Call) (context.Context, func(observe.End)) {
+	prefix := "bird "
+	if call.Lookup {
+		prefix = "bird look-up "
+	}
+	ctx, span, route := o.start(ctx, prefix, call)
 	return ctx, func(end observe.End) {
-		outcome := attribute.String("bird.outcome", bird.OutcomeOf(end.Err).String())
-		span.SetAttributes(outcome, attribute.Int("bird.attempts", end.Attempts),
-			attribute.Bool("bird.replayed", end.Replayed), attribute.Bool("bird.possible_duplicate", end.PossibleDuplicate))
-		if end.Err != nil {
-			span.SetAttributes(attribute.String("error.type", outcome.Value.AsString()))
+		outcome := bird.OutcomeOf(end.Err).String()
+		span.SetAttributes(outcomeKey.String(outcome), attemptsKey.Int(end.Attempts), replayedKey.Bool(end.Replayed),
+			reconciledKey.Bool(end.Reconciled), possibleDuplicateKey.Bool(end.PossibleDuplicate))
+		if end.Err != nil && !errors.Is(end.Err, context.Canceled) { // which only the caller's own cancellation matches
+			span.SetAttributes(semconv.ErrorTypeKey.String(outcome))
 			span.SetStatus(codes.Error, "") // an error's text can quote an address
 		}
 		span.End()
-		o.quotaWait.Record(ctx, end.QuotaWait.Seconds(), metric.WithAttributes(routeOf(call)...))
+		o.quotaWait.Record(ctx, end.QuotaWait.Seconds(), metric.WithAttributes(route...))
 		if !call.Lookup {
-			o.calls.Add(ctx, 1, metric.WithAttributes(append(routeOf(call), outcome)...))
+			o.calls.Add(ctx, 1, metric.WithAttributes(append(route, outcomeKey.String(outcome))...))
 		}
 	}
 }
 
+func (o *observer) Search(ctx context.Context, call observe.Call) (context.Context, func(bool)) {
+	ctx, span, route := o.start(ctx, "bird look-up ", call)
+	return ctx, func(found bool) {
+		if span.SetAttributes(reconciledKey.Bool(found)); found {
+			accepted := outcomeKey.String(bird.OutcomeAccepted.String())
+			span.SetAttributes(accepted)
+			o.calls.Add(ctx, 1, metric.WithAttributes(append(route, accepted)...))
+		}
+		span.End()
+	}
+}
+
 func (o *observer) Attempt(ctx context.Context, call observe.Call) (context.Context, func(transport.Attempt)) {
-	common := append(routeOf(call), attribute.String("server.address", call.Server.Hostname()), attribute.Int("server.port", portOf(call.Server)))
-	ctx, span := o.tracer.Start(ctx, call.Method+" "+call.Route, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(common...),
-		trace.WithAttributes(attribute.String("url.full", call.Server.Scheme+"://"+call.Server.Host+call.Route)))
+	name, common := describe(call)
+	common = append(common, semconv.ServerAddress(call.URL.Hostname()), semconv.ServerPort(portOf(call.URL)))
+	ctx, span := o.tracer.Start(ctx, name, trace.WithSpanKind(trace.SpanKindClient),
+		trace.WithAttributes(common...), trace.WithAttributes(semconv.URLFull(fullURL(call.URL))))
 	return ctx, func(a transport.Attempt) {
 		if a.Status != 0 {
-			common = append(common, attribute.Int("http.response.status_code", a.Status))
+			common = append(common, semconv.HTTPResponseStatusCode(a.Status))
 		}
-		if a.Err != nil {
-			common = append(common, attribute.String("error.type", errorType(a)))
+		canceled := a.Status < http.StatusMultipleChoices && errors.Is(ctx.Err(), context.Canceled)
+		if a.Err != nil && !canceled {
+			common = append(common, semconv.ErrorTypeKey.String(errorType(a)))
 			span.SetStatus(codes.Error, "")
 		}
-		span.SetAttributes(append(common, attribute.Bool("bird.replayed", a.Replayed))...)
+		span.SetAttributes(append(common, replayedKey.Bool(a.Replayed))...)
 		if a.Number > 1 {
-			span.SetAttributes(attribute.Int("http.request.resend_count", a.Number-1))
+			span.SetAttributes(semconv.HTTPRequestResendCount(a.Number - 1))
 		}
 		if a.RequestID != "" {
-			span.SetAttributes(attribute.String("bird.request_id", a.RequestID))
+			span.SetAttributes(requestIDKey.String(a.RequestID))
 		}
 		if a.Code != "" {
-			span.SetAttributes(attribute.String("bird.error_code", a.Code))
+			span.SetAttributes(errorCodeKey.String(a.Code))
 		}
 		span.End()
 		o.attempts.Add(ctx, 1, metric.WithAttributes(common...))
@@ -77,8 +114,10 @@ func (o *observer) Attempt(ctx context.Context, call observe.Call) (context.Cont
 	}
 }
 
-func routeOf(call observe.Call) []attribute.KeyValue {
-	return []attribute.KeyValue{attribute.String("http.request.method", call.Method), attribute.String("url.template", call.Route)}
+// describe returns a call's method and route, as a name and as attributes.
+func describe(call observe.Call) (name string, attributes []attribute.KeyValue) {
+	route := routeOf(call.Path)
+	return call.Method + " " + route, []attribute.KeyValue{semconv.HTTPRequestMethodKey.String(call.Method), semconv.URLTemplate(route)}
 }
 
 func portOf(server *url.URL) int {
@@ -97,8 +136,8 @@ func errorType(a transport.Attempt) string {
 	switch {
 	case a.Status >= 300:
 		return strconv.Itoa(a.Status)
-	case errors.Is(a.Err, context.Canceled):
-		return "canceled"
+	case errors.Is(a.Err, channel.ErrDeclined):
+		return "declined"
 	case errors.As(a.Err, &network) && network.Timeout():
 		return "timeout"
 	case a.Status == 0:

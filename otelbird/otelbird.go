@@ -2,8 +2,8 @@
 //
 //	client, err := bird.NewClient(otelbird.Instrument())
 //
-// It records no body, query, address, error text or secret. It does record idempotency
-// keys, so build those from ids. For the outbox, see package oteloutbox.
+// It records no body, query, address, error text or secret. In keys and paths, it hashes
+// what looks like an address or a number. For the outbox, see package oteloutbox.
 package otelbird
 
 import (
@@ -12,6 +12,8 @@ import (
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
+	"go.opentelemetry.io/otel/semconv/v1.45.0/httpconv"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/oncebird/bird/internal/settings"
@@ -61,12 +63,15 @@ func newObserver(p providers) (*observer, error) {
 	}
 	// The bounds that OpenTelemetry advises for HTTP, and some more for a quota's minute.
 	bounds := []float64{0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1, 2.5, 5, 7.5, 10}
-	o, meter := &observer{tracer: p.traces.Tracer(scope)}, p.metrics.Meter(scope)
-	var errs [4]error
+	o, meter := &observer{tracer: p.traces.Tracer(scope, trace.WithSchemaURL(semconv.SchemaURL))}, p.metrics.Meter(scope, metric.WithSchemaURL(semconv.SchemaURL))
+	var (
+		errs     [4]error
+		duration httpconv.ClientRequestDuration
+	)
 	o.calls, errs[0] = meter.Int64Counter("bird.client.calls", metric.WithUnit("{call}"), metric.WithDescription("Calls, by outcome."))
 	o.attempts, errs[1] = meter.Int64Counter("bird.client.attempts", metric.WithUnit("{attempt}"), metric.WithDescription("HTTP attempts."))
-	o.duration, errs[2] = meter.Float64Histogram("http.client.request.duration", metric.WithUnit("s"),
-		metric.WithDescription("Duration of HTTP client requests."), metric.WithExplicitBucketBoundaries(bounds...))
+	o.duration, errs[2] = meter.Float64Histogram(duration.Name(), metric.WithUnit(duration.Unit()),
+		metric.WithDescription(duration.Description()), metric.WithExplicitBucketBoundaries(bounds...))
 	o.quotaWait, errs[3] = meter.Float64Histogram("bird.client.quota.wait", metric.WithUnit("s"),
 		metric.WithDescription("Time that a call spent in line at the rate limit."), metric.WithExplicitBucketBoundaries(append(bounds, 30, 60, 120, 600)...))
 	return o, errors.Join(errs[:]...)

@@ -31,9 +31,12 @@ const (
 	DeliveryPartial DeliveryStatus = "partial"
 	// DeliveryCanceled means that it was taken back, in the outbox or at Bird.
 	DeliveryCanceled DeliveryStatus = "canceled"
+	// DeliveryUnknown means that a call is over, and that Bird cannot say how it ended. It
+	// may have rung, and been answered.
+	DeliveryUnknown DeliveryStatus = "unknown"
 )
 
-var deliveryStatuses = []DeliveryStatus{DeliveryPending, DeliveryDelivered, DeliveryFailed, DeliveryPartial, DeliveryCanceled}
+var deliveryStatuses = []DeliveryStatus{DeliveryPending, DeliveryDelivered, DeliveryFailed, DeliveryPartial, DeliveryCanceled, DeliveryUnknown}
 
 // Delivery is what has become of one entry.
 type Delivery struct {
@@ -64,6 +67,7 @@ type DeliveryCounts struct {
 	Failed    int `json:"failed"`
 	Partial   int `json:"partial"`
 	Canceled  int `json:"canceled"`
+	Unknown   int `json:"unknown"`
 }
 
 // Record takes in a webhook event. Give it to the verifier's handler:
@@ -164,7 +168,7 @@ func (b *Box) GroupDeliveryCounts(ctx context.Context, group string) (DeliveryCo
 		}
 		n[d.Status]++
 	}
-	return DeliveryCounts{n[DeliveryPending], n[DeliveryDelivered], n[DeliveryFailed], n[DeliveryPartial], n[DeliveryCanceled]}, nil
+	return DeliveryCounts{n[DeliveryPending], n[DeliveryDelivered], n[DeliveryFailed], n[DeliveryPartial], n[DeliveryCanceled], n[DeliveryUnknown]}, nil
 }
 
 // deliveries works out the fate of each entry. None is stored, so none can be stale.

@@ -175,3 +175,23 @@ func TestDelivery_CountsPeopleAndDoesNotFailWhatWasCanceled(t *testing.T) {
 		assert.Equal(t, outbox.DeliveryCounts{Delivered: 1, Canceled: 2}, counts)
 	})
 }
+
+func TestDelivery_OfACallWhoseEndIsUnknownIsNeitherFailedNorDelivered(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.add(outbox.Message{Params: r.call("read"), Group: "g"}, outbox.Message{Params: r.call("told"), Group: "g"}, outbox.Message{Params: r.call("picked up"), Group: "g"})
+		r.Drain(t)
+		r.srv.Advance(time.Minute)
+		_, err := r.Refresh(t.Context(), "read")
+		require.NoError(t, err)
+		event := func(kind webhook.EventType, key string, at time.Duration) *webhook.Event {
+			return &webhook.Event{Type: kind, Timestamp: time.Now().Add(at), Voice: &webhook.VoiceData{LegID: r.Entry(t, key).LegID, Status: bird.LegStatusUnknown}}
+		}
+		r.record(event(webhook.VoiceCallEnded, "told", 0), event(webhook.VoiceCallInitiated, "told", time.Second),
+			event(webhook.VoiceCallAnswered, "picked up", 0), event(webhook.VoiceCallEnded, "picked up", time.Second))
+
+		assert.Equal(t, outbox.DeliveryUnknown, r.delivery("read").Status)
+		counts, err := r.GroupDeliveryCounts(t.Context(), "g")
+		require.NoError(t, err)
+		assert.Equal(t, outbox.DeliveryCounts{Unknown: 2, Delivered: 1}, counts)
+	}, birdtest.WithCallResult("+12025550178", bird.LegStatusUnknown))
+}

@@ -69,6 +69,14 @@ func TestOpen_Version2OpensWholeAndCarriesOn(t *testing.T) {
 	})
 }
 
+func TestOpen_NoLongerCountsAnUnknownLegAsFailed(t *testing.T) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
+		loadFixture(t, db, "v2")
+		db.Exec("UPDATE @bird_outbox_deliveries SET status = 'unknown' WHERE fate = 'failed'")
+		assert.Equal(t, outbox.DeliveryUnknown, newRig(t, db, db.Server(), outbox.WithRetention(1<<63-1)).delivery("bounced").Status)
+	})
+}
+
 var longAgo = time.UnixMilli(1_700_000_000_000).UTC()
 
 func TestOpen_Version3OpensWholeAndCarriesOn(t *testing.T) {

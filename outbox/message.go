@@ -71,6 +71,8 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 	switch prepared = prepared && op != nil; {
 	case prepared && message.Key != "" && message.Key != op.Key:
 		return d, nil, fmt.Errorf("%w: the operation is frozen under %q, so it cannot go under %q", bird.ErrInvalidKey, op.Key, message.Key)
+	case prepared && bridge.SecretsOf(op).Body != nil:
+		return d, nil, fmt.Errorf("the operation cannot be stored: %w", bridge.ErrHasCredentials)
 	case prepared:
 		send, flaw = requestOf(op), checkOperation(op)
 	case b.client == nil:
@@ -111,9 +113,6 @@ func checkOperation(op *bird.Operation) error {
 	}
 	if err := cmp.Or((&bird.Operation{Key: op.Key, Method: http.MethodPost, Path: "/key"}).Validate(), op.Validate()); err != nil {
 		return err
-	}
-	if bridge.SecretsOf(op).Body != nil {
-		return fmt.Errorf("the operation cannot be stored: %w", bridge.ErrHasCredentials)
 	}
 	return channel.CheckSize(requestOf(op))
 }

@@ -90,7 +90,7 @@ func WithShutdownGrace(d time.Duration) Option {
 type Tracer interface {
 	// Capture returns a short text to store with the entries, or none.
 	Capture(ctx context.Context) string
-	// Restore returns the context for one attempt, given the text of each of its entries.
+	// Restore returns the context for one attempt or one look-up, given the text of each entry.
 	Restore(ctx context.Context, captured []string) context.Context
 }
 

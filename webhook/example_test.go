@@ -16,7 +16,7 @@ func ExampleVerifier_Handler() {
 	}
 	bounces := make(chan *webhook.EmailData, 1)
 	handler := verifier.Handler(func(_ context.Context, event *webhook.Event) error {
-		if event.Type == webhook.EmailBounced && !event.Test {
+		if event.Type == webhook.EmailBounced {
 			bounces <- event.Email
 		}
 		return nil

@@ -7,14 +7,26 @@ import (
 	"net/http"
 )
 
-// Handler returns an endpoint that calls handle for each verified event, unknown
-// and test events too. Bird is reported to wait 15 seconds for the answer.
+// Handler returns an endpoint that calls handle for each verified event, of an unknown
+// type too. It answers a test event itself, so that made-up data never reaches your
+// records. Bird is reported to wait 15 seconds for the answer.
 //
 // It answers 204 if handle returns nil, and otherwise 500, so that Bird sends the
 // event again; the error's text stays private. Without calling handle it answers
 // 401 to a bad signature, 413 past [MaxBody], 400 to a body that is not an event,
 // and 405 to anything but a POST.
 func (v *Verifier) Handler(handle func(context.Context, *Event) error) http.Handler {
+	return v.HandlerWithTestEvents(func(ctx context.Context, event *Event) error {
+		if event.Test {
+			return nil
+		}
+		return handle(ctx, event)
+	})
+}
+
+// HandlerWithTestEvents is [Verifier.Handler] for a function that wants test events too.
+// They have [Event.Test] set.
+func (v *Verifier) HandlerWithTestEvents(handle func(context.Context, *Event) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost {
 			w.Header().Set("Allow", http.MethodPost)

@@ -20,6 +20,9 @@ import (
 // MaxBody is the size of the largest event that is read.
 const MaxBody = 1 << 20
 
+// shortestKey is in bytes. Standard Webhooks asks for 24, and the length of Bird's is not confirmed.
+const shortestKey = 16
+
 // Why an event is refused.
 var (
 	// ErrUnverified means that the signature is missing or wrong, or that its
@@ -38,18 +41,24 @@ type Verifier struct {
 }
 
 // NewVerifier returns a Verifier that accepts a signature by any of the secrets;
-// give it two during a rotation. A secret may lack its whsec_ prefix, and spaces
-// and quotes around it are dropped.
+// give it two during a rotation. A secret may lack its whsec_ prefix or its padding,
+// and spaces and quotes around it are dropped. One of under 16 bytes is refused.
 func NewVerifier(secrets ...string) (*Verifier, error) {
 	if len(secrets) == 0 {
 		return nil, errors.New("webhook: no signing secret")
 	}
 	var v Verifier
 	for i, secret := range secrets {
-		secret = strings.TrimPrefix(pasted.Setting(secret), "whsec_")
-		hook, err := standardwebhooks.NewWebhook(secret)
-		if secret == "" || err != nil { // anyone could sign with an empty key
-			return nil, fmt.Errorf("webhook: signing secret %d is empty, or is not whsec_ and then base64", i+1)
+		key, err := pasted.SigningKey(secret)
+		if err == nil && len(key) < shortestKey {
+			err = fmt.Errorf("has %d bytes, and under %d anyone could guess it; use the one that Bird gave the endpoint", len(key), shortestKey)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("webhook: signing secret %d %w", i+1, err)
+		}
+		hook, err := standardwebhooks.NewWebhookRaw(key)
+		if err != nil {
+			return nil, fmt.Errorf("webhook: signing secret %d: %w", i+1, err)
 		}
 		v.checks = append(v.checks, hook.Verify)
 	}
@@ -57,7 +66,8 @@ func NewVerifier(secrets ...string) (*Verifier, error) {
 }
 
 // Verify checks the raw body of a request against its headers, and decodes it.
-// The header's names can be in any case, as a gateway's event has them.
+// The header's names can be in any case, as a gateway's event has them. It returns
+// test events too, so look at [Event.Test].
 func (v *Verifier) Verify(body []byte, header http.Header) (*Event, error) {
 	if len(body) > MaxBody {
 		return nil, ErrTooLarge

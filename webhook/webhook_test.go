@@ -2,6 +2,7 @@ package webhook_test
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -108,6 +109,37 @@ func TestNewVerifier_RefusesEmptySecretsAndHidesGoodOnes(t *testing.T) {
 		require.ErrorContains(t, err, "secret")
 	}
 	assert.NotRegexp(t, `new|bmV3|110 101`, fmt.Sprintf("%+v %#[1]v", verifier(t, newSecret)))
+}
+
+func TestNewVerifier_TakesASecretWithoutItsPaddingAndNoShortOne(t *testing.T) {
+	key := []byte("\xfb\xff sixteen bytes")
+	padded := "whsec_" + base64.StdEncoding.EncodeToString(key)
+	for _, secret := range []string{padded, strings.TrimRight(padded, "="), base64.RawURLEncoding.EncodeToString(key)} {
+		_, err := verifier(t, secret).Verify([]byte(delivered), signed(t, padded, delivered, time.Now()))
+		assert.NoError(t, err, secret)
+	}
+	for _, secret := range []string{"changeme", "whsec_" + base64.StdEncoding.EncodeToString(key[1:])} {
+		_, err := webhook.NewVerifier(padded, secret)
+		require.ErrorContains(t, err, "secret 2 has")
+		assert.ErrorContains(t, err, "16")
+		assert.NotContains(t, err.Error(), secret)
+	}
+}
+
+func TestHandler_GetsTestEventsOnlyIfItAsks(t *testing.T) {
+	const probe = `{"type":"email.bounced","test":true,"data":{"email_id":"em_1","recipient":"ida@harbor.dev"}}`
+	v := verifier(t, newSecret)
+	for want, handler := range []func(func(context.Context, *webhook.Event) error) http.Handler{v.Handler, v.HandlerWithTestEvents} {
+		got, answer := 0, httptest.NewRecorder()
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(probe))
+		request.Header = signed(t, newSecret, probe, time.Now())
+		handler(func(context.Context, *webhook.Event) error {
+			got++
+			return nil
+		}).ServeHTTP(answer, request)
+		assert.Equal(t, http.StatusNoContent, answer.Code)
+		assert.Equal(t, want, got)
+	}
 }
 
 func TestHandler_AnswersByWhatItGot(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
 	"strconv"
@@ -28,8 +29,10 @@ func run() error {
 	var (
 		opts          []birdtest.Option
 		script, drawn faultList
+		unsubscribed  []string
 
 		addr     = flag.String("addr", "127.0.0.1:8317", "`address` to listen on; port 0 picks a free one")
+		remote   = flag.Bool("allow-remote", false, "allow an -addr that is not on loopback, as in a container; there is no login")
 		rate     = flag.Float64("fault-rate", 0, "`share` of requests to spoil, from 0 to 1")
 		seed     = flag.Uint64("seed", 1, "seed for -fault-rate")
 		weak     = flag.Bool("weak", false, "run a request again if its answer was not stored")
@@ -49,15 +52,28 @@ func run() error {
 		opts = append(opts, opt)
 		return err
 	})
+	flag.Func("host", "also answer to this `name` with dots, such as host.docker.internal; can be repeated", func(name string) error {
+		opts = append(opts, birdtest.WithHostName(name))
+		return nil
+	})
+	flag.Func("unsubscribed", "reject marketing mail to this `address` after accepting it; can be repeated", func(address string) error {
+		unsubscribed = append(unsubscribed, address)
+		return nil
+	})
 	flag.Parse()
+	listenAt, err := net.ResolveTCPAddr("tcp", *addr)
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q; see -help", flag.Arg(0))
+	case err != nil:
+		return fmt.Errorf("-addr: %w", err)
+	case !listenAt.IP.IsLoopback() && !*remote:
+		return fmt.Errorf("-addr %s would let other machines read every message and code; add -allow-remote if you mean that", *addr)
 	case len(drawn) > 0 && *rate == 0:
 		return errors.New("-faults needs a -fault-rate; to spoil the first requests, use -script")
 	}
 
-	opts = append(opts, birdtest.WithInbox(), birdtest.WithAddr(*addr), birdtest.WithRandomFaults(*seed, *rate, drawn...),
+	opts = append(opts, birdtest.WithInbox(), birdtest.WithTestKeysOnly(), birdtest.WithAddr(listenAt.String()), birdtest.WithRandomFaults(*seed, *rate, drawn...),
 		birdtest.WithListLag(*lag), birdtest.WithDeliveryTime(*delivery), birdtest.WithMemoryLimit(*memory<<20))
 	if *weak {
 		opts = append(opts, birdtest.WithWeakIdempotency())
@@ -76,9 +92,15 @@ func run() error {
 	}
 	defer srv.Close()
 	srv.Inject(script...)
+	for _, address := range unsubscribed {
+		srv.Unsubscribe(address)
+	}
 
 	fmt.Println(srv.URL)
 	fmt.Fprintf(os.Stderr, "A stand-in for Bird: nothing is delivered. Use any key like %s.\nOpen that URL in a browser to see what was sent.\n", birdtest.APIKey)
+	if !listenAt.IP.IsLoopback() {
+		fmt.Fprintf(os.Stderr, "Warning: anyone who can reach %s can read every message and code, and spoil requests. There is no login.\n", *addr)
+	}
 	<-ctx.Done()
 	return nil
 }

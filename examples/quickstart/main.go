@@ -1,17 +1,17 @@
 // Command quickstart sends emails and creates a call through a failing network, on a client
 // with no options.
 //
-// With BIRD_API_KEY set it uses Bird itself: it then sends one email to Bird's
-// sandbox address, and places no call.
+// It uses the stand-in. With -live it uses Bird itself and BIRD_API_KEY: it then sends one
+// email to Bird's sandbox address, and places no call.
 package main
 
 import (
 	"context"
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"log"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/oncebird/bird"
@@ -20,8 +20,10 @@ import (
 )
 
 func main() {
+	live := flag.Bool("live", false, "send one email through Bird, with BIRD_API_KEY")
+	flag.Parse()
 	run := withStandIn
-	if os.Getenv("BIRD_API_KEY") != "" {
+	if *live {
 		run = withBird
 	}
 	if err := run(context.Background()); err != nil {
@@ -38,7 +40,7 @@ func withBird(ctx context.Context) error {
 }
 
 func withStandIn(ctx context.Context) error {
-	fmt.Println("BIRD_API_KEY is not set, so this uses the stand-in.")
+	fmt.Println("This uses the stand-in. To send through Bird, give -live.")
 	srv, err := birdtest.Start(birdtest.WithWeakIdempotency(), birdtest.WithListLag(time.Second))
 	if err != nil {
 		return err

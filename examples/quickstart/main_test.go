@@ -15,9 +15,12 @@ func TestQuickstart_ShowsAReplayALookupAndACall(t *testing.T) {
 		`call vcs_.*attempts: 2, replayed: true.*accepted 2 emails and 1 call`, proctest.Build(t).Run())
 }
 
-func TestQuickstart_WithAKeySendsOneEmailAndNoCall(t *testing.T) {
+func TestQuickstart_UsesAKeyOnlyWhenLiveAndThenSendsOneEmail(t *testing.T) {
 	srv := birdtest.New(t)
-	assert.NotContains(t, proctest.Build(t).Against(srv.URL).Run(), "stand-in")
+	quickstart := proctest.Build(t).Against(srv.URL)
+	assert.Contains(t, quickstart.Run(), "stand-in")
+	require.Empty(t, srv.Requests())
+	assert.NotContains(t, quickstart.Run("-live"), "stand-in")
 	require.Len(t, srv.Requests(), 1)
 	assert.Equal(t, []string{"delivered@messagebird.dev"}, srv.Emails()[0].To)
 }

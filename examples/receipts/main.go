@@ -4,7 +4,7 @@
 //
 //	go run ./examples/receipts -dir receipts ord_1 ord_2
 //
-// Without BIRD_API_KEY it uses the stand-in. It mails Bird's sandbox address.
+// It uses the stand-in, or with -live Bird itself and BIRD_API_KEY. It mails Bird's sandbox address.
 package main
 
 import (
@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"log"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/oncebird/bird"
@@ -24,21 +23,22 @@ import (
 
 func main() {
 	dir := flag.String("dir", "", "folder for the stored operations")
+	live := flag.Bool("live", false, "send through Bird, with BIRD_API_KEY")
 	if flag.Parse(); *dir == "" || flag.NArg() == 0 {
-		log.Fatal("usage: receipts -dir FOLDER ORDER...")
+		log.Fatal("usage: receipts [-live] -dir FOLDER ORDER...")
 	}
-	if err := run(context.Background(), store(*dir), flag.Args()); err != nil {
+	if err := run(context.Background(), store(*dir), flag.Args(), *live); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, ops store, orders []string) error {
+func run(ctx context.Context, ops store, orders []string, live bool) error {
 	opts := []option.RequestOption{
 		option.WithLogger(slog.Default()),
 		option.WithEmailDefaults(option.EmailDefaults{From: "onboarding@messagebird.dev", Category: bird.CategoryTransactional}),
 	}
-	if os.Getenv("BIRD_API_KEY") == "" {
-		fmt.Println("BIRD_API_KEY is not set, so this uses the stand-in.")
+	if !live {
+		fmt.Println("This uses the stand-in. To send through Bird, give -live.")
 		srv, err := birdtest.Start()
 		if err != nil {
 			return err

@@ -28,7 +28,7 @@ func main() {
 
 // send is the program that gets killed. It keeps no state: the key is enough.
 func send(ctx context.Context) error {
-	client, err := bird.NewClient()
+	client, err := bird.NewClient(option.WithAPIKey(birdtest.APIKey), option.WithBaseURL(os.Getenv("STAND_IN_URL")))
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func supervise(ctx context.Context) error {
 	}
 	sender := func() *exec.Cmd {
 		cmd := exec.CommandContext(ctx, self, "send")
-		cmd.Env = append(os.Environ(), "BIRD_API_KEY="+birdtest.APIKey, "BIRD_BASE_URL="+srv.URL)
+		cmd.Env = append(os.Environ(), "STAND_IN_URL="+srv.URL)
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 		return cmd
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/proctest"
 )
 
@@ -16,4 +17,10 @@ func TestRestart_GetsTheReplay(t *testing.T) {
 	ids := regexp.MustCompile(`em_\w+`).FindAllString(out, -1)
 	require.Len(t, ids, 2)
 	assert.Equal(t, ids[0], ids[1])
+}
+
+func TestRestart_NeverSendsWithTheEnvironmentsKey(t *testing.T) {
+	srv := birdtest.New(t)
+	proctest.Build(t).Against(srv.URL).Fail("send")
+	assert.Empty(t, srv.Requests())
 }

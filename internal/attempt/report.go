@@ -6,23 +6,16 @@ import (
 	"errors"
 	"log/slog"
 	"net/url"
-	"regexp"
-	"strings"
 
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/observe"
 	"github.com/oncebird/bird/internal/redact"
-	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/transport"
 )
 
-// namedItem is a segment that is an id, although it can look like a word.
-var namedItem = regexp.MustCompile(`/(messages|templates|languages)/[^/]+`)
-
 // Observed describes the request to an observer.
 func (r *Request) Observed() observe.Call {
-	route := namedItem.ReplaceAllString(wire.WithoutIDs(r.Endpoint()), "/$1/*")
-	return observe.Call{Method: r.Method, Route: strings.ReplaceAll(route, "*", "{id}"), Key: r.Key, Server: r.Settings.BaseURL, Lookup: r.Lookup}
+	return observe.Call{Method: r.Method, Path: r.Endpoint(), Key: r.Key, URL: r.URL, Lookup: r.Lookup}
 }
 
 // Report describes an attempt. The caller adds what follows it.

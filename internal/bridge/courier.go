@@ -32,6 +32,8 @@ type Courier interface {
 	// OpenSearch returns a search for r in Bird's list, which the caller closes. It fails
 	// for what Bird does not list.
 	OpenSearch(r wire.Request) (*lookup.Search, error)
+	// Searching tells the client's observer of a search for r, until end is called.
+	Searching(ctx context.Context, r wire.Request) (_ context.Context, end func(found bool))
 	// NewestMarks returns those of the messages on a list's first page.
 	NewestMarks(ctx context.Context, list *channel.List) ([]string, *lookup.Failure)
 	// Workspace asks Bird for the id of the API key's workspace. Its error is a *bird.Error.

@@ -14,6 +14,8 @@ const (
 	Failed    Fate = "failed"
 	// Canceled means that the sender took the message back.
 	Canceled Fate = "canceled"
+	// Unknown means that it is over, and that Bird cannot say how it ended.
+	Unknown Fate = "unknown"
 )
 
 // meaning is what a status says.
@@ -29,6 +31,8 @@ var (
 	delayed   = meaning{Pending, 3}
 	delivered = meaning{Delivered, 4}
 	failed    = meaning{Failed, 4}
+	// untold yields to any word on how it ended.
+	untold = meaning{Unknown, 3}
 	// seen is more than delivered: the person has acted on it.
 	seen = meaning{Delivered, 5}
 	// bounced overrides a delivery, whichever came first.
@@ -49,7 +53,7 @@ var statusesOf = struct{ Email, SMS, WhatsApp, Voice, Verify map[string]meaning 
 	WhatsApp: map[string]meaning{"accepted": accepted, "sent": moving, "delivered": delivered, "read": seen, "failed": failed, "rejected": failed},
 	Voice: map[string]meaning{
 		"ringing": moving, "in_progress": delivered, "answered": seen,
-		"no_answer": failed, "busy": failed, "canceled": failed, "failed": failed, "rejected": failed, "unknown": failed,
+		"no_answer": failed, "busy": failed, "canceled": failed, "failed": failed, "rejected": failed, "unknown": untold,
 	},
 	// Bird falls back to another channel after an attempt that is undelivered.
 	Verify: map[string]meaning{"created": accepted, "sent": moving, "undelivered": delayed, "delivered": delivered, "verified": seen, "failed": failed},

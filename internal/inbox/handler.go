@@ -4,8 +4,6 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"strconv"
 	"strings"
 )
@@ -42,14 +40,9 @@ func New(source Source) http.Handler {
 	return http.NewCrossOriginProtection().Handler(guarded(mux))
 }
 
-// guarded keeps other sites from reading the inbox, also one whose name was pointed at this machine.
+// guarded keeps other sites from reading the inbox. The server checks the Host, for the API too.
 func guarded(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		host := (&url.URL{Host: r.Host}).Hostname()
-		if _, err := netip.ParseAddr(host); err != nil && strings.Contains(strings.TrimSuffix(host, ".localhost"), ".") {
-			http.Error(w, "Open the inbox by an IP address, or by a name without dots such as localhost.", http.StatusForbidden)
-			return
-		}
 		w.Header().Set("Content-Security-Policy", pagePolicy)
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		w.Header().Set("X-Content-Type-Options", "nosniff")

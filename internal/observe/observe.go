@@ -11,9 +11,9 @@ import (
 
 // Call is one run of the retry loop.
 type Call struct {
-	// Route is the path with {id} for each id.
-	Method, Route, Key string
-	Server             *url.URL
+	// Path is relative to the base URL, and has no query. It, the key and the URL can be personal.
+	Method, Path, Key string
+	URL               *url.URL
 	// Lookup is set for a read that searches for a send in doubt.
 	Lookup bool
 }
@@ -23,6 +23,7 @@ type End struct {
 	Err               error
 	Attempts          int
 	Replayed          bool
+	Reconciled        bool
 	PossibleDuplicate bool
 	// QuotaWait is the time that it spent in line at the rate limit.
 	QuotaWait time.Duration
@@ -32,4 +33,6 @@ type End struct {
 type Observer interface {
 	Call(ctx context.Context, call Call) (context.Context, func(End))
 	Attempt(ctx context.Context, call Call) (context.Context, func(transport.Attempt))
+	// Search is the outbox's look for a call in doubt. It may read nothing itself, as looks share pages.
+	Search(ctx context.Context, call Call) (context.Context, func(found bool))
 }

@@ -4,6 +4,7 @@
 package pasted
 
 import (
+	"encoding/base64"
 	"errors"
 	"strings"
 	"unicode"
@@ -37,6 +38,17 @@ func trimItem(text string) string {
 // Setting cleans a secret, an id or a URL. Some readers of env files keep the
 // quotes around a value, and none of these starts with one.
 func Setting(text string) string { return unquote(Trim(text)) }
+
+// SigningKey decodes a webhook secret, which may lack its whsec_ prefix or its padding, or be
+// in the alphabet of base64 for URLs. The error does not quote it.
+func SigningKey(secret string) ([]byte, error) {
+	secret = strings.TrimRight(strings.TrimPrefix(Setting(secret), "whsec_"), "=")
+	key, err := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/").Replace(secret))
+	if err != nil || len(key) == 0 {
+		return nil, errors.New("is empty, or is not whsec_ and then base64")
+	}
+	return key, nil
+}
 
 func unquote(text string) string {
 	if last := len(text) - 1; last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {

@@ -16,8 +16,8 @@ import (
 	"github.com/oncebird/bird/outbox"
 )
 
-// Link returns the option that links the span of each send to the trace that added
-// the message, also across a restart. Give it to every box, and give the client of
+// Link returns the option that links the span of each send, and of each look for one in doubt,
+// to the trace that added the message, also across a restart. Give it to every box, and give the client of
 // those that run otelbird.Instrument.
 func Link() outbox.Option { return outbox.WithTracer(linker{}) }
 

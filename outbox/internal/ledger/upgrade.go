@@ -54,7 +54,7 @@ var copyRows = []string{
 	FROM @old_entries`,
 	`INSERT INTO @deliveries (message_id, recipient_id, address, status, reason, occurred_at, fate, weight, unmatched_at)
 	SELECT message_id, recipient_id, address, status, reason, occurred_at,
-		CASE WHEN status = 'canceled' AND SUBSTR(message_id, 1, 3) = 'em_' THEN 'canceled' ELSE fate END, weight, unmatched_at
+		CASE WHEN status = 'canceled' AND SUBSTR(message_id, 1, 3) = 'em_' THEN 'canceled' WHEN status = 'unknown' THEN 'unknown' ELSE fate END, weight, unmatched_at
 	FROM @old_deliveries`,
 	`INSERT INTO @links SELECT id, key FROM @ids`,
 	`INSERT INTO @pauses SELECT name FROM @groups`,

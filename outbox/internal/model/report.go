@@ -17,6 +17,7 @@ const (
 	FateFailed    Fate = "failed"
 	FatePartial   Fate = "partial"
 	FateCanceled  Fate = "canceled"
+	FateUnknown   Fate = "unknown"
 )
 
 // Report is the last word on one recipient of one of Bird's messages.

@@ -64,6 +64,8 @@ func FateOf(e model.Entry, reports []model.Report) (model.Fate, []model.Report) 
 	switch {
 	case n[model.FatePending] > 0 || !heardOfAll:
 		return model.FatePending, last
+	case n[model.FateUnknown] > 0:
+		return model.FateUnknown, last
 	case n[model.FateDelivered] > 0 && n[model.FateFailed] > 0:
 		return model.FatePartial, last
 	case n[model.FateDelivered] > 0:
@@ -121,5 +123,5 @@ func lastWords(e model.Entry, reports []model.Report) []model.Report {
 }
 
 func hope(fate model.Fate) int {
-	return slices.Index([]model.Fate{model.FateCanceled, model.FateFailed, model.FatePending, model.FateDelivered}, fate)
+	return slices.Index([]model.Fate{model.FateCanceled, model.FateFailed, model.FateUnknown, model.FatePending, model.FateDelivered}, fate)
 }

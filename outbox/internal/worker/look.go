@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -32,7 +33,7 @@ func (l *lane) look(held *lease, courier bridge.Courier) *result {
 	if !listed {
 		return r
 	}
-	search, err := openSearch(courier, held.parcel, wanted.Period, held.clock)
+	request, search, err := openSearch(courier, held.parcel, wanted.Period, held.clock)
 	if err != nil {
 		look.Finding.Sight, look.Obstacle = doubt.NotAList, err.Error()
 		return r
@@ -40,7 +41,9 @@ func (l *lane) look(held *lease, courier bridge.Courier) *result {
 	defer search.Close()
 	search.RanUntil = wanted.RanUntil
 
-	finding, evidence, obstacle := l.read(held, search, wanted)
+	ctx, end := courier.Searching(l.worker.traced(l.worker.run, held.parcel), request)
+	finding, evidence, obstacle := l.read(ctx, held, search, wanted)
+	end(finding.Sight == doubt.Proof)
 	if r.accepted = plan.Proven(held.parcel, evidence); l.worker.run.Err() != nil && finding.AsOf.IsZero() {
 		return r
 	}
@@ -60,8 +63,7 @@ func (l *lane) look(held *lease, courier bridge.Courier) *result {
 
 // read makes one look. While the list is behind it makes more, since only this search knows
 // the message by which that shows.
-func (l *lane) read(held *lease, search *lookup.Search, wanted plan.Search) (doubt.Finding, proof.Evidence, error) {
-	run := l.worker.run
+func (l *lane) read(run context.Context, held *lease, search *lookup.Search, wanted plan.Search) (doubt.Finding, proof.Evidence, error) {
 	step := doubt.Step{Action: doubt.Look, After: wire.Earliest(held.clock.By(wanted.After), time.Now()), Need: doubt.Routine}
 	if wanted.Decisive {
 		step.Need = doubt.Decisive
@@ -80,20 +82,20 @@ func (l *lane) read(held *lease, search *lookup.Search, wanted plan.Search) (dou
 	}
 }
 
-// openSearch returns one for a parcel, with its bodies. The caller closes it.
-func openSearch(courier bridge.Courier, p model.Parcel, period proof.Period, clock ledger.Clock) (*lookup.Search, error) {
+// openSearch returns one for a parcel, with its bodies, and what it seeks. The caller closes it.
+func openSearch(courier bridge.Courier, p model.Parcel, period proof.Period, clock ledger.Clock) (wire.Request, *lookup.Search, error) {
 	request, err := p.Wire()
 	if err != nil {
-		return nil, err
+		return request, nil, err
 	}
 	search, err := courier.OpenSearch(request)
 	if err != nil {
-		return nil, err
+		return request, nil, err
 	}
 	// The marks are the entries' own keys, whatever the wire key is.
 	for i := range search.Keys {
 		search.Keys[i] = p.Entries[min(i, len(p.Entries)-1)].Key
 	}
 	search.Doubt, search.Doubt.Ahead = period, clock.Ahead()
-	return search, nil
+	return request, search, nil
 }

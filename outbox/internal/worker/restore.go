@@ -187,7 +187,7 @@ func requestsOfUntried(tx *ledger.Tx, keys []string) ([]model.Request, error) {
 }
 
 func whenListed(ctx context.Context, courier bridge.Courier, p model.Parcel, clock ledger.Clock) (at time.Time, listed bool) {
-	search, err := openSearch(courier, p, plan.PeriodOfMissedSend(p.Entries[0], clock.Now), clock)
+	_, search, err := openSearch(courier, p, plan.PeriodOfMissedSend(p.Entries[0], clock.Now), clock)
 	if err != nil {
 		return at, false
 	}

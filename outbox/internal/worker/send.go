@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -59,12 +60,17 @@ func (l *lane) attempt(held *lease, courier bridge.Courier) (bridge.Trial, error
 	if err := held.check(); err != nil {
 		return bridge.Trial{}, err
 	}
-	traces := make([]string, len(held.parcel.Entries))
-	for i, e := range held.parcel.Entries {
+	ctx := l.worker.traced(l.worker.sending, held.parcel)
+	return courier.Attempt(ctx, bridge.Errand{Request: request, Known: byOurClock(held.before.Doubt, held.clock), Earlier: held.before.Attempts, Permit: held.check})
+}
+
+// traced returns the context for work on a parcel, with what the tracer kept of each entry.
+func (w *Worker) traced(ctx context.Context, p model.Parcel) context.Context {
+	traces := make([]string, len(p.Entries))
+	for i, e := range p.Entries {
 		traces[i] = e.Trace
 	}
-	ctx := l.worker.config.Traced(l.worker.sending, traces)
-	return courier.Attempt(ctx, bridge.Errand{Request: request, Known: byOurClock(held.before.Doubt, held.clock), Earlier: held.before.Attempts, Permit: held.check})
+	return w.config.Traced(ctx, traces)
 }
 
 // byOurClock returns a doubt that is, if anything, longer.

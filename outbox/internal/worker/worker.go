@@ -38,7 +38,7 @@ type Config struct {
 	Grace time.Duration
 	// Callback can be nil.
 	Callback func(context.Context, model.Standing) error
-	// Traced returns the context for an attempt, given the tracer's text of each entry.
+	// Traced returns the context for an attempt or a look, given the tracer's text of each entry.
 	Traced func(ctx context.Context, traces []string) context.Context
 }
 
