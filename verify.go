@@ -81,12 +81,12 @@ func (s *VerifyService) Check(ctx context.Context, params VerifyCheckParams, opt
 
 // endCheck returns how the check of a code ends, given the error of its loop, which can be nil.
 func (c *call) endCheck(failed *Error) *Error {
-	var answer checkAnswer
 	switch {
+	case failed == nil && !channel.CheckFailed(c.answer.Body):
+		return nil
 	case failed == nil:
-		if jsondec.Lenient(c.answer.Body, &answer); answer.Success == nil || *answer.Success {
-			return nil
-		}
+		var answer checkAnswer
+		jsondec.Lenient(c.answer.Body, &answer)
 		failed = newError(c.op, &CodeError{answer.Reason, answer.AttemptsRemaining, answer.Verification})
 		failed.Outcome, failed.Attempts = OutcomeRejected, c.attempts
 	case c.apiErr == nil || c.apiErr.StatusCode != http.StatusNotFound || c.apiErr.Code == "":

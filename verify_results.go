@@ -90,7 +90,6 @@ func (e *CodeError) Is(target error) bool {
 }
 
 type checkAnswer struct {
-	Success           *bool         `json:"success"`
 	Reason            string        `json:"reason"`
 	AttemptsRemaining *int          `json:"attempts_remaining"`
 	Verification      *Verification `json:"verification"`

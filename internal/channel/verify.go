@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
@@ -35,4 +36,9 @@ func IsCheck(r wire.Request) bool {
 func CheckResult(a Answer) bool {
 	success := string(jsondec.Member(a.JSON, "success"))
 	return success == "false" || success == "true" && hasID(jsondec.Member(a.JSON, "verification"))
+}
+
+// CheckFailed reports whether a 2xx says that the code was not accepted.
+func CheckFailed(answer []byte) bool {
+	return json.Valid(answer) && string(jsondec.Member(answer, "success")) == "false"
 }
