@@ -3,7 +3,6 @@ package bird
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"net/url"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/option"
 )
 
@@ -55,13 +55,8 @@ func (q *query) add(name string, values ...string) {
 // addTyped takes an address or a number as a send would. One that a send would refuse is
 // refused here too, since an empty list would say that nothing was sent to that person.
 func (q *query) addTyped(name, typed string, clean func(string) (string, error)) {
-	value, err := clean(typed)
-	if err != nil {
-		q.err = cmp.Or(q.err, fmt.Errorf("%s: %w", name, err))
-	}
-	if value == "" { // a blank filter must not become none
-		value = typed
-	}
+	value, err := pasted.Field(name, typed, clean)
+	q.err = cmp.Or(q.err, err)
 	q.add(name, value)
 }
 

@@ -51,11 +51,13 @@ func (c *Client) newCall(op *Operation, s *settings.Settings, reading attempt.Re
 	if err := cmp.Or(err, op.check()); err != nil {
 		return call{}, invalidOperation(op, s, err)
 	}
+	request := op.request()
 	started := call{
-		Request: attempt.Request{Request: op.request(), Reading: reading, URL: target, Route: channel.RouteOf(op.request()), Settings: s},
-		client:  c, op: op, place: attempt.Place{Start: time.Now()}, backoff: backoffOf(s),
+		Request: attempt.Request{
+			Request: request, Reading: reading, URL: target, Route: channel.RouteOf(request), Settings: s, Conceal: bridge.SecretsOf(op).Conceal,
+		},
+		client: c, op: op, place: attempt.Place{Start: time.Now()}, backoff: backoffOf(s),
 	}
-	started.Conceal = bridge.SecretsOf(op).Conceal
 	if acceptance := started.Route.Acceptance(); acceptance != nil {
 		started.Expect, started.Undecoded = acceptance, false
 	}

@@ -3,6 +3,7 @@ package birdtest
 import (
 	"regexp"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -13,21 +14,21 @@ type segmentsJSON struct {
 }
 
 var (
-	gsmPattern       = regexp.MustCompile(`^[\n\r\f -_a-~£¥èéùìòÇØøÅåΔΦΓΛΩΠΨΣΘΞÆæßÉ¤¡ÄÖÑÜ§¿äöñüà€]*$`)
-	doublePattern    = regexp.MustCompile(`[\f^{}\\\[\]~|€]`)
-	surrogatePattern = regexp.MustCompile(`[\x{10000}-\x{10FFFF}]`)
+	gsmPattern = regexp.MustCompile(`^[\n\r\f -_a-~£¥èéùìòÇØøÅåΔΦΓΛΩΠΨΣΘΞÆæßÉ¤¡ÄÖÑÜ§¿äöñüà€]*$`)
 	// Bird's full table is not confirmed.
 	plainForms = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "–", "-", "—", "-", "…", "...", "\u00a0", " ")
 )
 
 func countSegments(text string) segmentsJSON {
-	encoding, alone, part, wide := "GSM_7BIT", 160, 153, doublePattern
+	encoding, alone, part := "GSM_7BIT", 160, 153
+	takesTwo := func(r rune) bool { return strings.ContainsRune("\f^{}\\[]~|€", r) }
 	if !gsmPattern.MatchString(text) {
-		encoding, alone, part, wide = "UCS2", 70, 67, surrogatePattern
+		encoding, alone, part = "UCS2", 70, 67
+		takesTwo = func(r rune) bool { return utf16.RuneLen(r) == 2 }
 	}
 	var units []bool // true for the second unit of a character
 	for _, r := range text {
-		if units = append(units, false); wide.MatchString(string(r)) {
+		if units = append(units, false); takesTwo(r) {
 			units = append(units, true)
 		}
 	}

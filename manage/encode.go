@@ -1,7 +1,6 @@
 package manage
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"reflect"
@@ -70,12 +69,6 @@ func (e *encoder) member(v reflect.Value, path string) any {
 	if typed, isText := value.(string); isText && e.sending {
 		return e.clean(path, typed)
 	}
-	return value
-}
-
-func (e *encoder) clean(path, typed string) string {
-	value, err := clean(path, typed)
-	e.err = cmp.Or(e.err, err)
 	return value
 }
 

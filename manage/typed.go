@@ -2,7 +2,6 @@ package manage
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/oncebird/bird/internal/pasted"
@@ -30,16 +29,13 @@ func addressOrPhone(text string) (string, error) {
 
 func trimmed(text string) (string, error) { return pasted.Trim(text), nil }
 
-// clean returns the value for the member at a path, such as contacts[3].email. A blank one stays
-// as it is: left empty, it would clear a field, or match everyone.
-func clean(path, typed string) (string, error) {
+// clean returns the value for the member at a path, such as contacts[3].email.
+func (e *encoder) clean(path, typed string) string {
 	cleaner := cleaners[path[strings.LastIndexByte(path, '.')+1:]]
 	if cleaner == nil {
-		return typed, nil
+		return typed
 	}
-	value, err := cleaner(typed)
-	if err != nil {
-		return typed, fmt.Errorf("%s: %w", path, err)
-	}
-	return cmp.Or(value, typed), nil
+	value, err := pasted.Field(path, typed, cleaner)
+	e.err = cmp.Or(e.err, err)
+	return value
 }

@@ -59,6 +59,8 @@ type Request struct {
 	URL      *url.URL
 	Route    channel.Route
 	Settings *settings.Settings
+	// Conceal, if set, takes secrets out of any text that an error or a Response will show.
+	Conceal func(string) string
 }
 
 // Reading says how a request's answers are read.
@@ -71,8 +73,6 @@ type Reading struct {
 	Redirect bool
 	// Undecoded is set if nothing decodes the answer, so that it can have any number of values.
 	Undecoded bool
-	// Conceal, if set, takes secrets out of any text that an error or a Response will show.
-	Conceal func(string) string
 	// Lookup is set for a read that searches for a send in doubt.
 	Lookup bool
 }

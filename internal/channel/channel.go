@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"strings"
 
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/proof"
@@ -89,8 +90,8 @@ func RouteOf(r wire.Request) Route {
 }
 
 func (e *endpoint) matches(target string) bool {
-	if target == e.path {
-		return true
+	if !strings.Contains(e.path, "*") {
+		return target == e.path
 	}
 	matched, _ := path.Match(e.path, target) // the table's patterns are well formed
 	return matched

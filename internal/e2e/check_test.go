@@ -1,11 +1,10 @@
 package e2e_test
 
 import (
+	"bytes"
 	"encoding/json"
-	"io"
 	"net/http"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -56,18 +55,10 @@ func TestCheck_ThatWasStoredStillOpensAndIsNotSent(t *testing.T) {
 
 func TestCheck_ThroughTheRoundTripperTakesNoCallersKey(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		code, sdk := testkit.SendCode(t, srv), srv.Client().RoundTripper()
+		code, client := testkit.SendCode(t, srv), srv.Client()
 		check := func(code string) (int, string, error) {
-			req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, srv.URL+checkPath, strings.NewReader(string(checkBody(code))))
-			require.NoError(t, err)
-			req.Header = http.Header{"Idempotency-Key": {"check/" + code}, "Content-Type": {"application/json"}}
-			resp, err := sdk.RoundTrip(req)
-			if err != nil {
-				return 0, "", err
-			}
-			defer resp.Body.Close()
-			body, err := io.ReadAll(resp.Body)
-			return resp.StatusCode, string(body), err
+			header := http.Header{"Idempotency-Key": {"check/" + code}, "Content-Type": {"application/json"}}
+			return through(t, client, srv.URL+checkPath, header, bytes.NewReader(checkBody(code)))
 		}
 		_, body, err := check("0000")
 		require.NoError(t, err)

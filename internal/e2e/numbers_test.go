@@ -13,7 +13,9 @@ import (
 )
 
 func textTo(number string) bird.SMSSendParams {
-	return bird.SMSSendParams{From: "+12025550143", To: number, Text: "Hi", Category: bird.CategoryTransactional}
+	params := testkit.Pickup()
+	params.To = number
+	return params
 }
 
 func TestNumbers_AreTakenAsPeopleTypeThem(t *testing.T) {

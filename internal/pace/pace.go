@@ -210,7 +210,6 @@ func (p *Pacer) Done(turn *Turn, status int, header http.Header, retryAfter time
 	defer p.mu.Unlock()
 	if ok && turn.route.varies(r.partition) {
 		ok, refused = false, false // the call waits for its own Retry-After
-		r = reading{}
 		p.move(turn.route, new(bucket))
 	} else if ok {
 		p.assign(turn.route, policyKey{r.policy, r.partition})

@@ -4,8 +4,10 @@
 package pasted
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"strings"
 	"unicode"
 )
@@ -33,6 +35,16 @@ func Trim(text string) string { return strings.TrimFunc(text, blank) }
 // trimItem is Trim for a value that was cut from a list, with its comma.
 func trimItem(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return r == ',' || r == ';' || blank(r) })
+}
+
+// Field cleans the value of a filter or a member, and names it in the error. A blank value stays
+// as it is: left empty, it would match everyone, or clear the member.
+func Field(name, typed string, clean func(string) (string, error)) (string, error) {
+	value, err := clean(typed)
+	if err != nil {
+		return typed, fmt.Errorf("%s: %w", name, err)
+	}
+	return cmp.Or(value, typed), nil
 }
 
 // Setting cleans a secret, an id or a URL. Some readers of env files keep the

@@ -17,8 +17,8 @@ import (
 )
 
 // Link returns the option that links the span of each send, and of each look for one in doubt,
-// to the trace that added the message, also across a restart. Give it to every box, and give the client of
-// those that run otelbird.Instrument.
+// to the trace that added the message, also across a restart. Give it to every box, and give
+// the client of those that run otelbird.Instrument.
 func Link() outbox.Option { return outbox.WithTracer(linker{}) }
 
 // linker stores a W3C traceparent, and no baggage.
