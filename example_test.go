@@ -149,6 +149,23 @@ func ExampleSay() {
 	// Output: answered
 }
 
+func ExampleAsk() {
+	srv := standIn()
+	defer srv.Close()
+	srv.SetDigit("+12025550178", "2")
+	ctx, client := context.Background(), srv.Client()
+
+	call, err := client.Voice.Calls.Create(ctx, bird.VoiceCallsCreateParams{
+		From: "+12025550143", To: "+12025550178",
+		Sequence: bird.Ask("The checkout is down. Press 1 to take it, or 2 to pass it on.", "en", "1", "2"),
+	})
+	check(err)
+	reply, err := client.Voice.Legs.WaitForDigit(ctx, call.InitialLegID)
+	check(err)
+	fmt.Println(reply.Leg.Status, reply.Digit)
+	// Output: answered 2
+}
+
 func ExampleKey() {
 	fmt.Println(bird.Key("invite", "team/7", "zoë@acme.dev"))
 	// Output: invite/team%2F7/zo%C3%AB@acme.dev

@@ -60,7 +60,10 @@ func goldens(t *testing.T, client *bird.Client) map[string]golden {
 	spoken.RingingTimeoutSeconds, spoken.Sequence = 20, bird.Say("Your order is <ready>.", "")
 	spoken.Sequence.TriggerData = map[string]any{"order": "ord_1"}
 	spoken.Sequence.Definition.Settings, spoken.Sequence.Definition.Presentation = map[string]any{"s": 1}, map[string]any{"p": 2}
+	asking := testkit.Reminder()
+	asking.Sequence = bird.Ask(strings.Repeat("The checkout is down, and has been for some minutes now. Nobody has taken it yet. ", 7)+"Press 2 or #.", "en", "2", "#")
 	return map[string]golden{
+		"call-ask":    call(client.Voice.Calls.PrepareCreate(asking)),
 		"email":       email(client.Email.PrepareSend(testkit.EveryField())),
 		"template":    email(client.Email.PrepareSend(bySlug)),
 		"batch":       batch(client.Email.PrepareSendBatch(bird.EmailSendBatchParams{Messages: []bird.EmailSendParams{testkit.Welcome(), byID}}, defaults, option.WithKeyAsReference(), option.WithIdempotencyKey("news/1"))),
@@ -80,7 +83,7 @@ func TestEncoding_IsFrozen(t *testing.T) {
 			require.NoError(t, srv.Client().Submit(t.Context(), g.op, nil))
 		}
 		assert.Len(t, srv.Emails(), 4)
-		assert.Len(t, srv.Calls(), 2)
+		assert.Len(t, srv.Calls(), 3)
 	})
 }
 

@@ -21,7 +21,7 @@ type VoiceCallsCreateParams struct {
 }
 
 // VoiceSequence is what a call does. It needs EntryNodeID, and one of ID and
-// Definition. [Say] makes a simple one.
+// Definition. [Say] and [Ask] make simple ones.
 type VoiceSequence struct {
 	// ID names a published sequence.
 	ID string
@@ -29,6 +29,9 @@ type VoiceSequence struct {
 	Definition  *VoiceSequenceDefinition
 	EntryNodeID string
 	TriggerData map[string]any
+
+	// flaw is why Say or Ask could not make it.
+	flaw error
 }
 
 // VoiceSequenceDefinition is an inline sequence.
@@ -55,6 +58,9 @@ func (p *VoiceCallsCreateParams) request() request {
 }
 
 func (s *VoiceSequence) write(w *jsonenc.Writer) {
+	if s.flaw != nil {
+		w.Fail("sequence", s.flaw)
+	}
 	if (s.ID == "") == (s.Definition == nil) {
 		w.Fail("sequence", errors.New("needs exactly one of ID and Definition"))
 	}
@@ -81,22 +87,4 @@ func (s *VoiceSequence) write(w *jsonenc.Writer) {
 		w.End()
 	}
 	w.End()
-}
-
-// Say returns a sequence that speaks text and hangs up. The language is a tag
-// such as "nl", and "en" when empty.
-//
-// Bird's schema does not describe nodes. These follow what independent
-// integrations agree on, and are not confirmed.
-func Say(text, language string) VoiceSequence {
-	type object = map[string]any
-	node := func(id, kind string, config, input object) object {
-		return object{"id": id, "type": kind, "type_version": 1, "config": config, "input": input}
-	}
-	start := node("start", "trigger.start_call", object{}, object{})
-	say := node("say", "voice.say", object{}, object{"text": text, "language": cmp.Or(language, "en")})
-	end := node("end", "logic.exit", object{"status": "succeeded", "reason": "spoken"}, object{"output": object{}})
-	start["connections"] = object{"event": object{"node_id": "say", "port": "input"}}
-	say["connections"] = object{"next": object{"node_id": "end", "port": "input"}}
-	return VoiceSequence{EntryNodeID: "start", Definition: &VoiceSequenceDefinition{Nodes: []object{start, say, end}}}
 }

@@ -152,11 +152,21 @@ func (c Code) show(time.Time) (inbox.Message, topic) {
 	}, topic{workspace: c.WorkspaceID, key: c.Key}
 }
 
-func (c *call) words() []string { return []string{c.ID, c.LegID, c.Key, c.From, c.To} }
+func (c *call) words() []string { return []string{c.ID, c.LegID, c.Key, c.From, c.To, c.Said} }
 
 func (c *call) show(now time.Time) (inbox.Message, topic) {
+	leg := c.at(now)
+	fate := strings.TrimSpace(leg.Status + " " + leg.Rejection)
+	switch {
+	case leg.EndedAt == nil:
+	case c.Digit != "":
+		fate += ", pressed " + c.Digit
+	case c.asked:
+		fate += ", pressed nothing"
+	}
 	return inbox.Message{
-		Row:    inbox.Row{ID: c.LegID, Kind: "Call", From: c.From, To: c.To, Title: "A call from " + c.From, Fate: c.at(now).Status, Key: c.Key, At: c.CreatedAt},
+		Row:  inbox.Row{ID: c.LegID, Kind: "Call", From: c.From, To: c.To, Title: cmp.Or(c.Said, "A call from "+c.From), Fate: leg.Status, Key: c.Key, At: c.CreatedAt},
+		Text: c.Said, Fates: []inbox.Field{field(c.To, fate)},
 		Fields: []inbox.Field{field("Call", c.ID), field("Request", string(c.JSON))},
 	}, topic{workspace: c.WorkspaceID, key: c.Key}
 }

@@ -23,6 +23,7 @@ type config struct {
 	memoryLimit  int
 	quotas       map[string]quota
 	callResults  map[string]string
+	callLimits   callLimits
 	workspaces   map[string]string // from an API key to the one whose workspace it shares
 	faults       func(Request) Fault
 	webhook      *subscriber
@@ -78,6 +79,22 @@ func WithCallResult(to string, status bird.VoiceLegStatus) Option {
 			return fmt.Errorf("the number %q %w", to, err)
 		}
 		c.callResults[number] = string(status)
+		return nil
+	}
+}
+
+// callLimits are zero where there is none.
+type callLimits struct{ perSecond, atOnce int }
+
+// WithCallLimits allows each workspace so many new calls in any one second, and so many live
+// ones. Zero is no limit. As with Bird, a call over either is accepted with a 202 and never
+// rings: its leg is rejected for calls_per_second_exceeded or concurrent_calls_exceeded.
+func WithCallLimits(perSecond, atOnce int) Option {
+	return func(c *config) error {
+		if perSecond < 0 || atOnce < 0 {
+			return fmt.Errorf("a limit on calls cannot be negative, got %d a second and %d at once", perSecond, atOnce)
+		}
+		c.callLimits = callLimits{perSecond, atOnce}
 		return nil
 	}
 }

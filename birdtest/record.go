@@ -63,6 +63,11 @@ type Call struct {
 	WorkspaceID string
 	CreatedAt   time.Time
 	From, To    string
+	// Said is all that its inline sequence speaks, and Digit what is pressed when that asks.
+	// Both are empty for a call that is not answered.
+	Said, Digit string
+	// RejectionReason is set for a call that was over [WithCallLimits], and so never rang.
+	RejectionReason string
 	// JSON is the request as it was sent.
 	JSON json.RawMessage
 }

@@ -68,10 +68,11 @@ func (s *Server) routes() {
 
 	s.route("POST /v1/voice/calls", "write", s.createCall)
 	s.route("GET /v1/voice/legs", "list", s.listLegs)
-	s.route("GET /v1/voice/legs/{id}", "read", s.getLeg)
+	s.route("GET /v1/voice/legs/{id}", "read", s.withCall(getLeg))
+	s.route("GET /v1/voice/legs/{id}/trace", "read", s.withCall(getTrace))
 	// Bird's TypeScript client, as of 0.63.0, reads legs under their older names.
 	s.route("GET /v1/voice/calls", "list", s.listLegs)
-	s.route("GET /v1/voice/calls/{id}", "read", s.getLeg)
+	s.route("GET /v1/voice/calls/{id}", "read", s.withCall(getLeg))
 
 	s.suppressionRoutes()
 	s.endpointRoutes()

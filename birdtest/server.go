@@ -78,6 +78,7 @@ type Server struct {
 	files                  table[file]
 	codes                  table[Code]
 	fates                  map[scoped][]string  // by channel and recipient
+	digits                 map[string]string    // by number
 	wroteAt                map[scoped]time.Time // by contact
 	subjects               map[scoped]*subject
 	emailBlocks, smsBlocks suppressions
@@ -115,6 +116,7 @@ func Start(opts ...Option) (*Server, error) {
 		keys:         map[scoped]*keyRecord{},
 		windows:      map[scoped]*window{},
 		fates:        map[scoped][]string{},
+		digits:       map[string]string{},
 		wroteAt:      map[scoped]time.Time{},
 		subjects:     map[scoped]*subject{},
 		unsubscribed: map[string]bool{},

@@ -94,10 +94,12 @@ func (v value) oneOf(choices ...string) string {
 	return s
 }
 
-func (v value) integer(least, most int) {
-	if n, ok := decode[int](v, "an integer"); ok && (n < least || n > most) {
+func (v value) integer(least, most int) int {
+	n, ok := decode[int](v, "an integer")
+	if ok && (n < least || n > most) {
 		v.refuse("must be from %d to %d", least, most)
 	}
+	return n
 }
 
 func (v value) number(least, most float64) {

@@ -1,7 +1,6 @@
 package birdtest
 
 import (
-	"math"
 	"net/http"
 	"regexp"
 	"slices"
@@ -10,9 +9,7 @@ import (
 )
 
 var (
-	phonePattern    = regexp.MustCompile(`^\+[1-9][0-9]{3,14}$`)
-	nodePattern     = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
-	sequencePattern = idPattern("vsq")
+	phonePattern = regexp.MustCompile(`^\+[1-9][0-9]{3,14}$`)
 
 	finalLegStatuses = []string{"answered", "no_answer", "busy", "canceled", "failed", "rejected", "unknown"}
 	legStatuses      = append([]string{"ringing", "in_progress"}, finalLegStatuses...)
@@ -24,6 +21,9 @@ type call struct {
 	serial        int
 	result        string
 	answers, ends time.Time
+	// trace is served once the call is over. It is nil for one that is not answered.
+	trace *traceJSON
+	asked bool
 }
 
 type callJSON struct {
@@ -52,6 +52,7 @@ type legJSON struct {
 	From        string     `json:"from"`
 	To          string     `json:"to"`
 	Status      string     `json:"status"`
+	Rejection   string     `json:"rejection_reason,omitempty"`
 	StartedAt   time.Time  `json:"started_at"`
 	AnsweredAt  *time.Time `json:"answered_at"`
 	EndedAt     *time.Time `json:"ended_at"`
@@ -71,7 +72,7 @@ func (s *Server) createCall(x *exchange) reply {
 	c := &call{Call: Call{ID: newID("vcs"), LegID: newID("vcl"), Key: x.key, WorkspaceID: x.workspace, JSON: x.body}}
 	c.From, c.To = o.take("from").required().matching(phonePattern), o.take("to").required().matching(phonePattern)
 	o.take("ringing_timeout_seconds").integer(5, 120)
-	sequenceID := readSequence(o.take("sequence").required())
+	sequence := readSequence(o.take("sequence").required())
 	if o.close(); len(*body.found) > 0 {
 		return x.invalid(*body.found)
 	}
@@ -79,44 +80,69 @@ func (s *Server) createCall(x *exchange) reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.serial++
-	c.serial, c.CreatedAt, c.result = s.serial, s.now().Truncate(time.Millisecond), s.config.callResults[c.To]
-	c.ends = c.CreatedAt.Add(s.config.deliveryTime)
-	if c.result == "busy" || c.result == "canceled" {
-		c.result = "failed" // as Bird reports an outbound leg
-	}
-	if c.result == "" || c.result == "answered" {
-		c.result, c.answers = "answered", c.CreatedAt.Add(s.config.deliveryTime/2)
-	}
+	c.serial, c.CreatedAt = s.serial, s.now().Truncate(time.Millisecond)
+	s.dial(c, sequence)
 	s.calls.add(&s.memory, c.LegID, c, cap(x.body))
 	s.announceCall(c)
 
 	snapshot := callJSON{ID: c.ID, WorkspaceID: c.WorkspaceID, InitialLegID: c.LegID, Direction: "outbound", Parties: []struct{}{}}
-	snapshot.Sequence.ID, snapshot.Sequence.RunID = orNull(sequenceID), newID("vsr")
+	snapshot.Sequence.ID, snapshot.Sequence.RunID = orNull(sequence.id), newID("vsr")
 	return jsonReply(http.StatusAccepted, snapshot)
 }
 
-func readSequence(v value) (id string) {
-	o := v.object()
-	defer o.close()
-	if o.has("id") == o.has("definition") {
-		o.refuse("needs exactly one of id and definition")
+// dial decides how a call goes. It needs the lock.
+func (s *Server) dial(c *call, what sequence) {
+	c.result, c.ends = s.config.callResults[c.To], c.CreatedAt.Add(s.config.deliveryTime)
+	switch c.RejectionReason = s.overCallRate(c); {
+	case c.RejectionReason != "":
+		c.result, c.ends = "rejected", c.CreatedAt
+	case c.result == "busy", c.result == "canceled":
+		c.result = "failed" // as Bird reports an outbound leg
+	case c.result == "", c.result == "answered":
+		c.result, c.answers = "answered", c.CreatedAt.Add(s.config.deliveryTime/2)
+		run := what.run(s.digits[c.To])
+		c.Said, c.Digit, c.asked, c.trace = strings.Join(run.said, " "), run.pressed, run.asked, &run.trace
 	}
-	entry := o.take("entry_node_id").required()
-	if slices.Contains([]string{"true", "false", "null", "in"}, entry.matching(nodePattern)) {
-		entry.refuse("is a reserved word")
-	}
-	o.take("trigger_data").required().freeForm(16 << 10)
+}
 
-	definition := o.take("definition").object()
-	definition.take("schema_version").required().integer(1, 1)
-	definition.take("expression_environment").required().oneOf("bird.cel.v1")
-	for _, node := range definition.take("nodes").required().list(0, math.MaxInt) {
-		node.object()
+// overCallRate returns the reason to reject a new call, if there is one. A call that was
+// rejected so counts against neither limit.
+func (s *Server) overCallRate(c *call) string {
+	limits := s.config.callLimits
+	if limits == (callLimits{}) {
+		return ""
 	}
-	definition.take("settings").object()
-	definition.take("presentation").object()
-	definition.close()
-	return o.take("id").matching(sequencePattern)
+	var lastSecond, live int
+	for _, other := range slices.Backward(s.calls.rows) {
+		age := c.CreatedAt.Sub(other.CreatedAt)
+		if age >= max(time.Second, s.config.deliveryTime) {
+			break
+		}
+		if other.WorkspaceID != c.WorkspaceID || other.RejectionReason != "" {
+			continue
+		}
+		if age < time.Second {
+			lastSecond++
+		}
+		if other.ends.After(c.CreatedAt) {
+			live++
+		}
+	}
+	switch {
+	case limits.perSecond > 0 && lastSecond >= limits.perSecond:
+		return "calls_per_second_exceeded"
+	case limits.atOnce > 0 && live >= limits.atOnce:
+		return "concurrent_calls_exceeded"
+	}
+	return ""
+}
+
+// SetDigit has the person at a number press digit, such as "1", whenever a later call asks.
+// With an empty one, as by default, they listen and press nothing.
+func (s *Server) SetDigit(to, digit string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.digits[typedNumber(to)] = digit
 }
 
 // at returns the call's leg as it reads at now.
@@ -132,6 +158,7 @@ func (c *call) at(now time.Time) legJSON {
 	if !now.Before(c.ends) {
 		duration := c.ends.Sub(c.CreatedAt).Milliseconds()
 		leg.Status, leg.EndedAt, leg.DurationMS, leg.BillableMS = c.result, &c.ends, &duration, &billable
+		leg.Rejection = c.RejectionReason
 	}
 	return leg
 }
@@ -147,14 +174,28 @@ func (x *exchange) legFor(leg legJSON) legJSON {
 	return leg
 }
 
-func (s *Server) getLeg(x *exchange) reply {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c, now := s.calls.byID[x.PathValue("id")], s.now()
-	if c == nil || !s.visible(x, c.WorkspaceID, c.CreatedAt, now) {
-		return x.refusal(http.StatusNotFound, "No such leg.")
+// withCall serves an endpoint about one leg.
+func (s *Server) withCall(serve func(*exchange, *call, time.Time) reply) func(*exchange) reply {
+	return func(x *exchange) reply {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		c, now := s.calls.byID[x.PathValue("id")], s.now()
+		if c == nil || !s.visible(x, c.WorkspaceID, c.CreatedAt, now) {
+			return x.refusal(http.StatusNotFound, "No such leg.")
+		}
+		return x.filters().unless(serve(x, c, now))
 	}
-	return x.filters().unless(jsonReply(http.StatusOK, x.legFor(c.at(now))))
+}
+
+func getLeg(x *exchange, c *call, now time.Time) reply {
+	return jsonReply(http.StatusOK, x.legFor(c.at(now)))
+}
+
+func getTrace(x *exchange, c *call, now time.Time) reply {
+	if c.trace == nil || now.Before(c.ends) {
+		return x.refusal(http.StatusNotFound, "The leg has no trace.")
+	}
+	return jsonReply(http.StatusOK, c.trace)
 }
 
 func (s *Server) listLegs(x *exchange) reply {

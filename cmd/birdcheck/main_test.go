@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/proctest"
 )
@@ -69,6 +71,20 @@ func refuse(request string, status int) lie {
 	}}
 }
 
+// untrueIn names the facts of a report that do not hold.
+func untrueIn(t *testing.T, out []byte) string {
+	t.Helper()
+	var found report
+	require.NoError(t, json.Unmarshal(out, &found))
+	var untrue []string
+	for _, f := range found.Facts {
+		if f.Verdict != holds {
+			untrue = append(untrue, strings.TrimSuffix(f.Name+":"+string(f.Verdict), ":false"))
+		}
+	}
+	return strings.Join(untrue, " ")
+}
+
 func TestBirdcheck_NoticesEachFactThatIsFalse(t *testing.T) {
 	program := proctest.Build(t)
 	for name, row := range map[string]struct {
@@ -95,15 +111,7 @@ func TestBirdcheck_NoticesEachFactThatIsFalse(t *testing.T) {
 		srv, url := row.lie.serve(t)
 		cmd := program.Against(url).Command("-json")
 		out, _ := cmd.Output()
-		var found report
-		require.NoError(t, json.Unmarshal(out, &found), name)
-		var untrue []string
-		for _, f := range found.Facts {
-			if f.Verdict != holds {
-				untrue = append(untrue, strings.TrimSuffix(f.Name+":"+string(f.Verdict), ":false"))
-			}
-		}
-		assert.Equal(t, row.untrue, strings.Join(untrue, " "), name)
+		assert.Equal(t, row.untrue, untrueIn(t, out), name)
 		assert.Equal(t, row.status, cmd.ProcessState.ExitCode(), name)
 		assert.NotRegexp(t, "bk_|ws_", string(out), name)
 
@@ -140,4 +148,49 @@ func TestBirdcheck_MeasuresTheLagAndSaysWhatItSends(t *testing.T) {
 	_, url = refuse("POST /v1/email/messages", 401).serve(t)
 	assert.Regexp(t, `accepted, with an id +unknown +no +401`, program.Against(url).Fail())
 	assert.Contains(t, program.Fail(), "BIRD_API_KEY")
+}
+
+func TestBirdcheck_PlacesOneCallAndChecksItsNodesAndTrace(t *testing.T) {
+	const presses, listens, away = "+12025550178", "+12025550179", "+12025550180"
+	otherNodes := lie{request: func(r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(strings.NewReader(strings.ReplaceAll(string(body), "voice.gather", "voice.listen")))
+	}}
+	const noFurther = " call_leg:unknown call_trace:unknown call_digit:unknown"
+	program := proctest.Build(t)
+	for name, row := range map[string]struct {
+		lie           lie
+		to, untrue    string
+		calls, status int
+	}{
+		"all true":        {lie{}, presses, "", 1, 0},
+		"nothing pressed": {lie{}, listens, "call_digit:unknown", 1, 2},
+		"no answer":       {lie{}, away, noFurther[1:], 1, 2},
+		"other nodes":     {otherNodes, presses, "call_nodes" + noFurther, 0, 1},
+		"a lost answer":   {refuse("POST /v1/voice/calls", 500), presses, "call_nodes:unknown" + noFurther, 1, 2},
+		"a bad caller id": {refuse("POST /v1/voice/calls", 422), presses, "call_nodes:unknown" + noFurther, 1, 2},
+		"another shape":   {reword(`"spans"`, `"events"`), presses, "call_trace call_digit:unknown", 1, 1},
+		"cut short":       {reword(`"truncated":false`, `"truncated":true`), presses, "call_digit", 1, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			srv, url := row.lie.serve(t, birdtest.WithCallResult(away, bird.LegStatusNoAnswer))
+			srv.SetDigit(presses, "1")
+			cmd := program.Against(url).Command("-json", "-call", row.to, "-call-from", "+1 (202) 555-0143")
+			out, _ := cmd.Output()
+			assert.Equal(t, row.untrue, untrueIn(t, out))
+			assert.Equal(t, row.status, cmd.ProcessState.ExitCode())
+			assert.Len(t, srv.Calls(), row.calls)
+			assert.NotRegexp(t, `bk_|ws_|555`, string(out))
+		})
+	}
+}
+
+func TestBirdcheck_SaysThatItCallsBeforeItDoes(t *testing.T) {
+	srv, url := lie{}.serve(t)
+	program := proctest.Build(t).Against(url)
+	assert.Contains(t, program.Run("-dry-run", "-call", "+1 202 555 0178", "-call-from", "+12025550143"), "one real call, from +12025550143 to +12025550178")
+	assert.Contains(t, program.Fail("-call", "+12025550178"), "needs -call-from")
+	assert.Contains(t, program.Fail("-call", "2025550178", "-call-from", "+12025550143"), "needs -call with an international number")
+	assert.Empty(t, srv.Requests())
 }

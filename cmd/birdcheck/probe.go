@@ -71,6 +71,11 @@ func (p prober) request(ctx context.Context, method, path string, body []byte, o
 		content = bird.RawBody{ContentType: "application/json", Data: body}
 	}
 	err := p.client.Do(ctx, method, path, content, &a.body, append(opts, option.WithResponseInto(&a.Response))...)
+	return a.ended(err)
+}
+
+// ended returns the answer with what its request's error says.
+func (a answer) ended(err error) answer {
 	a.failed, a.at = err != nil, time.Now()
 	if refusal := new(bird.APIError); errors.As(err, &refusal) && codePattern.MatchString(refusal.Code) {
 		a.code = refusal.Code

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/pasted"
 )
 
 func main() {
@@ -30,6 +31,7 @@ func run() error {
 		opts          []birdtest.Option
 		script, drawn faultList
 		unsubscribed  []string
+		digits        = map[string]string{}
 
 		addr     = flag.String("addr", "127.0.0.1:8317", "`address` to listen on; port 0 picks a free one")
 		remote   = flag.Bool("allow-remote", false, "allow an -addr that is not on loopback, as in a container; there is no login")
@@ -43,6 +45,8 @@ func run() error {
 		copies   = flag.Int("webhook-copies", 1, "send each event up to this many `times`")
 		spread   = flag.Duration("webhook-spread", 0, "delay each event by up to this long, so that they come in no order")
 		open     = flag.Bool("whatsapp-open", false, "take any WhatsApp content, as if every contact had just written")
+		callRate = flag.Int("calls-per-second", 0, "reject the legs of any more new calls than this `many` a second")
+		liveMost = flag.Int("calls-at-once", 0, "reject the legs of any more live calls than this `many`")
 		memory   = flag.Int("memory", 128, "`MiB` of history to keep; the oldest messages and keys go first")
 	)
 	flag.Var(&script, "script", "`faults` for the first requests, in order, such as drop-after,none,status-before=503\nany of: "+faultNames)
@@ -60,6 +64,15 @@ func run() error {
 		unsubscribed = append(unsubscribed, address)
 		return nil
 	})
+	flag.Func("digit", "what someone presses when a call asks, as `number=digit`, such as +12025550178=1; can be repeated", func(text string) error {
+		typed, digit, _ := strings.Cut(text, "=")
+		number, err := pasted.Phone(typed)
+		if digit = pasted.Trim(digit); err != nil || !strings.HasPrefix(number, "+") || digit == "" || strings.Trim(digit, "0123456789*#") != "" {
+			return errors.New("it must look like +12025550178=1")
+		}
+		digits[number] = digit
+		return nil
+	})
 	flag.Parse()
 	listenAt, err := net.ResolveTCPAddr("tcp", *addr)
 	switch {
@@ -74,7 +87,7 @@ func run() error {
 	}
 
 	opts = append(opts, birdtest.WithInbox(), birdtest.WithTestKeysOnly(), birdtest.WithAddr(listenAt.String()), birdtest.WithRandomFaults(*seed, *rate, drawn...),
-		birdtest.WithListLag(*lag), birdtest.WithDeliveryTime(*delivery), birdtest.WithMemoryLimit(*memory<<20))
+		birdtest.WithListLag(*lag), birdtest.WithDeliveryTime(*delivery), birdtest.WithMemoryLimit(*memory<<20), birdtest.WithCallLimits(*callRate, *liveMost))
 	if *weak {
 		opts = append(opts, birdtest.WithWeakIdempotency())
 	}
@@ -94,6 +107,9 @@ func run() error {
 	srv.Inject(script...)
 	for _, address := range unsubscribed {
 		srv.Unsubscribe(address)
+	}
+	for number, digit := range digits {
+		srv.SetDigit(number, digit)
 	}
 
 	fmt.Println(srv.URL)

@@ -98,3 +98,21 @@ func TestSandbox_NamesWhatIsWrongWithItsFlags(t *testing.T) {
 		assert.Contains(t, sandbox.Fail(strings.Fields(args)...), want)
 	}
 }
+
+func TestSandbox_PressesDigitsAndLimitsCalls(t *testing.T) {
+	url, _ := start(t, "-addr", "127.0.0.1:0", "-digit", "+1 202 555 0178=2", "-calls-at-once", "1", "-delivery-time", "2s")
+	client, err := bird.NewClient(option.WithAPIKey("bk_eu1_anything"), option.WithBaseURL(url))
+	require.NoError(t, err)
+	var legs []string
+	for range 2 {
+		call, err := client.Voice.Calls.Create(t.Context(), bird.VoiceCallsCreateParams{From: "+12025550143", To: "+12025550178", Sequence: bird.Ask("Well?", "en", "2")})
+		require.NoError(t, err)
+		legs = append(legs, call.InitialLegID)
+	}
+	for i, want := range []string{"2", "concurrent_calls_exceeded"} {
+		reply, err := client.Voice.Legs.WaitForDigit(t.Context(), legs[i])
+		require.NoError(t, err)
+		assert.Equal(t, want, reply.Digit+string(reply.Leg.RejectionReason))
+	}
+	assert.Contains(t, proctest.Build(t).Fail("-digit", "+12025550178=yes"), "must look like")
+}

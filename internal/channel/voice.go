@@ -20,6 +20,17 @@ const (
 // AllLegs is the status filter that shows live legs too. Without one, Bird lists only finished ones.
 const AllLegs = "ringing,in_progress,answered,no_answer,busy,canceled,failed,rejected,unknown"
 
+// MayBeAnswered reports whether someone may have picked up a leg that is over.
+func MayBeAnswered(status string, answeredAt time.Time) bool {
+	return status == "answered" || status == "unknown" || !answeredAt.IsZero()
+}
+
+// IsOverCallRate reports whether a leg was rejected because calls came too fast, or too many at
+// once. Bird says that on the leg, after its 202, and such a call never rang.
+func IsOverCallRate(status, rejectionReason string) bool {
+	return status == "rejected" && (rejectionReason == "calls_per_second_exceeded" || rejectionReason == "concurrent_calls_exceeded")
+}
+
 var voice = channel{
 	endpoints: []endpoint{
 		{method: http.MethodPost, path: CallsPath, kind: sendOne, acceptance: Item, unconfirmedConflicts: true},

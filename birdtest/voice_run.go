@@ -1,0 +1,61 @@
+package birdtest
+
+import "cmp"
+
+// mostCommands stops a run that goes in circles.
+const mostCommands = 16
+
+type traceJSON struct {
+	Spans     []spanJSON `json:"spans"`
+	Truncated bool       `json:"truncated"`
+}
+
+type spanJSON struct {
+	Data struct {
+		Type   string  `json:"type"`
+		NodeID string  `json:"node_id"`
+		Port   *string `json:"selected_port"`
+		Output fields  `json:"output"`
+	} `json:"data"`
+}
+
+// sequenceRun is what a sequence has done on a call that was answered.
+type sequenceRun struct {
+	said    []string
+	asked   bool
+	pressed string
+	trace   traceJSON
+}
+
+// run goes through the nodes with a person who presses digits at each question, or nothing.
+func (s sequence) run(digits string) sequenceRun {
+	r := sequenceRun{trace: traceJSON{Spans: []spanJSON{}}}
+	for n := s.nodes[s.entry]; n != nil && len(r.trace.Spans) <= mostCommands; { // the start is no command
+		port, output := "", fields{}
+		switch n.kind {
+		case startNode, sayNode:
+			port = outputPorts[n.kind][0]
+		case gatherNode:
+			r.asked, r.pressed = true, digits[:min(len(digits), cmp.Or(n.maxDigits, len(digits)))]
+			port, output = n.gather(r.pressed)
+		}
+		var span spanJSON
+		span.Data.Type, span.Data.NodeID, span.Data.Port, span.Data.Output = "node", n.id, orNull(port), output
+		r.said, r.trace.Spans = append(r.said, n.speech...), append(r.trace.Spans, span)
+		n = s.nodes[n.next[port]]
+	}
+	return r
+}
+
+// gather gives no reason once digits are pressed, as Bird's word for that is not known.
+func (n *node) gather(digits string) (port string, output fields) {
+	port, output = cmp.Or(n.matches[digits], "fallback"), fields{}
+	if digits == "" {
+		port = "timeout"
+		output.text("reason", "initial_timeout")
+	}
+	if !n.private {
+		output["digits"] = marshal(digits)
+	}
+	return port, output
+}
