@@ -116,6 +116,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/oncebird/bird/internal/callflow
             - github.com/oncebird/bird/internal/channel
             - github.com/oncebird/bird/internal/doubt
             - github.com/oncebird/bird/internal/proof

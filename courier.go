@@ -20,6 +20,7 @@ import (
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/option"
 )
 
 // courier is the [bridge.Courier] of a client.
@@ -51,10 +52,25 @@ func (c courier) WithCurrentKey(ctx context.Context) (bridge.Courier, bridge.Cre
 
 func (c courier) Aside() bridge.Courier {
 	s := *c.settings
-	s.AttemptHook, s.Logger, s.Observer, s.Header = nil, nil, nil, http.Header{}
-	maps.Copy(s.Header, c.settings.Header)
-	s.Header.Set("User-Agent", cmp.Or(s.Header.Get("User-Agent"), attempt.UserAgent)+wire.AsideAgent)
+	s.AttemptHook, s.Logger, s.Observer, s.Header = nil, nil, nil, c.headerSaying(wire.AsideAgent)
 	return courier{c.client, &s}
+}
+
+// headerSaying returns the client's headers, with a purpose at the end of the User-Agent.
+func (c courier) headerSaying(purpose string) http.Header {
+	header := http.Header{}
+	maps.Copy(header, c.settings.Header)
+	header.Set("User-Agent", cmp.Or(header.Get("User-Agent"), attempt.UserAgent)+purpose)
+	return header
+}
+
+func (c courier) FateOption() option.RequestOption {
+	own := c.reading()
+	own.MaxElapsed, own.Header = 2*turnPatience, c.headerSaying(wire.LookupAgent)
+	return func(s *settings.Settings) error {
+		*s = *own
+		return nil
+	}
 }
 
 func (c courier) Attempt(ctx context.Context, errand bridge.Errand) (trial bridge.Trial, err error) {

@@ -178,7 +178,7 @@ func (s *Server) nextFault(r Request) Fault {
 	return fault
 }
 
-// isLookup reports whether a request is a client's look for a send in doubt.
+// isLookup reports whether a request is a client's look for a send in doubt, or an outbox's for a fate.
 func isLookup(header http.Header) bool {
 	return strings.HasSuffix(header.Get("User-Agent"), wire.LookupAgent)
 }

@@ -23,7 +23,8 @@ const mostMessages = 250_000
 // A known key sends nothing new, and returns its entry. If the content differs, the
 // entries come with an error that matches [bird.ErrKeyReuse]. A message that is
 // invalid becomes a rejected entry. An invalid key or option fails the call, and so do
-// more than 250,000 messages.
+// more than 250,000 messages. A fallback for a key that is neither known nor earlier in the
+// call fails it with [ErrNotFound].
 func (b *Box) Add(ctx context.Context, messages ...Message) ([]*Entry, error) {
 	return b.add(ctx, b.ledger.Write, "message", messages)
 }
@@ -47,7 +48,8 @@ type addition struct {
 
 	entries []*Entry
 	reused  []int
-	lanes   lanes
+	// heads has that of the chain of each fallback that is new, by its key.
+	heads map[string]string
 }
 
 func (b *Box) add(ctx context.Context, write writer, noun string, messages []Message) ([]*Entry, error) {
@@ -66,8 +68,11 @@ func (b *Box) add(ctx context.Context, write writer, noun string, messages []Mes
 	}
 	var refused error
 	err = write(ctx, func(tx *ledger.Tx) error {
-		a.reused, a.lanes = nil, lanes{}
+		a.reused, refused = nil, nil
 		if err := b.apiKeys.Bind(tx); err != nil {
+			return err
+		}
+		if a.heads, err = findChains(tx, messages); err != nil {
 			return err
 		}
 		for done, chunk := 0, first; len(chunk) > 0; {
@@ -86,7 +91,6 @@ func (b *Box) add(ctx context.Context, write writer, noun string, messages []Mes
 	} else if err != nil {
 		return nil, fmt.Errorf("outbox: enqueueing: %w", err)
 	}
-	b.wake(a.lanes)
 	if len(a.reused) > 0 {
 		return a.entries, &reuseError{first: a.entries[slices.Min(a.reused)].Key, n: len(a.reused), of: len(messages)}
 	}
@@ -153,7 +157,8 @@ func (a *addition) insert(tx *ledger.Tx, chunk []plan.Draft) (map[string]model.S
 	chunk = slices.DeleteFunc(chunk, func(d plan.Draft) bool { return buried[d.Key].Erased })
 	entries := make([]model.Entry, len(chunk))
 	for i, d := range chunk {
-		entries[i] = d.Entry(tx.Now())
+		chunk[i].Chain = a.heads[d.Key]
+		entries[i] = chunk[i].Entry(tx.Now())
 	}
 	inserted, err := tx.Insert(entries)
 	if err != nil {
@@ -174,7 +179,7 @@ func (a *addition) insert(tx *ledger.Tx, chunk []plan.Draft) (map[string]model.S
 	if err := tx.Save(before, after); err != nil {
 		return nil, err
 	}
-	return stored, a.lanes.add(tx, after)
+	return stored, tx.OfferTurns(after)
 }
 
 // reuseError is the outbox's own key conflict.

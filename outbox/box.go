@@ -90,7 +90,7 @@ func Open[Tx any](ctx context.Context, driver database.Driver[Tx], client *bird.
 		rules:   plan.Rules{ListLag: config.listLag, Lease: config.lease, LongestBackoff: config.backoffMax, NewKey: uuid.NewString},
 		apiKeys: worker.NewAPIKeys(), endings: worker.NewEndingLog(config.logger),
 	}
-	b.ledger = ledger.New(driver, b.ended)
+	b.ledger = ledger.New(driver, b.changed)
 	b.recorder = worker.NewRecorder(b.ledger, b.apiKeys, b.rules)
 
 	err = driver.Prepare(ctx, database.Settings{MustExist: config.mustExist, Lease: config.lease, Logger: config.logger})
@@ -148,12 +148,17 @@ func (b *Box) Run(ctx context.Context) error {
 		return errors.New("outbox: its client has option.WithoutResend, but an outbox has to resend")
 	}
 	config := worker.Config{
-		Ledger: b.ledger, Scheduler: b.scheduler, Courier: courier, Keys: b.apiKeys, Rules: b.rules,
+		Ledger: b.ledger, Scheduler: b.scheduler, Courier: courier, Keys: b.apiKeys, Client: b.client, Recorder: b.recorder, Rules: b.rules,
 		Logger: b.config.logger, Sends: b.config.workers, Grace: b.config.grace, Traced: b.config.tracer.Restore,
 	}
 	config.Rules.NoLookup = !courier.Looks()
 	if callback := b.config.callback; callback != nil {
 		config.Callback = func(ctx context.Context, s model.Standing) error { return callback(ctx, entryOf(s)) }
+	}
+	if callback := b.config.deliveryCallback; callback != nil {
+		config.FateCallback = func(ctx context.Context, e model.Entry, d plan.Delivery) error {
+			return callback(ctx, deliveryOf(e, d))
+		}
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -196,39 +201,11 @@ func (b *Box) ownWorkers() []*worker.Worker {
 	return slices.Collect(maps.Keys(b.workers))
 }
 
-// ended hears of the entries that have left the pending state.
-func (b *Box) ended(entries []model.Entry) {
-	if len(entries) == 0 {
-		return
-	}
-	b.endings.Add(entries)
+// changed hears of each write.
+func (b *Box) changed(changes ledger.Changes) {
+	b.endings.Add(changes.Ended)
 	for _, w := range b.ownWorkers() {
-		w.CallBack()
-	}
-}
-
-// lanes is a set of those that a transaction has given work.
-type lanes map[string]bool
-
-// add offers a turn at each lane in which one of the parcels is due, to the workers of other processes.
-func (l lanes) add(tx *ledger.Tx, parcels []model.Parcel) error {
-	for _, p := range parcels {
-		if r := p.Request; p.HasRequest() && !r.Paused && !l[r.Lane] {
-			l[r.Lane] = true
-			if err := tx.OfferTurn(r.Lane); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// wake gives this box's workers those turns.
-func (b *Box) wake(l lanes) {
-	for _, w := range b.ownWorkers() {
-		for lane := range l {
-			w.Turn(lane)
-		}
+		w.Heed(changes)
 	}
 }
 

@@ -106,3 +106,46 @@ func TestCallback_IsNotLostToAWorkerThatHasNone(t *testing.T) {
 		dbtest.Until(t, "it has heard of all", func() bool { return calls.Load() == 4 })
 	})
 }
+
+func TestDeliveryCallback_HearsEachFateOnceItIsKnownAndWhenItChanges(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		var failed atomic.Bool
+		heard := make(chan string, 100)
+		hears := func(want ...string) {
+			t.Helper()
+			dbtest.Until(t, "none is owed", func() bool { return r.db.Count("@bird_outbox_entries WHERE tell_at > 0") == 0 })
+			var got []string
+			for len(heard) > 0 {
+				got = append(got, <-heard)
+			}
+			assert.ElementsMatch(t, want, got)
+		}
+		r.enqueue("early")
+		r.spoilOnce(birdtest.DropAfter())
+		r.record(emailEvent("email.delivered", r.srv.Emails()[0], "er_1", time.Now())) // before its id is known
+		r.pass(2 * time.Hour)
+		r.srv.SetDigit(ida, "7")
+		r.add(append(chainOf(time.Hour, ask("call", ida), text("text")), message("mail"), message("not an address"))...)
+		r.usual(r.client, outbox.WithCallback(func(context.Context, *outbox.Entry) error { return nil })).Start(t) // which leaves fates to others
+		r.Settled(t)
+
+		r.usual(r.client, outbox.WithLease(time.Second), outbox.WithDeliveryCallback(func(_ context.Context, d *outbox.Delivery) error {
+			if !failed.Swap(true) {
+				return errors.New("the shop is closed")
+			}
+			heard <- d.Key + " " + string(d.Status) + d.Digit
+			return nil
+		})).Start(t)
+		hears("early delivered", "call delivered7", "text canceled", "not an address failed")
+
+		mail := r.srv.Emails()[1]
+		r.record(emailEvent("email.deferred", mail, "er_1", time.Now()))
+		hears()
+		r.record(emailEvent("email.delivered", mail, "er_1", time.Now()))
+		hears("mail delivered")
+		r.record(emailEvent("email.delivered", mail, "er_1", time.Now()), emailEvent("email.complained", mail, "er_1", time.Now()))
+		hears()
+		r.record(emailEvent("email.bounced", mail, "er_1", time.Now()))
+		hears("mail failed")
+	})
+}

@@ -19,9 +19,8 @@ type decision func(tx *ledger.Tx, p model.Parcel, e model.Entry) ([]model.Parcel
 // change applies a decision to a locked entry, and returns the entry as it then is. begin is
 // run first, and can be nil.
 func (b *Box) change(ctx context.Context, key string, begin func(*ledger.Tx) error, decide decision) (changed model.Standing, err error) {
-	var woken lanes
 	err = b.ledger.Write(ctx, func(tx *ledger.Tx) (err error) {
-		if woken = (lanes{}); begin != nil {
+		if begin != nil {
 			if err := begin(tx); err != nil {
 				return err
 			}
@@ -44,15 +43,15 @@ func (b *Box) change(ctx context.Context, key string, begin func(*ledger.Tx) err
 			err = tx.Save([]model.Parcel{p}, after)
 		}
 		if err == nil {
-			err = woken.add(tx, after)
+			err = tx.OfferTurns(after)
 		}
 		if err == nil {
 			changed, err = tx.Get(key)
 		}
 		return err
 	})
-	if err == nil {
-		b.wake(woken)
+	if err == nil && changed.Entry.State == model.Canceled {
+		err = b.skipAfter(ctx, changed.Entry)
 	}
 	return changed, keyError(key, err)
 }
@@ -86,7 +85,7 @@ func (b *Box) Resolve(ctx context.Context, key string, ids ...string) (*Entry, e
 }
 
 // Retry sends an unresolved or rejected entry anew: the same bytes, on their own, under a
-// new wire key. It lifts the entry's expiry, and any wish to cancel it.
+// new wire key. It lifts the entry's expiry, any wish to cancel it, and a fallback's wait.
 //
 // An unresolved one is first looked for once more, and is accepted if Bird's list has proof.
 // If it did take effect and the list cannot show that, this sends it twice. It stays
@@ -103,7 +102,8 @@ func (b *Box) Retry(ctx context.Context, key string) (*Entry, error) {
 
 // Replace gives new content to an entry that provably never went, such as a corrected
 // address for one that was rejected. The entry becomes pending under a new wire key,
-// with the message's priority, times and group. It keeps its group if that is empty.
+// with the message's priority, times and group. It keeps its group if that is empty. It
+// keeps its place in a chain too: a Fallback, if given, can only change After.
 //
 // It fails with [ErrInDoubt] for a pending entry that may have gone, and with
 // [ErrWrongState] for one that was accepted, erased or ever unresolved.
@@ -129,7 +129,10 @@ func (b *Box) Replace(ctx context.Context, message Message) (*Entry, error) {
 // ErrInDoubt means that the entry is being sent, or may have been. It is not resent for
 // its own sake, but is if it is in a batch with others that are wanted. It ends accepted
 // if it went, canceled if it provably did not, and otherwise unresolved. ErrWrongState
-// means that it is accepted or unresolved.
+// means that it is accepted or unresolved. An accepted call is then not placed again, if Bird
+// turns it away.
+//
+// Once a message is canceled, the fallbacks after it are skipped.
 func (b *Box) Cancel(ctx context.Context, key string) (*Entry, error) {
 	s, err := b.change(ctx, key, nil, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
 		return plan.Cancel(p, map[string]bool{key: true}, b.moment(tx)), nil

@@ -22,17 +22,18 @@ const (
 	// DeliveryPending means that the entry is pending or unresolved, or that some
 	// recipient has no outcome yet.
 	DeliveryPending DeliveryStatus = "pending"
-	// DeliveryDelivered means that every recipient got it, or that a call was answered.
+	// DeliveryDelivered means that every recipient got it, or that a call was answered. A call that
+	// was made with bird.Ask is pending until it is over, and what was pressed is known.
 	DeliveryDelivered DeliveryStatus = "delivered"
 	// DeliveryFailed means that nobody got it. That includes an entry that was
 	// rejected or expired.
 	DeliveryFailed DeliveryStatus = "failed"
 	// DeliveryPartial means that some recipients got it, and the others did not.
 	DeliveryPartial DeliveryStatus = "partial"
-	// DeliveryCanceled means that it was taken back, in the outbox or at Bird.
+	// DeliveryCanceled means that it was taken back, in the outbox or at Bird, or was skipped.
 	DeliveryCanceled DeliveryStatus = "canceled"
 	// DeliveryUnknown means that a call is over, and that Bird cannot say how it ended. It
-	// may have rung, and been answered.
+	// may have rung, and been answered. For a call that asks, a digit may have been pressed.
 	DeliveryUnknown DeliveryStatus = "unknown"
 )
 
@@ -45,6 +46,9 @@ type Delivery struct {
 	// State is the entry's, which says why one that was never accepted has no recipients.
 	State      State       `json:"state"`
 	Recipients []Recipient `json:"recipients,omitempty"`
+	// Digit is what was pressed in a call that was made with bird.Ask. With [DeliveryDelivered], an
+	// empty one means that nothing on offer was.
+	Digit string `json:"digit,omitempty"`
 }
 
 // Recipient is the last word on one person, under whatever ids Bird has reported them.
@@ -92,7 +96,7 @@ func (b *Box) Record(ctx context.Context, event *webhook.Event) error {
 	return nil
 }
 
-// Delivery returns an entry's fate, from what [Box.Record] and [Box.Refresh] have taken in.
+// Delivery returns an entry's fate, from what [Box.Record], [Box.Refresh] and the workers have taken in.
 func (b *Box) Delivery(ctx context.Context, key string) (*Delivery, error) {
 	s, err := b.get(ctx, key)
 	if err != nil {
@@ -109,22 +113,10 @@ func (b *Box) Delivery(ctx context.Context, key string) (*Delivery, error) {
 // nothing for an entry that is not accepted. For a code, and for an entry that was
 // erased, the error matches errors.ErrUnsupported.
 func (b *Box) Refresh(ctx context.Context, key string) (*Delivery, error) {
-	s, err := b.get(ctx, key)
-	if err != nil {
-		return nil, err
-	}
 	if b.client == nil {
 		return nil, errNoClient
 	}
-	var reports []delivery.Report
-	for _, id := range s.Entry.MessageIDs() {
-		more, err := delivery.Read(ctx, b.client, s.Entry.Send(), id)
-		if err != nil {
-			return nil, keyError(key, err)
-		}
-		reports = append(reports, more...)
-	}
-	if err := b.recorder.Record(ctx, reports...); err != nil {
+	if err := b.recorder.Refresh(ctx, b.client, key); err != nil {
 		return nil, keyError(key, err)
 	}
 	return b.Delivery(ctx, key)
@@ -171,40 +163,35 @@ func (b *Box) GroupDeliveryCounts(ctx context.Context, group string) (DeliveryCo
 	return DeliveryCounts{n[DeliveryPending], n[DeliveryDelivered], n[DeliveryFailed], n[DeliveryPartial], n[DeliveryCanceled], n[DeliveryUnknown]}, nil
 }
 
-// deliveries works out the fate of each entry. None is stored, so none can be stale.
-func (b *Box) deliveries(ctx context.Context, entries []model.Standing) ([]*Delivery, error) {
+// deliveries works out the fate of each entry.
+func (b *Box) deliveries(ctx context.Context, standings []model.Standing) (deliveries []*Delivery, err error) {
 	var (
-		ids       []string
-		byMessage map[string][]model.Report
+		entries []model.Entry
+		reports plan.Reports
 	)
-	for _, s := range entries {
-		ids = append(ids, s.Entry.MessageIDs()...)
+	for _, s := range standings {
+		entries = append(entries, s.Entry)
 	}
-	if len(ids) > 0 {
-		err := b.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
-			byMessage, err = tx.Reports(ids)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
+	err = b.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
+		reports, err = tx.Reports(entries)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-
-	deliveries := make([]*Delivery, len(entries))
-	for i, s := range entries {
-		var reports []model.Report
-		for _, id := range s.Entry.MessageIDs() {
-			reports = append(reports, byMessage[id]...)
-		}
-		fate, lastWords := plan.FateOf(s.Entry, reports)
-		d := &Delivery{Key: s.Entry.Key, Status: DeliveryStatus(fate), State: State(s.Entry.State)}
-		for _, r := range lastWords {
-			if s.Entry.Erased {
-				r = r.Erased()
-			}
-			d.Recipients = append(d.Recipients, Recipient{MessageID: r.MessageID, Address: r.Address, Status: r.Status, Reason: r.Reason, At: r.At, Fate: DeliveryStatus(r.Fate)})
-		}
-		deliveries[i] = d
+	for _, e := range entries {
+		deliveries = append(deliveries, deliveryOf(e, reports.DeliveryOf(e)))
 	}
 	return deliveries, nil
+}
+
+func deliveryOf(e model.Entry, found plan.Delivery) *Delivery {
+	d := &Delivery{Key: e.Key, Status: DeliveryStatus(found.Fate), State: State(e.State), Digit: e.Call.Digit}
+	for _, r := range found.LastWords {
+		if e.Erased {
+			r = r.Erased()
+		}
+		d.Recipients = append(d.Recipients, Recipient{MessageID: r.MessageID, Address: r.Address, Status: r.Status, Reason: r.Reason, At: r.At, Fate: DeliveryStatus(r.Fate)})
+	}
+	return d
 }

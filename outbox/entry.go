@@ -27,7 +27,8 @@ type State string
 const (
 	// StatePending is not settled, and will be tried.
 	StatePending State = "pending"
-	// StateAccepted means that Bird accepted it. The body is no longer kept.
+	// StateAccepted means that Bird accepted it. The body is no longer kept, and a call's only
+	// until it is over. A call that Bird turns away for its rate, before it rings, is pending again.
 	StateAccepted State = "accepted"
 	// StateRejected means that it was refused, and did not take effect.
 	StateRejected State = "rejected"
@@ -38,6 +39,8 @@ const (
 	StateExpired State = "expired"
 	// StateCanceled means that it was taken back. It never took effect, and will not be sent.
 	StateCanceled State = "canceled"
+	// StateSkipped is a fallback that was not needed. It never took effect, and will not be sent.
+	StateSkipped State = "skipped"
 )
 
 // Entry is what the ledger knows of one key. Times are by the database's clock.
@@ -55,7 +58,7 @@ type Entry struct {
 	// while it is pending.
 	Failure *Failure `json:"failure,omitempty"`
 	// WireKey is the Idempotency-Key that it goes out under. It differs from Key
-	// in a batch, after Retry, and after a stored refusal about the account.
+	// in a batch, after Retry, after a stored refusal about the account, and for a call that was turned away.
 	WireKey  string `json:"wire_key"`
 	Attempts int    `json:"attempts"`
 	// InDoubtSince is the earliest time at which a pending or unresolved entry may
@@ -67,10 +70,12 @@ type Entry struct {
 	// ChangedAt is when it entered its state.
 	ChangedAt time.Time `json:"changed_at"`
 
-	Group     string    `json:"group,omitempty"`
-	Priority  Priority  `json:"priority,omitempty"`
-	ExpiresAt time.Time `json:"expires_at,omitzero"`
-	// CancelWanted is set once Cancel or Erase was called while it was pending.
+	Group      string    `json:"group,omitempty"`
+	Priority   Priority  `json:"priority,omitempty"`
+	ExpiresAt  time.Time `json:"expires_at,omitzero"`
+	Fallback   Fallback  `json:"fallback,omitzero"`
+	AtMostOnce bool      `json:"at_most_once,omitempty"`
+	// CancelWanted is set once Cancel or Erase was called while it could still be sent.
 	CancelWanted bool `json:"cancel_wanted,omitempty"`
 	// Erased is set once Erase was called. An entry that is still pending is erased when it settles.
 	// Past the retention, an erased entry has only its key and its state.
@@ -86,6 +91,7 @@ func entryOf(s model.Standing) *Entry {
 		Key: e.Key, State: State(e.State), Method: e.Content.Method, Path: e.Content.Path, IDs: e.IDs, LegID: e.LegID,
 		Failure: failureOf(e.Failure), WireKey: e.WireKey, Attempts: e.Attempts, InDoubtSince: s.InDoubtSince, DueAt: s.DueAt,
 		CreatedAt: e.CreatedAt, ChangedAt: e.StateSince, Group: e.Terms.Group, Priority: Priority(e.Terms.Priority), ExpiresAt: e.Terms.ExpiresAt,
+		Fallback: Fallback{For: e.Fallback.For, After: e.Fallback.After}, AtMostOnce: e.Terms.AtMostOnce,
 		CancelWanted: e.CancelWanted, Erased: e.Erased, PossibleDuplicate: e.PossibleDuplicate,
 	}
 }
@@ -118,4 +124,5 @@ type Counts struct {
 	Unresolved int `json:"unresolved"`
 	Expired    int `json:"expired"`
 	Canceled   int `json:"canceled"`
+	Skipped    int `json:"skipped"`
 }

@@ -83,7 +83,10 @@ func TestOpen_Version3OpensWholeAndCarriesOn(t *testing.T) {
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		loadFixture(t, db, "v3")
 		r := newRig(t, db, db.Server())
-		assert.Equal(t, outbox.Counts{Pending: 5, Accepted: 1, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1}, r.Count(t))
+		assert.Equal(t, outbox.Counts{Pending: 6, Accepted: 2, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1, Skipped: 1}, r.Count(t))
+		assert.Equal(t, "7", r.delivery("asked").Digit)
+		assert.Equal(t, "asked", r.chain("skipped").Reached)
+		assert.True(t, r.Entry(t, "waits").AtMostOnce)
 		assert.WithinDuration(t, longAgo, r.Entry(t, "doubted").InDoubtSince, time.Millisecond)
 		assert.Equal(t, outbox.DeliveryFailed, r.delivery("bounced").Status)
 		assert.Equal(t, "to[0]", r.Entry(t, "not an address").Failure.Details[0].Param)
@@ -91,7 +94,7 @@ func TestOpen_Version3OpensWholeAndCarriesOn(t *testing.T) {
 		require.NoError(t, r.Resume(t.Context(), "news"))
 		r.retry("unresolved")
 
-		assert.Equal(t, outbox.Counts{Accepted: 6, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 7, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1, Skipped: 2}, r.Drain(t))
 		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
 		assert.ElementsMatch(t, []string{"news/000", "news/001", "unresolved"}, r.references())
 		assert.Len(t, r.srv.SMS(), 1)
@@ -191,12 +194,15 @@ func (r *rig) fillWithEveryKind() {
 	}
 	r.enqueue("bounced", "not an address")
 	r.add(inDoubt("unresolved"), outbox.Message{Key: "expired", Params: email("expired"), ExpiresAt: longAgo})
+	r.srv.SetDigit(ida, "7")
+	r.add(chainOf(time.Hour, ask("asked", ida), text("skipped"))...)
 	r.Drain(t)
 	r.record(emailEvent("email.bounced", r.srv.Emails()[0], "er_1", time.Now()), emailEvent("email.bounced", birdtest.Email{ID: "em_unmatched"}, "er_2", time.Now()))
 
 	require.NoError(t, r.Pause(ctx, "news"))
 	r.add(append(newsletter(2, outbox.PriorityBulk), inDoubt("doubted"), outbox.Message{Key: "erased", Params: email("erased")},
 		outbox.Message{Key: "urgent", Params: sms(), Priority: outbox.PriorityUrgent}, outbox.Message{Params: r.call("call")})...)
+	r.add(outbox.Message{Key: "waits", Params: sms(), AtMostOnce: true, Fallback: outbox.Fallback{For: "urgent", After: time.Hour}})
 	_, err := r.Erase(ctx, "erased")
 	require.NoError(t, err)
 }

@@ -35,10 +35,40 @@ func (b *Box) GroupCounts(ctx context.Context, group string) (Counts, error) {
 // group's counts. Those still pending are in doubt. It works in small transactions, so
 // after an error some are canceled: call it again.
 func (b *Box) CancelGroup(ctx context.Context, group string) (Counts, error) {
-	if err := b.changeGroup(ctx, group, model.Pending, nil, plan.Cancel); err != nil {
+	err := b.changeGroup(ctx, group, model.Pending, nil, plan.Cancel)
+	if err == nil {
+		err = b.cancelFollowedCalls(ctx, group)
+	}
+	if err == nil { // for a call that was turned away meanwhile
+		err = b.changeGroup(ctx, group, model.Pending, nil, plan.Cancel)
+	}
+	if err != nil {
 		return Counts{}, groupError(group, err)
 	}
 	return b.GroupCounts(ctx, group)
+}
+
+// cancelFollowedCalls keeps a group's accepted calls from being placed again, if Bird turns them away.
+func (b *Box) cancelFollowedCalls(ctx context.Context, group string) error {
+	return b.ledger.Write(ctx, func(tx *ledger.Tx) error {
+		keys, err := tx.KeysOfFollowedCalls(group)
+		if err != nil {
+			return err
+		}
+		return b.changeChosen(tx, keys, plan.Cancel)
+	})
+}
+
+// groupChange is what happens to the chosen entries of a parcel.
+type groupChange func(p model.Parcel, chosen map[string]bool, m plan.Moment) []model.Parcel
+
+func (b *Box) changeChosen(tx *ledger.Tx, keys []string, change groupChange) error {
+	chosen := map[string]bool{}
+	for _, key := range keys {
+		chosen[key] = true
+	}
+	_, err := tx.Change(keys, func(p model.Parcel) []model.Parcel { return change(p, chosen, b.moment(tx)) })
+	return err
 }
 
 // EraseGroup is [Box.Erase] for each entry that a group has now, in the way of [Box.CancelGroup].
@@ -57,9 +87,7 @@ func (b *Box) EraseGroup(ctx context.Context, group string) (Counts, error) {
 
 // changeGroup changes a group's entries that are in a state, some in each transaction. begin is
 // run first in each, and can be nil.
-func (b *Box) changeGroup(ctx context.Context, group string, state model.State, begin func(*ledger.Tx) error,
-	change func(p model.Parcel, chosen map[string]bool, m plan.Moment) []model.Parcel,
-) error {
+func (b *Box) changeGroup(ctx context.Context, group string, state model.State, begin func(*ledger.Tx) error, change groupChange) error {
 	if err := checkGroup(group); err != nil {
 		return err
 	}
@@ -74,12 +102,7 @@ func (b *Box) changeGroup(ctx context.Context, group string, state model.State, 
 					return err
 				}
 			}
-			chosen := map[string]bool{}
-			for _, key := range keys {
-				chosen[key] = true
-			}
-			_, err = tx.Change(keys, func(p model.Parcel) []model.Parcel { return change(p, chosen, b.moment(tx)) })
-			return err
+			return b.changeChosen(tx, keys, change)
 		})
 		if err != nil || len(keys) < ledger.Chunk {
 			return err

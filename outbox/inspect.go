@@ -94,5 +94,5 @@ func (b *Box) count(ctx context.Context, group string) (Counts, error) {
 	if err != nil {
 		return Counts{}, fmt.Errorf("outbox: counting: %w", err)
 	}
-	return Counts{n[model.Pending], n[model.Accepted], n[model.Rejected], n[model.Unresolved], n[model.Expired], n[model.Canceled]}, nil
+	return Counts{n[model.Pending], n[model.Accepted], n[model.Rejected], n[model.Unresolved], n[model.Expired], n[model.Canceled], n[model.Skipped]}, nil
 }

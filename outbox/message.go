@@ -12,6 +12,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/callflow"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/wire"
@@ -48,6 +49,11 @@ type Message struct {
 	NotBefore, ExpiresAt time.Time
 	// Group names messages that are paused, canceled and counted together.
 	Group string
+	// Fallback, if set, has it go only if an earlier message does not reach its person.
+	Fallback Fallback
+	// AtMostOnce is for a message that had better be lost than go twice. It is never packed, and never
+	// resent after an attempt that may have taken effect. Without proof it is then unresolved.
+	AtMostOnce bool
 }
 
 func (m Message) key() string {
@@ -60,11 +66,12 @@ func (m Message) key() string {
 // draft gives a message its bytes. flaw is why its content is invalid, which the draft has
 // too. err is why the message cannot be stored at all.
 func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
-	if err := message.checkTerms(); err != nil {
+	if err := cmp.Or(message.checkTerms(), message.Fallback.check()); err != nil {
 		return d, nil, err
 	}
 	d = plan.Draft{Key: message.key(), NotBefore: inMillis(message.NotBefore)}
-	d.Terms = model.Terms{Priority: model.Priority(message.Priority), Group: message.Group, ExpiresAt: inMillis(message.ExpiresAt)}
+	d.Terms = model.Terms{Priority: model.Priority(message.Priority), Group: message.Group, ExpiresAt: inMillis(message.ExpiresAt), AtMostOnce: message.AtMostOnce}
+	d.Fallback = message.Fallback.stored()
 
 	var send wire.Request
 	op, prepared := message.Params.(*bird.Operation)
@@ -94,7 +101,12 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 		d.Known.Since, d.Known.OtherClock = op.InDoubtSince, true // users can set it
 	default:
 		d.Key, d.Content = send.Key, model.ContentOf(send)
-		d.Terms.Packing = d.Content.Packing()
+		if !message.AtMostOnce {
+			d.Terms.Packing = d.Content.Packing()
+		}
+	}
+	if d.Content.IsCall() {
+		d.Call = model.Call{FirstDigit: callflow.FirstDigit(d.Content.Body), NotBefore: d.NotBefore}
 	}
 	return d, flaw, nil
 }

@@ -12,17 +12,18 @@ import (
 type Option func(*config) error
 
 type config struct {
-	workers        int
-	lease          time.Duration
-	listLag        time.Duration
-	grace          time.Duration
-	retention      time.Duration // zero if none is named
-	backoffInitial time.Duration
-	backoffMax     time.Duration
-	logger         *slog.Logger
-	callback       func(context.Context, *Entry) error
-	tracer         Tracer
-	mustExist      bool
+	workers          int
+	lease            time.Duration
+	listLag          time.Duration
+	grace            time.Duration
+	retention        time.Duration // zero if none is named
+	backoffInitial   time.Duration
+	backoffMax       time.Duration
+	logger           *slog.Logger
+	callback         func(context.Context, *Entry) error
+	deliveryCallback func(context.Context, *Delivery) error
+	tracer           Tracer
+	mustExist        bool
 }
 
 func configure(opts []Option) (config, error) {
@@ -51,12 +52,22 @@ func checked(valid bool, need string, set func(*config)) Option {
 // WithCallback has [Box.Run] call callback for each entry that leaves
 // the pending state, one at a time. The call is made at least once: after
 // an error, a panic or a crash it is made again later. With several workers, any
-// that has a callback may get it.
+// that has a callback may get it. It hears of each acceptance of a call that Bird turns away.
 //
 // Each call's context has a deadline of one lease. A call that outlasts it counts as
 // failed, and the next one starts without waiting for it.
 func WithCallback(callback func(context.Context, *Entry) error) Option {
 	return checked(callback != nil, "WithCallback needs a function", func(c *config) { c.callback = callback })
+}
+
+// WithDeliveryCallback has [Box.Run] call callback when an entry's fate is first other than
+// [DeliveryPending], and whenever it becomes another, as when a bounce follows a delivery. It gets
+// the fate as it is by then. The guarantees are those of [WithCallback], and the two never run at once.
+//
+// The outbox reads fates from Bird only for calls, and for messages that a fallback waits on.
+// It knows any other's from [Box.Record] and [Box.Refresh].
+func WithDeliveryCallback(callback func(context.Context, *Delivery) error) Option {
+	return checked(callback != nil, "WithDeliveryCallback needs a function", func(c *config) { c.deliveryCallback = callback })
 }
 
 // WithWorkers sets how many sends [Box.Run] makes at once in each lane; 64 by

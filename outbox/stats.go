@@ -16,7 +16,7 @@ type Hold string
 
 // The reasons. A lane that is not held has none.
 const (
-	// HoldQuota means that Bird's rate limit is spent. That is normal in a bulk send.
+	// HoldQuota means that Bird's rate limit is spent, or that it has turned calls away. That is normal in a bulk send.
 	HoldQuota Hold = "quota"
 	// HoldOutage means that several attempts in a row have failed.
 	HoldOutage Hold = "outage"
@@ -48,11 +48,12 @@ type Stats struct {
 type LaneStats struct {
 	// Lane is such as "POST /v1/email/messages".
 	Lane string `json:"lane"`
-	// Backlog counts the pending entries. InDoubt, which includes those in flight, and
-	// Paused are among them.
+	// Backlog counts the pending entries. Among them are InDoubt, which includes those in flight,
+	// Paused, and Waiting: the fallbacks whose time has not come.
 	Backlog int `json:"backlog"`
 	InDoubt int `json:"in_doubt"`
 	Paused  int `json:"paused"`
+	Waiting int `json:"waiting"`
 	// OldestDue is how long the entry that has been due longest has waited.
 	OldestDue time.Duration `json:"oldest_due"`
 	Held      Hold          `json:"held,omitempty"`
@@ -89,7 +90,7 @@ func readStats(tx *ledger.Tx) (Stats, error) {
 		return Stats{}, err
 	}
 	for _, backlog := range backlogs {
-		l := LaneStats{Lane: backlog.Lane, Backlog: backlog.Entries, InDoubt: backlog.InDoubt, Paused: backlog.Paused, WorkerSeenAt: stats.WorkerSeenAt}
+		l := LaneStats{Lane: backlog.Lane, Backlog: backlog.Entries, InDoubt: backlog.InDoubt, Paused: backlog.Paused, Waiting: backlog.Waiting, WorkerSeenAt: stats.WorkerSeenAt}
 		if !backlog.FirstDue.IsZero() {
 			l.OldestDue = max(stats.Now.Sub(backlog.FirstDue), 0)
 		}

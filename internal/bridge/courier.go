@@ -12,6 +12,7 @@ import (
 	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/option"
 )
 
 // Courier takes the steps of the retry loop one at a time, for a queue that keeps the
@@ -36,6 +37,8 @@ type Courier interface {
 	Searching(ctx context.Context, r wire.Request) (_ context.Context, end func(found bool))
 	// NewestMarks returns those of the messages on a list's first page.
 	NewestMarks(ctx context.Context, list *channel.List) ([]string, *lookup.Failure)
+	// FateOption has a read of the client's made as the courier's own, and not retried.
+	FateOption() option.RequestOption
 	// Workspace asks Bird for the id of the API key's workspace. Its error is a *bird.Error.
 	Workspace(ctx context.Context) (string, error)
 

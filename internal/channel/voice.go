@@ -20,6 +20,12 @@ const (
 // AllLegs is the status filter that shows live legs too. Without one, Bird lists only finished ones.
 const AllLegs = "ringing,in_progress,answered,no_answer,busy,canceled,failed,rejected,unknown"
 
+// IsLive reports whether a leg's status is that of one which is going on.
+func IsLive(status string) bool { return status == "ringing" || status == "in_progress" }
+
+// IsRejected reports whether a leg's status is that of Bird's own refusal.
+func IsRejected(status string) bool { return status == "rejected" }
+
 // MayBeAnswered reports whether someone may have picked up a leg that is over.
 func MayBeAnswered(status string, answeredAt time.Time) bool {
 	return status == "answered" || status == "unknown" || !answeredAt.IsZero()
@@ -28,7 +34,7 @@ func MayBeAnswered(status string, answeredAt time.Time) bool {
 // IsOverCallRate reports whether a leg was rejected because calls came too fast, or too many at
 // once. Bird says that on the leg, after its 202, and such a call never rang.
 func IsOverCallRate(status, rejectionReason string) bool {
-	return status == "rejected" && (rejectionReason == "calls_per_second_exceeded" || rejectionReason == "concurrent_calls_exceeded")
+	return IsRejected(status) && (rejectionReason == "calls_per_second_exceeded" || rejectionReason == "concurrent_calls_exceeded")
 }
 
 var voice = channel{
@@ -45,6 +51,8 @@ type callFields struct {
 	StartedAt time.Time `json:"started_at"`
 	From      string    `json:"from"`
 	To        string    `json:"to"`
+	Status    string    `json:"status"`
+	Rejection string    `json:"rejection_reason"`
 }
 
 func outlineSentCall(message json.RawMessage) (proof.Outline, bool) {
@@ -59,5 +67,8 @@ func outlineSentCall(message json.RawMessage) (proof.Outline, bool) {
 func outlineListedLeg(row json.RawMessage) proof.Outline {
 	var leg callFields
 	jsondec.Lenient(row, &leg)
+	if IsOverCallRate(leg.Status, leg.Rejection) { // it never rang, so it is no reason to hold a call back
+		return proof.Outline{CreatedAt: leg.StartedAt}
+	}
 	return proof.Outline{ID: cmp.Or(leg.CallID, leg.ID), LegID: leg.ID, CreatedAt: leg.StartedAt, Sender: leg.From, Recipients: leg.To}
 }

@@ -5,75 +5,94 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/option"
 )
 
-// Read asks Bird what has become of a message that a request sent. For a call, id is that
-// of its leg. Where Bird has nothing to read, the error matches errors.ErrUnsupported.
-func Read(ctx context.Context, c *bird.Client, r wire.Request, id string) ([]Report, error) {
-	list := channel.RouteOf(r).List()
+// Reader asks Bird what has become of messages.
+type Reader struct {
+	Client  *bird.Client
+	Options []option.RequestOption
+	// WantsDigit has the trace of a call read too, once that is over.
+	WantsDigit bool
+}
+
+// Reading is what Bird has said of one message.
+type Reading struct {
+	Reports []Report
+	Leg     Leg
+	Digit   string
+}
+
+// source is how the messages of one list are read.
+type source struct {
+	// path follows the list's own.
+	path string
+	read func(Reader, context.Context, string) (Reading, error)
+}
+
+// sources has one for each list of the channel table.
+var sources = map[string]source{
+	channel.EmailsPath: {"/*/recipients", Reader.email}, channel.SMSPath: {"/*", Reader.sms},
+	channel.WhatsAppPath: {"/*", Reader.whatsApp}, channel.LegsPath: {"/*", Reader.leg},
+}
+
+// Lane names the rate limit of reading the messages of a list.
+func Lane(list string) string { return http.MethodGet + " " + list + sources[list].path }
+
+// Read returns what has become of a message that a request sent. For a call, id is that of its
+// leg. Where Bird has nothing to read, the error matches errors.ErrUnsupported. What was read
+// before an error comes with it.
+func (r Reader) Read(ctx context.Context, sent wire.Request, id string) (Reading, error) {
+	list := channel.RouteOf(sent).List()
 	if list == nil {
-		return nil, fmt.Errorf("bird: %w: Bird has no read for what %s sends", errors.ErrUnsupported, r.Lane())
+		return Reading{}, fmt.Errorf("bird: %w: Bird has no read for what %s sends", errors.ErrUnsupported, sent.Lane())
 	}
-	return readers[list.Path](ctx, c, id)
+	return sources[list.Path].read(r, ctx, id)
 }
 
-// readers has one for each list of the channel table.
-var readers = map[string]func(context.Context, *bird.Client, string) ([]Report, error){
-	channel.EmailsPath: emailReports, channel.SMSPath: smsReports, channel.WhatsAppPath: whatsAppReports, channel.LegsPath: legReports,
-}
-
-func emailReports(ctx context.Context, c *bird.Client, id string) (reports []Report, err error) {
-	for r, err := range c.Email.Recipients(ctx, id) {
+func (r Reader) email(ctx context.Context, id string) (Reading, error) {
+	var reports []Report
+	for to, err := range r.Client.Email.Recipients(ctx, id, r.Options...) {
 		if err != nil {
-			return nil, err
+			return Reading{}, err
 		}
 		reports = append(reports, Report{
-			MessageID: id, RecipientID: r.ID, Address: r.Recipient, Status: string(r.Status), At: wire.Latest(r.ProcessedAt, r.DeliveredAt),
-			Reason: strings.TrimSpace(r.BounceCode + " " + r.BounceDescription + " " + string(r.RejectionReason)),
+			MessageID: id, RecipientID: to.ID, Address: to.Recipient, Status: string(to.Status), At: wire.Latest(to.ProcessedAt, to.DeliveredAt),
+			Reason: strings.TrimSpace(to.BounceCode + " " + to.BounceDescription + " " + string(to.RejectionReason)),
 		}.explained(statusesOf.Email)...)
 	}
-	return reports, nil
+	return Reading{Reports: reports}, nil
 }
 
-func smsReports(ctx context.Context, c *bird.Client, id string) ([]Report, error) {
-	m, err := c.SMS.Get(ctx, id)
+func (r Reader) sms(ctx context.Context, id string) (Reading, error) {
+	m, err := r.Client.SMS.Get(ctx, id, r.Options...)
 	if err != nil {
-		return nil, err
+		return Reading{}, err
 	}
-	r := Report{MessageID: id, Address: m.To, Status: string(m.Status), At: wire.Latest(m.CreatedAt, m.SentAt, m.DeliveredAt, m.LastError.OccurredAt)}
-	if statusesOf.SMS[r.Status].Fate == Failed {
-		r.Reason = m.LastError.Code
+	report := Report{MessageID: id, Address: m.To, Status: string(m.Status), At: wire.Latest(m.CreatedAt, m.SentAt, m.DeliveredAt, m.LastError.OccurredAt)}
+	if statusesOf.SMS[report.Status].Fate == Failed {
+		report.Reason = m.LastError.Code
 	}
-	return r.explained(statusesOf.SMS), nil
+	return Reading{Reports: report.explained(statusesOf.SMS)}, nil
 }
 
-func whatsAppReports(ctx context.Context, c *bird.Client, id string) ([]Report, error) {
-	m, err := c.WhatsApp.Get(ctx, id)
+func (r Reader) whatsApp(ctx context.Context, id string) (Reading, error) {
+	m, err := r.Client.WhatsApp.Get(ctx, id, r.Options...)
 	if err != nil {
-		return nil, err
+		return Reading{}, err
 	}
-	r := Report{
+	report := Report{
 		MessageID: id, Address: cmp.Or(m.To.GroupID, m.To.PhoneNumber, m.To.BSUID), Status: string(m.Status), Reason: m.LastError.Code,
 		At: wire.Latest(m.CreatedAt, m.SentAt, m.DeliveredAt, m.LastError.OccurredAt),
 	}
 	if !m.ReadAt.IsZero() && m.To.GroupID == "" {
-		r.Status, r.At = "read", m.ReadAt
+		report.Status, report.At = "read", m.ReadAt
 	}
-	return r.explained(statusesOf.WhatsApp), nil
-}
-
-func legReports(ctx context.Context, c *bird.Client, id string) ([]Report, error) {
-	leg, err := c.Voice.Legs.Get(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	return Report{
-		MessageID: id, Address: leg.To, Status: string(leg.Status), Reason: string(leg.RejectionReason),
-		At: wire.Latest(leg.StartedAt, leg.AnsweredAt, leg.EndedAt),
-	}.explained(statusesOf.Voice), nil
+	return Reading{Reports: report.explained(statusesOf.WhatsApp)}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,8 +22,6 @@ import (
 
 const (
 	workQueue = "bird_outbox_work"
-	// callbackQueue is worked only by those that have a callback.
-	callbackQueue = "bird_outbox_callbacks"
 
 	sweepInterval = 2 * time.Second
 	// offerInterval is the least time between two offers of one lane by one process. A worker
@@ -34,9 +33,13 @@ const (
 
 // task is the one kind of job.
 type task struct {
-	Do   chore  `json:"do"`
-	Lane string `json:"lane,omitempty"`
+	Do       chore             `json:"do"`
+	Lane     string            `json:"lane,omitempty"`
+	Callback schedule.Callback `json:"callback,omitempty"`
 }
+
+// queueOf returns the one that is worked only by those that have a callback.
+func queueOf(callback schedule.Callback) string { return "bird_outbox_" + string(callback) }
 
 type chore string
 
@@ -51,7 +54,7 @@ func (task) Kind() string { return "bird_outbox_task" }
 
 func (t task) InsertOpts() river.InsertOpts {
 	if t.Do == callBack {
-		return river.InsertOpts{Queue: callbackQueue, MaxAttempts: 1}
+		return river.InsertOpts{Queue: queueOf(t.Callback), MaxAttempts: 1}
 	}
 	return river.InsertOpts{Queue: workQueue, MaxAttempts: 1}
 }
@@ -110,7 +113,7 @@ func (j *jobs[Tx]) offerTurn(ctx context.Context, tx Tx, lane string) error {
 	if recent {
 		return nil
 	}
-	_, err := j.inserter.InsertTx(ctx, tx, task{takeTurn, lane}, nil)
+	_, err := j.inserter.InsertTx(ctx, tx, task{Do: takeTurn, Lane: lane}, nil)
 	return err
 }
 
@@ -118,14 +121,17 @@ func (j *jobs[Tx]) offerTurn(ctx context.Context, tx Tx, lane string) error {
 func (j *jobs[Tx]) offer(ctx context.Context, due schedule.Due, work schedule.Work) {
 	var tasks []river.InsertManyParams
 	for _, lane := range due.Lanes {
-		tasks = append(tasks, river.InsertManyParams{Args: task{takeTurn, lane}})
+		tasks = append(tasks, river.InsertManyParams{Args: task{Do: takeTurn, Lane: lane}})
 	}
-	if due.Callbacks && work.CallsBack() {
-		work.CallBack()
-	} else if due.Callbacks { // if no worker has a callback, one job waits for good
-		waiting, err := j.inserter.JobList(ctx, river.NewJobListParams().Queues(callbackQueue).States(rivertype.JobStateAvailable).First(1))
+	for _, callback := range due.Callbacks {
+		if slices.Contains(work.Callbacks(), callback) {
+			work.CallBack(callback)
+			continue
+		}
+		// If no worker has that callback, one job waits for good.
+		waiting, err := j.inserter.JobList(ctx, river.NewJobListParams().Queues(queueOf(callback)).States(rivertype.JobStateAvailable).First(1))
 		if err == nil && len(waiting.Jobs) == 0 {
-			tasks = append(tasks, river.InsertManyParams{Args: task{Do: callBack}})
+			tasks = append(tasks, river.InsertManyParams{Args: task{Do: callBack, Callback: callback}})
 		}
 	}
 	if len(tasks) == 0 {
@@ -146,7 +152,7 @@ func (j *jobs[Tx]) Run(ctx context.Context, work schedule.Work) error {
 		case takeTurn:
 			work.Turn(job.Args.Lane)
 		case callBack:
-			work.CallBack()
+			work.CallBack(job.Args.Callback)
 		case sweep:
 			j.offer(ctx, work.Sweep(), work)
 		case clean:
@@ -155,7 +161,7 @@ func (j *jobs[Tx]) Run(ctx context.Context, work schedule.Work) error {
 		return nil
 	}))
 	work.Sweep().Give(work)
-	client, err := j.start(ctx, workers, work.CallsBack(), slog.New(warnings{j.logger.Handler(), ctx, health}))
+	client, err := j.start(ctx, workers, work.Callbacks(), slog.New(warnings{j.logger.Handler(), ctx, health}))
 	if err != nil {
 		return err
 	}
@@ -171,10 +177,10 @@ func (j *jobs[Tx]) Run(ctx context.Context, work schedule.Work) error {
 	return nil
 }
 
-func (j *jobs[Tx]) start(ctx context.Context, workers *river.Workers, callsBack bool, logger *slog.Logger) (*river.Client[Tx], error) {
+func (j *jobs[Tx]) start(ctx context.Context, workers *river.Workers, callbacks []schedule.Callback, logger *slog.Logger) (*river.Client[Tx], error) {
 	queues := map[string]river.QueueConfig{workQueue: {MaxWorkers: 100}}
-	if callsBack {
-		queues[callbackQueue] = river.QueueConfig{MaxWorkers: 1}
+	for _, callback := range callbacks {
+		queues[queueOf(callback)] = river.QueueConfig{MaxWorkers: 1}
 	}
 	every := func(interval time.Duration, do chore) *river.PeriodicJob {
 		return river.NewPeriodicJob(river.PeriodicInterval(interval),

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 )
 
 // states has first those that most need a person.
-var states = []string{"unresolved", "rejected", "pending", "expired", "canceled", "accepted"}
+var states = []string{"unresolved", "rejected", "pending", "expired", "canceled", "skipped", "accepted"}
 
 type console struct {
 	box                *outbox.Box
@@ -149,9 +150,13 @@ func (c *console) onKey(ctx context.Context, command, key string, ids []string) 
 	if entry == nil {
 		return err
 	}
-	delivery, readErr := c.box.Delivery(ctx, key)
-	if readErr != nil {
-		return readErr
+	delivery, deliveryErr := c.box.Delivery(ctx, key)
+	chain, chainErr := c.box.Chain(ctx, key)
+	if deliveryErr != nil || chainErr != nil {
+		return cmp.Or(deliveryErr, chainErr)
 	}
-	return errors.Join(c.printEntry(shown{entry, delivery}), err)
+	if len(chain.Steps) == 1 {
+		chain = nil
+	}
+	return errors.Join(c.printEntry(shown{entry, delivery, chain}), err)
 }

@@ -24,8 +24,8 @@ Commands:
   status -watch          show progress until nothing is pending
   status -check          exit with 1 if a person is needed, as a health check
   list [STATE...]        list entries: unresolved, rejected, pending, expired,
-                         canceled, accepted
-  show KEY               show one entry, and its fate
+                         canceled, skipped, accepted
+  show KEY               show one entry, its fate and its chain
   cancel KEY             keep an entry from being sent
   erase KEY              cancel it, and remove its body, addresses and errors
   pause GROUP            hold a group's first attempts

@@ -93,10 +93,11 @@ func printArray(entries iter.Seq2[*outbox.Entry, error]) error {
 	return err
 }
 
-// shown is an entry with its fate.
+// shown is an entry with its fate, and its chain if it is in one.
 type shown struct {
 	*outbox.Entry
 	Delivery *outbox.Delivery `json:"delivery"`
+	Chain    *outbox.Chain    `json:"chain,omitempty"`
 }
 
 func (c *console) printEntry(e shown) error {
@@ -108,7 +109,8 @@ func (c *console) printEntry(e shown) error {
 		{"request", strings.TrimSpace(e.Method + " " + e.Path)}, {"wire key", e.WireKey}, {"attempts", strconv.Itoa(e.Attempts)},
 		{"in doubt since", moment(e.InDoubtSince)}, {"due", moment(e.DueAt)}, {"ids", strings.Join(e.IDs, " ")}, {"leg", e.LegID},
 		{"group", e.Group}, {"priority", map[outbox.Priority]string{outbox.PriorityUrgent: "urgent", outbox.PriorityBulk: "bulk"}[e.Priority]},
-		{"expires", moment(e.ExpiresAt)}, {"cancel wanted", yes(e.CancelWanted)}, {"erased", yes(e.Erased)}, {"fate", string(e.Delivery.Status)},
+		{"expires", moment(e.ExpiresAt)}, {"cancel wanted", yes(e.CancelWanted)}, {"erased", yes(e.Erased)}, {"at most once", yes(e.AtMostOnce)},
+		{"fate", string(e.Delivery.Status)}, {"pressed", e.Delivery.Digit},
 	}
 	for _, r := range e.Delivery.Recipients {
 		rows = append(rows, [2]string{"recipient", strings.TrimSpace(strings.Join([]string{r.Address, r.Status, moment(r.At), r.Reason}, " "))})
@@ -124,6 +126,30 @@ func (c *console) printEntry(e shown) error {
 		if row[1] != "" {
 			t.row(row[:]...)
 		}
+	}
+	if err := t.Flush(); err != nil || e.Chain == nil {
+		return err
+	}
+	return printChain(e.Chain)
+}
+
+func printChain(chain *outbox.Chain) error {
+	switch {
+	case chain.Reached != "":
+		fmt.Printf("\nIts chain reached someone by %s, at %s.\n", text(chain.Reached), moment(chain.ReachedAt))
+	case chain.Done:
+		fmt.Print("\nIts chain has no step left, and is not known to have reached anyone.\n")
+	default:
+		fmt.Print("\nIts chain is under way.\n")
+	}
+	t := newTable()
+	t.row("STEP", "STATE", "SINCE", "FATE", "PRESSED", "FALLBACK FOR")
+	for _, step := range chain.Steps {
+		e, fallback := step.Entry, ""
+		if e.Fallback.For != "" {
+			fallback = fmt.Sprint(e.Fallback.For, ", after ", e.Fallback.After)
+		}
+		t.row(e.Key, string(e.State), moment(e.ChangedAt), string(step.Delivery.Status), step.Delivery.Digit, fallback)
 	}
 	return t.Flush()
 }

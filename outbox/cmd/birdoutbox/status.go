@@ -78,14 +78,17 @@ func (c *console) printReport(r report) error {
 	if r.Expired+r.Canceled > 0 {
 		fmt.Printf("expired     %d\ncanceled    %d\n", r.Expired, r.Canceled)
 	}
+	if r.Skipped > 0 {
+		fmt.Printf("skipped     %d\n", r.Skipped)
+	}
 	if len(r.Lanes) == 0 {
 		return nil
 	}
 	fmt.Println()
 	t := newTable()
-	t.row("LANE", "BACKLOG", "IN DOUBT", "PAUSED", "OLDEST DUE", "WORKER SEEN", "HELD")
+	t.row("LANE", "BACKLOG", "IN DOUBT", "PAUSED", "WAITING", "OLDEST DUE", "WORKER SEEN", "HELD")
 	for _, l := range r.Lanes {
-		t.row(l.Lane, strconv.Itoa(l.Backlog), strconv.Itoa(l.InDoubt), strconv.Itoa(l.Paused), l.OldestDue.Round(time.Second).String(),
+		t.row(l.Lane, strconv.Itoa(l.Backlog), strconv.Itoa(l.InDoubt), strconv.Itoa(l.Paused), strconv.Itoa(l.Waiting), l.OldestDue.Round(time.Second).String(),
 			cmp.Or(moment(l.WorkerSeenAt), "never"), strings.TrimSpace(string(l.Held)+" "+l.HeldBy))
 	}
 	return t.Flush()
@@ -126,7 +129,7 @@ func (c *console) follow(ctx context.Context) error {
 }
 
 func settled(n outbox.Counts) int {
-	return n.Accepted + n.Rejected + n.Unresolved + n.Expired + n.Canceled
+	return n.Accepted + n.Rejected + n.Unresolved + n.Expired + n.Canceled + n.Skipped
 }
 
 // progress guesses the time left from the rate since the first counts.

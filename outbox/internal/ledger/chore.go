@@ -10,19 +10,22 @@ import (
 
 // Outlook is what a sweep goes by, apart from the queues. A time is zero if there is none.
 type Outlook struct {
-	FirstDeadline, FirstCallback time.Time
-	WorkerSeenAt                 time.Time
+	FirstDeadline, FirstCallback, FirstFate time.Time
+	// HasErrands is set if any entry is followed.
+	HasErrands   bool
+	WorkerSeenAt time.Time
 }
 
 // Outlook reads it.
 func (tx *Tx) Outlook() (o Outlook, err error) {
 	err = tx.query(func(rows database.Rows) error {
-		var deadline, callback, seen int64
-		err := rows.Scan(&deadline, &callback, &seen)
-		o = Outlook{timeOf(deadline), timeOf(callback), timeOf(seen)}
+		var deadline, callback, fate, errands, seen int64
+		err := rows.Scan(&deadline, &callback, &fate, &errands, &seen)
+		o = Outlook{timeOf(deadline), timeOf(callback), timeOf(fate), errands > 0, timeOf(seen)}
 		return err
 	}, `SELECT coalesce((SELECT min(deadline) FROM @requests WHERE deadline > 0), 0),
-		coalesce((SELECT min(notify_at) FROM @entries WHERE notify_at > 0), 0), coalesce((SELECT max(seen_at) FROM @heartbeat), 0)`)
+		coalesce((SELECT min(notify_at) FROM @entries WHERE notify_at > 0), 0), coalesce((SELECT min(tell_at) FROM @entries WHERE tell_at > 0), 0),
+		coalesce((SELECT errand_at FROM @entries WHERE errand_at > 0 ORDER BY errand, errand_at LIMIT 1), 0), coalesce((SELECT max(seen_at) FROM @heartbeat), 0)`)
 	return o, err
 }
 
@@ -48,6 +51,9 @@ func (tx *Tx) LeaseCallbacks(most int, until time.Time) ([]model.Standing, error
 // ReleaseCallbacks says when leased callbacks are due again, which is zero for never. It
 // leaves alone an entry that has changed its state since.
 func (tx *Tx) ReleaseCallbacks(keys []string, leasedUntil, next time.Time) error {
+	if err := tx.lockInOrder(keys); err != nil {
+		return err
+	}
 	_, err := tx.exec(`UPDATE @entries SET notify_at = $1 WHERE notify_at + 0 = $2 AND key {in}$3{end}`, millisOf(next), millisOf(leasedUntil), keys)
 	return err
 }
@@ -72,9 +78,11 @@ func (l *Ledger) SetRetention(ctx context.Context, d time.Duration) error {
 const unlinked = `NOT EXISTS (SELECT 1 FROM @links l WHERE l.id = message_id)`
 
 // DeleteSettled deletes a chunk of the entries that entered a state before a time, with their
-// reports. It returns how many.
+// reports. It returns how many. It leaves those that are followed, or in a chain that is not over.
 func (tx *Tx) DeleteSettled(state model.State, before time.Time) (int, error) {
-	old, err := entryColumns.read(tx, `FROM @entries WHERE state = $1 AND state_since < $2 ORDER BY state_since LIMIT $3 {skip_locked}`, string(state), millisOf(before), Chunk)
+	old, err := entryColumns.read(tx, `FROM @entries e WHERE state = $1 AND state_since < $2 AND errand_at + 0 = 0 AND coalesce((
+			SELECT 1 FROM @entries f WHERE f.chain <> '' AND f.chain = CASE WHEN e.chain = '' THEN e.key ELSE e.chain END AND '' || f.state = 'pending' LIMIT 1), 0) = 0
+		ORDER BY state_since LIMIT $3 {skip_locked}`, string(state), millisOf(before), Chunk)
 	if err != nil || len(old) == 0 {
 		return 0, err
 	}

@@ -13,6 +13,7 @@ import (
 var (
 	entryKey   = text("key", func(r *model.Entry) *string { return &r.Key })
 	entryState = text("state", func(r *model.Entry) *model.State { return &r.State })
+	entryChain = text("chain", func(r *model.Entry) *string { return &r.Chain })
 	entryBody  = blob("body", func(r *model.Entry) *[]byte { return &r.Content.Body })
 
 	entryColumns     = slices.Concat(columns[model.Entry]{entryKey, entryState}, entryAtStart, entryLater)
@@ -38,6 +39,11 @@ var entryAtStart = columns[model.Entry]{
 	text("trace", func(r *model.Entry) *string { return &r.Trace }),
 	instant("created_at", func(r *model.Entry) *time.Time { return &r.CreatedAt }),
 	instant("state_since", func(r *model.Entry) *time.Time { return &r.StateSince }),
+	flag("at_most_once", func(r *model.Entry) *bool { return &r.Terms.AtMostOnce }),
+	entryChain,
+	document("fallback", func(r *model.Entry) *model.Fallback { return &r.Fallback }, isZero, spoil),
+	document("call_state", func(r *model.Entry) *model.Call { return &r.Call }, model.Call.IsZero, spoil),
+	instant("errand_at", func(r *model.Entry) *time.Time { return &r.Errand.At }),
 }
 
 var entryLater = columns[model.Entry]{
@@ -54,7 +60,16 @@ var entryLater = columns[model.Entry]{
 	flag("cancel_wanted", func(r *model.Entry) *bool { return &r.CancelWanted }),
 	flag("erased", func(r *model.Entry) *bool { return &r.Erased }),
 	instant("notify_at", func(r *model.Entry) *time.Time { return &r.NotifyAt }),
+	document("watch", func(r *model.Entry) *model.Watch { return &r.Watch }, isZero, func(r *model.Entry) { r.Watch = model.Watch{Awaited: true} }),
+	text("errand", func(r *model.Entry) *model.ErrandQueue { return &r.Errand.Queue }),
+	text("told", func(r *model.Entry) *string { return &r.Told }),
+	instant("tell_at", func(r *model.Entry) *time.Time { return &r.TellAt }),
 }
+
+func isZero[T comparable](value T) bool { return value == *new(T) }
+
+// spoil has an entry count as damaged, so that it is not sent on terms that are not its own.
+func spoil(e *model.Entry) { e.Content.Digest, e.Fallback = "damaged", model.Fallback{} }
 
 var unreadable = &model.Failure{Message: "the stored ids or error are damaged"}
 
@@ -106,6 +121,9 @@ var laneColumns = columns[model.Lane]{
 	text("list_trouble", func(r *model.Lane) *string { return &r.ListTrouble }),
 	instant("probe_at", func(r *model.Lane) *time.Time { return &r.ProbeAt }),
 	instant("claimed_at", func(r *model.Lane) *time.Time { return &r.ClaimedAt }),
+	number("gap_ns", func(r *model.Lane) *time.Duration { return &r.Pace.Gap }),
+	instant("next_at", func(r *model.Lane) *time.Time { return &r.Pace.NextAt }),
+	instant("slowed_at", func(r *model.Lane) *time.Time { return &r.Pace.SlowedAt }),
 }
 
 var reportColumns = columns[model.Report]{

@@ -41,18 +41,18 @@ func (tx *Tx) LockPaused(group string) ([]model.Parcel, error) {
 // Stragglers returns the groups that are not paused, but still have requests set aside. That
 // happens to what is added while its group is being resumed.
 func (tx *Tx) Stragglers() ([]string, error) {
-	return values[string](tx, distinct("@requests", "paused = 1")+` AND name NOT IN (SELECT name FROM @pauses)`)
+	return values[string](tx, distinct("@requests", "group_name", "paused = 1")+` AND name NOT IN (SELECT name FROM @pauses)`)
 }
 
 // Groups returns the names of those that have entries or are paused.
 func (tx *Tx) Groups() ([]string, error) {
-	return values[string](tx, distinct("@entries", "group_name <> ''")+` UNION SELECT name FROM @pauses ORDER BY name`)
+	return values[string](tx, distinct("@entries", "group_name", "group_name <> ''")+` UNION SELECT name FROM @pauses ORDER BY name`)
 }
 
-// distinct selects each group's name once, by jumping through an index that begins with it.
-func distinct(table, ofIndex string) string {
-	first := `SELECT min(group_name) FROM ` + table + ` WHERE ` + ofIndex
+// distinct selects each of a column's values once, as name, by jumping through an index that begins with it.
+func distinct(table, column, ofIndex string) string {
+	first := `SELECT min(` + column + `) FROM ` + table + ` WHERE ` + ofIndex
 	return `WITH RECURSIVE names (name) AS (` + first + `
-		UNION ALL SELECT (` + first + ` AND group_name > name) FROM names WHERE name IS NOT NULL
+		UNION ALL SELECT (` + first + ` AND ` + column + ` > name) FROM names WHERE name IS NOT NULL
 	) SELECT name FROM names WHERE name IS NOT NULL`
 }

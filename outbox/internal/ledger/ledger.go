@@ -25,29 +25,28 @@ type Ledger struct {
 	db      database.Database
 	dialect database.Dialect
 	words   *strings.Replacer
-	ended   func([]model.Entry)
+	changed func(Changes)
 }
 
-// New returns the ledger of a database. It tells ended of the entries that each write has
-// taken out of the pending state.
-func New(db database.Database, ended func([]model.Entry)) *Ledger {
+// New returns the ledger of a database. It tells changed of each write.
+func New(db database.Database, changed func(Changes)) *Ledger {
 	d := db.Dialect()
 	w := d.Words
 	pairs := []string{
 		"{text}", w.Text, "{integer}", w.Integer, "{blob}", w.Blob, "{table_options}", w.TableOptions, "$", w.Parameter, "{now}", w.Now,
 		"{boot}", w.Boot, "{in}", w.In, "{end}", w.InEnd, "{for_update}", w.ForUpdate, "{skip_locked}", w.SkipLocked, "@", d.Prefix,
 	}
-	return &Ledger{db: db, dialect: d, words: strings.NewReplacer(pairs...), ended: ended}
+	return &Ledger{db: db, dialect: d, words: strings.NewReplacer(pairs...), changed: changed}
 }
 
 // Tx is one transaction. Its methods run under the context that it began with.
 type Tx struct {
 	Header Header
 
-	ctx    context.Context
-	conn   database.Conn
-	ledger *Ledger
-	ended  []model.Entry
+	ctx     context.Context
+	conn    database.Conn
+	ledger  *Ledger
+	changes Changes
 	// erased is set once it has saved an erased entry.
 	erased, callerScrubs bool
 }
@@ -80,7 +79,7 @@ func (l *Ledger) Write(ctx context.Context, do func(*Tx) error) error {
 	if err != nil {
 		return err
 	}
-	if l.ended(tx.ended); tx.erased && !tx.callerScrubs {
+	if l.changed(tx.changes); tx.erased && !tx.callerScrubs {
 		return l.Scrub(ctx)
 	}
 	return nil
@@ -102,7 +101,7 @@ func (l *Ledger) WriteInside(ctx context.Context, inside Enclosure, do func(*Tx)
 	tx := &Tx{ctx: ctx, ledger: l}
 	err := inside(ctx, func(conn database.Conn) error { return tx.run(conn, database.Writing, do) })
 	if err == nil {
-		l.ended(tx.ended)
+		l.changed(tx.changes)
 	}
 	return err
 }
@@ -172,9 +171,6 @@ func anyRow(from string) string {
 
 // Now is the ledger's clock when the transaction began.
 func (tx *Tx) Now() time.Time { return tx.Header.Clock.Now }
-
-// OfferTurn tells the workers of other processes, at the commit, that a lane has work.
-func (tx *Tx) OfferTurn(lane string) error { return tx.conn.OfferTurn(tx.ctx, lane) }
 
 // Statements are written once. A word in braces is one of the dialect's, and @ is the
 // prefix of our tables.

@@ -112,13 +112,19 @@ func (tx *Tx) lockWithoutRequests(keys []string) ([]model.Parcel, error) {
 		return nil, nil
 	}
 	// The condition gets a statement of its own, which sees whatever was committed during the wait.
-	if tx.ledger.dialect.Words.ForUpdate != "" {
-		if _, err := values[string](tx, `SELECT key FROM @entries WHERE key {in}$1{end} ORDER BY key {for_update}`, keys); err != nil {
-			return nil, err
-		}
+	if err := tx.lockInOrder(keys); err != nil {
+		return nil, err
 	}
 	entries, err := entryColumns.read(tx, `FROM @entries WHERE key {in}$1{end} AND `+hasNoRequest, keys)
 	return pluck(entries, func(e model.Entry) model.Parcel { return model.Parcel{Entries: []model.Entry{e}} }), err
+}
+
+// lockInOrder locks the rows of some entries, where rows have locks.
+func (tx *Tx) lockInOrder(keys []string) (err error) {
+	if tx.ledger.dialect.Words.ForUpdate != "" {
+		_, err = values[string](tx, `SELECT key FROM @entries WHERE key {in}$1{end} ORDER BY key {for_update}`, keys)
+	}
+	return err
 }
 
 // WithBody returns an entry with its body.
@@ -140,4 +146,16 @@ func (tx *Tx) Change(keys []string, change func(model.Parcel) []model.Parcel) (a
 		after = append(after, change(p)...)
 	}
 	return after, tx.Save(before, after)
+}
+
+// ChangeEach is [Tx.Change] for what leaves requests as they are. It is given only entries that have settled.
+func (tx *Tx) ChangeEach(keys []string, change func(model.Entry) model.Entry) error {
+	parcels, err := tx.lockWithoutRequests(keys)
+	var before []model.Entry
+	for _, p := range parcels {
+		if e := p.Entries[0]; e.State != model.Pending {
+			before = append(before, e)
+		}
+	}
+	return cmp.Or(err, tx.SaveSettled(before, pluck(before, change)))
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -33,12 +34,14 @@ func (tx *Tx) standings(where string, args ...any) ([]model.Standing, error) {
 	return pluck(rows, func(j joined) model.Standing { return model.StandingOf(j.entry, j.request) }), err
 }
 
+// mostKeys go in one statement, as PostgreSQL would answer a much longer list by reading the whole table.
+const mostKeys = 100
+
 // Find returns the entries of those keys that are known, if only by a tombstone.
 func (tx *Tx) Find(keys []string) (map[string]model.Standing, error) {
 	found := make(map[string]model.Standing, len(keys))
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !storable(key) })
-	const most = 100 // PostgreSQL would answer a much longer list by reading the whole table
-	for chunk := range slices.Chunk(keys, most) {
+	for chunk := range slices.Chunk(keys, mostKeys) {
 		standings, err := tx.standings(`e.key {in}$1{end}`, chunk)
 		if err != nil {
 			return nil, err
@@ -108,9 +111,13 @@ type Backlog struct {
 	Entries, InDoubt, Paused int
 	// Unread are those that wait for a list that could not be read.
 	Unread int
-	// FirstDue is zero if all are paused.
+	// Waiting are the fallbacks that are not released.
+	Waiting int
+	// FirstDue is zero if all are paused or waiting.
 	FirstDue time.Time
 }
+
+var isWaiting = fmt.Sprint("step = ", int(model.Wait))
 
 var backlogColumns = columns[Backlog]{
 	text("lane", func(b *Backlog) *string { return &b.Lane }),
@@ -118,7 +125,8 @@ var backlogColumns = columns[Backlog]{
 	number(membersWhere("doubt_since > 0"), func(b *Backlog) *int { return &b.InDoubt }),
 	number(membersWhere("paused = 1"), func(b *Backlog) *int { return &b.Paused }),
 	number(membersWhere("unread_since > 0"), func(b *Backlog) *int { return &b.Unread }),
-	instant("coalesce(min(CASE WHEN paused = 0 THEN due_at END), 0)", func(b *Backlog) *time.Time { return &b.FirstDue }),
+	number(membersWhere(isWaiting), func(b *Backlog) *int { return &b.Waiting }),
+	instant("coalesce(min(CASE WHEN paused = 0 AND NOT "+isWaiting+" THEN due_at END), 0)", func(b *Backlog) *time.Time { return &b.FirstDue }),
 }
 
 func membersWhere(condition string) string {

@@ -20,7 +20,7 @@ type link struct{ id, key string }
 var linkColumns = columns[link]{text("id", func(l *link) *string { return &l.id }), text("key", func(l *link) *string { return &l.key })}
 
 func linkable(e *model.Entry) []string {
-	return slices.DeleteFunc(append(slices.Clone(e.IDs), e.LegID), func(id string) bool { return !IsID(id) })
+	return slices.DeleteFunc(slices.Concat(e.IDs, []string{e.LegID}, e.Call.FormerIDs), func(id string) bool { return !IsID(id) })
 }
 
 func (tx *Tx) link(entries []*model.Entry) error {
@@ -42,7 +42,13 @@ func (tx *Tx) KeepOutErasures() error { return tx.execIfAny(tx.ledger.dialect.Ke
 type Subject struct{ ID, Mark string }
 
 // Owner is what the entries that have an id say about it. If none has it, Erased goes by the mark.
-type Owner struct{ Known, Erased bool }
+type Owner struct {
+	Keys   []string
+	Erased bool
+}
+
+// Known reports whether any entry has the id.
+func (o Owner) Known() bool { return len(o.Keys) > 0 }
 
 // Owners returns those of some subjects.
 func (tx *Tx) Owners(subjects []Subject) (map[Subject]Owner, error) {
@@ -50,21 +56,23 @@ func (tx *Tx) Owners(subjects []Subject) (map[Subject]Owner, error) {
 	byID, buried := map[string]Owner{}, map[string]bool{}
 	err := tx.query(func(rows database.Rows) error {
 		var (
-			id, hash string
-			erased   int64
+			id, key, hash string
+			erased        int64
 		)
-		err := rows.Scan(&id, &erased, &hash)
-		byID[id], buried[hash] = Owner{Known: true, Erased: byID[id].Erased || erased != 0}, true
+		err := rows.Scan(&id, &key, &erased, &hash)
+		byID[id], buried[hash] = Owner{Keys: append(byID[id].Keys, key), Erased: byID[id].Erased || erased != 0}, true
 		return err
-	}, `SELECT l.id, e.erased, '' FROM @links l CROSS JOIN @entries e WHERE e.key = l.key AND l.id {in}$1{end}
-		UNION ALL SELECT '', 0, hash FROM @tombstones WHERE hash {in}$2{end}`, ids, hashes)
-	if err == nil && slices.ContainsFunc(subjects, func(s Subject) bool { return s.Mark == "" && !byID[s.ID].Known }) {
+	}, `SELECT l.id, l.key, e.erased, '' FROM @links l CROSS JOIN @entries e WHERE e.key = l.key AND l.id {in}$1{end}
+		UNION ALL SELECT '', '', 0, hash FROM @tombstones WHERE hash {in}$2{end}`, ids, hashes)
+	if err == nil && slices.ContainsFunc(subjects, func(s Subject) bool { return s.Mark == "" && !byID[s.ID].Known() }) {
 		buried[tx.hash("")], err = tx.hasErasedUnmarked()
 	}
 
 	owners := make(map[Subject]Owner, len(subjects))
 	for i, s := range subjects {
-		owners[s] = cmp.Or(byID[s.ID], Owner{Erased: buried[hashes[i]]})
+		if owners[s] = byID[s.ID]; !owners[s].Known() {
+			owners[s] = Owner{Erased: buried[hashes[i]]}
+		}
 	}
 	return owners, err
 }
@@ -83,9 +91,16 @@ func (tx *Tx) SaveReports(reports []model.Report) error {
 	return err
 }
 
-// Reports returns those about some ids.
-func (tx *Tx) Reports(ids []string) (map[string][]model.Report, error) {
-	reports, err := reportColumns.read(tx, `FROM @deliveries WHERE message_id {in}$1{end}`, slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !IsID(id) }))
+// Reports returns those about some entries, by Bird's id.
+func (tx *Tx) Reports(entries []model.Entry) (map[string][]model.Report, error) {
+	var ids []string
+	for _, e := range entries {
+		ids = append(ids, e.MessageIDs()...)
+	}
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	reports, err := reportColumns.read(tx, `FROM @deliveries WHERE message_id {in}$1{end}`, slices.DeleteFunc(ids, func(id string) bool { return !IsID(id) }))
 	byMessage := map[string][]model.Report{}
 	for _, r := range reports {
 		byMessage[r.MessageID] = append(byMessage[r.MessageID], r)

@@ -24,6 +24,7 @@ func (tx *Tx) Insert(entries []model.Entry) (map[string]bool, error) {
 		for _, key := range keys {
 			inserted[key] = true
 		}
+		tx.changes.Errands = tx.changes.Errands || slices.ContainsFunc(rows[:n], func(e *model.Entry) bool { return !e.Errand.At.IsZero() })
 		rows = rows[n:]
 	}
 	return inserted, nil
@@ -111,12 +112,10 @@ func (tx *Tx) saveEntries(before, after []model.Parcel) error {
 			if len(e.IDs) > len(old.IDs) || e.LegID != old.LegID {
 				newIDs = append(newIDs, e)
 			}
-			if e.Erased {
+			if e.Erased && (!old.Erased || e.State != old.State || len(e.IDs) > len(old.IDs)) {
 				erased = append(erased, e)
 			}
-			if e.State != old.State && e.State != model.Pending {
-				tx.ended = append(tx.ended, *e)
-			}
+			tx.changes.note(old, e)
 		}
 	}
 

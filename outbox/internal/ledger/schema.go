@@ -18,6 +18,8 @@ var tables = spellOut(
 		failure {json}, ids {json}, leg_id {word}, attempts {count},
 		doubt_since {count}, doubt_until {count}, conflict_at {count},
 		was_unresolved {count}, possible_duplicate {count}, cancel_wanted {count}, erased {count},
+		at_most_once {count}, chain {word}, fallback {json}, call_state {json}, watch {json},
+		errand {word}, errand_at {count}, told {word}, tell_at {count},
 		body {blob} -- last, so that SQLite reads the rest without it
 	) {table_options}`,
 
@@ -34,7 +36,8 @@ var tables = spellOut(
 
 	`CREATE TABLE @lanes (
 		name {text} PRIMARY KEY, quota {count}, spent {count}, reset_at {count}, quota_source {count},
-		hold {word}, hold_cause {word}, hold_at {count}, list_trouble {word}, probe_at {count}, claimed_at {count}
+		hold {word}, hold_cause {word}, hold_at {count}, list_trouble {word}, probe_at {count}, claimed_at {count},
+		gap_ns {count}, next_at {count}, slowed_at {count}
 	) {table_options}`,
 
 	`CREATE TABLE @deliveries (
@@ -69,6 +72,9 @@ var indexes = []string{
 	`CREATE INDEX bird_outbox_entries_wire ON @entries (wire_key) WHERE ` + isPending,
 	`CREATE INDEX bird_outbox_entries_notify ON @entries (notify_at) WHERE notify_at > 0`,
 	`CREATE INDEX bird_outbox_entries_group ON @entries (group_name, state, key) WHERE group_name <> ''`,
+	`CREATE INDEX bird_outbox_entries_chain ON @entries (chain) WHERE chain <> ''`,
+	`CREATE INDEX bird_outbox_entries_errand ON @entries (errand, errand_at) WHERE errand_at > 0`,
+	`CREATE INDEX bird_outbox_entries_tell ON @entries (tell_at) WHERE tell_at > 0`,
 	`CREATE INDEX bird_outbox_requests_queue ON @requests (` + queueOrder + `) WHERE paused = 0`,
 	`CREATE INDEX bird_outbox_requests_deadline ON @requests (deadline) WHERE deadline > 0`,
 	`CREATE INDEX bird_outbox_requests_paused ON @requests (group_name) WHERE paused = 1`,

@@ -72,7 +72,7 @@ func document[Row, T any](name string, field func(*Row) *T, isNull func(T) bool,
 		if isNull(*field(r)) {
 			return cell{text: null}
 		}
-		data, _ := json.Marshal(*field(r)) // these hold only strings and numbers
+		data, _ := json.Marshal(*field(r)) // these hold only strings, numbers and times before the year 9999
 		return cell{text: string(data)}
 	}, func(r *Row, c cell) {
 		if c.text != null && json.Unmarshal([]byte(c.text), field(r)) != nil {

@@ -43,14 +43,14 @@ var copyRows = []string{
 	// retry, which may have been of an unresolved entry.
 	`INSERT INTO @entries (key, state, wire_key, method, path, content_type, digest, recipients, is_batch,
 		priority, packing, group_name, expires_at, trace, created_at, state_since, notify_at, failure, ids, leg_id, attempts,
-		doubt_since, doubt_until, conflict_at, was_unresolved, cancel_wanted, erased, body)
+		doubt_since, doubt_until, conflict_at, was_unresolved, cancel_wanted, erased, tell_at, body)
 	SELECT key, state, wire_key, method, path, content_type, digest, recipients, CASE WHEN path LIKE '%/batches' THEN 1 ELSE 0 END,
 		2 - priority, 2 * packable, group_name, expires_at, trace, created_at, changed_at, notify_at, failure, ids, leg_id, attempts,
 		CASE WHEN in_doubt_since > 0 THEN in_doubt_since WHEN state IN ('accepted', 'pending', 'unresolved') THEN proof_from ELSE 0 END, proof_until,
 		CASE WHEN conflicted = 1 OR failure LIKE '%"code":"` + wire.CodeKeyReuse + `"%' THEN changed_at ELSE 0 END,
 		CASE WHEN state = 'unresolved' OR state = 'pending' AND changed_at > created_at
 			AND wire_key IN (SELECT wire_key FROM @old_requests WHERE lane = '') THEN 1 ELSE was_unresolved END,
-		cancel_wanted, erased, body
+		cancel_wanted, erased, CASE WHEN state = 'pending' THEN 0 ELSE changed_at END, body
 	FROM @old_entries`,
 	`INSERT INTO @deliveries (message_id, recipient_id, address, status, reason, occurred_at, fate, weight, unmatched_at)
 	SELECT message_id, recipient_id, address, status, reason, occurred_at,

@@ -27,10 +27,11 @@ const (
 	Unresolved State = "unresolved"
 	Expired    State = "expired"
 	Canceled   State = "canceled"
+	Skipped    State = "skipped"
 )
 
 // States are all of them. Pending is first.
-var States = []State{Pending, Accepted, Rejected, Unresolved, Expired, Canceled}
+var States = []State{Pending, Accepted, Rejected, Unresolved, Expired, Canceled, Skipped}
 
 // Priority orders the requests of a lane. The ledger stores these numbers.
 type Priority int
@@ -47,7 +48,7 @@ type Packing int
 
 // The kinds of packing.
 const (
-	// NoBatch is for a prepared operation, a retry, and a channel that has no batches.
+	// NoBatch is for a prepared operation, a retry, what goes at most once, and a channel that has no batches.
 	NoBatch Packing = 0
 	// OwnBatch is for a message that may go in a batch, but not beside others.
 	OwnBatch Packing = 1
@@ -152,6 +153,8 @@ type Terms struct {
 	Packing   Packing
 	Group     string
 	ExpiresAt time.Time
+	// AtMostOnce keeps it from being resent in doubt.
+	AtMostOnce bool
 }
 
 // Entry is what the ledger knows of one key.
@@ -179,6 +182,16 @@ type Entry struct {
 	CreatedAt, StateSince time.Time
 	// NotifyAt is when its callback is due.
 	NotifyAt time.Time
+	// Told is the fate that the delivery callback has last heard. TellAt is set when there may be another.
+	Told   string
+	TellAt time.Time
+
+	// Chain is the key of the message at the head of a fallback's chain, and empty for any other entry.
+	Chain    string
+	Fallback Fallback
+	Call     Call
+	Watch    Watch
+	Errand   Errand
 }
 
 // Equal reports whether two entries are the same, going by the digest for the body.
@@ -199,9 +212,9 @@ func (e Entry) Send() wire.Request {
 // Damaged reports whether its request is not what was added. It needs the body.
 func (e Entry) Damaged() bool { return e.Content.Digest != e.Send().Digest() }
 
-// KeepsBody reports whether it can still be sent, if only by a retry.
+// KeepsBody reports whether it can still be sent, if only by a retry or as a call that is turned away.
 func (e Entry) KeepsBody() bool {
-	return e.State == Pending || !e.Erased && (e.State == Unresolved || e.State == Rejected)
+	return e.State == Pending || !e.Erased && (e.State == Unresolved || e.State == Rejected || e.Call.MayGoAgain())
 }
 
 // HasExpired reports whether its time is up.
@@ -250,6 +263,9 @@ type Acceptance struct {
 
 // Accept settles an entry in any state. One that is accepted already gains the ids that it lacks.
 func (e Entry) Accept(a Acceptance, now time.Time) Entry {
+	if len(a.IDs) > 0 && slices.Contains(e.Call.FormerIDs, a.IDs[0]) { // late word of a call that never rang
+		return e
+	}
 	had := len(e.IDs)
 	for _, id := range a.IDs {
 		if id != "" && !slices.Contains(e.IDs, id) {
@@ -258,16 +274,27 @@ func (e Entry) Accept(a Acceptance, now time.Time) Entry {
 	}
 	e.PossibleDuplicate = e.PossibleDuplicate || a.MayBeSecond || had > 0 && len(e.IDs) > had
 	e.LegID, e.Doubt = cmp.Or(e.LegID, a.LegID), e.Doubt.With(a.Doubt)
+	if e.LegID != "" && e.Call.Stage == "" {
+		if e.Call.Stage = CallFollowed; e.Erased {
+			e.Call.Stage = CallLost
+		}
+	}
 	if e.State == Accepted {
-		return e
+		if len(e.IDs) > had {
+			e.TellAt = now
+		}
+		return e.Stirred(now)
 	}
 	e.Failure = nil
 	return e.enter(Accepted, now)
 }
 
-// Reopen makes a settled entry pending.
+// Reopen makes a settled entry pending, on a person's word.
 func (e Entry) Reopen(now time.Time) Entry {
-	e.Failure, e.CancelWanted, e.Attempts = nil, false, 0
+	e.Failure, e.CancelWanted, e.Attempts, e.Watch.TakenUpAt = nil, false, 0, time.Time{}
+	if e.IsFallback() {
+		e.Fallback.Stage = Forced
+	}
 	return e.enter(Pending, now)
 }
 
@@ -277,16 +304,19 @@ func (e Entry) Erase() Entry {
 	if e.State != Pending {
 		e.Content.Path, e.Content.Body = "", nil
 	}
+	if e.Call.MayGoAgain() {
+		e.Call.Stage = CallLost
+	}
 	return e
 }
 
 func (e Entry) enter(state State, now time.Time) Entry {
-	e.State, e.StateSince, e.NotifyAt = state, now, now
+	e.State, e.StateSince, e.NotifyAt, e.TellAt = state, now, now, now
 	if state == Pending {
-		e.NotifyAt = time.Time{}
+		e.NotifyAt, e.TellAt, e.Told = time.Time{}, time.Time{}, ""
 	}
 	if e.Erased {
-		return e.Erase()
+		e = e.Erase()
 	}
-	return e
+	return e.Stirred(now)
 }

@@ -21,6 +21,15 @@ type Lane struct {
 	ProbeAt time.Time
 	// ClaimedAt is when a worker last took a request of it.
 	ClaimedAt time.Time
+	Pace      Pace
+}
+
+// Pace keeps a lane's first attempts apart, after Bird has turned calls away.
+type Pace struct {
+	// Gap is zero if they need not be.
+	Gap time.Duration
+	// NextAt is the earliest time for the next. SlowedAt is when the gap was last widened.
+	NextAt, SlowedAt time.Time
 }
 
 // Hold is why a lane sends nothing, or only probes. The ledger stores these words.

@@ -39,6 +39,8 @@ const (
 	Resend Step = 1
 	// First is an attempt that is free of doubt.
 	First Step = 2
+	// Wait is that of a fallback that is not released. No lane takes it.
+	Wait Step = 3
 )
 
 // Request is what goes on the wire under one key.
@@ -188,6 +190,9 @@ func StandingOf(e Entry, r Request) Standing {
 	case Pending:
 		if e.Attempts = r.Attempts; !e.Erased {
 			e.Failure = r.Failure
+		}
+		if e.Fallback.Stage == Waiting {
+			r.DueAt = wire.Latest(r.DueAt, e.Errand.At)
 		}
 		return Standing{Entry: e, InDoubtSince: r.Doubt.Since, DueAt: r.DueAt}
 	case Unresolved:

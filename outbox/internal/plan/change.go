@@ -25,6 +25,10 @@ type Draft struct {
 	Terms     model.Terms
 	NotBefore time.Time
 	Trace     string
+	// Chain is set for a fallback, once the call that adds it has found that.
+	Chain    string
+	Fallback model.Fallback
+	Call     model.Call
 	// Flaw is why it is invalid, if it is.
 	Flaw *model.Failure
 	// Known is what a prepared operation knows of its attempts, by the ledger's clock.
@@ -33,7 +37,10 @@ type Draft struct {
 
 // Entry returns the draft as it is first stored.
 func (d Draft) Entry(now time.Time) model.Entry {
-	return model.Entry{Key: d.Key, State: model.Pending, WireKey: d.Key, Content: d.Content, Terms: d.Terms, Trace: d.Trace, CreatedAt: now, StateSince: now}
+	return model.Entry{
+		Key: d.Key, State: model.Pending, WireKey: d.Key, Content: d.Content, Terms: d.Terms, Trace: d.Trace, CreatedAt: now, StateSince: now,
+		Chain: d.Chain, Fallback: d.Fallback, Call: d.Call,
+	}.Stirred(now)
 }
 
 // Admit returns what a new entry becomes.
@@ -62,7 +69,7 @@ func Cancel(p model.Parcel, chosen map[string]bool, m Moment) []model.Parcel {
 func withdrawn(p model.Parcel, chosen map[string]bool) model.Parcel {
 	p = p.Clone()
 	for i, e := range p.Entries {
-		if chosen[e.Key] && e.State == model.Pending {
+		if chosen[e.Key] && (e.State == model.Pending || e.Call.MayGoAgain()) {
 			p.Entries[i].CancelWanted = true
 		}
 	}
@@ -74,7 +81,9 @@ func Erase(p model.Parcel, chosen map[string]bool, m Moment) []model.Parcel {
 	p = withdrawn(p, chosen)
 	for i, e := range p.Entries {
 		if chosen[e.Key] {
-			p.Entries[i] = e.Erase()
+			if p.Entries[i] = e.Erase().Stirred(m.Now); e.Call.MayGoAgain() { // it is no longer followed, which settles its fate
+				p.Entries[i].TellAt = m.Now
+			}
 		}
 	}
 	return Tidy(p, m)
@@ -120,12 +129,19 @@ func Replace(p model.Parcel, d Draft, m Moment) ([]model.Parcel, error) {
 		return nil, model.ErrInDoubt
 	case old.Erased:
 		return nil, fmt.Errorf("%w: it was erased", model.ErrWrongState)
+	case d.Fallback.For != "" && d.Fallback.For != old.Fallback.For:
+		return nil, errors.New("it cannot become the fallback for another message; add it under a new key")
 	}
 	after[at].Entries = slices.Delete(slices.Clone(after[at].Entries), i, i+1)
 
 	// A batch that came apart would give it back its own key, under which Bird may have stored a refusal.
 	d.Terms.Packing, d.Terms.Group = min(d.Terms.Packing, model.OwnBatch), cmp.Or(d.Terms.Group, old.Terms.Group)
-	return append(after, Tidy(model.Alone(d.Entry(m.Now), m.Rules.NewKey(), wire.Latest(d.NotBefore, m.Now)), m)...), nil
+	if d.Chain, d.Call.FormerIDs = old.Chain, old.Call.FormerIDs; old.IsFallback() && d.Fallback.For == "" {
+		d.Fallback = model.NewFallback(old.Fallback.For, old.Fallback.After)
+	}
+	e := d.Entry(m.Now)
+	e.Watch.Awaited = old.Watch.Awaited
+	return append(after, Tidy(model.Alone(e.Stirred(m.Now), m.Rules.NewKey(), wire.Latest(d.NotBefore, m.Now)), m)...), nil
 }
 
 // Expose ends a pending entry that has lost its request, and with it the record of its doubt.

@@ -14,13 +14,16 @@ var Damage = &model.Failure{Message: "the entry is damaged: its stored request i
 
 // Review checks a parcel that is due, with its bodies, before a worker takes its step. It
 // returns the parcel if that step still stands, and apart from it whatever else it has become.
-func Review(p model.Parcel, m Moment) (ready model.Parcel, others []model.Parcel) {
+// chains are those of its fallbacks.
+func Review(p model.Parcel, chains Chains, m Moment) (ready model.Parcel, others []model.Parcel) {
 	step, wireKey := p.Request.Step, p.Request.WireKey
 	p = p.Clone()
 	p.Request = takenOver(p.Request)
 	for i, e := range p.Entries {
 		if e.Damaged() {
 			p.Entries[i] = end(e, p.Request, model.Unresolved, Damage, m)
+		} else if e.IsFallback() {
+			p.Entries[i] = chains.beforeSending(e, p.Request, m)
 		}
 	}
 	others = Tidy(p, m)

@@ -166,7 +166,7 @@ func rechecked(p model.Parcel, l Look, m Moment) []model.Parcel {
 // isUntriedAfterAll reports whether the list has cleared a doubt that a restore had assumed.
 func isUntriedAfterAll(p model.Parcel, m Moment) bool {
 	r := p.Request
-	return r.Assumed && r.Doubt.Cleared && m.listing(p) == doubt.Marked && m.Now.Sub(r.Doubt.Since) < wire.ListLifetime
+	return r.Assumed && r.Doubt.Cleared && m.listing(p) == doubt.Marked && !p.Entries[0].Terms.AtMostOnce && m.Now.Sub(r.Doubt.Since) < wire.ListLifetime
 }
 
 // hasHadItsChance reports whether a request that cannot be resent is to wait no longer for proof.
@@ -187,7 +187,7 @@ func hasHadItsChance(p model.Parcel, l Look, why string, m Moment) bool {
 	case sight.MayPass():
 		return outOfTime && m.Now.Sub(r.UnreadSince) >= listPatience
 	case !wasRead(sight):
-		return outOfTime || why == barUnwanted
+		return outOfTime || why == barUnwanted || why == barAtMostOnce
 	case l.Finding.AsOf.Before(waitEnd):
 		return false
 	case r.Doubt.Listed:

@@ -81,6 +81,8 @@ func HoldOf(lane model.Lane, needsList bool, now time.Time) model.Trouble {
 		return lane.Trouble
 	case lane.ListTrouble != "" && needsList:
 		return model.Trouble{Hold: model.HoldList, Cause: lane.ListTrouble}
+	case PaceAt(lane.Pace, now).Gap > 0:
+		return model.Trouble{Hold: model.HoldQuota, Cause: "Bird has turned calls away, so they go further apart"}
 	case isSpent(lane.Quota, now):
 		return model.Trouble{Hold: model.HoldQuota}
 	}

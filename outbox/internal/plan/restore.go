@@ -17,10 +17,17 @@ type Restore struct {
 	Noticed bool
 }
 
-// Restored puts a parcel in doubt if it may have been sent since the backup.
+// Restored puts a parcel in doubt if it may have been sent since the backup. It also takes
+// the calls that are followed, as they may have been placed again.
 func Restored(p model.Parcel, restore Restore, m Moment) []model.Parcel {
+	p = p.Clone()
+	for i, e := range p.Entries {
+		if e.Content.IsCall() {
+			p.Entries[i].Call.RestoredAt = m.Now
+		}
+	}
 	r := takenOver(p.Request)
-	if len(p.Entries) == 0 || !r.InDoubt() && p.Request.Lease == "" && r.DueAt.After(m.Now) {
+	if !p.HasRequest() || len(p.Entries) == 0 || !r.InDoubt() && p.Request.Lease == "" && r.DueAt.After(m.Now) {
 		return Tidy(p, m)
 	}
 	since, until := wire.Earliest(restore.From, m.Now), m.Now

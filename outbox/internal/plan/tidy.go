@@ -24,6 +24,10 @@ type Rules struct {
 	LongestBackoff time.Duration
 	// NewKey returns a wire key that Bird has never seen.
 	NewKey func() string
+
+	// The rest is set for a worker. StartedAt is by its own clock.
+	StartedAt time.Time
+	CallsBack bool
 }
 
 // Moment is what a decision is made in.
@@ -32,6 +36,8 @@ type Moment struct {
 	Now   time.Time
 	// Paused has the groups that are.
 	Paused map[string]bool
+	// WorkingSince is when the worker started.
+	WorkingSince time.Time
 }
 
 func (m Moment) policy() doubt.Policy { return doubt.Policy{Wait: m.Rules.ListLag, Strict: true} }
@@ -62,6 +68,8 @@ func Tidy(p model.Parcel, m Moment) []model.Parcel {
 		case e.State != model.Pending || r.InDoubt():
 		case e.CancelWanted:
 			e = end(e, r, model.Canceled, nil, m)
+		case e.Fallback.Stage == model.Needless:
+			e = end(e, r, model.Skipped, nil, m)
 		case e.HasExpired(m.Now):
 			e = end(e, r, model.Expired, nil, m)
 		}
@@ -124,14 +132,20 @@ func anew(r model.Request, entries []model.Entry, m Moment) model.Parcel {
 
 // scheduled sets a request's step, its pause and its deadline.
 func scheduled(p model.Parcel, m Moment) model.Parcel {
-	r := &p.Request
+	r, wasPaused := &p.Request, p.Request.Paused
 	r.Step, r.Paused, r.Deadline = stepOf(p, m), false, time.Time{}
 	switch r.Step {
 	case model.First:
 		r.Paused, r.Deadline = m.anyPaused(p.Entries), p.FirstExpiry()
 	case model.Resend:
 		r.Paused, r.Deadline = r.Assumed && m.anyPaused(p.Entries), wire.Earliest(p.FirstExpiry(), windowEnd(*r))
-	case model.Look:
+	case model.Look, model.Wait:
+	}
+	if r.Step != model.Look && p.Entries[0].Fallback.Stage == model.Waiting { // such a one is alone
+		r.Step = model.Wait
+	}
+	if r.Paused != wasPaused { // and so is one that is paused
+		p.Entries = append([]model.Entry{p.Entries[0].Stirred(m.Now)}, p.Entries[1:]...)
 	}
 	return p
 }
@@ -162,18 +176,21 @@ func windowEnd(r model.Request) time.Time { return r.Doubt.Since.Add(wire.Resend
 const (
 	barExpiredKey = "idempotency key has expired, or is about to"
 	barListed     = "it is not resent, as Bird lists what may be it, or part of its batch has settled"
-	barUnwanted   = "it was canceled or expired while in doubt, so it is not resent"
+	barUnwanted   = "it was no longer needed, was canceled or expired while in doubt, so it is not resent"
+	barAtMostOnce = "it is to go at most once, so it is not resent"
 	barMoved      = "it was restored from a backup, and may have gone under another wire key"
 )
 
 // bar says why a request in doubt must never be resent, and is empty if it may be.
 func bar(p model.Parcel, m Moment) string {
 	r := p.Request
-	wanted := slices.ContainsFunc(p.Entries, func(e model.Entry) bool { return !e.CancelWanted })
+	wanted := slices.ContainsFunc(p.Entries, func(e model.Entry) bool { return !e.CancelWanted && e.Fallback.Stage != model.Needless })
 	expired := slices.ContainsFunc(p.Entries, func(e model.Entry) bool { return e.HasExpired(m.Now) })
 	switch {
 	case r.Doubt.Listed:
 		return barListed
+	case p.Entries[0].Terms.AtMostOnce:
+		return barAtMostOnce
 	case r.Assumed && r.Form == model.Loose:
 		return barMoved
 	case !m.Now.Before(windowEnd(r)):

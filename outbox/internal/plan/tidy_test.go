@@ -49,13 +49,13 @@ func TestLease_WritesTheWorstAhead(t *testing.T) {
 	assert.Equal(t, start.Add(time.Second), leased.Request.Doubt.Since)
 	assert.Equal(t, "a[a] look", summary([]model.Parcel{leased}))
 
-	ready, others := plan.Review(leased, at(time.Hour))
+	ready, others := plan.Review(leased, plan.Chains{}, at(time.Hour))
 	assert.Empty(t, others)
 	assert.Equal(t, start.Add(31*time.Second), ready.Request.Doubt.Until, "its worker may have sent until the lease ended")
 }
 
 func TestReview_EndsOnlyWhatIsDamaged(t *testing.T) {
-	ready, others := plan.Review(batch(model.Joined, email("a", func(e *model.Entry) { e.Content.Body = []byte("{}") }), email("b")), at(0))
+	ready, others := plan.Review(batch(model.Joined, email("a", func(e *model.Entry) { e.Content.Body = []byte("{}") }), email("b")), plan.Chains{}, at(0))
 	assert.False(t, ready.HasRequest())
 	assert.Equal(t, "a unresolved; new1[b] first", summary(others))
 }

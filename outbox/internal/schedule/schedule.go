@@ -11,21 +11,30 @@ import (
 // CleanInterval is how often the ledger is cleaned.
 const CleanInterval = 5 * time.Minute
 
+// Callback is one of those that a worker can have.
+type Callback string
+
+// The callbacks.
+const (
+	States Callback = "callbacks"
+	Fates  Callback = "fates"
+)
+
 // Due is what a sweep has found.
 type Due struct {
 	Lanes     []string
-	Callbacks bool
+	Callbacks []Callback
 }
 
 // Work is a worker, as its scheduler sees it. It reports its own errors.
 type Work interface {
 	// Turn has a lane take what is due in it. It returns at once.
 	Turn(lane string)
-	// CallsBack reports whether the worker has a callback, and CallBack has it make the calls
-	// that are due. That returns at once.
-	CallsBack() bool
-	CallBack()
-	// Sweep ends what has expired, and returns what is due.
+	// Callbacks are those that the worker has. CallBack has it make the calls that are due, if it
+	// has that one, and returns at once.
+	Callbacks() []Callback
+	CallBack(Callback)
+	// Sweep ends what has expired, takes up what is followed, and returns what is due.
 	Sweep() Due
 	Clean()
 }
@@ -43,8 +52,8 @@ func (d Due) Give(work Work) {
 	for _, lane := range d.Lanes {
 		work.Turn(lane)
 	}
-	if d.Callbacks && work.CallsBack() {
-		work.CallBack()
+	for _, callback := range d.Callbacks {
+		work.CallBack(callback)
 	}
 }
 

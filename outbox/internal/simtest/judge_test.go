@@ -29,7 +29,9 @@ func (w *world) sends() map[string][]send {
 		all[s.To] = append(all[s.To], send{s.ID, s.CreatedAt})
 	}
 	for _, c := range w.srv.Calls() {
-		all[c.To] = append(all[c.To], send{c.ID, c.CreatedAt})
+		if c.RejectionReason == "" {
+			all[c.To] = append(all[c.To], send{c.ID, c.CreatedAt})
+		}
 	}
 	return all
 }
@@ -38,6 +40,7 @@ func (w *world) sends() map[string][]send {
 func (w *world) judge() {
 	w.judgeSends()
 	w.judgeOutcomes()
+	w.judgeChains()
 	if w.t.Failed() {
 		w.t.FailNow()
 	}
@@ -69,10 +72,11 @@ func (w *world) judgeOutcomes() {
 	for _, m := range w.live() {
 		switch entry, own := entries[m.Key], sends[m.recipient]; entry.State {
 		case outbox.StateAccepted:
-			w.check(m, len(own) > 0 && slices.Equal(entry.IDs, []string{own[0].id}), "it is accepted as "+strings.Join(entry.IDs, " and "))
-		case outbox.StateRejected, outbox.StateExpired, outbox.StateCanceled:
+			w.check(m, w.wasTurnedAway(entry) || len(own) > 0 && slices.Equal(entry.IDs, []string{own[0].id}), "it is accepted as "+strings.Join(entry.IDs, " and "))
+		case outbox.StateRejected, outbox.StateExpired, outbox.StateCanceled, outbox.StateSkipped:
 			w.check(m, len(own) == 0, "it went, and is "+string(entry.State))
 			w.check(m, entry.State != outbox.StateCanceled || m.withdrawn, "nobody has canceled it")
+			w.check(m, entry.State != outbox.StateSkipped || w.isNeedless(m, sends), "it is skipped, and nothing before it has reached anyone")
 			w.check(m, entry.State != outbox.StateExpired || !m.ExpiresAt.IsZero() && !m.ExpiresAt.After(time.Now()), "its time is not up")
 		case outbox.StatePending, outbox.StateUnresolved:
 		}
@@ -117,7 +121,7 @@ func (w *world) calmDown() {
 func (w *world) awaitOnly(excused func(*outbox.Entry) bool) {
 	const patience = 20 * time.Minute
 	for start := time.Now(); ; time.Sleep(5 * time.Second) {
-		pending := slices.DeleteFunc(w.list(outbox.StatePending), excused)
+		pending := slices.DeleteFunc(slices.Concat(w.list(outbox.StatePending), w.followedCalls()), excused)
 		if len(pending) == 0 {
 			return
 		}
@@ -146,6 +150,8 @@ func (w *world) judgeTheEnd() {
 		switch {
 		case len(sends[m.recipient]) > 0:
 			w.check(m, entry.State == outbox.StateAccepted, "it went, and is "+string(entry.State))
+		case entry.State == outbox.StateAccepted:
+			w.check(m, entry.Erased, "it is accepted, and never rang")
 		case entry.State == outbox.StateUnresolved:
 			w.check(m, entry.Erased || m.kind == invalid, "its retry did not go")
 		case entry.State == outbox.StateRejected && !entry.Erased:
@@ -155,11 +161,12 @@ func (w *world) judgeTheEnd() {
 
 	counts := w.box().Count(w.t)
 	w.t.Logf("%+v, of %d requests", counts, len(w.srv.Requests()))
-	require.Equal(w.t, len(live), counts.Accepted+counts.Rejected+counts.Unresolved+counts.Expired+counts.Canceled)
+	require.Equal(w.t, len(live), counts.Accepted+counts.Rejected+counts.Unresolved+counts.Expired+counts.Canceled+counts.Skipped)
 	states := map[string]outbox.State{}
 	for _, m := range live {
 		states[m.Key] = w.box().Entry(w.t, m.Key).State
 	}
+	w.judgeFatesHeard()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for key, state := range states {

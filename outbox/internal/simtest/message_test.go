@@ -31,7 +31,9 @@ type message struct {
 	// recipient is that of no other, so it tells the message in the server's record.
 	recipient string
 	promises
-	retriedAt time.Time
+	// reaches is set if it is to reach its person once it has gone, and fails if it is then sure not to.
+	reaches, fails      bool
+	storedAt, retriedAt time.Time
 	// timesAreVoid is set if it went before a restore, under promises that are forgotten.
 	timesAreVoid bool
 }
@@ -56,7 +58,7 @@ func (w *world) compose(key string, kind kind) *message {
 	if key == "" {
 		key = fmt.Sprint("key/", n)
 	}
-	m := &message{Message: outbox.Message{Key: key}, kind: kind}
+	m := &message{Message: outbox.Message{Key: key}, kind: kind, reaches: kind != invalid}
 	var err error
 	switch client := w.machine.Load().client; kind {
 	case email, prepared, invalid:
@@ -69,11 +71,17 @@ func (w *world) compose(key string, kind kind) *message {
 		}
 	case sms:
 		m.recipient = fmt.Sprint("+1202556", 1000+n)
+		fate := pick(w, bird.SMSStatusDelivered, bird.SMSStatusSent, bird.SMSStatusSent, bird.SMSStatusFailed)
+		w.srv.SetSMSFate(m.recipient, fate)
+		m.reaches, m.fails = fate == bird.SMSStatusDelivered, fate == bird.SMSStatusFailed
 		m.Params = bird.SMSSendParams{From: "+12025550143", To: m.recipient, Text: "Hello.", Category: bird.CategoryTransactional}
 	case call:
 		m.recipient = fmt.Sprint("+1202556", 1000+n)
+		digit := pick(w, wantedDigit, "2", "")
+		w.srv.SetDigit(m.recipient, digit)
+		m.reaches, m.fails = digit == wantedDigit, digit != wantedDigit
 		m.Params, err = client.Voice.Calls.PrepareCreate(
-			bird.VoiceCallsCreateParams{From: "+12025550143", To: m.recipient, Sequence: bird.Say("Hello.", "en-US")}, option.WithIdempotencyKey(key))
+			bird.VoiceCallsCreateParams{From: "+12025550143", To: m.recipient, Sequence: bird.Ask("Hello.", "en-US", wantedDigit, "2")}, option.WithIdempotencyKey(key))
 	}
 	require.NoError(w.t, err)
 	w.messages = append(w.messages, m)
@@ -85,7 +93,7 @@ func (w *world) composeSome() []*message {
 	some, group, priority := make([]*message, 1+w.random.IntN(12)), pick(w, groups...), outbox.Priority(w.random.IntN(3)-1)
 	for i := range some {
 		m := w.compose("", pick(w, email, email, email, email, prepared, invalid, sms, sms, call))
-		m.Group, m.Priority = group, priority
+		m.Group, m.Priority, m.AtMostOnce = group, priority, w.random.IntN(8) == 0
 		switch w.random.IntN(8) {
 		case 0:
 			m.ExpiresAt = time.Now().Add(time.Second + w.upTo(time.Minute))
@@ -108,8 +116,9 @@ func plain(messages []*message) []outbox.Message {
 // stored notes messages that the outbox has taken.
 func (w *world) stored(messages ...*message) {
 	for _, m := range messages {
-		w.current[m.Key], m.held = m, w.paused[m.Group]
-		w.tell("stored %v: group %q, priority %d, from %s, until %s", m, m.Group, m.Priority, w.second(m.NotBefore), w.second(m.ExpiresAt))
+		w.current[m.Key], m.held, m.storedAt = m, w.paused[m.Group], time.Now()
+		w.tell("stored %v: group %q, priority %d, from %s, until %s, %v, at most once %t",
+			m, m.Group, m.Priority, w.second(m.NotBefore), w.second(m.ExpiresAt), m.Fallback, m.AtMostOnce)
 	}
 }
 

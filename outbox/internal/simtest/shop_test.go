@@ -21,7 +21,7 @@ func (w *world) act() {
 		w.add()
 	}
 	pick(w,
-		w.add, w.add, w.add, w.add, w.addInTransaction, w.enqueue, w.addAgain,
+		w.add, w.add, w.add, w.addChain, w.addChain, w.addChain, w.addInTransaction, w.enqueue, w.addAgain,
 		w.cancel, w.cancel, w.replace, w.retry, w.retry, w.erase, w.pauseOrResume, w.withdrawGroup, w.inspect,
 		w.changeWeather, w.changeWeather, w.changeWeather, w.outage, w.restart, w.crash, w.backUpOrRestore, w.backUpOrRestore,
 	)()
@@ -108,7 +108,7 @@ func (w *world) cancel() {
 func (w *world) replace() {
 	old := w.anyMessage()
 	m := w.compose(old.Key, email)
-	m.Group = old.Group
+	m.Group, m.Fallback = old.Group, old.Fallback
 	_, err := w.box().Replace(w.t.Context(), m.Message)
 	w.tell("replace %v: %v", old, err)
 	if w.allowing(err, outbox.ErrInDoubt, outbox.ErrWrongState) {

@@ -108,9 +108,10 @@ func (w *world) crash() {
 	w.keepWithinTheLimit()
 	w.tell("crash")
 	w.machine.Load().cutPower()
-	ledger := w.copyLedger()
+	ledger, at := w.copyLedger(), time.Now()
 	w.shutDown()
 	w.putBack(ledger)
+	w.forgetFatesSince(at)
 	w.stayDown()
 	w.boot(nil)
 }
@@ -169,6 +170,7 @@ func (w *world) restore() {
 	w.judge()
 	w.shutDown()
 	w.putBack(b.ledger)
+	w.forgetFatesSince(time.Time{})
 	w.stayDown()
 	time.Sleep(longestRun + listLag)
 

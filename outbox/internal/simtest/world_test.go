@@ -84,18 +84,23 @@ type world struct {
 	story []string
 	// calledBack has the last state that the callback has heard of, by key.
 	calledBack map[string]outbox.State
-	errors     []string
+	// fates has the last that the delivery callback has heard, and reachedAt when it first heard
+	// that a message had reached its person.
+	fates     map[string]outbox.Delivery
+	reachedAt map[string]time.Time
+	errors    []string
 }
 
 func newWorld(t *testing.T, db *dbtest.DB, seed uint64) *world {
 	w := &world{
 		t: t, db: db, random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(),
 		current: map[string]*message{}, paused: map[string]bool{}, calledBack: map[string]outbox.State{},
+		fates: map[string]outbox.Delivery{}, reachedAt: map[string]time.Time{},
 	}
 	verifier, err := webhook.NewVerifier(birdtest.WebhookSecret)
 	require.NoError(t, err)
 	opts := []birdtest.Option{
-		birdtest.WithWeakIdempotency(), birdtest.WithListLag(listLag),
+		birdtest.WithWeakIdempotency(), birdtest.WithListLag(listLag), birdtest.WithCallLimits(2, 3), birdtest.WithDeliveryTime(2 * time.Second),
 		birdtest.WithQuota("email_send", 6, 5*time.Second), birdtest.WithQuota("email_batch", 4, 5*time.Second),
 	}
 	if seed%2 == 0 {
@@ -154,7 +159,8 @@ func (w *world) boot(prepare func(*dbtest.Box)) {
 	m.powered, m.cutPower = context.WithCancel(context.Background())
 	for range 1 + w.random.IntN(2) {
 		m.client = w.srv.Client(option.WithHTTPClient(&http.Client{Transport: m}))
-		m.boxes = append(m.boxes, w.db.Open(m.client, outbox.WithCallback(w.callBack), outbox.WithWorkers(4+w.random.IntN(60)),
+		m.boxes = append(m.boxes, w.db.Open(m.client, outbox.WithCallback(w.callBack), outbox.WithDeliveryCallback(w.hearFate),
+			outbox.WithWorkers(4+w.random.IntN(60)),
 			outbox.WithShutdownGrace(time.Duration(w.random.IntN(3))*time.Second), outbox.WithLogger(slog.New(slog.NewTextHandler(w, nil)))))
 	}
 	w.tell("boot with %d workers", len(m.boxes))

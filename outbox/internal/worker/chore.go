@@ -31,7 +31,7 @@ func (w *Worker) Sweep() (due schedule.Due) {
 		}
 		reached := func(t time.Time) bool { return !t.IsZero() && !t.After(tx.Now()) }
 		for _, q := range queues {
-			if !q.DueAt.After(tx.Now()) && !slices.Contains(due.Lanes, q.Lane) {
+			if q.Step != model.Wait && !q.DueAt.After(tx.Now()) && !slices.Contains(due.Lanes, q.Lane) {
 				due.Lanes = append(due.Lanes, q.Lane)
 			}
 		}
@@ -39,7 +39,16 @@ func (w *Worker) Sweep() (due schedule.Due) {
 		if reached(outlook.FirstDeadline) {
 			w.deadlinePassed.Raise()
 		}
-		due.Callbacks, beat = reached(outlook.FirstCallback), tx.Now().Sub(outlook.WorkerSeenAt).Abs() >= Heartbeat*3/4
+		if outlook.HasErrands {
+			w.follower.wake.Raise()
+		}
+		if reached(outlook.FirstCallback) {
+			due.Callbacks = append(due.Callbacks, schedule.States)
+		}
+		if reached(outlook.FirstFate) {
+			due.Callbacks = append(due.Callbacks, schedule.Fates)
+		}
+		beat = tx.Now().Sub(outlook.WorkerSeenAt).Abs() >= Heartbeat*3/4
 		return err
 	})
 	if err == nil && beat {
@@ -129,7 +138,7 @@ func (w *Worker) Clean() {
 
 // deleteSettled deletes the entries that are past the retention.
 func (w *Worker) deleteSettled() (err error) {
-	for _, state := range []model.State{model.Accepted, model.Rejected, model.Expired, model.Canceled} {
+	for _, state := range []model.State{model.Accepted, model.Rejected, model.Expired, model.Canceled, model.Skipped} {
 		err = cmp.Or(err, w.config.Ledger.InChunks(w.run, func(tx *ledger.Tx) (bool, error) {
 			n, err := tx.DeleteSettled(state, tx.Now().Add(-cmp.Or(tx.Header.Retention, defaultRetention)))
 			return n == ledger.Chunk, err

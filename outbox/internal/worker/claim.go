@@ -68,6 +68,7 @@ func (c *claim) findQueues(feeder string) error {
 	var overflow []model.Queue
 	for _, q := range all {
 		switch due := !q.DueAt.After(c.moment.Now); {
+		case q.Step == model.Wait:
 		case q.Lane == c.lane.name && due:
 			c.queues = append(c.queues, q)
 		case q.Lane == c.lane.name:
@@ -126,6 +127,14 @@ func (c *claim) takeAll(latest news) (model.Lane, error) {
 	if len(c.leases) > 0 {
 		shared.Quota.Spent, shared.ClaimedAt = shared.Quota.Spent+shared.Quota.Left()-c.room.quota, wire.Latest(shared.ClaimedAt, now)
 	}
+	if shared.Pace.Gap > 0 && slices.ContainsFunc(order, func(q model.Queue) bool { return q.Step == model.First }) {
+		if slices.ContainsFunc(c.leases, func(l *lease) bool { return l.before.Step == model.First }) {
+			shared.Pace = plan.Paced(shared.Pace, now)
+		}
+		if shared.Pace.NextAt.After(now) {
+			c.next = wire.Earliest(c.next, shared.Pace.NextAt)
+		}
+	}
 	if slices.ContainsFunc(order, func(q model.Queue) bool { return q.Step != model.Look }) {
 		if c.next = wire.Earliest(c.next, gateOpensAt); c.room.quota == 0 {
 			c.next, c.overflows = wire.Earliest(c.next, shared.Quota.ResetAt), plan.Overflows(shared, now)
@@ -177,10 +186,16 @@ func (c *claim) pick(q model.Queue, most int) ledger.Pick {
 // review reads locked requests with their bodies. It returns them as they are stored, those
 // that are ready for their step, and what has become of the rest.
 func (c *claim) review(requests []model.Request) (before, ready, others []model.Parcel, err error) {
-	before, err = c.tx.FillWithBodies(requests)
+	if before, err = c.tx.FillWithBodies(requests); err != nil {
+		return nil, nil, nil, err
+	}
+	chains, err := ChainsOf(c.tx, slices.DeleteFunc(entriesOf(before), func(e model.Entry) bool { return !e.Awaits() }))
+	if err != nil {
+		return nil, nil, nil, err
+	}
 	for _, p := range before {
 		c.touched = append(c.touched, p.Request.WireKey)
-		p, rest := plan.Review(p, c.moment)
+		p, rest := plan.Review(p, chains, c.moment)
 		if others = append(others, rest...); p.HasRequest() {
 			ready = append(ready, p)
 		}
@@ -191,7 +206,7 @@ func (c *claim) review(requests []model.Request) (before, ready, others []model.
 		}
 	}
 	c.lookAgainAfter(len(ready) < len(before))
-	return before, ready, others, err
+	return before, ready, others, nil
 }
 
 func (c *claim) lease(p model.Parcel) model.Parcel {

@@ -27,24 +27,36 @@ type Recorder struct {
 	keys   *APIKeys
 	rules  plan.Rules
 
-	commits sharedCommit[[]delivery.Report]
+	commits sharedCommit[word]
 	mu      sync.Mutex
 	closed  bool
 	calls   sync.WaitGroup
 }
 
+// word is what one event or one reading has brought.
+type word struct {
+	reports []delivery.Report
+	// key is set for a reading, and is that of the entry that was read.
+	key     string
+	reading plan.Reading
+}
+
 // NewRecorder returns one that has to be closed.
 func NewRecorder(l *ledger.Ledger, keys *APIKeys, rules plan.Rules) *Recorder {
 	r := &Recorder{ledger: l, keys: keys, rules: rules}
-	r.commits.write, r.commits.weight = r.write, func(reports []delivery.Report) int { return len(reports) }
+	r.commits.write, r.commits.weight = r.write, func(w word) int { return max(len(w.reports), 1) }
 	r.commits.patience = 2 * time.Millisecond
 	return r
 }
 
-// Record returns once the reports are committed.
-func (r *Recorder) Record(ctx context.Context, reports ...delivery.Report) error {
-	reports = slices.DeleteFunc(reports, func(report delivery.Report) bool { return !ledger.IsID(report.MessageID) })
-	if err := ctx.Err(); err != nil || len(reports) == 0 {
+// Record returns once an event's report is committed.
+func (r *Recorder) Record(ctx context.Context, report delivery.Report) error {
+	return r.commit(ctx, word{reports: []delivery.Report{report}})
+}
+
+func (r *Recorder) commit(ctx context.Context, w word) error {
+	w.reports = slices.DeleteFunc(w.reports, func(report delivery.Report) bool { return !ledger.IsID(report.MessageID) })
+	if err := ctx.Err(); err != nil || len(w.reports) == 0 && w.key == "" {
 		return err
 	}
 	r.mu.Lock()
@@ -55,7 +67,7 @@ func (r *Recorder) Record(ctx context.Context, reports ...delivery.Report) error
 	r.calls.Add(1)
 	r.mu.Unlock()
 	defer r.calls.Done()
-	return r.commits.do(ctx, reports)
+	return r.commits.do(ctx, w)
 }
 
 // Close waits for what is being written.
@@ -67,43 +79,91 @@ func (r *Recorder) Close() {
 	r.commits.wait()
 }
 
-func (r *Recorder) write(calls [][]delivery.Report) error {
+func (r *Recorder) write(words []word) error {
 	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
 	defer cancel()
-	return r.ledger.Write(ctx, func(tx *ledger.Tx) error {
-		workspace := cmp.Or(tx.Header.Workspace, r.keys.Workspace())
-		reports := slices.DeleteFunc(slices.Concat(calls...), func(report delivery.Report) bool {
-			return workspace != "" && report.WorkspaceID != "" && report.WorkspaceID != workspace
+	var unmatched []delivery.Report
+	err := r.ledger.Write(ctx, func(tx *ledger.Tx) (err error) {
+		var (
+			reports  []delivery.Report
+			readings = map[string][]plan.Reading{}
+			owners   []string
+		)
+		for _, w := range words {
+			if reports = append(reports, w.reports...); w.key != "" {
+				readings[w.key] = append(readings[w.key], w.reading)
+			}
+		}
+		if owners, unmatched, err = r.takeReports(tx, reports); err != nil {
+			return err
+		}
+		read := slices.Collect(maps.Keys(readings))
+		if err := tx.NoteReports(append(owners, read...)); err != nil { // which locks them all, in one order
+			return err
+		}
+		return tx.ChangeEach(read, func(e model.Entry) model.Entry {
+			for _, reading := range readings[e.Key] {
+				e = plan.AfterReading(e, reading, MomentOf(tx, r.rules))
+			}
+			return e
 		})
-		if len(reports) == 0 {
-			return nil
-		}
-		if err := tx.KeepOutErasures(); err != nil {
-			return err
-		}
-		owners, err := ownersOf(tx, reports)
-		if err != nil {
-			return err
-		}
-
-		announcements := map[string][]plan.Announcement{}
-		for _, report := range reports {
-			if report.AcceptedIn != "" && workspace != "" && report.WorkspaceID == workspace && !owners[subjectOf(report)].Known {
-				announcements[report.Mark] = append(announcements[report.Mark], plan.Announcement{MessageID: report.MessageID, Lane: report.AcceptedIn, At: report.At})
-			}
-		}
-		if len(announcements) > 0 {
-			m := MomentOf(tx, r.rules)
-			_, err := tx.Change(slices.Collect(maps.Keys(announcements)), func(p model.Parcel) []model.Parcel { return plan.Announced(p, announcements, m) })
-			if err != nil {
-				return err
-			}
-			if owners, err = ownersOf(tx, reports); err != nil {
-				return err
-			}
-		}
-		return saveReports(tx, reports, owners)
 	})
+	if err != nil || len(unmatched) == 0 {
+		return err
+	}
+	// An acceptance that was committed meanwhile has not seen these, nor they it.
+	return r.ledger.Write(ctx, func(tx *ledger.Tx) error {
+		owners, err := ownersOf(tx, unmatched)
+		return cmp.Or(err, tx.NoteReports(keysOf(owners)))
+	})
+}
+
+// takeReports returns the keys of the entries that they are about, and the reports that match none.
+func (r *Recorder) takeReports(tx *ledger.Tx, reports []delivery.Report) (keys []string, unmatched []delivery.Report, err error) {
+	workspace := cmp.Or(tx.Header.Workspace, r.keys.Workspace())
+	reports = slices.DeleteFunc(reports, func(report delivery.Report) bool {
+		return workspace != "" && report.WorkspaceID != "" && report.WorkspaceID != workspace
+	})
+	if len(reports) == 0 {
+		return nil, nil, nil
+	}
+	if err := tx.KeepOutErasures(); err != nil {
+		return nil, nil, err
+	}
+	owners, err := ownersOf(tx, reports)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	announcements := map[string][]plan.Announcement{}
+	for _, report := range reports {
+		if report.AcceptedIn != "" && workspace != "" && report.WorkspaceID == workspace && !owners[subjectOf(report)].Known() {
+			announcements[report.Mark] = append(announcements[report.Mark], plan.Announcement{MessageID: report.MessageID, Lane: report.AcceptedIn, At: report.At})
+		}
+	}
+	if len(announcements) > 0 {
+		m := MomentOf(tx, r.rules)
+		_, err := tx.Change(slices.Collect(maps.Keys(announcements)), func(p model.Parcel) []model.Parcel { return plan.Announced(p, announcements, m) })
+		if err != nil {
+			return nil, nil, err
+		}
+		if owners, err = ownersOf(tx, reports); err != nil {
+			return nil, nil, err
+		}
+	}
+
+	reports = slices.DeleteFunc(reports, func(report delivery.Report) bool { return report.Rank == 0 }) // they say nothing of delivery
+	if err := saveReports(tx, reports, owners); err != nil {
+		return nil, nil, err
+	}
+	return keysOf(owners), slices.DeleteFunc(reports, func(report delivery.Report) bool { return owners[subjectOf(report)].Known() }), nil
+}
+
+func keysOf(owners map[ledger.Subject]ledger.Owner) (keys []string) {
+	for _, owner := range owners {
+		keys = append(keys, owner.Keys...)
+	}
+	return keys
 }
 
 func subjectOf(report delivery.Report) ledger.Subject {
@@ -118,9 +178,8 @@ func ownersOf(tx *ledger.Tx, reports []delivery.Report) (map[ledger.Subject]ledg
 	return tx.Owners(subjects)
 }
 
-// saveReports keeps those that say something of delivery. One whose id no entry has yet goes by its mark.
+// saveReports has one whose id no entry has yet go by its mark.
 func saveReports(tx *ledger.Tx, reports []delivery.Report, owners map[ledger.Subject]ledger.Owner) error {
-	reports = slices.DeleteFunc(reports, func(report delivery.Report) bool { return report.Rank == 0 })
 	rows := make([]model.Report, len(reports))
 	for i, report := range reports {
 		row := model.Report{
@@ -128,7 +187,7 @@ func saveReports(tx *ledger.Tx, reports []delivery.Report, owners map[ledger.Sub
 			Address: short(report.Address), Status: report.Status, Reason: short(report.Reason), At: report.At, Fate: model.Fate(report.Fate),
 		}.Weighed(report.Rank)
 		owner := owners[subjectOf(report)]
-		if !owner.Known {
+		if !owner.Known() {
 			row.UnmatchedAt, row.Mark = tx.Now(), short(report.Mark)
 		}
 		if rows[i] = row; owner.Erased {

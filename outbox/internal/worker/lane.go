@@ -74,31 +74,15 @@ func (l *lane) turn() {
 
 // work takes what is due whenever the lane is woken, or a wait of its own is over.
 func (l *lane) work() {
-	run := l.worker.run
-	for timer := (<-chan time.Time)(nil); ; {
-		select {
-		case <-l.wake:
-		case <-timer:
-		case <-run.Done():
-		}
-		if run.Err() != nil {
-			return
-		}
+	l.worker.whenWoken(l.wake, "claiming entries", func() (time.Time, error) {
 		next, err := l.take()
-		if err != nil {
-			l.worker.report("claiming entries", err)
-			schedule.Sleep(run, time.Second)
-			next = time.Now()
-		}
 		l.locked(func() {
 			if poll := l.worker.config.Scheduler.Poll(); poll > 0 && time.Since(l.turnAt) < pollingLasts {
 				next = wire.Earliest(next, time.Now().Add(poll))
 			}
 		})
-		if timer = nil; !next.IsZero() {
-			timer = time.After(time.Until(next))
-		}
-	}
+		return next, err
+	})
 }
 
 // take claims what there is room for, and starts on it. It returns when to look again, if

@@ -36,7 +36,7 @@ func (l *lane) hasTroubleToTell(n news, now time.Time) bool {
 
 // tell returns the lane's row with the news, and has the gate heed that of others.
 func (l *lane) tell(shared model.Lane, n news, clock ledger.Clock) model.Lane {
-	shared.Quota = plan.QuotaAt(shared, clock.Now)
+	shared.Quota, shared.Pace = plan.QuotaAt(shared, clock.Now), plan.PaceAt(shared.Pace, clock.Now)
 	shared.Quota.Spent = max(shared.Quota.Spent-n.unspent, 0)
 	// The client can also know of a window from before this worker ran.
 	if room := l.worker.config.Courier.Room(l.name); n.worked || n.answered && !room.ResetAt.IsZero() || time.Now().Before(room.ResetAt) {

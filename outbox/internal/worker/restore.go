@@ -163,7 +163,7 @@ func firstOfEachQueue(tx *ledger.Tx) ([]model.Request, error) {
 	}
 	requests, err := tx.PeekPaused() // it may have been resumed since the backup
 	for _, q := range queues {
-		if q.Step == model.First && err == nil {
+		if (q.Step == model.First || q.Step == model.Wait) && err == nil {
 			var first []model.Request
 			first, err = tx.PeekDue(q, ledger.Pick{Most: 1})
 			requests = append(requests, first...)
@@ -228,6 +228,13 @@ func (w *Worker) catchUp(missed []plan.MissedSend) error {
 // Restore puts in doubt all that may have been sent since a backup. It takes one transaction,
 // so that a failure leaves nothing half marked.
 func Restore(tx *ledger.Tx, restore plan.Restore, rules plan.Rules) error {
+	calls, err := tx.KeysOfFollowedCalls("")
+	if err != nil {
+		return err
+	}
+	if _, err := tx.Change(calls, func(p model.Parcel) []model.Parcel { return plan.Restored(p, restore, MomentOf(tx, rules)) }); err != nil {
+		return err
+	}
 	for after := ""; ; {
 		before, err := tx.LockPage(after)
 		if err != nil || len(before) == 0 {

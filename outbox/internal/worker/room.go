@@ -29,7 +29,7 @@ type room struct {
 	ahead bool
 }
 
-// makeRoom works out what the gate, the quota and memory allow. It returns when a closed gate allows more.
+// makeRoom works out what the gate, the quota, the pace and memory allow. It returns when a closed gate allows more.
 func (c *claim) makeRoom(shared model.Lane) (gateOpensAt time.Time, err error) {
 	l, now := c.lane, c.moment.Now
 	l.locked(func() { c.room.probe = l.gate.Closed() })
@@ -55,6 +55,11 @@ func (c *claim) makeRoom(shared model.Lane) (gateOpensAt time.Time, err error) {
 	}
 	if l.unrecorded < mostUnrecorded {
 		c.room.requests = [...]int{model.Look: mostLooks - looks.requests, model.Resend: allowed.Resends - resends.requests, model.First: allowed.Firsts - firsts.requests}
+	}
+	if pace, firsts := shared.Pace, &c.room.requests[model.First]; now.Before(pace.NextAt) {
+		*firsts = 0
+	} else if pace.Gap > 0 {
+		*firsts = min(*firsts, 1)
 	}
 	return allowed.Next, nil
 }

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
@@ -31,13 +32,17 @@ type Config struct {
 	Scheduler schedule.Scheduler
 	Courier   bridge.Courier
 	Keys      *APIKeys
-	Rules     plan.Rules
-	Logger    *slog.Logger
+	// Client is the courier's, and Recorder takes in what it reads of fates.
+	Client   *bird.Client
+	Recorder *Recorder
+	Rules    plan.Rules
+	Logger   *slog.Logger
 	// Sends is how many a lane makes at once, and Grace is their time after a stop.
 	Sends int
 	Grace time.Duration
-	// Callback can be nil.
-	Callback func(context.Context, model.Standing) error
+	// These can be nil.
+	Callback     func(context.Context, model.Standing) error
+	FateCallback func(context.Context, model.Entry, plan.Delivery) error
 	// Traced returns the context for an attempt or a look, given the tracer's text of each entry.
 	Traced func(ctx context.Context, traces []string) context.Context
 }
@@ -50,8 +55,10 @@ type Worker struct {
 	stop         context.CancelCauseFunc
 	endGrace     context.CancelFunc
 
-	results  *sharedCommit[*result]
-	restores *restoreWatch
+	results   *sharedCommit[*result]
+	restores  *restoreWatch
+	follower  *follower
+	callbacks map[schedule.Callback]mailbox
 	// checkedKey is the one that was last put before the ledger.
 	checkedKey atomic.Pointer[APIKey]
 	// Each of these wakes the goroutine of one chore.
@@ -65,10 +72,12 @@ type Worker struct {
 
 // New returns a worker that stops when ctx ends. The caller has to [Worker.Run] it.
 func New(ctx context.Context, config Config) *Worker {
+	config.Rules.StartedAt, config.Rules.CallsBack = time.Now(), config.Callback != nil
 	w := &Worker{
 		config: config, lanes: map[string]*lane{}, restores: newRestoreWatch(),
 		callbacksDue: schedule.NewSignal(), deadlinePassed: schedule.NewSignal(), keyUnconfirmed: schedule.NewSignal(),
 	}
+	w.follower, w.callbacks = newFollower(w), w.mailboxes()
 	w.checkedKey.Store(new(APIKey))
 	w.run, w.stop = context.WithCancelCause(ctx)
 	w.sending, w.endGrace = schedule.Lingering(w.run, config.Grace)
@@ -88,6 +97,7 @@ func (w *Worker) Run() error {
 	chores.Go(func() { w.watchKey(unconfirmed) })
 	chores.Go(func() { w.onSignal(w.deadlinePassed, "expiring entries", w.expire) })
 	chores.Go(w.callBackAll)
+	chores.Go(w.follower.work)
 
 	var err error
 	if w.run.Err() == nil {
@@ -118,6 +128,22 @@ func (w *Worker) Turn(name string) {
 	}
 }
 
+// Heed takes up at once what a write of this process has left to do.
+func (w *Worker) Heed(changes ledger.Changes) {
+	for _, lane := range changes.Lanes {
+		w.Turn(lane)
+	}
+	if len(changes.Ended) > 0 {
+		w.CallBack(schedule.States)
+	}
+	if changes.Fates {
+		w.CallBack(schedule.Fates)
+	}
+	if changes.Errands {
+		w.follower.wake.Raise()
+	}
+}
+
 // lane returns nil once the worker has stopped.
 func (w *Worker) lane(name string) *lane {
 	w.mu.Lock()
@@ -142,7 +168,7 @@ func (w *Worker) wakeAllLanes() {
 
 // MomentOf returns that of a transaction.
 func MomentOf(tx *ledger.Tx, rules plan.Rules) plan.Moment {
-	return plan.Moment{Rules: rules, Now: tx.Now(), Paused: tx.Header.Paused}
+	return plan.Moment{Rules: rules, Now: tx.Now(), Paused: tx.Header.Paused, WorkingSince: tx.Header.Clock.AtLeast(rules.StartedAt)}
 }
 
 // write makes one that a stop does not cut off.
@@ -181,6 +207,30 @@ func (w *Worker) onSignal(signal schedule.Signal, doing string, do func() error)
 			w.report(doing, do())
 		case <-w.run.Done():
 			return
+		}
+	}
+}
+
+// whenWoken does some work each time that it is asked for, and at the time that it last returned,
+// unless that is zero. After an error it is tried again in a second.
+func (w *Worker) whenWoken(wake schedule.Signal, doing string, do func() (next time.Time, err error)) {
+	for timer := (<-chan time.Time)(nil); ; {
+		select {
+		case <-wake:
+		case <-timer:
+		case <-w.run.Done():
+		}
+		if w.run.Err() != nil {
+			return
+		}
+		next, err := do()
+		if err != nil {
+			w.report(doing, err)
+			schedule.Sleep(w.run, time.Second)
+			next = time.Now()
+		}
+		if timer = nil; !next.IsZero() {
+			timer = time.After(time.Until(next))
 		}
 	}
 }

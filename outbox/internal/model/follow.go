@@ -1,0 +1,182 @@
+package model
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/wire"
+)
+
+// This file has what the ledger knows of the entries that workers follow after they are added
+// or accepted: calls, fallbacks, and the messages that those wait on. Most entries are none of
+// these, so the ledger stores each struct as JSON, and a zero one as null.
+
+// Fallback makes an entry wait on another.
+type Fallback struct {
+	For   string        `json:"for"`
+	After time.Duration `json:"after_ns"`
+	Stage FallbackStage `json:"stage"`
+	// TurnAt is when a worker found that its time had come.
+	TurnAt time.Time `json:"turn_at,omitzero"`
+	// Since is when it was released. While it waits, the earlier messages have to be read after that time.
+	Since time.Time `json:"since,omitzero"`
+}
+
+// FallbackStage is how far a fallback has come.
+type FallbackStage string
+
+// The stages.
+const (
+	Waiting FallbackStage = "waiting"
+	// Released means that it may go, as no earlier message had reached its person.
+	Released FallbackStage = "released"
+	// Needless means that one has, or was canceled. It is skipped once it is free of doubt.
+	Needless FallbackStage = "needless"
+	// Forced means that a person has retried it, so that it goes whatever the others do.
+	Forced FallbackStage = "forced"
+)
+
+// NewFallback returns one that waits.
+func NewFallback(forKey string, after time.Duration) Fallback {
+	return Fallback{For: forKey, After: after, Stage: Waiting}
+}
+
+// IsFallback reports whether the entry is one.
+func (e Entry) IsFallback() bool { return e.Fallback.For != "" }
+
+// Awaits reports whether the entry is a fallback that the earlier messages can still stop.
+func (e Entry) Awaits() bool {
+	return e.State == Pending && (e.Fallback.Stage == Waiting || e.Fallback.Stage == Released)
+}
+
+// Head returns the key of the first message of its chain, which can be its own.
+func (e Entry) Head() string {
+	if e.Chain != "" {
+		return e.Chain
+	}
+	return e.Key
+}
+
+// Call is what is particular to a voice call.
+type Call struct {
+	// FirstDigit is set for one that was made with Ask. Digit is what was pressed of all on offer.
+	FirstDigit string `json:"first_digit,omitempty"`
+	Digit      string `json:"digit,omitempty"`
+	// NotBefore is its message's, and keeps its place in line if it has to go again.
+	NotBefore time.Time `json:"not_before,omitzero"`
+	// Stage is empty until Bird has given it a leg.
+	Stage CallStage `json:"stage,omitempty"`
+	// FormerIDs are those of the calls and the legs that Bird has turned away.
+	FormerIDs []string `json:"former_ids,omitempty"`
+	// RestoredAt is set if the ledger was restored from a backup before the call was over.
+	RestoredAt time.Time `json:"restored_at,omitzero"`
+}
+
+// CallStage is what a worker has read of an accepted call.
+type CallStage string
+
+// The stages.
+const (
+	// CallFollowed means that it is not known to be over.
+	CallFollowed CallStage = "followed"
+	// CallTurnedAway means that it never rang because of Bird's limits, and is about to be pending again.
+	CallTurnedAway CallStage = "turned_away"
+	// CallOver means that it has ended, and that any digit is known.
+	CallOver CallStage = "over"
+	// CallUnclear means that it has ended, and that Bird does not show what came of it.
+	CallUnclear CallStage = "unclear"
+	// CallLost means that its leg could not be read, and is no longer tried.
+	CallLost CallStage = "lost"
+)
+
+// IsZero reports whether there is nothing to store.
+func (c Call) IsZero() bool {
+	return c.FirstDigit == "" && c.Stage == "" && c.NotBefore.IsZero() && c.RestoredAt.IsZero() && len(c.FormerIDs) == 0
+}
+
+// MayGoAgain reports whether an accepted call can still turn out never to have rung.
+func (c Call) MayGoAgain() bool { return c.Stage == CallFollowed || c.Stage == CallTurnedAway }
+
+// IsCall reports whether the request places one.
+func (c Content) IsCall() bool { return c.List() == channel.LegsPath }
+
+// List returns the path of Bird's list that has the request's messages, or nothing if none does.
+func (c Content) List() string {
+	if list := channel.RouteOf(wire.Request{Method: c.Method, Path: c.Path}).List(); list != nil {
+		return list.Path
+	}
+	return ""
+}
+
+// TurnedAway makes an accepted call pending again.
+func (e Entry) TurnedAway(now time.Time) Entry {
+	e.Call.FormerIDs, e.Call.Stage = slices.Concat(e.Call.FormerIDs, e.IDs, []string{e.LegID}), ""
+	e.IDs, e.LegID = nil, ""
+	e.Watch = Watch{Awaited: e.Watch.Awaited, TakenUpAt: wire.Earliest(e.Watch.TakenUpAt, e.StateSince)}
+	if !e.WasUnresolved {
+		e.Doubt = Span{}
+	}
+	return e.enter(Pending, now)
+}
+
+// Watch is what workers note of an entry whose fate they need.
+type Watch struct {
+	// Awaited is set while a fallback waits on it.
+	Awaited bool `json:"awaited,omitempty"`
+	// TakenUpAt is when a worker first tried or held it, while it was awaited.
+	TakenUpAt time.Time `json:"taken_up_at,omitzero"`
+	// ReadAt is when the last reading of its fate began, or when that failed. UnreadSince is set
+	// while they fail.
+	ReadAt      time.Time `json:"read_at,omitzero"`
+	UnreadSince time.Time `json:"unread_since,omitzero"`
+	// LeasedUntil is set while a worker reads it.
+	LeasedUntil time.Time `json:"leased_until,omitzero"`
+}
+
+// Errand is what a worker does next about an entry that it follows. It is zero for nothing.
+type Errand struct {
+	Queue ErrandQueue
+	At    time.Time
+}
+
+// ErrandQueue is a kind of errand. The ledger stores these words.
+type ErrandQueue string
+
+// Decide is to work out what follows for the entry's chain. Any other queue is of reads.
+const Decide ErrandQueue = ""
+
+// Need is how much a read matters.
+type Need int
+
+// The needs, in the order in which they get the quota.
+const (
+	// Decisive holds up a fallback whose time has come.
+	Decisive Need = 0
+	// Close follows a call, or a message that an urgent fallback waits on.
+	Close Need = 1
+	// Routine can find a failure early.
+	Routine Need = 2
+)
+
+// ReadQueue returns that of the reads of one need in one of Bird's lists. Queues sort by their need.
+func ReadQueue(need Need, list string) ErrandQueue {
+	return ErrandQueue(strconv.Itoa(int(need)) + " " + list)
+}
+
+// Reads returns what [ReadQueue] was given.
+func (q ErrandQueue) Reads() (Need, string) {
+	number, list, _ := strings.Cut(string(q), " ")
+	need, _ := strconv.Atoi(number)
+	return Need(need), list
+}
+
+// Stirred returns an entry that has changed. If it is followed, a worker is to decide on its chain.
+func (e Entry) Stirred(now time.Time) Entry {
+	if e.IsFallback() || e.Watch.Awaited || e.Call.Stage != "" {
+		e.Errand = Errand{Decide, now}
+	}
+	return e
+}

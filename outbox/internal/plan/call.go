@@ -1,0 +1,93 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+// Bird limits calls by a rejected leg, after its 202, and does not say what the limits are. So a
+// lane whose calls are turned away widens the gap between them, and narrows it a little with each call.
+const (
+	firstGap, longestGap, leastGap = 500 * time.Millisecond, 15 * time.Second, 10 * time.Millisecond
+	// paceMemory is how long a gap is kept after it was last widened.
+	paceMemory = 5 * time.Minute
+)
+
+// PaceAt returns a lane's pace as it holds now.
+func PaceAt(pace model.Pace, now time.Time) model.Pace {
+	if pace.Gap < leastGap || now.Sub(pace.SlowedAt) >= paceMemory {
+		return model.Pace{}
+	}
+	return pace
+}
+
+// Slowed returns the pace after a call was turned away. One that went before the last
+// widening says nothing of the present gap.
+func Slowed(pace model.Pace, placedAt, now time.Time) model.Pace {
+	if pace = PaceAt(pace, now); placedAt.After(pace.SlowedAt) {
+		pace.Gap, pace.SlowedAt = min(max(pace.Gap*3/2, firstGap), longestGap), now
+		pace.NextAt = now.Add(pace.Gap).Truncate(time.Millisecond)
+	}
+	return pace
+}
+
+// Paced returns the pace after a first attempt.
+func Paced(pace model.Pace, now time.Time) model.Pace {
+	pace.NextAt = now.Add(pace.Gap).Truncate(time.Millisecond)
+	pace.Gap -= pace.Gap / 32
+	return pace
+}
+
+// fateOfCall corrects the fate that the reports give, by what has been read of a call.
+func fateOfCall(call model.Call, reported model.Fate, last []model.Report) model.Fate {
+	asks := call.FirstDigit != ""
+	switch call.Stage {
+	case model.CallTurnedAway:
+		return model.FatePending
+	case model.CallUnclear:
+		return model.FateUnknown
+	case model.CallOver:
+		if call.Digit != "" || asks && reported == model.FateUnknown { // its trace shows an answer
+			return model.FateDelivered
+		}
+	case model.CallLost:
+		if reported == model.FatePending || asks && reported == model.FateDelivered {
+			return model.FateUnknown
+		}
+	default:
+		// An event says neither what was pressed, nor why a leg was rejected.
+		mayGoAgain := call.MayGoAgain() && slices.ContainsFunc(last, func(r model.Report) bool { return channel.IsRejected(r.Status) })
+		if mayGoAgain || asks && reported != model.FateFailed {
+			return model.FatePending
+		}
+	}
+	return reported
+}
+
+// awaitsItsCallback reports whether an acceptance is left standing so that the callback hears of it.
+func awaitsItsCallback(e model.Entry, m Moment) bool {
+	return m.Rules.CallsBack && !e.NotifyAt.IsZero() && m.Now.Before(wire.Latest(e.StateSince, m.WorkingSince).Add(m.Rules.Lease))
+}
+
+// redialed returns the parcels of a call that Bird has turned away. last has the report on its leg.
+func redialed(e model.Entry, last []model.Report, m Moment) []model.Parcel {
+	// Its own key only replays the 202. This one is the same in any copy of the ledger.
+	wireKey := "redial/" + e.LegID
+	ended := e.StateSince
+	for _, r := range last {
+		ended = wire.Earliest(ended, r.At)
+	}
+
+	p := model.Alone(e.TurnedAway(m.Now), wireKey, wire.Latest(e.CreatedAt, e.Call.NotBefore))
+	r := &p.Request
+	r.Attempts, r.Failure = e.Attempts, &model.Failure{Message: "Bird turned the call away before it rang, as it was over the limits on calls"}
+	if ended.Before(e.Call.RestoredAt) {
+		r.Doubt.Since, r.Doubt.Until = ended, e.Call.RestoredAt
+		return endAll(p, model.Unresolved, &model.Failure{Message: "it was restored from a backup, and may have been placed again after Bird turned it away"}, m)
+	}
+	return Tidy(p, m)
+}

@@ -1,0 +1,144 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+// LongestChain bounds the messages of one chain, as each decision reads them all.
+const LongestChain = 100
+
+const (
+	// headStart is what a message that is not accepted gets before its fallback, however short
+	// that one's wait, and again when a worker starts.
+	headStart = 5 * time.Second
+	// freshFor is how long a reading of the earlier messages lets a fallback go. It is over a
+	// window of Bird's rate limits, or one that waits for quota would never be fresh.
+	freshFor = 2 * time.Minute
+)
+
+// Chains are all the entries of some chains, with what Bird has reported of them. A chain is a
+// message, its fallbacks, and theirs.
+type Chains struct {
+	entries map[string]*model.Entry
+	reports Reports
+}
+
+// NewChains takes their entries, and the reports about those.
+func NewChains(entries []model.Entry, reports Reports) Chains {
+	c := Chains{map[string]*model.Entry{}, reports}
+	for i := range entries {
+		c.entries[entries[i].Key] = &entries[i]
+	}
+	return c
+}
+
+// InOrder returns the entries, each after the one that it is for.
+func (c Chains) InOrder() []*model.Entry {
+	depth := make(map[string]int, len(c.entries))
+	for key, e := range c.entries {
+		depth[key] = len(c.earlier(*e))
+	}
+	return slices.SortedFunc(maps.Values(c.entries), func(a, b *model.Entry) int {
+		return cmp.Or(cmp.Compare(depth[a.Key], depth[b.Key]), cmp.Compare(a.Key, b.Key))
+	})
+}
+
+// earlier returns the messages before an entry, the nearest first.
+func (c Chains) earlier(e model.Entry) (earlier []*model.Entry) {
+	// A key that is used again after the retention can close a circle.
+	for next := c.entries[e.Fallback.For]; next != nil && next.Key != e.Key && !slices.Contains(earlier, next); next = c.entries[next.Fallback.For] {
+		earlier = append(earlier, next)
+	}
+	return earlier
+}
+
+// isNeedless reports whether an earlier message has reached its person, or was taken back.
+func (c Chains) isNeedless(e model.Entry) bool {
+	return e.Awaits() && slices.ContainsFunc(c.earlier(e), func(earlier *model.Entry) bool {
+		d := c.reports.DeliveryOf(*earlier)
+		return d.Reached || d.Fate == model.FateCanceled || earlier.State == model.Pending && earlier.Fallback.Stage == model.Needless
+	})
+}
+
+// turnOf returns when a fallback's time comes, and zero while that is not known.
+func (c Chains) turnOf(e model.Entry, m Moment) (turn time.Time) {
+	earlier := c.earlier(e)
+	if len(earlier) == 0 { // the retention took it as the fallback was added
+		return e.CreatedAt.Add(e.Fallback.After)
+	}
+	for _, before := range earlier {
+		own := c.turnAfter(*before, e.Fallback.After, m)
+		if own.IsZero() {
+			return own
+		}
+		// A step that never went, such as an invalid one, does not let the next overtake it.
+		if turn, e = wire.Latest(turn, own), *before; e.State == model.Accepted || e.Fallback.Stage == model.Forced {
+			break
+		}
+	}
+	return turn
+}
+
+// turnAfter returns when a message has had its chance, and zero while that is not known.
+func (c Chains) turnAfter(e model.Entry, wait time.Duration, m Moment) time.Time {
+	takenUp := e.Watch.TakenUpAt
+	switch {
+	case c.reports.DeliveryOf(e).Hopeless:
+		return e.StateSince
+	case e.State == model.Accepted:
+		return e.StateSince.Add(wait)
+	case e.State != model.Pending:
+		return wire.Earliest(takenUp, e.StateSince).Add(wait)
+	case takenUp.IsZero():
+		return takenUp
+	}
+	return wire.Latest(takenUp.Add(max(wait, headStart)), m.WorkingSince.Add(headStart))
+}
+
+// reconsidered returns a fallback that is needless if it has become so, or that waits again if
+// its time is not come after all.
+func (c Chains) reconsidered(e model.Entry, r model.Request, m Moment) model.Entry {
+	if c.isNeedless(e) {
+		e.Fallback.Stage = model.Needless
+	}
+	if turn := c.turnOf(e, m); canWait(e, r) && (turn.IsZero() || turn.After(m.Now) || r.Paused) {
+		e.Fallback, e.Watch.TakenUpAt = model.NewFallback(e.Fallback.For, e.Fallback.After), time.Time{}
+	}
+	return e
+}
+
+// canWait is false for a fallback that is on its way, or in a batch.
+func canWait(e model.Entry, r model.Request) bool {
+	return e.Awaits() && r.Members == 1 && (r.Lease == "" || e.Fallback.Stage == model.Waiting)
+}
+
+// beforeSending is the last check of a fallback, in the transaction that leases it. One that
+// was released long ago, or before the worker started, waits for a new reading.
+func (c Chains) beforeSending(e model.Entry, r model.Request, m Moment) model.Entry {
+	was := e.Fallback
+	e = c.reconsidered(e, r, m)
+	if f := &e.Fallback; canWait(e, r) && f.Stage == model.Released && f.Since.Before(wire.Latest(m.Now.Add(-freshFor), m.WorkingSince)) {
+		f.Stage, f.Since = model.Waiting, time.Time{}
+	}
+	if e.Fallback != was {
+		e = e.Stirred(m.Now)
+	}
+	return e
+}
+
+// SkipNeedless stops the fallbacks of a parcel that are no longer needed.
+func (c Chains) SkipNeedless(p model.Parcel, m Moment) []model.Parcel {
+	p = p.Clone()
+	for i, e := range p.Entries {
+		if c.entries[e.Key] != nil && c.isNeedless(e) {
+			p.Entries[i].Fallback.Stage = model.Needless
+		}
+	}
+	return Tidy(p, m)
+}

@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird/internal/callflow"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+// This file says when an entry's fate is read from Bird, and what follows from a reading.
+
+const (
+	// blindAfter is how long a fallback waits for an earlier message that cannot be read.
+	blindAfter = time.Minute
+	// A call is no longer followed once its leg has been refused for refusedCall, or after longestCall in any case.
+	refusedCall, longestCall = 10 * time.Minute, 24 * time.Hour
+
+	// The gap between readings is half of an entry's age, within these bounds.
+	shortestReadGap = time.Second
+	imminentReadGap = 2 * time.Second
+	failingReadGap  = 15 * time.Second
+	closeReadGap    = 30 * time.Second
+	routineReadGap  = 5 * time.Minute
+)
+
+// demand is what the fallbacks of a chain need of one of its entries.
+type demand struct {
+	// urgent is set if one of those that await it is, and imminent if one is released.
+	awaited, urgent, imminent bool
+	// holdsUp is one whose time has come, and that lacks a reading of it.
+	holdsUp model.Fallback
+}
+
+// isReadable reports whether Bird can say more about an entry.
+func isReadable(e model.Entry) bool {
+	return e.State == model.Accepted && e.Content.List() != "" && len(e.MessageIDs()) > 0 && (e.Call.Stage == "" || e.Call.Stage == model.CallFollowed)
+}
+
+// isGoingOn reports whether an entry is a call that has not been seen to end, and that reads do not fail for.
+func isGoingOn(e model.Entry) bool {
+	return e.Call.Stage == model.CallTurnedAway || e.Call.Stage == model.CallFollowed && e.Watch.UnreadSince.IsZero()
+}
+
+// wasTriedFor reports whether a reading of an entry is new enough for a fallback, if it worked.
+func wasTriedFor(e model.Entry, f model.Fallback, now time.Time) bool {
+	return !e.Watch.ReadAt.Before(wire.Latest(f.Since, now.Add(-freshFor)))
+}
+
+func blindAt(e model.Entry, f model.Fallback) time.Time {
+	return wire.Latest(e.Watch.UnreadSince, f.TurnAt).Add(blindAfter)
+}
+
+// isKnown reports whether a fallback knows all that it is going to of an earlier message.
+func isKnown(e model.Entry, f model.Fallback, now time.Time) bool {
+	return !isReadable(e) || wasTriedFor(e, f, now) && (e.Watch.UnreadSince.IsZero() || !e.Watch.ReadAt.Before(blindAt(e, f)))
+}
+
+// nextRead returns the errand of an entry that is readable.
+func nextRead(e model.Entry, d demand, delivery Delivery, now time.Time) model.Errand {
+	w, need, longest := e.Watch, model.Routine, routineReadGap
+	isCall, fails, holdsUp := e.Call.Stage == model.CallFollowed, !w.UnreadSince.IsZero(), d.holdsUp.For != ""
+	if isCall || d.urgent {
+		need, longest = model.Close, closeReadGap
+	}
+	if holdsUp {
+		need, longest = model.Decisive, failingReadGap
+	}
+	hasEnded := slices.ContainsFunc(delivery.LastWords, func(r model.Report) bool { return !channel.IsLive(r.Status) }) // by an event
+	if !fails && (d.imminent || isCall && (d.awaited || hasEnded)) {
+		longest = imminentReadGap
+	}
+
+	last := wire.Latest(w.ReadAt, e.StateSince)
+	age := last.Sub(e.StateSince)
+	if fails {
+		age = last.Sub(w.UnreadSince)
+	}
+	at := last.Add(min(max(age/2, shortestReadGap), longest)).Truncate(time.Millisecond)
+	switch {
+	case !holdsUp || isGoingOn(e):
+	case !wasTriedFor(e, d.holdsUp, now):
+		at = d.holdsUp.TurnAt
+	default:
+		at = wire.Earliest(at, blindAt(e, d.holdsUp))
+	}
+	return model.Errand{Queue: model.ReadQueue(need, e.Content.List()), At: wire.Latest(at, w.LeasedUntil)}
+}
+
+// LeaseRead keeps other workers from reading an entry for a while. Two readings would do no harm.
+func LeaseRead(e model.Entry, m Moment) model.Entry {
+	e.Watch.LeasedUntil = m.Now.Add(m.Rules.Lease)
+	e.Errand.At = e.Watch.LeasedUntil
+	return e
+}
+
+// ReadResult is how a reading went.
+type ReadResult int
+
+// The results.
+const (
+	// NotMade means that the rate limit or a shutdown came in between.
+	NotMade ReadResult = iota
+	Read
+	// Incomplete is for a trace that may not be whole yet.
+	Incomplete
+	// Missing is a 404, and Forbidden a 403.
+	Missing
+	Forbidden
+	Failed
+)
+
+// Reading is what came of reading an entry's fate. Its reports are recorded apart from it.
+type Reading struct {
+	// LegID is the entry's when the reading began.
+	LegID   string
+	BeganAt time.Time
+	Result  ReadResult
+	// Stage is set if a call was seen to be over.
+	Stage model.CallStage
+	Digit string
+}
+
+// AfterReading returns an entry with a reading taken in.
+func AfterReading(e model.Entry, r Reading, m Moment) model.Entry {
+	if e.State != model.Accepted || e.LegID != r.LegID || e.Erased || !e.Watch.Awaited && !e.Content.IsCall() {
+		return e
+	}
+	w := &e.Watch
+	switch w.LeasedUntil = (time.Time{}); r.Result {
+	case NotMade:
+	case Read:
+		w.ReadAt, w.UnreadSince = wire.Latest(w.ReadAt, r.BeganAt), time.Time{}
+	default:
+		w.ReadAt, w.UnreadSince = m.Now, wire.Earliest(w.UnreadSince, r.BeganAt)
+	}
+	if stage := stageAfter(e, r, m.Now); stage != e.Call.Stage {
+		e.Call.Stage, e.Call.Digit, e.TellAt = stage, r.Digit, m.Now
+	}
+	return e.Stirred(m.Now)
+}
+
+func stageAfter(e model.Entry, r Reading, now time.Time) model.CallStage {
+	was, unread := e.Call.Stage, now.Sub(e.Watch.UnreadSince)
+	switch {
+	case was == model.CallOver || was == model.CallTurnedAway || r.Result == NotMade:
+		return was
+	case r.Result == Read && r.Stage == model.CallTurnedAway:
+		if was == model.CallFollowed && len(e.IDs) <= 1 {
+			return r.Stage
+		} else if len(e.IDs) > 1 { // Bird ran it twice, and the other may have rung
+			return model.CallUnclear
+		}
+		return model.CallOver // its body is gone
+	case r.Result == Read && r.Stage != "":
+		return r.Stage
+	case was != model.CallFollowed:
+		return was
+	case r.Result == Incomplete && unread >= callflow.Patience,
+		(r.Result == Missing || r.Result == Forbidden) && unread >= refusedCall,
+		now.Sub(e.StateSince) >= longestCall && (r.Result == Read || unread >= refusedCall):
+		if r.Stage != "" {
+			return r.Stage
+		}
+		return model.CallLost
+	}
+	return was
+}
