@@ -191,3 +191,21 @@ func TestProgress_GuessesTheTimeLeft(t *testing.T) {
 	assert.Equal(t, "[#####               ] 30/120, 0 rejected, 0 unresolved, 45s left",
 		progress(outbox.Counts{Accepted: 10}, outbox.Counts{Accepted: 30, Pending: 90}, 10*time.Second))
 }
+
+func TestShow_PrintsTheChain(t *testing.T) {
+	program, db, srv := proctest.Build(t), dbtest.SQLite(t), birdtest.New(t)
+	srv.SetDigit("+12025550178", "1")
+	box := db.Open(srv.Client())
+	call := bird.VoiceCallsCreateParams{From: "+12025550143", To: "+12025550178", Sequence: bird.Ask("Well?", "en", "1")}
+	_, err := box.Add(t.Context(), outbox.Message{Key: "ida\u202e", Params: call},
+		outbox.Message{Key: "bo", Params: call, Fallback: outbox.Fallback{For: "ida\u202e", After: time.Minute}})
+	require.NoError(t, err)
+	assert.Contains(t, program.Run("-db", db.Location, "show", "bo"), "Its chain is under way.")
+
+	box.Drain(t)
+	assert.Regexp(t, `reached someone by ida\\u202e, at 20.*\nSTEP .*\nida\\u202e +accepted .* delivered +1 *\nbo +skipped .* ida\\u202e, after 1m0s\n$`,
+		program.Run("-db", db.Location, "show", "bo"))
+	assert.Contains(t, program.Run("-db", db.Location, "show", "bo", "-json"), `"reached":"ida`)
+	assert.Contains(t, program.Run("-db", db.Location, "status"), "skipped     1")
+	assert.Contains(t, program.Run("-db", db.Location, "list", "skipped"), "bo")
+}

@@ -41,14 +41,18 @@ func message(key, to string, priority outbox.Priority) outbox.Message {
 func Tour(t *testing.T, srv *birdtest.Server, open func(*bird.Client, ...outbox.Option) *outbox.Box) {
 	const sound = "delivered@messagebird.dev"
 	var (
-		ctx   = t.Context()
-		log   bytes.Buffer
-		calls atomic.Int32
+		ctx     = t.Context()
+		log     bytes.Buffer
+		calls   atomic.Int32
+		pressed atomic.Bool
 	)
 	box := open(srv.Client(), outbox.WithBackoff(time.Millisecond, time.Millisecond), outbox.WithListLag(0), outbox.WithRetention(time.Hour),
 		outbox.WithLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelError}))),
 		outbox.WithCallback(func(context.Context, *outbox.Entry) error {
 			calls.Add(1)
+			return nil
+		}), outbox.WithDeliveryCallback(func(_ context.Context, d *outbox.Delivery) error {
+			pressed.Store(pressed.Load() || d.Digit == "1")
 			return nil
 		}))
 	t.Cleanup(func() { assert.NoError(t, box.Close()) })
@@ -92,6 +96,8 @@ func Tour(t *testing.T, srv *birdtest.Server, open func(*bird.Client, ...outbox.
 	assert.Equal(t, outbox.DeliveryCounts{Failed: 6, Canceled: 1}, must(box.GroupDeliveryCounts(ctx, "tour"))(t))
 	assert.Equal(t, 5, count(t, box.List(ctx, outbox.StateAccepted)))
 	assert.Equal(t, []string{"tour"}, must(box.Groups(ctx))(t))
+	tourChain(t, srv, box)
+	Until(t, "the delivery callback has heard of the call", pressed.Load)
 	must(box.EraseGroup(ctx, "tour"))(t)
 	assert.Empty(t, must(box.Delivery(ctx, "typo"))(t).Recipients[0].Address)
 	assert.True(t, must(box.Add(ctx, message("typo", sound, 0)))(t)[0].Erased)
@@ -101,6 +107,17 @@ func Tour(t *testing.T, srv *birdtest.Server, open func(*bird.Client, ...outbox.
 	require.NoError(t, box.Close())
 	require.NoError(t, <-stopped)
 	assert.Empty(t, log.String())
+}
+
+// tourChain has a call reach its person, so that its fallback is skipped.
+func tourChain(t *testing.T, srv *birdtest.Server, box *outbox.Box) {
+	const to = "+12025550178"
+	srv.SetDigit(to, "1")
+	fallback := message("fallback", "delivered@messagebird.dev", 0)
+	fallback.Fallback = outbox.Fallback{For: "call", After: time.Hour}
+	must(box.Add(t.Context(), outbox.Message{Key: "call", Params: bird.VoiceCallsCreateParams{From: "+12025550143", To: to, Sequence: bird.Ask("Well?", "en", "1")}}, fallback))(t)
+	Until(t, "the chain is done", func() bool { return must(box.Chain(t.Context(), "fallback"))(t).Done })
+	assert.Equal(t, 1, must(box.CancelGroup(t.Context(), "tour"))(t).Skipped)
 }
 
 func must[T any](value T, err error) func(*testing.T) T {

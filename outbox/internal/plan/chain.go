@@ -119,11 +119,18 @@ func canWait(e model.Entry, r model.Request) bool {
 }
 
 // beforeSending is the last check of a fallback, in the transaction that leases it. One that
-// was released long ago, or before the worker started, waits for a new reading.
+// was released long ago, before the worker started or before an earlier message was accepted,
+// waits for a new reading.
 func (c Chains) beforeSending(e model.Entry, r model.Request, m Moment) model.Entry {
 	was := e.Fallback
 	e = c.reconsidered(e, r, m)
-	if f := &e.Fallback; canWait(e, r) && f.Stage == model.Released && f.Since.Before(wire.Latest(m.Now.Add(-freshFor), m.WorkingSince)) {
+	fresh := wire.Latest(m.Now.Add(-freshFor), m.WorkingSince)
+	for _, earlier := range c.earlier(e) {
+		if earlier.State == model.Accepted {
+			fresh = wire.Latest(fresh, earlier.StateSince)
+		}
+	}
+	if f := &e.Fallback; canWait(e, r) && f.Stage == model.Released && f.Since.Before(fresh) {
 		f.Stage, f.Since = model.Waiting, time.Time{}
 	}
 	if e.Fallback != was {

@@ -87,7 +87,7 @@ func summary(parcels []model.Parcel) string {
 			}
 			continue
 		}
-		part := fmt.Sprint(p.Request.WireKey, p.Keys(), " ", [...]string{model.Look: "look", model.Resend: "resend", model.First: "first"}[p.Request.Step])
+		part := fmt.Sprint(p.Request.WireKey, p.Keys(), " ", [...]string{model.Look: "look", model.Resend: "resend", model.First: "first", model.Wait: "wait"}[p.Request.Step])
 		if p.Request.Paused {
 			part += " paused"
 		}
