@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,11 +56,6 @@ func (r *rig) states(key string) string {
 		states = append(states, string(step.Entry.State))
 	}
 	return strings.Join(states, " ")
-}
-
-func (r *rig) awaitStates(key, want string) {
-	r.t.Helper()
-	dbtest.Until(r.t, "the chain is "+want, func() bool { return r.states(key) == want })
 }
 
 // sentAt returns when the server took the message or the call of a key, which has to be once.
@@ -251,6 +247,19 @@ func TestFallback_ReadsWithinTheQuotaAndWaitsForIt(t *testing.T) {
 			require.NotEqual(t, http.StatusTooManyRequests, request.Status)
 		}
 	}, birdtest.WithQuota("read", 30, time.Minute), birdtest.WithDeliveryTime(15*time.Second))
+}
+
+func TestFallback_ForABatchThatTakesMoreReadsThanTheQuotaHasStillGoes(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		op, err := r.client.SMS.PrepareSendBatch(bird.SMSSendBatchParams{Messages: slices.Repeat([]bird.SMSSendParams{sms()}, 20)}, option.WithIdempotencyKey("batch"))
+		require.NoError(t, err)
+		r.add(chainOf(time.Minute, outbox.Message{Key: "batch", Params: op}, message("mail"))...)
+		r.Start(t)
+		time.Sleep(59 * time.Second)
+		assert.Len(t, r.srv.Requests(), 1, "it is not read early")
+		time.Sleep(3 * time.Minute)
+		assert.Len(t, r.srv.Emails(), 1)
+	}, birdtest.WithQuota("read", 10, time.Minute))
 }
 
 func TestFallback_KeepsItsOwnTerms(t *testing.T) {

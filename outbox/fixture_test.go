@@ -1,12 +1,14 @@
 package outbox_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -66,6 +68,21 @@ func TestOpen_Version2OpensWholeAndCarriesOn(t *testing.T) {
 		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
 		assert.ElementsMatch(t, []string{"paused", "notice/000", "notice/001"}, r.references())
 		assert.Len(t, r.srv.SMS(), 1)
+	})
+}
+
+func TestOpen_LetsADeliveryCallbackHearOfWhatAnEarlierVersionSettled(t *testing.T) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
+		loadFixture(t, db, "v2")
+		var heard sync.Map
+		newRig(t, db, db.Server(), outbox.WithRetention(1<<63-1), outbox.WithDeliveryCallback(func(_ context.Context, d *outbox.Delivery) error {
+			heard.Store(d.Key, d.Status)
+			return nil
+		})).Start(t)
+		dbtest.Until(t, "it has heard of the bounce", func() bool {
+			status, _ := heard.Load("bounced")
+			return status == outbox.DeliveryFailed
+		})
 	})
 }
 

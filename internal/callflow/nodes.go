@@ -89,7 +89,7 @@ func checkDigits(digits []string) error {
 		return errors.New("no digit is on offer")
 	}
 	for i, digit := range digits {
-		if len(digit) != 1 || !strings.Contains("0123456789*#", digit) {
+		if len(digit) != 1 || !strings.ContainsAny(digit, "0123456789*#") {
 			return fmt.Errorf("the digit %.20q is not one key: 0 to 9, * or #", digit)
 		}
 		if slices.Contains(digits[:i], digit) {

@@ -154,6 +154,7 @@ func (a advance) watch(s step) {
 		s.Watch = model.Watch{}
 	case s.Call.Stage == model.CallTurnedAway:
 		s.Errand.At = a.moment.Now.Add(callbackPoll)
+	case s.Content.IsBatch && d.holdsUp.For == "": // it takes a read for each of its messages
 	case isReadable(*s.Entry):
 		s.Errand = nextRead(*s.Entry, d, a.reports.DeliveryOf(*s.Entry), a.moment.Now)
 	}

@@ -23,9 +23,7 @@ func ended(state model.State) change { return func(e *model.Entry) { e.State = s
 
 func readAt(d time.Duration) change { return func(e *model.Entry) { e.Watch.ReadAt = start.Add(d) } }
 
-func unreadSince(d time.Duration) change {
-	return func(e *model.Entry) { e.Watch.UnreadSince = start.Add(d) }
-}
+func unread(e *model.Entry) { e.Watch.UnreadSince = start }
 
 func takenUp(e *model.Entry) { e.Watch.TakenUpAt = start }
 
@@ -87,8 +85,8 @@ func TestAdvance(t *testing.T) {
 		"read before its time":      {entries{email("a", sent, readAt(59*s)), b}, "", 60 * s, waits, "a decisive at 1m0s"},
 		"read at its time":          {entries{email("a", sent, readAt(60*s)), b, c}, "", 60 * s, goes + "; c[c] wait", "a routine at 1m2s, c decide at 2m0s"},
 		"read long ago":             {entries{email("a", sent, readAt(61*s)), email("b", fallbackFor("a"), turnCame)}, "", time.Hour, waits, "a decisive at 1m0s"},
-		"unread for a while":        {entries{email("a", sent, readAt(110*s), unreadSince(0)), email("b", fallbackFor("a"), turnCame)}, "", 110 * s, waits, "a decisive at 2m0s"},
-		"unread for a minute":       {entries{email("a", sent, readAt(120*s), unreadSince(0)), email("b", fallbackFor("a"), turnCame)}, "", 120 * s, goes, "a routine at 3m0s"},
+		"unread for a while":        {entries{email("a", sent, readAt(110*s), unread), email("b", fallbackFor("a"), turnCame)}, "", 110 * s, waits, "a decisive at 2m0s"},
+		"unread for a minute":       {entries{email("a", sent, readAt(120*s), unread), email("b", fallbackFor("a"), turnCame)}, "", 120 * s, goes, "a routine at 3m0s"},
 		"delivered":                 {entries{email("a", sent), email("b", fallbackFor("a"), released(0)), c}, model.FateDelivered, s, "a accepted; b skipped; c skipped", ""},
 		"failed":                    {entries{email("a", sent, readAt(s)), b}, model.FateFailed, s, goes, "a routine at 2s"},
 		"canceled":                  {entries{email("a", ended(model.Canceled)), b}, "", 0, "a canceled; b skipped", ""},
@@ -152,11 +150,11 @@ func TestAfterReading_EndsTheFollowingOfACall(t *testing.T) {
 		"turned away":               {call(followed), plan.Read, model.CallTurnedAway, 0, model.CallTurnedAway},
 		"turned away, of two runs":  {call(followed, twice), plan.Read, model.CallTurnedAway, 0, model.CallUnclear},
 		"turned away, once lost":    {call(asked(model.CallLost, "")), plan.Read, model.CallTurnedAway, 0, model.CallOver},
-		"a young trace":             {call(followed, unreadSince(0)), plan.Incomplete, model.CallUnclear, 9 * time.Second, model.CallFollowed},
-		"an old trace":              {call(followed, unreadSince(0)), plan.Incomplete, model.CallUnclear, 10 * time.Second, model.CallUnclear},
-		"a forbidden trace":         {call(followed, unreadSince(0)), plan.Forbidden, model.CallUnclear, 10 * time.Minute, model.CallUnclear},
-		"a missing leg":             {call(followed, unreadSince(0)), plan.Missing, "", 10 * time.Minute, model.CallLost},
-		"an outage":                 {call(followed, unreadSince(0)), plan.Failed, "", 10 * time.Hour, model.CallFollowed},
+		"a young trace":             {call(followed, unread), plan.Incomplete, model.CallUnclear, 9 * time.Second, model.CallFollowed},
+		"an old trace":              {call(followed, unread), plan.Incomplete, model.CallUnclear, 10 * time.Second, model.CallUnclear},
+		"a forbidden trace":         {call(followed, unread), plan.Forbidden, model.CallUnclear, 10 * time.Minute, model.CallUnclear},
+		"a missing leg":             {call(followed, unread), plan.Missing, "", 10 * time.Minute, model.CallLost},
+		"an outage":                 {call(followed, unread), plan.Failed, "", 10 * time.Hour, model.CallFollowed},
 		"one failure after a break": {call(followed), plan.Failed, "", 48 * time.Hour, model.CallFollowed},
 	} {
 		reading := plan.Reading{LegID: "a", BeganAt: start.Add(row.now), Result: row.result, Stage: row.saw}

@@ -131,6 +131,7 @@ func AfterReading(e model.Entry, r Reading, m Moment) model.Entry {
 	w := &e.Watch
 	switch w.LeasedUntil = (time.Time{}); r.Result {
 	case NotMade:
+		w.LeasedUntil = m.Now.Add(shortestReadGap)
 	case Read:
 		w.ReadAt, w.UnreadSince = wire.Latest(w.ReadAt, r.BeganAt), time.Time{}
 	default:

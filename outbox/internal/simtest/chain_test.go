@@ -84,7 +84,8 @@ func (w *world) isNeedless(m *message, sends map[string][]send) bool {
 func attempts(m *message, requests []birdtest.Request) (own []birdtest.Request) {
 	seen := map[string]bool{}
 	for _, r := range requests {
-		if r.Method == http.MethodPost && strings.Contains(string(r.Body), m.recipient) && !(strings.HasSuffix(r.Path, "batches") && seen[r.Key]) {
+		isBatchAgain := strings.HasSuffix(r.Path, "batches") && seen[r.Key]
+		if r.Method == http.MethodPost && strings.Contains(string(r.Body), m.recipient) && !isBatchAgain {
 			own, seen[r.Key] = append(own, r), true
 		}
 	}

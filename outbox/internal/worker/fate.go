@@ -143,6 +143,9 @@ func readFate(ctx context.Context, client *bird.Client, e model.Entry, beganAt t
 		}
 	}
 	found.reading.Result = resultOf(ctx, err)
+	if found.reading.Result == plan.NotMade && len(found.reports) > 0 && ctx.Err() == nil {
+		found.reading.Result = plan.Failed // it may take more reads than any window has
+	}
 	return found, err
 }
 
