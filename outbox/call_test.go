@@ -192,6 +192,35 @@ func TestCall_ThatWasTurnedAwayGoesAgainUnlessItIsNoLongerWanted(t *testing.T) {
 	}, oneLongCall...)
 }
 
+func TestCall_ThatWasTurnedAwayIsNotLostWhileItsLegCannotBeRead(t *testing.T) {
+	for name, row := range map[string]struct {
+		status     int
+		runs, rest time.Duration
+	}{
+		"forbidden for an hour":           {403, 30 * time.Minute, 0},
+		"forbidden around a long break":   {403, 5 * time.Second, 48 * time.Hour},
+		"missing around a break":          {404, 5 * time.Second, time.Hour},
+		"an outage around a longer break": {503, time.Minute, 48 * time.Hour},
+	} {
+		t.Run(name, func(t *testing.T) {
+			virtual(t, func(t *testing.T, r *rig) {
+				r.turnAway(ask("call", ida))
+				r.srv.SetFaults(on(http.MethodGet, birdtest.StatusBefore(row.status)))
+				for range 2 {
+					stop := r.Start(t)
+					time.Sleep(row.runs)
+					stop()
+					time.Sleep(row.rest)
+				}
+				r.srv.SetFaults(nil)
+				r.Start(t)
+				time.Sleep(6 * time.Minute)
+				assert.Equal(t, 1, r.rings()[ida])
+			}, oneLongCall...)
+		})
+	}
+}
+
 func TestCall_ThatIsRejectedForAnotherReasonHasFailed(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.add(ask("call", ida))

@@ -150,12 +150,14 @@ func TestAfterReading_EndsTheFollowingOfACall(t *testing.T) {
 		"turned away":               {call(followed), plan.Read, model.CallTurnedAway, 0, model.CallTurnedAway},
 		"turned away, of two runs":  {call(followed, twice), plan.Read, model.CallTurnedAway, 0, model.CallUnclear},
 		"turned away, once lost":    {call(asked(model.CallLost, "")), plan.Read, model.CallTurnedAway, 0, model.CallOver},
-		"a young trace":             {call(followed, unread), plan.Incomplete, model.CallUnclear, 9 * time.Second, model.CallFollowed},
-		"an old trace":              {call(followed, unread), plan.Incomplete, model.CallUnclear, 10 * time.Second, model.CallUnclear},
-		"a forbidden trace":         {call(followed, unread), plan.Forbidden, model.CallUnclear, 10 * time.Minute, model.CallUnclear},
-		"a missing leg":             {call(followed, unread), plan.Missing, "", 10 * time.Minute, model.CallLost},
-		"an outage":                 {call(followed, unread), plan.Failed, "", 10 * time.Hour, model.CallFollowed},
-		"one failure after a break": {call(followed), plan.Failed, "", 48 * time.Hour, model.CallFollowed},
+		"a young trace":             {call(followed, unread, readAt(0)), plan.Incomplete, model.CallUnclear, 9 * time.Second, model.CallFollowed},
+		"an old trace":              {call(followed, unread, readAt(0)), plan.Incomplete, model.CallUnclear, 10 * time.Second, model.CallUnclear},
+		"a forbidden trace":         {call(followed, unread, readAt(9*time.Minute)), plan.Forbidden, model.CallUnclear, 10 * time.Minute, model.CallUnclear},
+		"a missing leg":             {call(followed, unread, readAt(9*time.Minute)), plan.Missing, "", 10 * time.Minute, model.CallLost},
+		"an outage":                 {call(followed, unread, readAt(10*time.Hour)), plan.Failed, "", 10 * time.Hour, model.CallFollowed},
+		"a forbidden leg":           {call(followed, unread, readAt(time.Hour)), plan.Forbidden, "", time.Hour, model.CallFollowed},
+		"forbidden for a day":       {call(followed, unread, readAt(24*time.Hour)), plan.Forbidden, "", 24 * time.Hour, model.CallLost},
+		"one failure after a break": {call(followed, unread, readAt(0)), plan.Failed, "", 48 * time.Hour, model.CallFollowed},
 	} {
 		reading := plan.Reading{LegID: "a", BeganAt: start.Add(row.now), Result: row.result, Stage: row.saw}
 		assert.Equal(t, row.want, plan.AfterReading(row.call, reading, at(row.now)).Call.Stage, name)

@@ -15,8 +15,13 @@ import (
 const (
 	// blindAfter is how long a fallback waits for an earlier message that cannot be read.
 	blindAfter = time.Minute
-	// A call is no longer followed once its leg has been refused for refusedCall, or after longestCall in any case.
-	refusedCall, longestCall = 10 * time.Minute, 24 * time.Hour
+	// A call is no longer followed once Bird has lacked its leg, or refused its trace, for missingFor.
+	// Until then it may have to go again, so any other failure gets longestCall, as does a leg that never ends.
+	missingFor, longestCall = 10 * time.Minute, 24 * time.Hour
+	// longestBreak is the most between two readings that count as one time of failing.
+	longestBreak = 2 * routineReadGap
+	// longFailure is when the readings of a call that fail become routine.
+	longFailure = time.Hour
 
 	// The gap between readings is half of an entry's age, within these bounds.
 	shortestReadGap = time.Second
@@ -62,7 +67,7 @@ func isKnown(e model.Entry, f model.Fallback, now time.Time) bool {
 func nextRead(e model.Entry, d demand, delivery Delivery, now time.Time) model.Errand {
 	w, need, longest := e.Watch, model.Routine, routineReadGap
 	isCall, fails, holdsUp := e.Call.Stage == model.CallFollowed, !w.UnreadSince.IsZero(), d.holdsUp.For != ""
-	if isCall || d.urgent {
+	if (isCall || d.urgent) && (!fails || now.Sub(w.UnreadSince) < longFailure) {
 		need, longest = model.Close, closeReadGap
 	}
 	if holdsUp {
@@ -135,6 +140,9 @@ func AfterReading(e model.Entry, r Reading, m Moment) model.Entry {
 	case Read:
 		w.ReadAt, w.UnreadSince = wire.Latest(w.ReadAt, r.BeganAt), time.Time{}
 	default:
+		if r.BeganAt.Sub(w.ReadAt) > longestBreak {
+			w.UnreadSince = time.Time{}
+		}
 		w.ReadAt, w.UnreadSince = m.Now, wire.Earliest(w.UnreadSince, r.BeganAt)
 	}
 	if stage := stageAfter(e, r, m.Now); stage != e.Call.Stage {
@@ -160,8 +168,9 @@ func stageAfter(e model.Entry, r Reading, now time.Time) model.CallStage {
 	case was != model.CallFollowed:
 		return was
 	case r.Result == Incomplete && unread >= callflow.Patience,
-		(r.Result == Missing || r.Result == Forbidden) && unread >= refusedCall,
-		now.Sub(e.StateSince) >= longestCall && (r.Result == Read || unread >= refusedCall):
+		(r.Result == Missing || r.Result == Forbidden && r.Stage != "") && unread >= missingFor,
+		r.Result == Read && now.Sub(e.StateSince) >= longestCall,
+		r.Result != Read && unread >= longestCall:
 		if r.Stage != "" {
 			return r.Stage
 		}

@@ -118,7 +118,7 @@ func (w *world) judgeChains() {
 func (w *world) judgeTurn(m, before *message, wentAt time.Time) {
 	entry := w.box().Entry(w.t, before.Key)
 	mayHaveFailed := before.fails || entry.State == outbox.StateRejected || entry.State == outbox.StateExpired || before.withdrawn
-	if mayHaveFailed || !before.retriedAt.IsZero() || before.storedAt.After(m.storedAt) {
+	if mayHaveFailed || m.timesAreVoid || !before.retriedAt.IsZero() || before.storedAt.After(m.storedAt) {
 		return
 	}
 	from := before.storedAt
