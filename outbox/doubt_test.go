@@ -286,3 +286,26 @@ func TestDoubt_IsInheritedFromAnOperation(t *testing.T) {
 		assert.Contains(t, r.Entry(t, "old").Failure.Message, bird.ErrKeyExpired.Error())
 	})
 }
+
+func TestAtMostOnce_IsNeitherResentInDoubtNorPacked(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		once := func(m outbox.Message) outbox.Message {
+			m.AtMostOnce, m.Priority = true, outbox.PriorityBulk
+			return m
+		}
+		r.add(once(message("lost")), once(text("lost text")), once(ask("lost call", ida)))
+		r.spoilOnce(birdtest.DropBefore())
+		r.add(once(message("proven")))
+		r.spoilOnce(birdtest.DropAfter())
+		r.add(once(message("untried")))
+		r.spoilOnce(birdtest.Unavailable())
+		r.pass(2 * time.Hour)
+
+		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 3}, r.Drain(t))
+		assert.Contains(t, r.Entry(t, "lost").Failure.Message, "at most once")
+		assert.Len(t, r.posts(), 6)
+		for _, post := range r.posts() {
+			assert.NotContains(t, post.Path, "batches")
+		}
+	})
+}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/wire"
 )
 
@@ -99,17 +98,6 @@ func (c Call) IsZero() bool {
 
 // MayGoAgain reports whether an accepted call can still turn out never to have rung.
 func (c Call) MayGoAgain() bool { return c.Stage == CallFollowed || c.Stage == CallTurnedAway }
-
-// IsCall reports whether the request places one.
-func (c Content) IsCall() bool { return c.List() == channel.LegsPath }
-
-// List returns the path of Bird's list that has the request's messages, or nothing if none does.
-func (c Content) List() string {
-	if list := channel.RouteOf(wire.Request{Method: c.Method, Path: c.Path}).List(); list != nil {
-		return list.Path
-	}
-	return ""
-}
 
 // TurnedAway makes an accepted call pending again.
 func (e Entry) TurnedAway(now time.Time) Entry {
