@@ -63,10 +63,7 @@ func TestKillsWithChainsAndCallLimits(t *testing.T) {
 			s.kill(workers[kill%2])
 			workers[kill%2] = s.start(nil, "-forever")
 		}
-		// Many kills leave more calls than the limit lets through in one wait.
-		for left := box.Count(t).Pending; left > 0; left-- {
-			dbtest.Until(t, fmt.Sprint("fewer than ", left, " are pending"), func() bool { return box.Count(t).Pending < left })
-		}
+		s.awaitTheRest(box)
 		for _, steps := range chains {
 			dbtest.Until(t, "the chain of "+steps[0].Key+" is done", func() bool {
 				chain, err := box.Chain(t.Context(), steps[0].Key)

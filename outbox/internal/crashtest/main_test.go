@@ -56,6 +56,27 @@ func (s shop) finish(worker *exec.Cmd) {
 	}
 }
 
+// awaitTheRest waits until nothing is pending. Its patience counts from the last progress.
+func (s shop) awaitTheRest(box *dbtest.Box) {
+	t, left := s.t, box.Count(s.t).Pending
+	defer func() {
+		if left == 0 {
+			return
+		}
+		for entry, err := range box.List(t.Context(), outbox.StatePending) {
+			require.NoError(t, err)
+			t.Logf("still pending: %+v, after %+v", entry, entry.Failure)
+		}
+	}()
+	for left > 0 {
+		before := left
+		dbtest.Until(t, "more have settled", func() bool {
+			left = box.Count(t).Pending
+			return left < before
+		})
+	}
+}
+
 // assertEachOnce compares the server's record with the names, and with the ledger.
 func (s shop) assertEachOnce(names []string) {
 	s.t.Helper()

@@ -80,27 +80,6 @@ func someMessages(random *rand.Rand, first int) []outbox.Message {
 	return messages
 }
 
-// awaitTheRest waits until nothing is pending. Its patience counts from the last progress.
-func (s shop) awaitTheRest(box *dbtest.Box) {
-	t, left := s.t, box.Count(s.t).Pending
-	defer func() {
-		if left == 0 {
-			return
-		}
-		for entry, err := range box.List(t.Context(), outbox.StatePending) {
-			require.NoError(t, err)
-			t.Logf("still pending: %+v, after %+v", entry, entry.Failure)
-		}
-	}()
-	for left > 0 {
-		before := left
-		dbtest.Until(t, "more have settled", func() bool {
-			left = box.Count(t).Pending
-			return left < before
-		})
-	}
-}
-
 func (s shop) judge(box *dbtest.Box, all []outbox.Message, promised map[string]bool) {
 	t, sent := s.t, map[string][]string{}
 	for _, mail := range s.srv.Emails() {
