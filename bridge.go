@@ -40,7 +40,7 @@ func (inside) Fail(r request, cause error) error {
 
 func (in inside) Freeze(message Sendable, opts ...option.RequestOption) (wire.Request, error) {
 	r := request{Err: errors.New("the message is nil")}
-	if v := reflect.ValueOf(message); v.IsValid() && (v.Kind() != reflect.Pointer || !v.IsNil()) {
+	if !isNil(message) {
 		r = message.sendRequest()
 	}
 	op, err := in.client.prepare(r, append(opts, func(s *settings.Settings) error {
@@ -51,6 +51,18 @@ func (in inside) Freeze(message Sendable, opts ...option.RequestOption) (wire.Re
 		return wire.Request{}, err
 	}
 	return op.request(), nil
+}
+
+func (inside) Recipients(message Sendable) []string {
+	if isNil(message) {
+		return nil
+	}
+	return message.recipients()
+}
+
+func isNil(message Sendable) bool {
+	v := reflect.ValueOf(message)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
 func (in inside) Courier(opts ...option.RequestOption) (bridge.Courier, error) {

@@ -25,6 +25,8 @@ type Client[Message any] interface {
 	Caller
 	// Freeze gives the parameters of any channel's send their key, their mark and their bytes.
 	Freeze(message Message, opts ...option.RequestOption) (wire.Request, error)
+	// Recipients returns those that the parameters name, as they were given. It is for ones that cannot be frozen.
+	Recipients(message Message) []string
 	// Courier returns one that works under the client's options and opts.
 	Courier(opts ...option.RequestOption) (Courier, error)
 }

@@ -25,8 +25,8 @@ type channel struct {
 	batch batchRules
 	// list is nil if Bird lists nothing of it.
 	list *List
-	// recipients counts those of a message. It is nil if there is always one.
-	recipients func(message json.RawMessage) int
+	// envelope reads that of one message. It is nil if the channel has none.
+	envelope func(message json.RawMessage) Envelope
 	// explain adds what it can to Bird's refusal of one message. It can be nil.
 	explain func(message json.RawMessage) []error
 }
@@ -41,6 +41,8 @@ type endpoint struct {
 	acceptance Shape
 	// unconfirmedConflicts is set if a 409 with an unknown code may be about the key.
 	unconfirmedConflicts bool
+	// toSomeone is set for an action that names a recipient, as a send does.
+	toSomeone bool
 	// declined is nil unless a 2xx can say no.
 	declined func(answer []byte) *Decline
 }
@@ -140,17 +142,4 @@ func CheckSize(r wire.Request) error {
 		return ErrTooManyValues
 	}
 	return nil
-}
-
-// Recipients counts those that a request's messages go to. It is zero if that is not known.
-func Recipients(r wire.Request) (n int) {
-	route := RouteOf(r)
-	for _, message := range route.messages(r.Body) {
-		if route.recipients == nil {
-			n++
-		} else {
-			n += route.recipients(message)
-		}
-	}
-	return n
 }

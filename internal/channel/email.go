@@ -28,10 +28,10 @@ var email = channel{
 		{method: http.MethodPost, path: EmailsPath + "/*/cancel", acceptance: Status(http.StatusNoContent)},
 	},
 	// 16 MiB stays well under Bird's 20 MB, whichever MB that is.
-	batch:      batchRules{path: EmailBatchesPath, messages: 100, bytes: 16 << 20, allOrNothing: true},
-	list:       &List{Path: EmailsPath, HasReference: true, sent: outlineSentEmail, Listed: outlineListedEmail},
-	explain:    explainAddresses,
-	recipients: countAddresses,
+	batch:    batchRules{path: EmailBatchesPath, messages: 100, bytes: 16 << 20, allOrNothing: true},
+	list:     &List{Path: EmailsPath, HasReference: true, sent: outlineSentEmail, Listed: outlineListedEmail},
+	explain:  explainAddresses,
+	envelope: emailEnvelope,
 }
 
 // emailFields are what an email can be recognized by, in a request or in the list.
@@ -106,21 +106,6 @@ func outlineListedEmail(row json.RawMessage) proof.Outline {
 	var f emailFields
 	jsondec.Lenient(row, &f)
 	return f.outline()
-}
-
-// countAddresses counts each address once, in whatever roles it has.
-func countAddresses(message json.RawMessage) int {
-	var f struct{ To, Cc, Bcc []anyAddress }
-	_ = json.Unmarshal(message, &f) // what it cannot read, it does not count
-	all := slices.Concat(f.To, f.Cc, f.Bcc)
-	if len(all) == 1 {
-		return 1
-	}
-	distinct := map[string]bool{}
-	for _, address := range all {
-		distinct[address.bare()] = true
-	}
-	return len(distinct)
 }
 
 // explainAddresses names two common slips that Bird's own error does not. They

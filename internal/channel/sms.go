@@ -30,8 +30,9 @@ var sms = channel{
 	},
 	// What is bounded is the answer, as Bird may not keep one of over 256 KiB for a
 	// replay. Nothing says that a 5xx cannot leave a batch partly queued.
-	batch: batchRules{path: SMSBatchesPath, messages: 100, bytes: 250 << 10, size: smsAnswerSize},
-	list:  &List{Path: SMSPath, Query: outbound, HasReference: true, sent: outlineSentSMS, Listed: outlineListedSMS},
+	batch:    batchRules{path: SMSBatchesPath, messages: 100, bytes: 250 << 10, size: smsAnswerSize},
+	envelope: numberEnvelope,
+	list:     &List{Path: SMSPath, Query: outbound, HasReference: true, sent: outlineSentSMS, Listed: outlineListedSMS},
 }
 
 // smsAnswerSize is a generous guess at what a message adds to the answer to a batch.

@@ -19,9 +19,9 @@ const (
 
 // Bird lists no verifications, so none can be looked up. The check is left out of the
 // table: it has rules of its own, and is never frozen.
-var verify = channel{endpoints: []endpoint{
+var verify = channel{envelope: verifyEnvelope, endpoints: []endpoint{
 	{method: http.MethodPost, path: VerificationsPath, kind: sendOne, acceptance: Item},
-	{method: http.MethodPost, path: NextChannelPath, acceptance: Item},
+	{method: http.MethodPost, path: NextChannelPath, acceptance: Item, toSomeone: true},
 }}
 
 // IsCheck reports whether a request checks a code, however its path is written.

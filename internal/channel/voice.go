@@ -41,7 +41,8 @@ var voice = channel{
 	endpoints: []endpoint{
 		{method: http.MethodPost, path: CallsPath, kind: sendOne, acceptance: Item, unconfirmedConflicts: true},
 	},
-	list: &List{Path: LegsPath, Query: url.Values{"direction": {"outbound"}, "status": {AllLegs}}, sent: outlineSentCall, Listed: outlineListedLeg},
+	envelope: numberEnvelope,
+	list:     &List{Path: LegsPath, Query: url.Values{"direction": {"outbound"}, "status": {AllLegs}}, sent: outlineSentCall, Listed: outlineListedLeg},
 }
 
 // callFields are what a call can be recognized by, in a request or in the list of legs.

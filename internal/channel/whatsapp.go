@@ -23,7 +23,8 @@ var whatsApp = channel{
 		{method: http.MethodPut, path: WhatsAppPath + "/*/reaction", acceptance: Item},
 		{method: http.MethodDelete, path: WhatsAppPath + "/*/reaction", acceptance: Status(http.StatusAccepted)},
 	},
-	list: &List{Path: WhatsAppPath, Query: outbound, HasReference: true, sent: outlineSentWhatsApp, Listed: outlineListedWhatsApp},
+	envelope: numberEnvelope,
+	list:     &List{Path: WhatsAppPath, Query: outbound, HasReference: true, sent: outlineSentWhatsApp, Listed: outlineListedWhatsApp},
 }
 
 // userIDPattern matches a business-scoped user id, such as "US.123".

@@ -59,7 +59,15 @@ func table() ([]byte, error) {
 		}
 		source = fmt.Appendf(source, "\"%d\": {%s},\n", code, fields)
 	}
-	return format.Source(append(source, "}\n"...))
+	source = append(source, "}\n\n// callingCodes are by a country's two letters.\nvar callingCodes = map[string]string{"...)
+	regions := slices.Sorted(maps.Keys(phonenumbers.GetSupportedRegions()))
+	for line := range slices.Chunk(regions, 10) {
+		source = append(source, '\n')
+		for _, region := range line {
+			source = fmt.Appendf(source, "%q: \"%d\",", region, phonenumbers.GetCountryCodeForRegion(region))
+		}
+	}
+	return format.Source(append(source, "\n}\n"...))
 }
 
 // row returns the fields of a country, from the regions that share its code.
