@@ -56,7 +56,7 @@ func TestAdd_SendsEveryChannelAloneUnderItsKey(t *testing.T) {
 		require.NoError(t, tx.Commit())
 		assert.Equal(t, r.Entry(t, "email").WireKey, entries[0].WireKey)
 		assert.Contains(t, entries[5].Failure.Message, "to: is required")
-		assert.Equal(t, outbox.Counts{Accepted: 5, Rejected: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 5, Rejected: 2}, r.Settle(t))
 		require.Len(t, r.posts(), 5)
 		for _, post := range r.posts() {
 			assert.Len(t, r.Entry(t, post.Key).IDs, 1)
@@ -85,7 +85,7 @@ func TestAdd_StoresNothingForABadKeyOrOption(t *testing.T) {
 func TestAdd_PacksWhatTheQuotaCannotTakeMostUrgentFirst(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.add(message("spends the quota")) // and is rejected for its address
-		r.Drain(t)
+		r.Settle(t)
 		all := newsletter(150, 0)
 		all[149].Priority = outbox.PriorityUrgent
 		all[148].Params = r.prepared(all[148].Key)
@@ -150,7 +150,7 @@ func TestAdd_KeepsSMSBatchesSmallAndExpiriesApart(t *testing.T) {
 		r.add(all...)
 		var largest atomic.Int64
 		client := r.srv.Client(option.WithHTTPClient(&http.Client{Transport: measuring{r.srv.HTTPClient().Transport, &largest}}))
-		assert.Equal(t, outbox.Counts{Accepted: 106}, db.Open(client).Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 106}, db.Open(client).Settle(t))
 		assert.Less(t, largest.Load(), int64(256<<10))
 		assert.Equal(t, 100, len(r.srv.SMS()))
 		wireKey := func(i int) string { return r.Entry(t, all[i].Key).WireKey }
@@ -187,7 +187,7 @@ func TestAdd_WaitsForItsStartAndExpires(t *testing.T) {
 		assert.Equal(t, []string{"now"}, r.references())
 
 		r.pass(2 * time.Hour)
-		assert.Equal(t, outbox.Counts{Accepted: 2, Expired: 2, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2, Expired: 2, Unresolved: 1}, r.Settle(t))
 		assert.Equal(t, []string{"now", "later"}, r.references())
 		assert.Contains(t, r.Entry(t, "doubted").Failure.Message, "expired while in doubt")
 	})
@@ -204,7 +204,7 @@ func TestReplace_TakesOnlyWhatProvablyNeverWent(t *testing.T) {
 		r.srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
 			return map[bool]birdtest.Fault{true: birdtest.StoredRefusal(422)}[strings.Contains(string(r.Body), "unresolved")]
 		})
-		require.Equal(t, outbox.Counts{Accepted: 1, Rejected: 1, Unresolved: 1}, r.Drain(t))
+		require.Equal(t, outbox.Counts{Accepted: 1, Rejected: 1, Unresolved: 1}, r.Settle(t))
 		r.add(message("doubted"))
 		r.spoilOnce(birdtest.DropAfter())
 		r.add(message("waiting"))
@@ -217,7 +217,7 @@ func TestReplace_TakesOnlyWhatProvablyNeverWent(t *testing.T) {
 		}
 		assert.False(t, r.Entry(t, "doubted").CancelWanted)
 		r.pass(time.Hour)
-		assert.Equal(t, outbox.Counts{Accepted: 4, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 4, Unresolved: 1}, r.Settle(t))
 		assert.Equal(t, "g", r.Entry(t, "typo").Group)
 		for _, sent := range r.srv.Emails() {
 			replaced := sent.Reference == "typo" || sent.Reference == "waiting"
@@ -232,7 +232,7 @@ func TestEnqueueAndAdd_ShareTheirKeys(t *testing.T) {
 		r.enqueue("a")
 		r.add(message("a"), message("b"), message("b"))
 		r.enqueue("b")
-		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Settle(t))
 		assert.Len(t, r.srv.Emails(), 2)
 	})
 }
@@ -244,7 +244,7 @@ func TestAdd_PacksMessagesWhoseExpiriesAreClose(t *testing.T) {
 			all[i].ExpiresAt = time.Now().Add(10*time.Minute + time.Duration(i)*time.Millisecond)
 		}
 		r.add(all...)
-		assert.Equal(t, outbox.Counts{Accepted: 400}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 400}, r.Settle(t))
 		assert.Equal(t, 4, len(r.posts()))
 	})
 }
@@ -258,7 +258,7 @@ func TestAdd_TakesBytesThatDifferOnlyByTheMarkForTheSame(t *testing.T) {
 			require.NoError(t, err)
 			r.add(outbox.Message{Key: key, Params: params}, outbox.Message{Params: bare})
 		}
-		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Settle(t))
 	})
 }
 

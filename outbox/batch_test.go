@@ -46,7 +46,7 @@ func TestEnqueueEmails_PacksNewKeysByCount(t *testing.T) {
 		for i, entry := range entries {
 			assert.Equal(t, given[i].Key, entry.Key)
 		}
-		r.Drain(t)
+		r.Settle(t)
 		assert.Len(t, r.srv.Requests(), 3)
 		r.assertAllBut(all)
 	})
@@ -60,7 +60,7 @@ func TestEnqueueEmails_PacksBySize(t *testing.T) {
 			all[i].Params.Attachments = []bird.EmailAttachment{{Filename: "a.pdf", Content: make([]byte, 750<<10)}}
 		}
 		r.enqueueAll(all)
-		assert.Equal(t, outbox.Counts{Accepted: 17}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 17}, r.Settle(t))
 		assert.Len(t, r.srv.Requests(), 2)
 	})
 }
@@ -79,7 +79,7 @@ func TestEnqueueEmails_RejectsAloneTheMessagesThatSpoilABatch(t *testing.T) {
 				all := emails(100)
 				all[1].Params.To, all[71].Params.To = []string{c.to}, []string{c.to}
 				r.enqueueAll(all)
-				r.Drain(t)
+				r.Settle(t)
 				r.assertAllBut(all, 1, 71)
 				assert.LessOrEqual(t, len(r.srv.Requests()), c.requests)
 				assert.NotEmpty(t, r.Entry(t, all[71].Key).Failure.Message)
@@ -94,7 +94,7 @@ func TestEnqueueEmails_NeverSplitsABatchInDoubt(t *testing.T) {
 		all := emails(10)
 		r.srv.Inject(birdtest.DropAfter(), birdtest.StatusBefore(http.StatusUnprocessableEntity))
 		r.enqueueAll(all)
-		r.Drain(t)
+		r.Settle(t)
 		posts := r.posts()
 		require.Len(t, posts, 3)
 		assert.Equal(t, http.StatusUnprocessableEntity, posts[1].Status)
@@ -106,7 +106,7 @@ func TestEnqueueEmails_NeverSplitsABatchInDoubt(t *testing.T) {
 func TestEnqueueEmails_BatchBytesNeverChange(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.enqueueAll(emails(2))
-		r.Drain(t)
+		r.Settle(t)
 		message := `{"from":"shop@yourdomain.com","to":["delivered+N@messagebird.dev"],"subject":"For N","text":"Hello.","reference":"notice/00N"}`
 		assert.Equal(t, `{"messages":[`+strings.ReplaceAll(message, "N", "0")+","+strings.ReplaceAll(message, "N", "1")+`]}`, string(r.posts()[0].Body))
 	})
@@ -120,7 +120,7 @@ func TestEnqueueEmails_SplitsABatchWhoseRefusalWasLost(t *testing.T) {
 				all[1].Params.To = []string{bad}
 				r.srv.Inject(birdtest.DropAfter(), birdtest.DropAfter())
 				r.enqueueAll(all)
-				r.Drain(t)
+				r.Settle(t)
 				r.assertAllBut(all, 1)
 			})
 		})
@@ -143,7 +143,7 @@ func TestEnqueueEmails_NeverResendsABatchThatIsPartlyListed(t *testing.T) {
 		dbtest.Until(t, "the rest has been looked for again", func() bool { return len(r.srv.Requests()) > reads })
 		stop()
 		r.pass(pastTheWindow)
-		assert.Equal(t, outbox.Counts{Accepted: 1, Unresolved: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1, Unresolved: 2}, r.Settle(t))
 		assert.Len(t, r.posts(), 2)
 	})
 }

@@ -20,8 +20,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 
 	"github.com/google/uuid"
@@ -31,7 +29,6 @@ import (
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox/internal/database"
 	"github.com/oncebird/bird/outbox/internal/ledger"
-	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
 	"github.com/oncebird/bird/outbox/internal/schedule"
 	"github.com/oncebird/bird/outbox/internal/worker"
@@ -90,7 +87,7 @@ func Open[Tx any](ctx context.Context, driver database.Driver[Tx], client *bird.
 		rules:   plan.Rules{ListLag: config.listLag, Lease: config.lease, LongestBackoff: config.backoffMax, NewKey: uuid.NewString},
 		apiKeys: worker.NewAPIKeys(), endings: worker.NewEndingLog(config.logger),
 	}
-	b.ledger = ledger.New(driver, b.changed)
+	b.ledger = ledger.New(driver, plan.FateAmong, b.changed)
 	b.recorder = worker.NewRecorder(b.ledger, b.apiKeys, b.rules)
 
 	err = driver.Prepare(ctx, database.Settings{MustExist: config.mustExist, Lease: config.lease, Logger: config.logger})
@@ -131,82 +128,6 @@ func (b *Box) courier() (bridge.Courier, error) {
 		return nil, fmt.Errorf("outbox: %w", err)
 	}
 	return courier, nil
-}
-
-// Run sends what is pending until ctx ends. It then gives the sends in flight
-// the time of [WithShutdownGrace] to finish, records what is known of them, and returns nil.
-//
-// It logs the database's errors and rides them out. It returns an error only if it
-// cannot start, or if the outbox turns out not to be its own: [ErrSchemaTooNew] or
-// [ErrWrongWorkspace]. Any number of processes can run one outbox.
-func (b *Box) Run(ctx context.Context) error {
-	courier, err := b.courier()
-	if err != nil {
-		return err
-	}
-	if !courier.Resends() {
-		return errors.New("outbox: its client has option.WithoutResend, but an outbox has to resend")
-	}
-	config := worker.Config{
-		Ledger: b.ledger, Scheduler: b.scheduler, Courier: courier, Keys: b.apiKeys, Client: b.client, Recorder: b.recorder, Rules: b.rules,
-		Logger: b.config.logger, Sends: b.config.workers, Grace: b.config.grace, Traced: b.config.tracer.Restore,
-	}
-	config.Rules.NoLookup = !courier.Looks()
-	if callback := b.config.callback; callback != nil {
-		config.Callback = func(ctx context.Context, s model.Standing) error { return callback(ctx, entryOf(s)) }
-	}
-	if callback := b.config.deliveryCallback; callback != nil {
-		config.FateCallback = func(ctx context.Context, e model.Entry, d plan.Delivery) error {
-			return callback(ctx, deliveryOf(e, d))
-		}
-	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-
-	w, err := b.enlist(ctx, stop, config)
-	if err == nil {
-		defer b.dismiss(w)
-		err = w.Run()
-	}
-	if err != nil {
-		return fmt.Errorf("outbox: %w", err)
-	}
-	return nil
-}
-
-func (b *Box) enlist(ctx context.Context, stop context.CancelFunc, config worker.Config) (*worker.Worker, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.workers == nil {
-		return nil, worker.ErrClosed
-	}
-	w := worker.New(ctx, config)
-	b.workers[w] = stop
-	b.running.Add(1)
-	return w, nil
-}
-
-func (b *Box) dismiss(w *worker.Worker) {
-	b.endings.Flush()
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(b.workers, w)
-	b.running.Done()
-}
-
-// ownWorkers are those that run on this box. They need no sweep to hear of its changes.
-func (b *Box) ownWorkers() []*worker.Worker {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Collect(maps.Keys(b.workers))
-}
-
-// changed hears of each write.
-func (b *Box) changed(changes ledger.Changes) {
-	b.endings.Add(changes.Ended)
-	for _, w := range b.ownWorkers() {
-		w.Heed(changes)
-	}
 }
 
 func (b *Box) moment(tx *ledger.Tx) plan.Moment { return worker.MomentOf(tx, b.rules) }

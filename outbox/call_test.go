@@ -49,7 +49,7 @@ func (r *rig) turnAway(calls ...outbox.Message) {
 	r.add(calls...)
 	r.srv.SetFaults(on(http.MethodGet, birdtest.StatusBefore(503)))
 	defer r.srv.SetFaults(nil)
-	r.Drain(r.t)
+	r.Settle(r.t)
 }
 
 var oneLongCall = []birdtest.Option{birdtest.WithCallLimits(0, 1), birdtest.WithDeliveryTime(time.Minute)}
@@ -60,7 +60,7 @@ func TestCall_ReachesItsPersonOnlyByItsFirstDigit(t *testing.T) {
 		r.srv.SetDigit(ida, "2")
 		r.srv.SetDigit(bo, "7")
 		r.add(chainOf(time.Hour, ask("away", away), ask("silent", silent), ask("ida", ida), ask("bo", bo), ask("last", last))...)
-		r.Drain(t)
+		r.Settle(t)
 
 		chain := r.chain("away")
 		var got []string
@@ -91,7 +91,7 @@ func TestCall_WhoseTraceIsUnclearIsNeitherYesNorNo(t *testing.T) {
 			virtual(t, func(t *testing.T, r *rig) {
 				r.srv.Handle("GET /v1/voice/legs/{id}/trace", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, trace) }))
 				r.add(chainOf(time.Minute, ask("call", ida), text("text"))...)
-				r.Drain(t)
+				r.Settle(t)
 				assert.Equal(t, outbox.DeliveryUnknown, r.delivery("call").Status)
 				r.assertWentAt("text", r.sentAt("call").Add(time.Minute))
 			})
@@ -260,7 +260,7 @@ func TestRefresh_ReadsACallsDigit(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.srv.SetDigit(ida, "2")
 		r.add(ask("call", ida))
-		r.Drain(t)
+		r.Settle(t)
 		r.srv.Advance(time.Hour)
 		d, err := r.Refresh(t.Context(), "call")
 		require.NoError(t, err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -97,18 +98,24 @@ func findChains(tx *ledger.Tx, messages []Message) (map[string]string, error) {
 	return added, nil
 }
 
-// skipAfter skips the fallbacks after an entry that is canceled. A worker would too, but none may be running.
-func (b *Box) skipAfter(ctx context.Context, e model.Entry) error {
+// skipAfter skips the fallbacks after those of some entries that are canceled. A worker would too,
+// but none may be running.
+func (b *Box) skipAfter(ctx context.Context, entries ...model.Entry) error {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e model.Entry) bool { return e.State != model.Canceled })
+	if len(entries) == 0 {
+		return nil
+	}
 	return b.ledger.Write(ctx, func(tx *ledger.Tx) error {
-		fallbacks, err := tx.FallbacksOf([]string{e.Head()})
+		fallbacks, err := tx.FallbacksOf(ledger.HeadsOf(entries))
 		if err != nil || len(fallbacks) == 0 {
 			return err
 		}
-		chains, err := worker.ChainsOf(tx, []model.Entry{e})
+		chains, err := worker.ChainsOf(tx, entries)
 		if err != nil {
 			return err
 		}
-		_, err = tx.Change(fallbacks[e.Head()], func(p model.Parcel) []model.Parcel { return chains.SkipNeedless(p, b.moment(tx)) })
+		keys := slices.Concat(slices.Collect(maps.Values(fallbacks))...)
+		_, err = tx.Change(keys, func(p model.Parcel) []model.Parcel { return chains.SkipNeedless(p, b.moment(tx)) })
 		return err
 	})
 }

@@ -23,7 +23,7 @@ func TestFallback_IsSkippedOnceAnEarlierMessageIsDelivered(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.add(append(notice(time.Hour), message("plain"))...)
 		assert.False(t, r.chain("mail").Done)
-		assert.Equal(t, outbox.Counts{Accepted: 2, Skipped: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2, Skipped: 2}, r.Settle(t))
 
 		chain := r.chain("mail")
 		assert.Equal(t, "accepted skipped skipped", r.states("text"))
@@ -47,7 +47,7 @@ func TestFallback_GoesAtOnceAfterAFailure(t *testing.T) {
 		expired := message("expired")
 		expired.ExpiresAt = time.Now().Add(-time.Minute)
 		r.add(chainOf(time.Hour, expired, message("not an address"), chat("chat"), text("text"), message("mail"))...)
-		r.Drain(t)
+		r.Settle(t)
 		assert.Equal(t, "expired rejected accepted accepted skipped", r.states("chat"))
 		assert.Equal(t, "text", r.chain("chat").Reached)
 	})
@@ -80,7 +80,7 @@ func TestFallback_ReadsWhatWasDeliveredDuringDowntime(t *testing.T) {
 		r.awaitAccepted(1)
 		stop()
 		r.pass(time.Hour)
-		assert.Equal(t, outbox.Counts{Accepted: 1, Skipped: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1, Skipped: 2}, r.Settle(t))
 		assert.Len(t, r.posts(), 1)
 	}, birdtest.WithDeliveryTime(10*time.Minute))
 }
@@ -99,7 +99,7 @@ func TestFallback_ThatWasHeldUpIsCheckedAgain(t *testing.T) {
 				}
 				time.Sleep(15 * time.Second)
 				r.srv.SetFaults(nil)
-				assert.Equal(t, outbox.Counts{Accepted: 1, Skipped: 1}, r.Drain(t))
+				assert.Equal(t, outbox.Counts{Accepted: 1, Skipped: 1}, r.Settle(t))
 				assert.Empty(t, r.srv.SMS())
 			}, birdtest.WithDeliveryTime(30*time.Second))
 		})
@@ -117,7 +117,7 @@ func TestFallback_IsNotResentOnceAnEarlierMessageIsKnownToHaveArrived(t *testing
 		r.srv.SetFaults(nil)
 		r.record(&webhook.Event{Type: "whatsapp.read", Timestamp: time.Now(), WhatsApp: &webhook.WhatsAppData{WhatsAppID: r.srv.WhatsApp()[0].ID}})
 		r.pass(2 * time.Minute)
-		r.Drain(t)
+		r.Settle(t)
 		assert.Equal(t, "accepted unresolved skipped", r.states("chat"))
 		assert.Len(t, r.posts(), 2)
 	})
@@ -338,7 +338,7 @@ func TestFallback_ThatWasStoredInDoubtStillWaitsForItsTime(t *testing.T) {
 		op, err := r.client.SMS.PrepareSend(sms(), option.WithIdempotencyKey("text"), option.WithInDoubtSince(time.Now()))
 		require.NoError(t, err)
 		r.add(chainOf(time.Minute, chat("chat"), outbox.Message{Params: op})...)
-		r.Drain(t)
+		r.Settle(t)
 		r.assertWentAt("text", r.sentAt("chat").Add(time.Minute))
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox/internal/ledger"
@@ -50,7 +49,7 @@ func (b *Box) change(ctx context.Context, key string, begin func(*ledger.Tx) err
 		}
 		return err
 	})
-	if err == nil && changed.Entry.State == model.Canceled {
+	if err == nil {
 		err = b.skipAfter(ctx, changed.Entry)
 	}
 	return changed, keyError(key, err)
@@ -68,36 +67,6 @@ func entryOrError(s model.Standing, err error) (*Entry, error) {
 		return nil, err
 	}
 	return entryOf(s), nil
-}
-
-// Resolve records that an unresolved entry did take effect, with Bird's ids if
-// you know them. The entry becomes accepted.
-func (b *Box) Resolve(ctx context.Context, key string, ids ...string) (*Entry, error) {
-	ids = slices.Clone(ids)
-	for i, id := range ids {
-		if ids[i] = strings.TrimSpace(id); !model.IsBirdsID(ids[i]) {
-			return nil, fmt.Errorf("outbox: %.100q is not one of Bird's ids, which look like em_01…", id)
-		}
-	}
-	return entryOrError(b.change(ctx, key, nil, func(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
-		return plan.Resolve(e, ids, b.moment(tx))
-	}))
-}
-
-// Retry sends an unresolved or rejected entry anew: the same bytes, on their own, under a
-// new wire key. It lifts the entry's expiry, any wish to cancel it, and a fallback's wait.
-//
-// An unresolved one is first looked for once more, and is accepted if Bird's list has proof.
-// If it did take effect and the list cannot show that, this sends it twice. It stays
-// unresolved if its retry is refused.
-func (b *Box) Retry(ctx context.Context, key string) (*Entry, error) {
-	return entryOrError(b.change(ctx, key, nil, func(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
-		e, err := tx.WithBody(e)
-		if err != nil {
-			return nil, err
-		}
-		return plan.Retry(e, b.moment(tx))
-	}))
 }
 
 // Replace gives new content to an entry that provably never went, such as a corrected
@@ -129,7 +98,7 @@ func (b *Box) Replace(ctx context.Context, message Message) (*Entry, error) {
 // ErrInDoubt means that the entry is being sent, or may have been. It is not resent for
 // its own sake, but is if it is in a batch with others that are wanted. It ends accepted
 // if it went, canceled if it provably did not, and otherwise unresolved. ErrWrongState
-// means that it is accepted or unresolved. An accepted call is then not placed again, if Bird
+// means that it is accepted, unresolved or abandoned. An accepted call is then not placed again, if Bird
 // turns it away.
 //
 // Once a message is canceled, the fallbacks after it are skipped.
@@ -142,32 +111,8 @@ func (b *Box) Cancel(ctx context.Context, key string) (*Entry, error) {
 		return nil, err
 	case e.State == model.Pending:
 		err = fmt.Errorf("%w, so it is canceled only if it turns out not to have gone", ErrInDoubt)
-	case e.State == model.Accepted, e.State == model.Unresolved, e.WasUnresolved:
+	case e.State == model.Accepted, e.State.MayHaveGone(), e.WasUnresolved:
 		err = fmt.Errorf("%w: it is %s, and has or may have taken effect", ErrWrongState, e.State)
 	}
 	return entryOf(s), keyError(key, err)
-}
-
-// Erase cancels an entry if it is pending, and removes its body, its path, its recipients'
-// addresses and its error texts. The key stays known for good, so it is not sent again. It
-// stays readable until the retention is over, and is then kept only as a hash.
-//
-// On SQLite nothing of what is removed is left in the files, unless another process is
-// reading them for longer than the busy timeout. That takes a reading of the outbox's tables,
-// which [Box.EraseGroup] makes only once. PostgreSQL's files and backups keep it until they
-// are overwritten.
-//
-// An entry that is in doubt is needed to find out what became of it, and perhaps to
-// resend its batch. Erase then returns it with [ErrInDoubt], and it is erased when it settles.
-func (b *Box) Erase(ctx context.Context, key string) (*Entry, error) {
-	entry, err := entryOrError(b.change(ctx, key, (*ledger.Tx).BeginErasure, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
-		return plan.Erase(p, map[string]bool{key: true}, b.moment(tx)), nil
-	}))
-	if err == nil {
-		err = keyError(key, b.ledger.Scrub(ctx))
-	}
-	if err == nil && entry.State == StatePending {
-		return entry, keyError(key, fmt.Errorf("%w, so it is erased when it settles", ErrInDoubt))
-	}
-	return entry, err
 }

@@ -30,7 +30,7 @@ func TestEnqueue_ProvesAnSMSAndAWhatsAppMessage(t *testing.T) {
 		}
 		text := enqueue(r.client.SMS.PrepareSend(sms(), option.WithKeyAsReference()))
 		chat := enqueue(r.client.WhatsApp.PrepareSend(bird.WhatsAppSendParams{To: "+12025550178", Template: "bird_hello"}, option.WithKeyAsReference()))
-		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Settle(t))
 		assert.Len(t, r.posts(), 2)
 		assert.Equal(t, []string{r.srv.SMS()[0].ID}, r.Entry(t, text).IDs)
 		assert.Equal(t, []string{r.srv.WhatsApp()[0].ID}, r.Entry(t, chat).IDs)

@@ -29,7 +29,7 @@ func TestCheckOfACode_IsRejectedAndNeverSent(t *testing.T) {
 		old := wire.Request{Key: "old", Method: http.MethodPost, Path: path, ContentType: wire.JSON, Body: []byte(body)}
 		r.db.Exec("UPDATE @bird_outbox_entries SET path = '" + path + "', digest = '" + old.Digest() + "' WHERE key = 'old'")
 
-		assert.Equal(t, outbox.Counts{Rejected: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Rejected: 2}, r.Settle(t))
 		for _, key := range []string{"new", "old"} {
 			assert.Contains(t, r.Entry(t, key).Failure.Message, "Verify.Check")
 		}
@@ -43,7 +43,7 @@ func TestAnswerThatSaysNo_RejectsItsEntryAndHoldsNoLane(t *testing.T) {
 			_, _ = io.Copy(w, request.Body)
 		}))
 		r.add(outbox.Message{Params: postOf("no", "/v1/preferences", `{"applied":false}`)}, outbox.Message{Params: postOf("yes", "/v1/preferences", `{"applied":true}`)})
-		assert.Equal(t, outbox.Counts{Accepted: 1, Rejected: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1, Rejected: 1}, r.Settle(t))
 		assert.Contains(t, r.Entry(t, "no").Failure.Message, "not applied")
 		assert.Len(t, r.posts(), 2)
 	})

@@ -34,10 +34,18 @@ const (
 	DeliveryCanceled DeliveryStatus = "canceled"
 	// DeliveryUnknown means that a call is over, and that Bird cannot say how it ended. It
 	// may have rung, and been answered. For a call that asks, a digit may have been pressed.
+	// It is also the fate of an entry that was abandoned.
 	DeliveryUnknown DeliveryStatus = "unknown"
 )
 
 var deliveryStatuses = []DeliveryStatus{DeliveryPending, DeliveryDelivered, DeliveryFailed, DeliveryPartial, DeliveryCanceled, DeliveryUnknown}
+
+func checkStatus(status DeliveryStatus) error {
+	if !slices.Contains(deliveryStatuses, status) {
+		return fmt.Errorf("unknown status %.80q; choose from %v", status, deliveryStatuses)
+	}
+	return nil
+}
 
 // Delivery is what has become of one entry.
 type Delivery struct {
@@ -126,8 +134,8 @@ func (b *Box) Refresh(ctx context.Context, key string) (*Delivery, error) {
 // an empty one, and ends after an error. With [DeliveryFailed] it is the bounce report.
 func (b *Box) GroupDeliveries(ctx context.Context, group string, status DeliveryStatus) iter.Seq2[*Delivery, error] {
 	return func(yield func(*Delivery, error) bool) {
-		if status != "" && !slices.Contains(deliveryStatuses, status) {
-			yield(nil, fmt.Errorf("outbox: unknown status %q; choose from %v", status, deliveryStatuses))
+		if err := checkStatus(status); status != "" && err != nil {
+			yield(nil, fmt.Errorf("outbox: %w", err))
 			return
 		}
 		for _, state := range model.States {
@@ -148,19 +156,6 @@ func (b *Box) GroupDeliveries(ctx context.Context, group string, status Delivery
 			}
 		}
 	}
-}
-
-// GroupDeliveryCounts counts a group's entries by their fate. While the group is being
-// sent, an entry that settles meanwhile can be counted twice.
-func (b *Box) GroupDeliveryCounts(ctx context.Context, group string) (DeliveryCounts, error) {
-	n := map[DeliveryStatus]int{}
-	for d, err := range b.GroupDeliveries(ctx, group, "") {
-		if err != nil {
-			return DeliveryCounts{}, err
-		}
-		n[d.Status]++
-	}
-	return DeliveryCounts{n[DeliveryPending], n[DeliveryDelivered], n[DeliveryFailed], n[DeliveryPartial], n[DeliveryCanceled], n[DeliveryUnknown]}, nil
 }
 
 // deliveries works out the fate of each entry.

@@ -48,7 +48,7 @@ func TestRecord_GivesOneFateInAnyOrder(t *testing.T) {
 		for i := range 8 {
 			r.add(outbox.Message{Key: fmt.Sprint("email/", i), Params: pair, Group: "g"}, outbox.Message{Key: fmt.Sprint("sms/", i), Params: sms(), Group: "g"})
 		}
-		r.Drain(t)
+		r.Settle(t)
 		r.record(emailEvent("email.delivered", r.srv.Emails()[0], "er_1", at(2)))
 		assert.Equal(t, outbox.DeliveryPending, r.delivery(r.srv.Emails()[0].Reference).Status, "one recipient is not heard of")
 
@@ -83,7 +83,7 @@ func TestRecord_TakesOnlyATimelyAcceptanceForProof(t *testing.T) {
 		_, err := r.client.Email.Send(t.Context(), email("other"), option.WithIdempotencyKey("conflict"), option.WithKeyAsReference())
 		require.NoError(t, err)
 		r.add(message("conflict"))
-		r.Drain(t)
+		r.Settle(t)
 		r.add(append(newsletter(2, outbox.PriorityBulk), message("single"))...)
 		r.spoilOnce(birdtest.StatusAfter(500))
 		sent := map[string]birdtest.Email{}
@@ -100,7 +100,7 @@ func TestRecord_TakesOnlyATimelyAcceptanceForProof(t *testing.T) {
 		r.record(emailEvent("email.accepted", sent["single"], "er_1", now), emailEvent("email.accepted", sent["news/000"], "er_1", now))
 		assert.Equal(t, outbox.DeliveryDelivered, r.delivery("single").Status, "that event came before the id was known")
 		r.pass(pastTheWindow)
-		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 2}, r.usual(r.srv.Client()).Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 2}, r.usual(r.srv.Client()).Settle(t))
 		r.record(emailEvent("email.accepted", sent["news/001"], "er_1", now))
 		assert.Equal(t, outbox.Counts{Accepted: 3, Unresolved: 1}, r.Count(t))
 		assert.Len(t, r.srv.Emails(), 4)
@@ -120,7 +120,7 @@ func TestRefresh_ReadsEachChannelsFate(t *testing.T) {
 		r.add(outbox.Message{Key: "email", Params: mixed}, outbox.Message{Key: "sms", Params: sms()}, outbox.Message{Params: r.call("call")},
 			outbox.Message{Key: "whatsapp", Params: bird.WhatsAppSendParams{To: "+12025550178", Template: "bird_hello"}},
 			outbox.Message{Key: "code", Params: bird.VerifyCreateParams{To: bird.VerifyRecipient{Email: "ida@harbor.dev"}}}, message("not an address"))
-		r.Drain(t)
+		r.Settle(t)
 		r.srv.Advance(time.Minute)
 		for key, want := range map[string]outbox.DeliveryStatus{"email": "partial", "sms": "failed", "call": "delivered", "whatsapp": "delivered", "not an address": "failed"} {
 			d, err := r.Refresh(t.Context(), key)
@@ -135,7 +135,7 @@ func TestRefresh_ReadsEachChannelsFate(t *testing.T) {
 func TestDeliveries_GoWithTheirEntryOrAfterThreeHoursWithoutOne(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.add(message("a"))
-		r.Drain(t)
+		r.Settle(t)
 		r.record(emailEvent("email.delivered", r.srv.Emails()[0], "er_1", time.Now()), emailEvent("email.delivered", birdtest.Email{ID: "em_other"}, "er_2", time.Now()))
 		for left, after := range []time.Duration{4 * time.Hour, 31 * 24 * time.Hour} {
 			r.pass(after)
@@ -154,9 +154,9 @@ func TestDelivery_CountsPeopleAndDoesNotFailWhatWasCanceled(t *testing.T) {
 		r.add(outbox.Message{Key: "canceled", Params: email("a"), Group: "g"})
 		r.cancel("canceled", nil)
 		r.add(outbox.Message{Key: "pair", Params: pair, Group: "g"})
-		r.Drain(t)
+		r.Settle(t)
 		r.add(outbox.Message{Key: "canceled at Bird", Params: pair, Group: "g"})
-		r.Drain(t)
+		r.Settle(t)
 		now, sent := time.Now(), r.srv.Emails()
 		r.record(emailEvent("email.accepted", sent[1], "er_1", now), emailEvent("email.canceled", sent[1], "", now))
 
@@ -179,7 +179,7 @@ func TestDelivery_CountsPeopleAndDoesNotFailWhatWasCanceled(t *testing.T) {
 func TestDelivery_OfACallWhoseEndIsUnknownIsNeitherFailedNorDelivered(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.add(outbox.Message{Params: r.call("read"), Group: "g"}, outbox.Message{Params: r.call("told"), Group: "g"}, outbox.Message{Params: r.call("picked up"), Group: "g"})
-		r.Drain(t)
+		r.Settle(t)
 		r.srv.Advance(time.Minute)
 		_, err := r.Refresh(t.Context(), "read")
 		require.NoError(t, err)

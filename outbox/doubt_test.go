@@ -26,7 +26,7 @@ func TestDoubt_IsCommittedBeforeTheFirstByteLeaves(t *testing.T) {
 			return birdtest.Fault{}
 		})
 		r.enqueue("a")
-		r.Drain(t)
+		r.Settle(t)
 		assert.Equal(t, 1, <-inDoubt)
 		assert.Zero(t, r.Entry(t, "a").InDoubtSince)
 	})
@@ -40,7 +40,7 @@ func TestDoubt_IsTakenBackByAnAttemptThatDidNothing(t *testing.T) {
 				r.spoilOnce(fault)
 				assert.Zero(t, r.Entry(t, "a").InDoubtSince)
 				r.pass(30 * 24 * time.Hour)
-				assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+				assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 				assert.Equal(t, []string{"a"}, r.references())
 			})
 		})
@@ -61,7 +61,7 @@ func TestDoubt_OutlastsLaterAttemptsThatDidNothing(t *testing.T) {
 		assert.Equal(t, since, r.Entry(t, "call").InDoubtSince)
 
 		r.pass(time.Hour)
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		assert.Len(t, r.srv.Calls(), 1)
 		assert.True(t, r.posts()[2].Replayed)
 	})
@@ -86,7 +86,7 @@ func TestDoubt_PastTheWindowIsSettledByProofOrLeftUnresolved(t *testing.T) {
 		r.enqueue("unsent")
 
 		r.pass(pastTheWindow)
-		assert.Equal(t, outbox.Counts{Accepted: 6, Unresolved: 5}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 6, Unresolved: 5}, r.Settle(t))
 		require.Len(t, r.posts(), 7)
 		assert.Equal(t, "unsent", r.posts()[6].Key)
 		for _, sent := range r.srv.Emails() {
@@ -111,7 +111,7 @@ func TestDoubt_PastTheWindowWaitsForAListThatIsDown(t *testing.T) {
 		r.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
 			return map[bool]birdtest.Fault{true: birdtest.StatusBefore(http.StatusBadGateway)}[request.Number < 9]
 		})
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		assert.Len(t, r.posts(), 1)
 	})
 }
@@ -120,7 +120,7 @@ func TestDoubt_InsideTheWindowWithoutProofIsResentUnchanged(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.srv.Inject(birdtest.DropAfter())
 		r.enqueue("a")
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		requests := r.srv.Requests()
 		require.Len(t, requests, 3)
 		assert.Equal(t, http.MethodGet, requests[1].Method)
@@ -148,7 +148,7 @@ func TestDoubt_IsNotResentWhileTheListIsRefusedOrDown(t *testing.T) {
 					stop()
 				}
 				r.pass(time.Hour)
-				assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+				assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Settle(t))
 				assert.Contains(t, r.Entry(t, "a").Failure.Message, "list could not be read")
 				assert.Len(t, r.posts(), 1)
 			}, birdtest.WithWeakIdempotency())
@@ -174,7 +174,7 @@ func TestDoubt_OfABuriedBatchIsClearedByAListThatFailsNowAndThen(t *testing.T) {
 				r.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
 					return map[bool]birdtest.Fault{true: fault}[request.Method == http.MethodGet && request.Number%5 == 0]
 				})
-				assert.Equal(t, outbox.Counts{Accepted: members}, r.Drain(t))
+				assert.Equal(t, outbox.Counts{Accepted: members}, r.Settle(t))
 				assert.Len(t, r.srv.Emails(), members+(members+1)*100)
 			})
 		})
@@ -185,7 +185,7 @@ func TestDoubt_IsResentByKeyAloneOnlyWithoutLookup(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.srv.Inject(birdtest.DropAfter())
 		r.enqueue("a")
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.srv.Client(option.WithoutLookup())).Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.srv.Client(option.WithoutLookup())).Settle(t))
 		assert.Len(t, r.srv.Requests(), 2)
 		assert.Len(t, r.srv.Emails(), 1)
 	})
@@ -207,7 +207,7 @@ func TestDoubt_LastsThirtySecondsAfterATimeout(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
 		r.srv.Inject(birdtest.Slow(25 * time.Second))
 		r.enqueue("a")
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.srv.Client(option.WithTimeout(time.Second))).Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.srv.Client(option.WithTimeout(time.Second))).Settle(t))
 		assert.Len(t, r.posts(), 1)
 	}, birdtest.WithWeakIdempotency(), birdtest.WithListLag(9*time.Second))
 }
@@ -231,7 +231,7 @@ func TestDoubt_OfAnSMSWithItsOwnReferenceIsSettledWithItsBatch(t *testing.T) {
 		own.Reference = "order 1"
 		r.add(outbox.Message{Key: "a", Params: sms(), Priority: outbox.PriorityBulk}, outbox.Message{Key: "b", Params: own, Priority: outbox.PriorityBulk})
 		r.srv.Inject(birdtest.DropAfter())
-		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Settle(t))
 		assert.Len(t, r.posts(), 1)
 		assert.Equal(t, []string{r.srv.SMS()[1].ID}, r.Entry(t, "b").IDs)
 	})
@@ -241,10 +241,10 @@ func TestDoubt_ThatWasNotClearedMakesAPossibleDuplicate(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.srv.Inject(birdtest.StatusAfter(500))
 		r.add(outbox.Message{Key: "code", Params: bird.VerifyCreateParams{To: bird.VerifyRecipient{Email: "ida@harbor.dev"}}})
-		r.Drain(t)
+		r.Settle(t)
 		r.srv.Inject(birdtest.DropBefore())
 		r.enqueue("cleared")
-		r.Drain(t)
+		r.Settle(t)
 		assert.True(t, r.Entry(t, "code").PossibleDuplicate, "Bird lists no codes")
 		assert.False(t, r.Entry(t, "cleared").PossibleDuplicate)
 	}, birdtest.WithWeakIdempotency())
@@ -263,7 +263,7 @@ func TestDoubt_OnTheWeakReadingWhatIsListedIsNotSentAgain(t *testing.T) {
 		})
 		r.enqueue("a")
 		r.enqueueAll(emails(100))
-		assert.Equal(t, outbox.Counts{Accepted: 101}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 101}, r.Settle(t))
 		assert.Len(t, r.posts(), 2)
 		for _, sent := range r.srv.Emails() {
 			assert.Equal(t, []string{sent.ID}, r.Entry(t, sent.Reference).IDs)
@@ -280,7 +280,7 @@ func TestDoubt_IsInheritedFromAnOperation(t *testing.T) {
 			require.NoError(t, err)
 			assert.WithinDuration(t, op.InDoubtSince, entry.InDoubtSince, time.Minute)
 		}
-		assert.Equal(t, outbox.Counts{Accepted: 1, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1, Unresolved: 1}, r.Settle(t))
 		require.Len(t, r.posts(), 1)
 		assert.Equal(t, "recent", r.posts()[0].Key)
 		assert.Contains(t, r.Entry(t, "old").Failure.Message, bird.ErrKeyExpired.Error())
@@ -301,7 +301,7 @@ func TestAtMostOnce_IsNeitherResentInDoubtNorPacked(t *testing.T) {
 		r.spoilOnce(birdtest.Unavailable())
 		r.pass(2 * time.Hour)
 
-		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 3}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 3}, r.Settle(t))
 		assert.Contains(t, r.Entry(t, "lost").Failure.Message, "at most once")
 		assert.Len(t, r.posts(), 6)
 		for _, post := range r.posts() {

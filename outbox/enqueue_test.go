@@ -28,7 +28,7 @@ func TestEnqueueEmail_GoesOutOnceUnderItsKey(t *testing.T) {
 		assert.WithinDuration(t, time.Now(), entry.CreatedAt, time.Minute)
 		assert.Empty(t, r.srv.Requests())
 
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		require.Len(t, r.srv.Requests(), 1)
 		sent := r.srv.Emails()[0]
 		assert.Equal(t, "receipt/ord_1", sent.Key)
@@ -44,7 +44,7 @@ func TestEnqueueEmail_GoesOutOnceUnderItsKey(t *testing.T) {
 func TestEnqueue_KnownKeySendsNothingNewEvenAfterThreeHours(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.enqueue("a", "a")
-		r.Drain(t)
+		r.Settle(t)
 		r.pass(48 * time.Hour)
 
 		same, err := r.EnqueueEmail(t.Context(), "a", email("a"))
@@ -57,7 +57,7 @@ func TestEnqueue_KnownKeySendsNothingNewEvenAfterThreeHours(t *testing.T) {
 		require.ErrorIs(t, err, bird.ErrKeyReuse)
 		assert.Equal(t, same, many[0])
 
-		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Settle(t))
 		assert.Equal(t, []string{"a", "b"}, r.references())
 	})
 }
@@ -78,7 +78,7 @@ func TestEnqueue_SendsAnyMutationWithItsOwnBytes(t *testing.T) {
 			require.NoError(t, err)
 		}
 
-		assert.Equal(t, outbox.Counts{Accepted: 4}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 4}, r.Settle(t))
 		require.Len(t, r.srv.Requests(), 4)
 		for _, got := range r.srv.Requests() {
 			op := ops[got.Key]
@@ -127,7 +127,7 @@ func TestEnqueue_KeysStayText(t *testing.T) {
 			_, err := r.EnqueueEmail(t.Context(), key, email("a"))
 			require.NoError(t, err)
 		}
-		assert.Equal(t, outbox.Counts{Accepted: len(keys)}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: len(keys)}, r.Settle(t))
 		for _, sent := range r.srv.Emails() {
 			assert.Equal(t, []string{sent.ID}, r.Entry(t, sent.Key).IDs)
 		}

@@ -33,7 +33,7 @@ const (
 	// StateRejected means that it was refused, and did not take effect.
 	StateRejected State = "rejected"
 	// StateUnresolved means that it may have taken effect, and cannot be resent
-	// safely. It is kept until someone calls [Box.Resolve] or [Box.Retry].
+	// safely. It is kept until someone calls [Box.Resolve], [Box.Retry] or [Box.Abandon].
 	StateUnresolved State = "unresolved"
 	// StateExpired means that its time ran out. It never took effect, and will not be sent.
 	StateExpired State = "expired"
@@ -41,6 +41,9 @@ const (
 	StateCanceled State = "canceled"
 	// StateSkipped is a fallback that was not needed. It never took effect, and will not be sent.
 	StateSkipped State = "skipped"
+	// StateAbandoned means that a person has given up on an unresolved entry. It may have taken
+	// effect, and will not be sent. Later proof still makes it accepted.
+	StateAbandoned State = "abandoned"
 )
 
 // Entry is what the ledger knows of one key. Times are by the database's clock.
@@ -49,6 +52,12 @@ type Entry struct {
 	State  State  `json:"state"`
 	Method string `json:"method"`
 	Path   string `json:"path"`
+	// Recipients are its email addresses, in lower case and without names, or its numbers. They are
+	// kept until it is erased.
+	Recipients []string `json:"recipients,omitempty"`
+	// Subject and Template are kept for as long as the body is. A batch has those of its first message.
+	Subject  string `json:"subject,omitempty"`
+	Template string `json:"template,omitempty"`
 	// IDs are Bird's ids for what it accepted: one, or several for an operation
 	// that is a batch. A single message has two if Bird is known to have run it twice.
 	IDs []string `json:"ids,omitempty"`
@@ -61,7 +70,11 @@ type Entry struct {
 	// in a batch, after Retry, after a stored refusal about the account, and for a call that was turned away.
 	WireKey  string `json:"wire_key"`
 	Attempts int    `json:"attempts"`
-	// InDoubtSince is the earliest time at which a pending or unresolved entry may
+	// FailedAttempts has the last 10 that Bird did not accept, oldest first.
+	FailedAttempts []Attempt `json:"failed_attempts,omitempty"`
+	// AcceptedBy is empty for an entry that is not accepted, or that Bird's answer to its attempt settled.
+	AcceptedBy Witness `json:"accepted_by,omitempty"`
+	// InDoubtSince is the earliest time at which a pending, unresolved or abandoned entry may
 	// have taken effect, and zero if it cannot have.
 	InDoubtSince time.Time `json:"in_doubt_since,omitzero"`
 	// DueAt is the earliest time at which a pending entry is next taken up.
@@ -93,23 +106,64 @@ func entryOf(s model.Standing) *Entry {
 		CreatedAt: e.CreatedAt, ChangedAt: e.StateSince, Group: e.Terms.Group, Priority: Priority(e.Terms.Priority), ExpiresAt: e.Terms.ExpiresAt,
 		Fallback: Fallback{For: e.Fallback.For, After: e.Fallback.After}, AtMostOnce: e.Terms.AtMostOnce,
 		CancelWanted: e.CancelWanted, Erased: e.Erased, PossibleDuplicate: e.PossibleDuplicate,
+		Recipients: e.Content.To, Subject: e.Content.Subject, Template: e.Content.Template,
+		FailedAttempts: attemptsOf(e.History), AcceptedBy: Witness(e.AcceptedBy),
 	}
 }
 
-// Failure describes an error. All but Message come from Bird's answer, if there was one.
+// Witness says how the outbox came to know that Bird has accepted an entry.
+type Witness string
+
+// The witnesses.
+const (
+	// WitnessReplay means that Bird answered a resend with what it had stored of an earlier attempt.
+	WitnessReplay Witness = "replay"
+	// WitnessList means that Bird's list shows the message, with its key.
+	WitnessList Witness = "list"
+	// WitnessEvent means that a webhook event does.
+	WitnessEvent Witness = "event"
+	// WitnessPerson means that someone called [Box.Resolve].
+	WitnessPerson Witness = "person"
+)
+
+// Attempt is one that Bird did not accept.
+type Attempt struct {
+	At time.Time `json:"at"`
+	// Outcome is that of this attempt alone. In a batch, it is the whole batch's.
+	Outcome bird.Outcome `json:"outcome"`
+	// Cause is such as "503 Service Unavailable E01033" or "no answer". It quotes nothing of the message.
+	Cause string `json:"cause"`
+}
+
+var outcomes = map[model.Effect]bird.Outcome{
+	model.MayHaveRun: bird.OutcomeUnknown, model.NothingRan: bird.OutcomeNotExecuted, model.Refused: bird.OutcomeRejected, model.KeyTaken: bird.OutcomeConflict,
+}
+
+func attemptsOf(history *model.History) (attempts []Attempt) {
+	if history != nil {
+		for _, try := range history.Tries {
+			attempts = append(attempts, Attempt{try.At, outcomes[try.Effect], try.Cause})
+		}
+	}
+	return attempts
+}
+
+// Failure describes an error. All but Message and LookAlikes come from Bird's answer, if there was one.
 type Failure struct {
 	Message    string             `json:"message"`
 	StatusCode int                `json:"status_code,omitempty"`
 	Code       string             `json:"code,omitempty"`
 	RequestID  string             `json:"request_id,omitempty"`
 	Details    []bird.ErrorDetail `json:"details,omitempty"`
+	// LookAlikes are the ids of messages in Bird's list that may be the entry's, and that prove nothing.
+	LookAlikes []string `json:"look_alikes,omitempty"`
 }
 
 func failureOf(stored *model.Failure) *Failure {
 	if stored == nil {
 		return nil
 	}
-	f := &Failure{Message: stored.Message, StatusCode: stored.StatusCode, Code: stored.Code, RequestID: stored.RequestID}
+	f := &Failure{Message: stored.Message, StatusCode: stored.StatusCode, Code: stored.Code, RequestID: stored.RequestID, LookAlikes: stored.LookAlikes}
 	for _, detail := range stored.Details {
 		f.Details = append(f.Details, bird.ErrorDetail(detail))
 	}
@@ -125,4 +179,5 @@ type Counts struct {
 	Expired    int `json:"expired"`
 	Canceled   int `json:"canceled"`
 	Skipped    int `json:"skipped"`
+	Abandoned  int `json:"abandoned"`
 }

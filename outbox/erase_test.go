@@ -102,7 +102,7 @@ func TestOpen_MakesASQLiteFileThatIsPrivate(t *testing.T) {
 func TestErase_KeepsTheKeyKnownForGood(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.enqueue("sent", "forgotten")
-		r.Drain(t)
+		r.Settle(t)
 		r.enqueue("never sent")
 		for _, key := range []string{"sent", "never sent"} {
 			_, err := r.Erase(t.Context(), key)
@@ -114,7 +114,7 @@ func TestErase_KeepsTheKeyKnownForGood(t *testing.T) {
 		stop()
 
 		entries := r.add(message("sent"), message("never sent"), message("forgotten"))
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		assert.Len(t, r.srv.Emails(), 3)
 		assert.Equal(t, &outbox.Entry{Key: "sent", State: outbox.StateAccepted, Erased: true}, entries[0])
 		assert.Equal(t, entries[1], r.cancel("never sent", nil))
@@ -187,7 +187,7 @@ func TestErase_TakesAnEventThatComesAsTheEntrySettles(t *testing.T) {
 	event.Email.Reference = ""
 	var recording sync.WaitGroup
 	recording.Go(func() { assert.NoError(t, r.Record(t.Context(), event)) })
-	assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+	assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 	recording.Wait()
 	assert.Equal(t, 1, r.db.Count("@bird_outbox_deliveries WHERE address = '' AND reason = ''"))
 }

@@ -47,7 +47,7 @@ func TestOpen_Version1OpensWholeAndCarriesOn(t *testing.T) {
 		_, err := r.Retry(t.Context(), "unresolved")
 		require.NoError(t, err)
 
-		assert.Equal(t, outbox.Counts{Accepted: 6, Rejected: 1, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 6, Rejected: 1, Unresolved: 1}, r.Settle(t))
 		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
 		assert.ElementsMatch(t, []string{"unresolved", "waiting", "notice/000", "notice/001"}, r.references())
 		assert.Len(t, r.srv.Calls(), 1)
@@ -64,7 +64,7 @@ func TestOpen_Version2OpensWholeAndCarriesOn(t *testing.T) {
 		r.add(outbox.Message{Key: "bounced", Params: email("bounced")}) // equal parameters still have equal digests
 		require.NoError(t, r.Resume(t.Context(), "news"))
 
-		assert.Equal(t, outbox.Counts{Accepted: 6, Expired: 1, Canceled: 1, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 6, Expired: 1, Canceled: 1, Unresolved: 1}, r.Settle(t))
 		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
 		assert.ElementsMatch(t, []string{"paused", "notice/000", "notice/001"}, r.references())
 		assert.Len(t, r.srv.SMS(), 1)
@@ -111,7 +111,7 @@ func TestOpen_Version3OpensWholeAndCarriesOn(t *testing.T) {
 		require.NoError(t, r.Resume(t.Context(), "news"))
 		r.retry("unresolved")
 
-		assert.Equal(t, outbox.Counts{Accepted: 7, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1, Skipped: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 7, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1, Skipped: 2}, r.Settle(t))
 		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
 		assert.ElementsMatch(t, []string{"news/000", "news/001", "unresolved"}, r.references())
 		assert.Len(t, r.srv.SMS(), 1)
@@ -174,7 +174,7 @@ func TestOpen_KeepsTheGrantsOfAnEarlierVersion(t *testing.T) {
 	db.Exec("GRANT SELECT, UPDATE ON ALL TABLES IN SCHEMA " + db.Schema + " TO pg_monitor")
 	db.Open(nil)
 	tables := "pg_tables WHERE schemaname = '" + db.Schema + "' AND tablename LIKE 'bird%' AND has_table_privilege('pg_monitor', schemaname || '.' || tablename, "
-	assert.Equal(t, 10, db.Count(tables+"'UPDATE')"))
+	assert.Equal(t, 11, db.Count(tables+"'UPDATE')"))
 	assert.Zero(t, db.Count(tables+"'DELETE')"))
 }
 
@@ -213,7 +213,7 @@ func (r *rig) fillWithEveryKind() {
 	r.add(inDoubt("unresolved"), outbox.Message{Key: "expired", Params: email("expired"), ExpiresAt: longAgo})
 	r.srv.SetDigit(ida, "7")
 	r.add(chainOf(time.Hour, ask("asked", ida), text("skipped"))...)
-	r.Drain(t)
+	r.Settle(t)
 	r.record(emailEvent("email.bounced", r.srv.Emails()[0], "er_1", time.Now()), emailEvent("email.bounced", birdtest.Email{ID: "em_unmatched"}, "er_2", time.Now()))
 
 	require.NoError(t, r.Pause(ctx, "news"))

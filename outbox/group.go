@@ -3,33 +3,12 @@ package outbox
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
-
-// Groups returns the names of those that have entries or are paused, in order.
-func (b *Box) Groups(ctx context.Context) (names []string, err error) {
-	err = b.ledger.Read(ctx, func(tx *ledger.Tx) error {
-		names, err = tx.Groups()
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("outbox: listing the groups: %w", err)
-	}
-	return names, nil
-}
-
-// GroupCounts counts a group's entries in each state.
-func (b *Box) GroupCounts(ctx context.Context, group string) (Counts, error) {
-	if err := checkGroup(group); err != nil {
-		return Counts{}, groupError(group, err)
-	}
-	return b.count(ctx, group)
-}
 
 // CancelGroup is [Box.Cancel] for each entry that a group has now, and returns the
 // group's counts. Those still pending are in doubt. It works in small transactions, so
@@ -71,20 +50,6 @@ func (b *Box) changeChosen(tx *ledger.Tx, keys []string, change groupChange) err
 	return err
 }
 
-// EraseGroup is [Box.Erase] for each entry that a group has now, in the way of [Box.CancelGroup].
-func (b *Box) EraseGroup(ctx context.Context, group string) (Counts, error) {
-	// Pending comes first, as entries move on from there. It also comes last, for one that is retried meanwhile.
-	for _, state := range append(slices.Clone(model.States), model.Pending) {
-		if err := b.changeGroup(ctx, group, state, (*ledger.Tx).BeginErasure, plan.Erase); err != nil {
-			return Counts{}, groupError(group, err)
-		}
-	}
-	if err := b.ledger.Scrub(ctx); err != nil {
-		return Counts{}, groupError(group, err)
-	}
-	return b.GroupCounts(ctx, group)
-}
-
 // changeGroup changes a group's entries that are in a state, some in each transaction. begin is
 // run first in each, and can be nil.
 func (b *Box) changeGroup(ctx context.Context, group string, state model.State, begin func(*ledger.Tx) error, change groupChange) error {
@@ -93,8 +58,9 @@ func (b *Box) changeGroup(ctx context.Context, group string, state model.State, 
 	}
 	for after := ""; ; {
 		var keys []string
-		err := b.ledger.Write(ctx, func(tx *ledger.Tx) (err error) {
-			if keys, err = tx.KeysOfGroup(group, state, after); err != nil || len(keys) == 0 {
+		err := b.ledger.Write(ctx, func(tx *ledger.Tx) error {
+			places, err := ledger.OfGroup(group, state)(tx, ledger.Place{Key: after}, ledger.Chunk)
+			if keys = ledger.KeysOf(places); err != nil || len(keys) == 0 {
 				return err
 			}
 			if begin != nil {

@@ -48,8 +48,8 @@ func (b *Box) pages(ctx context.Context, state model.State,
 	read func(tx *ledger.Tx, state model.State, after model.Entry) ([]model.Standing, error),
 ) iter.Seq2[[]model.Standing, error] {
 	return func(yield func([]model.Standing, error) bool) {
-		if !slices.Contains(model.States, state) {
-			yield(nil, fmt.Errorf("unknown state %q; choose from %v", state, model.States))
+		if err := checkState(State(state)); err != nil {
+			yield(nil, err)
 			return
 		}
 		for last := (model.Entry{}); ; {
@@ -64,6 +64,13 @@ func (b *Box) pages(ctx context.Context, state model.State,
 			last = page[len(page)-1].Entry
 		}
 	}
+}
+
+func checkState(state State) error {
+	if !slices.Contains(model.States, model.State(state)) {
+		return fmt.Errorf("unknown state %.80q; choose from %v", state, model.States)
+	}
+	return nil
 }
 
 func flatten(pages iter.Seq2[[]model.Standing, error]) iter.Seq2[*Entry, error] {
@@ -94,5 +101,11 @@ func (b *Box) count(ctx context.Context, group string) (Counts, error) {
 	if err != nil {
 		return Counts{}, fmt.Errorf("outbox: counting: %w", err)
 	}
-	return Counts{n[model.Pending], n[model.Accepted], n[model.Rejected], n[model.Unresolved], n[model.Expired], n[model.Canceled], n[model.Skipped]}, nil
+	return countsOf(n), nil
+}
+
+func countsOf(n map[model.State]int) Counts {
+	return Counts{
+		n[model.Pending], n[model.Accepted], n[model.Rejected], n[model.Unresolved], n[model.Expired], n[model.Canceled], n[model.Skipped], n[model.Abandoned],
+	}
 }

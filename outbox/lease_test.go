@@ -134,7 +134,7 @@ func TestLease_KeepsAWorkerThatFrozeFromSending(t *testing.T) {
 		frozen, thaw := r.freezing(1)
 		<-frozen
 		r.srv.SetFaults(on(http.MethodPost, birdtest.StatusAfter(500))) // so that Bird forgets the key
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		thaw()
 		time.Sleep(time.Second)
 		assert.Len(t, r.posts(), 1)
@@ -150,7 +150,7 @@ func TestLease_OfADeadWorkerExtendsTheDoubt(t *testing.T) {
 		time.Sleep(119 * time.Second)
 		r.srv.Inject(birdtest.StatusAfter(500))
 		thaw()
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.client).Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.client).Settle(t))
 		assert.Len(t, r.srv.Emails(), 1)
 	}, birdtest.WithWeakIdempotency(), birdtest.WithListLag(9*time.Second))
 }
@@ -164,7 +164,7 @@ func TestLease_ForAResendPutsItsOwnDoubtOnRecord(t *testing.T) {
 		frozen, thaw := r.freezing(1, outbox.WithLease(time.Second))
 		<-frozen
 		thaw()
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.client).Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.client).Settle(t))
 		assert.Len(t, r.posts(), 2)
 	}, birdtest.WithWeakIdempotency(), birdtest.WithListLag(9*time.Second))
 }
@@ -205,7 +205,7 @@ func TestLease_OfAKilledWorkerIsTakenUpWithin45SecondsByDefault(t *testing.T) {
 		stop()
 		forgetTheShutdown()
 
-		assert.Equal(t, outbox.Counts{Accepted: 10}, r.usual(r.client).Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 10}, r.usual(r.client).Settle(t))
 		assert.Len(t, r.srv.Emails(), 10)
 		assert.Less(t, time.Since(killed), 45*time.Second)
 	})

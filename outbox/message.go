@@ -47,7 +47,8 @@ type Message struct {
 	// NotBefore is the earliest time to send it, and ExpiresAt is when it is no longer
 	// worth sending. Both go by the database's clock, and can be zero.
 	NotBefore, ExpiresAt time.Time
-	// Group names messages that are paused, canceled and counted together.
+	// Group names messages that are paused, canceled and counted together. The groups of one
+	// priority take turns, and the messages with none count as one group.
 	Group string
 	// Fallback, if set, has it go only if an earlier message does not reach its person.
 	Fallback Fallback
@@ -95,7 +96,11 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 		if failed, ok := errors.AsType[*bird.Error](flaw); ok {
 			d.Content.Method, d.Content.Path = failed.Endpoint()
 		}
-		d.Flaw = worker.FailureOf(flaw)
+		if d.Flaw = worker.FailureOf(flaw); prepared {
+			d.Content.Envelope = model.EnvelopeFor(model.EnvelopeOf(send).To)
+		} else {
+			d.Content.Envelope = model.EnvelopeFor(bridge.Open(b.client).Recipients(message.Params))
+		}
 	case prepared:
 		d.Content, d.Known = model.ContentOf(send), *bridge.RecordOf(op)
 		d.Known.Since, d.Known.OtherClock = op.InDoubtSince, true // users can set it

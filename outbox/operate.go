@@ -26,7 +26,7 @@ func (b *Box) Restored(ctx context.Context, takenAt time.Time) error {
 	}
 	err := b.ledger.Write(ctx, func(tx *ledger.Tx) error {
 		if takenAt.After(tx.Now().Add(time.Minute)) {
-			return fmt.Errorf("%s is in the future; check its time zone", takenAt.Format(time.RFC3339))
+			return errInTheFuture(takenAt)
 		}
 		return worker.Restore(tx, plan.Restore{From: inMillis(takenAt)}, b.rules)
 	})
@@ -34,6 +34,10 @@ func (b *Box) Restored(ctx context.Context, takenAt time.Time) error {
 		return fmt.Errorf("outbox: marking what was restored: %w", err)
 	}
 	return nil
+}
+
+func errInTheFuture(t time.Time) error {
+	return fmt.Errorf("%s is in the future; check its time zone", t.Format(time.RFC3339))
 }
 
 // Rebind frees the outbox from its workspace. It is bound again to that of the next

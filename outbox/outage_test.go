@@ -91,7 +91,7 @@ func TestListLag_IsWaitedOutOnTheWeakReading(t *testing.T) {
 			birdtest.WithRandomFaults(1, 0.3, birdtest.StatusAfter(500), birdtest.StatusBefore(500)))
 		r, all := newRig(t, db, srv, outbox.WithListLag(2500*time.Millisecond)), emails(100)
 		r.enqueueSingly(all)
-		assert.Equal(t, outbox.Counts{Accepted: 100}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 100}, r.Settle(t))
 		r.assertAllBut(all)
 	})
 }

@@ -78,7 +78,7 @@ func TestPostgres_CommitsDurablyWhateverTheServersDefault(t *testing.T) {
 	db.Exec("CREATE FUNCTION @note() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN INSERT INTO @seen VALUES (current_setting('synchronous_commit')); RETURN NULL; END$$")
 	db.Exec("CREATE TRIGGER note AFTER INSERT OR UPDATE OR DELETE ON @bird_outbox_requests EXECUTE FUNCTION @note()")
 	r.enqueue("a")
-	r.Drain(t)
+	r.Settle(t)
 	assert.GreaterOrEqual(t, db.Count("@seen WHERE setting = 'on'"), 3)
 	assert.Zero(t, db.Count("@seen WHERE setting = 'off'"))
 }
@@ -123,7 +123,7 @@ func TestPostgres_DropsSessionsThatASwitchoverLeftReadOnly(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, dbtest.Postgres(t), birdtest.New(t))
 			r.enqueue("a")
-			assert.Equal(t, outbox.Counts{Accepted: 1}, (&dbtest.Box{Box: open(t, r.db, r.client)}).Drain(t))
+			assert.Equal(t, outbox.Counts{Accepted: 1}, (&dbtest.Box{Box: open(t, r.db, r.client)}).Settle(t))
 		})
 	}
 }

@@ -26,7 +26,7 @@ func TestRefusal_OfTheMessageRejectsItAndKeepsTheError(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		_, err := r.EnqueueEmail(t.Context(), "a", email("not an address"))
 		require.NoError(t, err)
-		assert.Equal(t, outbox.Counts{Rejected: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Rejected: 1}, r.Settle(t))
 		failure := r.Entry(t, "a").Failure
 		assert.Equal(t, http.StatusUnprocessableEntity, failure.StatusCode)
 		assert.NotEmpty(t, failure.Code)
@@ -42,7 +42,7 @@ func TestRefusal_OfTheAccountKeepsTheEntryPending(t *testing.T) {
 			r.srv.Inject(birdtest.StatusBefore(status))
 		}
 		r.enqueue("a")
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		require.Len(t, r.srv.Requests(), 6)
 		assert.Equal(t, "a", r.srv.Emails()[0].Key)
 	})
@@ -60,7 +60,7 @@ func TestRefusal_ThatIsNotBirdsKeepsTheEntryPending(t *testing.T) {
 		assert.Equal(t, http.StatusNotFound, entry.Failure.StatusCode)
 
 		r.pass(pastTheWindow)
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		assert.Len(t, r.srv.Emails(), 1)
 	})
 }
@@ -82,7 +82,7 @@ func TestRefusal_ThatIsStoredMovesToANewWireKey(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.srv.Inject(birdtest.StoredRefusal(http.StatusPaymentRequired))
 		r.enqueue("a")
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		posts := r.posts()
 		require.Len(t, posts, 3)
 		assert.True(t, posts[1].Replayed)
@@ -112,7 +112,7 @@ func TestRefusal_AKeyConflictIsUnresolved(t *testing.T) {
 		_, err := r.client.Email.Send(t.Context(), email("earlier"), option.WithIdempotencyKey("a"))
 		require.NoError(t, err)
 		r.enqueue("a")
-		assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Settle(t))
 		assert.Equal(t, "E01005", r.Entry(t, "a").Failure.Code)
 		assert.Len(t, r.srv.Emails(), 1)
 	})
@@ -138,7 +138,7 @@ func TestQuota_EverythingGoesOutAsItRefills(t *testing.T) {
 		for i := range 30 {
 			r.enqueue(strconv.Itoa(i))
 		}
-		assert.Equal(t, outbox.Counts{Accepted: 30}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 30}, r.Settle(t))
 		assert.Len(t, r.srv.Emails(), 30)
 	}, birdtest.WithQuota("email_send", 10, 3*time.Second))
 }
@@ -211,7 +211,7 @@ func TestRefusal_OfTheKeyShredsNoBatches(t *testing.T) {
 				refused := len(r.posts())
 				assert.Less(t, refused, 40)
 				r.srv.SetFaults(nil)
-				assert.Equal(t, outbox.Counts{Accepted: 800}, r.Drain(t))
+				assert.Equal(t, outbox.Counts{Accepted: 800}, r.Settle(t))
 				assert.LessOrEqual(t, len(r.posts())-refused, 8+extra)
 			})
 		})
@@ -231,7 +231,7 @@ func TestRefusal_OfASecondRunDoesNotReject(t *testing.T) {
 		dbtest.Until(t, "the 422 was replayed", func() bool { return len(r.posts()) > 3 })
 		stop()
 		r.pass(pastTheWindow)
-		assert.Equal(t, outbox.Counts{Unresolved: 1}, byKeyAlone.Drain(t))
+		assert.Equal(t, outbox.Counts{Unresolved: 1}, byKeyAlone.Settle(t))
 		assert.Len(t, r.srv.Emails(), 1)
 	}, birdtest.WithWeakIdempotency())
 }

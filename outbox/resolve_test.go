@@ -22,7 +22,7 @@ import (
 func (r *rig) strand() {
 	r.spoilOnce(birdtest.DropBefore())
 	r.pass(pastTheWindow)
-	r.Drain(r.t)
+	r.Settle(r.t)
 }
 
 func TestResolve_AcceptsAnUnresolvedEntryWithoutSending(t *testing.T) {
@@ -40,7 +40,7 @@ func TestResolve_AcceptsAnUnresolvedEntryWithoutSending(t *testing.T) {
 		assert.Nil(t, entry.Failure)
 		_, err = r.Retry(t.Context(), "a")
 		require.ErrorIs(t, err, outbox.ErrWrongState)
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		assert.Len(t, r.posts(), 1)
 	})
 }
@@ -64,7 +64,7 @@ func TestRetry_SendsOneEntryAnewHoweverManyAsk(t *testing.T) {
 		}
 		people.Wait()
 		assert.EqualValues(t, 1, succeeded.Load())
-		assert.Equal(t, outbox.Counts{Accepted: 1, Unresolved: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1, Unresolved: 2}, r.Settle(t))
 		assert.Equal(t, []string{"notice/001"}, r.references())
 		assert.NotEqual(t, r.posts()[0].Key, r.posts()[1].Key)
 	})
@@ -74,10 +74,10 @@ func TestRetry_GetsPastAStoredRejection(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.srv.Inject(birdtest.StoredRefusal(422))
 		r.enqueue("a")
-		require.Equal(t, outbox.Counts{Rejected: 1}, r.Drain(t))
+		require.Equal(t, outbox.Counts{Rejected: 1}, r.Settle(t))
 		_, err := r.Retry(t.Context(), "a")
 		require.NoError(t, err)
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		assert.Equal(t, []string{"a"}, r.references())
 	})
 }
@@ -85,7 +85,7 @@ func TestRetry_GetsPastAStoredRejection(t *testing.T) {
 func TestList_YieldsEveryEntryInAStateOnce(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.enqueue("sent")
-		r.Drain(t)
+		r.Settle(t)
 		all := emails(520)
 		r.enqueueAll(all)
 		listed := 0
@@ -109,10 +109,10 @@ func TestRetention_DeletesOnlySettledEntries(t *testing.T) {
 		r.enqueue("unresolved")
 		r.strand()
 		r.enqueue("old", "not an address")
-		r.Drain(t)
+		r.Settle(t)
 		r.pass(2 * day)
 		r.enqueue("young")
-		r.Drain(t)
+		r.Settle(t)
 		r.enqueue("pending")
 		r.pass(29 * day)
 
@@ -130,7 +130,7 @@ func TestRetry_LooksOnceMoreBeforeItSends(t *testing.T) {
 		r.spoilOnce(birdtest.DropAfter())
 		r.pass(pastTheWindow)
 		r.srv.SetFaults(on(http.MethodGet, birdtest.StatusBefore(403)))
-		require.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+		require.Equal(t, outbox.Counts{Unresolved: 1}, r.Settle(t))
 
 		r.srv.SetFaults(on(http.MethodGet, birdtest.StatusBefore(502)))
 		r.retry("went")
@@ -152,12 +152,12 @@ func TestRetry_ThatIsRefusedLeavesTheEntryUnresolved(t *testing.T) {
 		since := r.Entry(t, "a").InDoubtSince
 		r.retry("a")
 		r.srv.Inject(birdtest.StatusBefore(422))
-		require.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+		require.Equal(t, outbox.Counts{Unresolved: 1}, r.Settle(t))
 		assert.Equal(t, 422, r.Entry(t, "a").Failure.StatusCode)
 		assert.Equal(t, since, r.Entry(t, "a").InDoubtSince)
 
 		r.retry("a")
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		assert.True(t, r.Entry(t, "a").PossibleDuplicate)
 	})
 }
@@ -171,11 +171,11 @@ func TestConflict_IsNeverProvenByTheOtherMessage(t *testing.T) {
 				first, err := r.client.Email.Send(t.Context(), other, option.WithIdempotencyKey("a"))
 				require.NoError(t, err)
 				r.enqueue("a")
-				require.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+				require.Equal(t, outbox.Counts{Unresolved: 1}, r.Settle(t))
 
 				r.retry("a")
 				r.srv.Inject(fault)
-				assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+				assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 				assert.NotContains(t, r.Entry(t, "a").IDs, first.ID)
 				require.Len(t, r.srv.Emails(), 2)
 				assert.Equal(t, []string{r.srv.Emails()[1].ID}, r.Entry(t, "a").IDs)
@@ -200,7 +200,7 @@ func TestConflict_OfAnOperationComesWithIt(t *testing.T) {
 		require.NoError(t, json.Unmarshal(stored, op))
 
 		r.add(outbox.Message{Params: op})
-		assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Settle(t))
 		r.record(emailEvent("email.accepted", r.srv.Emails()[0], "er_1", time.Now()))
 		assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Count(t))
 	})
@@ -211,10 +211,10 @@ func TestRetention_IsStoredAndNotChangedByAWorkerThatNamesNone(t *testing.T) {
 		const day = 24 * time.Hour
 		r.db.Open(nil, outbox.WithRetention(90*day))
 		r.enqueue("older")
-		r.Drain(t)
+		r.Settle(t)
 		r.pass(60 * day)
 		r.enqueue("younger")
-		r.Drain(t)
+		r.Settle(t)
 		r.pass(31 * day)
 		r.usual(r.client).Start(t)
 		dbtest.Until(t, "it has cleaned", func() bool { return r.Count(t).Accepted < 2 })

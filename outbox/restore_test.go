@@ -40,7 +40,7 @@ func TestRestored_SendsNothingTwice(t *testing.T) {
 		r.enqueue("single")
 		r.add(outbox.Message{Params: r.call("call")}, outbox.Message{Key: "code", Params: bird.VerifyCreateParams{To: bird.VerifyRecipient{Email: "ida@harbor.dev"}}})
 		takenAt, restore := time.Now(), r.backUp()
-		r.Drain(t)
+		r.Settle(t)
 
 		restore()
 		r.enqueueAll(all[6:])
@@ -50,7 +50,7 @@ func TestRestored_SendsNothingTwice(t *testing.T) {
 		require.NoError(t, r.Restored(t.Context(), time.Now()))
 		assert.WithinDuration(t, takenAt, r.Entry(t, "single").InDoubtSince, time.Millisecond, "earlier doubt is kept")
 
-		assert.Equal(t, outbox.Counts{Accepted: 4 + 1 + 1 + 3, Rejected: 1, Unresolved: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 4 + 1 + 1 + 3, Rejected: 1, Unresolved: 2}, r.Settle(t))
 		assert.Len(t, r.srv.Emails(), 5+1+3)
 		assert.Len(t, r.srv.Calls(), 1)
 		assert.Len(t, r.srv.Codes(), 1)
@@ -68,12 +68,12 @@ func TestRestored_GivesTheRestOfABatchThatWentInPartToAPersonWithinMinutes(t *te
 		r.spoilOnce(birdtest.StatusBefore(502))
 		r.pass(time.Hour)
 		takenAt, restore := time.Now(), r.backUp()
-		require.Equal(t, outbox.Counts{Accepted: 2, Rejected: 1}, r.Drain(t))
+		require.Equal(t, outbox.Counts{Accepted: 2, Rejected: 1}, r.Settle(t))
 
 		restore()
 		require.NoError(t, r.Restored(t.Context(), takenAt))
 		r.pass(6 * time.Minute)
-		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 1}, r.Settle(t))
 		assert.Len(t, r.srv.Emails(), 2)
 	})
 }
@@ -83,12 +83,12 @@ func TestRestored_TakesProofFromThenToNow(t *testing.T) {
 		r.enqueue("went")
 		takenAt, restore := time.Now(), r.backUp()
 		r.pass(24 * time.Hour)
-		r.Drain(t)
+		r.Settle(t)
 		r.pass(24 * time.Hour)
 		restore()
 		r.add(message("unsent"), outbox.Message{Params: r.call("call")})
 		require.NoError(t, r.Restored(t.Context(), takenAt))
-		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 1}, r.Settle(t))
 		assert.Equal(t, []string{"went", "unsent"}, r.references())
 		assert.Empty(t, r.srv.Calls())
 	})
@@ -98,7 +98,7 @@ func TestRestored_WithoutLookupResendsNothingThatMayHaveBeenPacked(t *testing.T)
 	virtual(t, func(t *testing.T, r *rig) {
 		r.add(newsletter(2, outbox.PriorityBulk)...)
 		require.NoError(t, r.Restored(t.Context(), time.Now()))
-		assert.Equal(t, outbox.Counts{Unresolved: 2}, r.usual(r.srv.Client(option.WithoutLookup())).Drain(t))
+		assert.Equal(t, outbox.Counts{Unresolved: 2}, r.usual(r.srv.Client(option.WithoutLookup())).Settle(t))
 		assert.Contains(t, r.Entry(t, "news/000").Failure.Message, "another wire key")
 		assert.Empty(t, r.srv.Requests())
 	})
@@ -118,7 +118,7 @@ func TestRestored_KeepsPausesAndPacking(t *testing.T) {
 		assert.Len(t, r.posts(), 4)
 
 		require.NoError(t, r.Resume(t.Context(), "held"))
-		assert.Equal(t, outbox.Counts{Accepted: 402}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 402}, r.Settle(t))
 	})
 }
 
@@ -128,12 +128,12 @@ func TestRestore_IsNoticedByAWorkerThatStarts(t *testing.T) {
 			each(t, func(t *testing.T, r *rig) {
 				r.add(newsletter(150, priority)...)
 				restore := r.backUp()
-				r.Drain(t)
+				r.Settle(t)
 				r.pass(pastTheWindow)
 				restore()
 
 				r.Start(t)
-				assert.Equal(t, outbox.Counts{Accepted: 150}, r.usual(r.srv.Client()).Drain(t))
+				assert.Equal(t, outbox.Counts{Accepted: 150}, r.usual(r.srv.Client()).Settle(t))
 				assert.Len(t, r.srv.Emails(), 150)
 				r.awaitLog("restored from a backup")
 			})
@@ -148,10 +148,10 @@ func TestRestore_IsNoticedWhenWhatComesFirstNeverWent(t *testing.T) {
 		r.add(newsletter(5, 0)...)
 		restore := r.backUp()
 		r.cancel("canceled", nil)
-		r.Drain(t)
+		r.Settle(t)
 		r.pass(pastTheWindow)
 		restore()
-		assert.Equal(t, outbox.Counts{Accepted: 6}, r.Drain(t), "a restore undoes a cancel")
+		assert.Equal(t, outbox.Counts{Accepted: 6}, r.Settle(t), "a restore undoes a cancel")
 		assert.Len(t, r.srv.Emails(), 6)
 	})
 }
@@ -164,10 +164,10 @@ func TestRestore_IsNoticedBeforeAnythingIsCalledExpired(t *testing.T) {
 		}
 		r.add(all...)
 		restore := r.backUp()
-		r.Drain(t)
+		r.Settle(t)
 		r.pass(2 * time.Hour)
 		restore()
-		assert.Equal(t, outbox.Counts{Accepted: 5}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 5}, r.Settle(t))
 		assert.Len(t, r.srv.Emails(), 5)
 	})
 }
@@ -190,7 +190,7 @@ func TestRestore_IsNotSuspectedForAnOlderMessageOrASilentList(t *testing.T) {
 		require.NoError(t, err)
 		r.pass(pastTheWindow)
 		r.add(message("a"))
-		r.Drain(t)
+		r.Settle(t)
 		assert.Len(t, r.srv.Emails(), 2)
 
 		r.add(message("b"))
@@ -201,7 +201,7 @@ func TestRestore_IsNotSuspectedForAnOlderMessageOrASilentList(t *testing.T) {
 			return nil
 		})
 		start := time.Now()
-		r.usual(silent).Drain(t)
+		r.usual(silent).Settle(t)
 		assert.Equal(t, 3*time.Second, r.srv.Emails()[2].CreatedAt.Sub(start).Round(time.Second))
 		assert.Empty(t, r.log.String())
 	})

@@ -58,7 +58,7 @@ func TestRun_LeavesInDoubtASendThatOutlastsTheGrace(t *testing.T) {
 		stop()
 		assert.NotZero(t, r.Entry(t, "a").InDoubtSince)
 		assert.Zero(t, r.db.Count("@bird_outbox_requests WHERE lease <> ''"))
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 		assert.Len(t, r.posts(), 1)
 	})
 }
@@ -73,7 +73,7 @@ func TestRun_LogsWhatDoesNotGoInBoundedVolumeAndWithoutAddresses(t *testing.T) {
 			bad.To = []string{"ida@example.com"}
 			r.add(outbox.Message{Key: fmt.Sprintf("welcome/%d/ida@example.com", i), Params: bad})
 		}
-		assert.Equal(t, outbox.Counts{Accepted: 1, Rejected: 30, Expired: 1, Unresolved: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1, Rejected: 30, Expired: 1, Unresolved: 1}, r.Settle(t))
 		log := r.log.String()
 		assert.Regexp(t, `(?s)is unresolved" key=lost.*is expired" key=late.*is rejected" key=welcome/.* status=422.*rejected=1\d`, log)
 		assert.LessOrEqual(t, strings.Count(log, "\n"), 22)
@@ -107,7 +107,7 @@ func TestRun_NeedsNoJob(t *testing.T) {
 	r.enqueue("a")
 	require.Equal(t, 1, r.db.Count("@river_job"))
 	r.db.Exec("DELETE FROM @river_job")
-	assert.Equal(t, outbox.Counts{Accepted: 1}, r.Drain(t))
+	assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
 	assert.Len(t, r.srv.Requests(), 1)
 }
 
@@ -142,7 +142,7 @@ func TestRun_ReportsTrueNumbersAndWords(t *testing.T) {
 			attempts = append(attempts, fmt.Sprint(a.Number, a.Retry, a.Wait > 0))
 		})
 		r.enqueue("a")
-		r.db.Open(r.srv.Client(hook), outbox.WithBackoff(time.Millisecond, time.Millisecond)).Drain(t)
+		r.db.Open(r.srv.Client(hook), outbox.WithBackoff(time.Millisecond, time.Millisecond)).Settle(t)
 		assert.Equal(t, []string{"1 true true", "2 true true", "3 false false"}, attempts)
 
 		r.enqueue("b")

@@ -126,7 +126,7 @@ func TestDatabase_FullRefusesTheNewAndKeepsTheOld(t *testing.T) {
 		setFull(false)
 		_, err = r.EnqueueEmail(t.Context(), "big", big)
 		require.NoError(t, err)
-		r.Drain(t)
+		r.Settle(t)
 		assert.ElementsMatch(t, []string{"old", "big"}, r.references())
 	})
 }
@@ -171,7 +171,7 @@ func TestDamage_ToOneEntryDoesNotBlockTheOthers(t *testing.T) {
 		r.db.Exec("UPDATE @bird_outbox_requests SET lane = 'no such lane!' WHERE wire_key = 'queue'")
 		assert.Contains(t, r.Entry(t, "failure").Failure.Message, "damaged")
 
-		assert.Equal(t, outbox.Counts{Accepted: 5, Unresolved: 4}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 5, Unresolved: 4}, r.Settle(t))
 		assert.ElementsMatch(t, []string{"failure", "queue", "sound", "notice/000", "notice/003"}, r.references())
 		for entry, err := range r.List(t.Context(), outbox.StateUnresolved) {
 			require.NoError(t, err)
@@ -191,7 +191,7 @@ func TestDamage_ToABatchInDoubtResendsNothing(t *testing.T) {
 		r.spoilOnce(birdtest.DropBefore())
 		r.db.Exec("UPDATE @bird_outbox_entries SET body = NULL WHERE key IN ('notice/000', 'notice/003')")
 		r.pass(pastTheWindow)
-		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 4}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2, Unresolved: 4}, r.Settle(t))
 		assert.Len(t, r.posts(), 2)
 	})
 }

@@ -26,7 +26,7 @@ func TestCancel_NeverLies(t *testing.T) {
 		r.spoilOnce(birdtest.DropBefore())
 		r.pass(pastTheWindow)
 		r.add(message("sent"))
-		r.Drain(t)
+		r.Settle(t)
 		r.add(message("went"))
 		r.spoilOnce(birdtest.DropAfter())
 		r.add(message("lost"))
@@ -46,7 +46,7 @@ func TestCancel_NeverLies(t *testing.T) {
 		r.cancel("lost", outbox.ErrInDoubt)
 
 		r.pass(time.Hour)
-		assert.Equal(t, outbox.Counts{Accepted: 4, Canceled: 2, Unresolved: 2}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 4, Canceled: 2, Unresolved: 2}, r.Settle(t))
 		assert.ElementsMatch(t, []string{"sent", "went", "notice/000", "notice/002"}, r.references())
 	})
 }
@@ -75,7 +75,7 @@ func TestCancel_LeavesABatchInDoubtWholeWhileAnyOfItIsWanted(t *testing.T) {
 					r.cancel(m.Key, outbox.ErrInDoubt)
 				}
 				r.pass(time.Hour)
-				assert.Equal(t, want, r.Drain(t))
+				assert.Equal(t, want, r.Settle(t))
 				assert.Len(t, r.srv.Emails(), want.Accepted)
 			})
 		})
@@ -102,7 +102,7 @@ func TestGroup_IsPausedResumedAndCanceled(t *testing.T) {
 		counts, err := r.CancelGroup(ctx, "news")
 		require.NoError(t, err)
 		assert.Equal(t, outbox.Counts{Accepted: 4, Canceled: 1200}, counts)
-		assert.Equal(t, outbox.Counts{Accepted: 6, Canceled: 1200}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 6, Canceled: 1200}, r.Settle(t))
 		assert.Len(t, r.srv.Emails(), 6)
 		_, err = r.CancelGroup(ctx, "")
 		assert.ErrorContains(t, err, "not a group")
@@ -114,7 +114,7 @@ func TestErase_LeavesOnlyTheKey(t *testing.T) {
 		ctx, all := t.Context(), newsletter(4, 0)
 		all[1].Params = email("not an address")
 		r.add(all[:2]...)
-		r.Drain(t)
+		r.Settle(t)
 		bounce := emailEvent("email.bounced", r.srv.Emails()[0], "er_1", time.Now())
 		require.NoError(t, r.Record(ctx, bounce))
 		r.add(all[2])
@@ -130,11 +130,11 @@ func TestErase_LeavesOnlyTheKey(t *testing.T) {
 		early.Email.Reference = ""
 		require.NoError(t, r.Record(ctx, early))
 		r.pass(time.Hour)
-		r.Drain(t)
+		r.Settle(t)
 		require.NoError(t, r.Record(ctx, emailEvent("email.bounced", r.srv.Emails()[0], "er_3", time.Now())))
 
 		r.add(all...)
-		assert.Equal(t, outbox.Counts{Accepted: 2, Rejected: 1, Canceled: 1}, r.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2, Rejected: 1, Canceled: 1}, r.Settle(t))
 		assert.Len(t, r.srv.Emails(), 2)
 		assert.Zero(t, r.db.Count("@bird_outbox_entries WHERE body IS NOT NULL OR failure <> 'null' OR path <> ''"))
 		assert.Equal(t, 3, r.db.Count("@bird_outbox_deliveries WHERE address = '' AND reason = ''"))

@@ -29,12 +29,12 @@ func TestWorkspace_OfAnotherKeyIsRefusedUntilRebound(t *testing.T) {
 		r.spoilOnce(birdtest.DropAfter())
 		require.ErrorIs(t, other.Rebind(ctx), outbox.ErrWrongState)
 		r.pass(pastTheWindow)
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.db.Open(r.srv.Client(option.WithAPIKey("bk_us1_rotated"))).Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.db.Open(r.srv.Client(option.WithAPIKey("bk_us1_rotated"))).Settle(t))
 
 		require.NoError(t, r.db.Open(nil).Rebind(ctx))
 		_, err = other.EnqueueEmail(ctx, "theirs", email("theirs"))
 		require.NoError(t, err)
-		assert.Equal(t, outbox.Counts{Accepted: 2}, other.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: 2}, other.Settle(t))
 		assert.NotEqual(t, r.srv.Emails()[0].WorkspaceID, r.srv.Emails()[1].WorkspaceID)
 		require.ErrorIs(t, r.Run(ctx), outbox.ErrWrongWorkspace)
 	}, birdtest.WithSharedWorkspace(birdtest.APIKey, "bk_us1_rotated"))
@@ -85,7 +85,7 @@ func TestWorkspace_OnceBoundWaitsForAKeyThatIsNotConfirmed(t *testing.T) {
 		assert.Contains(t, r.emailLane().HeldBy, "403")
 		stop()
 
-		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.unconfirmable(&refusing)).Drain(t), "this key was confirmed before")
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.unconfirmable(&refusing)).Settle(t), "this key was confirmed before")
 		assert.Zero(t, r.db.Count("@bird_outbox_api_keys WHERE hash LIKE '%standin%'"))
 
 		r.enqueue("b")

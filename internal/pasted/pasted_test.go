@@ -27,3 +27,13 @@ func FuzzCleaning_IsFinal(f *testing.F) {
 		assert.Equal(t, pasted.Code(typed), pasted.Code(pasted.Code(typed)))
 	})
 }
+
+func TestAbroad_CompletesOnlyWhatHasOneMeaning(t *testing.T) {
+	for _, c := range []struct{ number, country, want string }{
+		{"06 12345678", "NL", "+31612345678"}, {"0031 6 12345678", "NL", "+31612345678"}, {"(202) 555-0178", "US", "+12025550178"}, {"1 202 555 0178", "US", "+12025550178"},
+		{"06 698 12345", "IT", "+390669812345"}, {"447700900123", "GB", "+447700900123"},
+		{"555", "US", "555"}, {"06 12345678", "", "06 12345678"}, {"+12025550178", "NL", "+12025550178"}, {"", "NL", ""},
+	} {
+		assert.Equal(t, c.want, pasted.Abroad(c.number, c.country))
+	}
+}

@@ -25,6 +25,11 @@ CREATE FUNCTION fixture_v3.river_job_state_in_bitmask(bitmask bit, state fixture
         ELSE 0
     END = 1;
 $$;
+CREATE TABLE fixture_v3.bird_outbox_addresses (
+    hash bigint DEFAULT 0 NOT NULL,
+    created_at bigint DEFAULT 0 NOT NULL,
+    key text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C"
+);
 CREATE TABLE fixture_v3.bird_outbox_api_keys (
     hash text NOT NULL COLLATE pg_catalog."C"
 );
@@ -82,6 +87,13 @@ CREATE TABLE fixture_v3.bird_outbox_entries (
     errand_at bigint DEFAULT 0 NOT NULL,
     told text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
     tell_at bigint DEFAULT 0 NOT NULL,
+    addresses text DEFAULT 'null'::text NOT NULL COLLATE pg_catalog."C",
+    aliases text DEFAULT 'null'::text NOT NULL COLLATE pg_catalog."C",
+    subject text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    template text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    history text DEFAULT 'null'::text NOT NULL COLLATE pg_catalog."C",
+    accepted_by text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    fate text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
     body bytea
 );
 CREATE TABLE fixture_v3.bird_outbox_heartbeat (
@@ -101,7 +113,8 @@ CREATE TABLE fixture_v3.bird_outbox_lanes (
     claimed_at bigint DEFAULT 0 NOT NULL,
     gap_ns bigint DEFAULT 0 NOT NULL,
     next_at bigint DEFAULT 0 NOT NULL,
-    slowed_at bigint DEFAULT 0 NOT NULL
+    slowed_at bigint DEFAULT 0 NOT NULL,
+    rotas text DEFAULT 'null'::text NOT NULL COLLATE pg_catalog."C"
 );
 CREATE TABLE fixture_v3.bird_outbox_links (
     id text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
@@ -137,7 +150,10 @@ CREATE TABLE fixture_v3.bird_outbox_requests (
     refused_since bigint DEFAULT 0 NOT NULL,
     assumed bigint DEFAULT 0 NOT NULL,
     recheck bigint DEFAULT 0 NOT NULL,
-    unread_since bigint DEFAULT 0 NOT NULL
+    unread_since bigint DEFAULT 0 NOT NULL,
+    history text DEFAULT 'null'::text NOT NULL COLLATE pg_catalog."C",
+    tried_at bigint DEFAULT 0 NOT NULL,
+    starts_later bigint DEFAULT 0 NOT NULL
 );
 CREATE TABLE fixture_v3.bird_outbox_tombstones (
     hash text NOT NULL COLLATE pg_catalog."C",
@@ -219,49 +235,64 @@ CREATE TABLE fixture_v3.river_queue (
 );
 ALTER TABLE ONLY fixture_v3.river_job ALTER COLUMN id SET DEFAULT nextval('fixture_v3.river_job_id_seq'::regclass);
 ALTER TABLE ONLY fixture_v3.river_notification ALTER COLUMN id SET DEFAULT nextval('fixture_v3.river_notification_id_seq'::regclass);
-INSERT INTO fixture_v3.bird_outbox_api_keys VALUES ('d9ca0c4cf07d42c115889a08061d736a');
-INSERT INTO fixture_v3.bird_outbox_deliveries VALUES ('vcl_ydv1c2eh14d1zpzefaydngbafk', '', '', 15183652, '+12025550178', 'answered', '', 1798615471780, 'delivered', 2941240793296430082, 0);
-INSERT INTO fixture_v3.bird_outbox_deliveries VALUES ('em_r4eta7c3bkqegzqk7ed0jg766r', 'er_1', '', 5171936, 'er_1@harbor.dev', 'bounced', 'email.bounced', 1798615472751, 'failed', 3517701545631658734, 0);
-INSERT INTO fixture_v3.bird_outbox_deliveries VALUES ('em_unmatched', 'er_2', '', 13645872, 'er_2@harbor.dev', 'bounced', 'email.bounced', 1798615472751, 'failed', 3517701545631653918, 1798615472755);
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('expired', 'expired', 'expired', 'POST', '/v1/email/messages', 'application/json', '04a957e1c91fe3c15063b7e18a018ebe77147dc2e6244816ac466c20c1175d07', '7a47b277ae8fa9302b9ea69e90c4975cd319b618c1adebd7df2da5762659f750', 135, 1, 2, 0, 0, 2, '', 1700000000000, '', 1798615471634, 1798615471634, 1798615471634, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 1798615471634, NULL);
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('unresolved', 'unresolved', 'unresolved', 'POST', '/v1/email/messages', 'application/json', 'e3800f0e837b56513d1f5810cf8b9ca9d99217e6c29f917447cb484f5d5f8c9a', '7972653de95c5aea928a18c8e32743789b9105fc5c8d8cc1043697c7b1ccf375', 144, 1, 2, 0, 0, 0, '', 0, '', 1798615471634, 1798615471706, 1798615471706, '{"message":"idempotency key has expired, or is about to; Bird lists no proof that it took effect"}', 'null', '', 0, 1699999999999, 1798615471634, 0, 1, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 1798615471706, '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b756e7265736f6c766564406d657373616765626972642e646576225d2c227375626a656374223a22466f7220756e7265736f6c766564222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a22756e7265736f6c766564227d');
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('not an address', 'rejected', 'not an address', 'POST', '/v1/email/messages', 'application/json', 'd9dd09038119d63db827ca2e09454fb3276a0bc7060d8d616eaddc26179b1cbc', '356c942e60075a996fde29a10cb1e25fb1a9134883ef5a6f64cc8edb92b300ba', 156, 1, 2, 0, 0, 0, '', 0, '', 1798615471633, 1798615471706, 1798615471706, '{"message":"bird: POST /v1/email/messages: outcome rejected after 1 attempt (key \"not an address\"): 422 E01001 ValidationError (req_zpxqqgt17b8cz24ey5076dskbs): The request was refused; see the details. [to[0]: is not a usable address]","status_code":422,"code":"E01001","request_id":"req_zpxqqgt17b8cz24ey5076dskbs","details":[{"param":"to[0]","message":"is not a usable address"}]}', 'null', '', 1, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 1798615471706, '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b6e6f7420616e2061646472657373406d657373616765626972642e646576225d2c227375626a656374223a22466f72206e6f7420616e2061646472657373222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6f7420616e2061646472657373227d');
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('bounced', 'accepted', 'bounced', 'POST', '/v1/email/messages', 'application/json', 'a142644d8756b584ea8855147631a76598a9936ed7c24de0fab3cefff6ee66e2', 'b2ebce969ae6cd7ab1d55f4289bd89e83eb80a30ca62872a9e172dae3afc667c', 135, 1, 2, 0, 0, 0, '', 0, '', 1798615471626, 1798615471706, 1798615471706, 'null', '["em_r4eta7c3bkqegzqk7ed0jg766r"]', '', 1, 1798615471666, 1798615501666, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 1798615471706, NULL);
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('skipped', 'skipped', 'skipped', 'POST', '/v1/sms/messages', 'application/json', '4bd2306b9369655fb09aec111bfd31729e88be067a9b0db7553fc2367fdf528a', '850202f1f8193f313ebd9be2aea1fe9dce50ff17de2ff3782eeafab782aaf071', 1122, 1, 2, 0, 0, 2, '', 0, '', 1798615471637, 1798615472692, 1798615472692, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 'asked', '{"for":"asked","after_ns":3600000000000,"stage":"needless"}', 'null', 'null', '', 0, '', 1798615472692, NULL);
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('doubted', 'pending', 'doubted', 'POST', '/v1/email/messages', 'application/json', 'c9c941d837d49b9411f22e4a2558e23a71ff1a73a8bb2878fc6e81abd2f50ab5', '6946c1d379e64bc10c7b92eb65241cf463e997333465aff53a6695f916590e48', 135, 1, 2, 0, 0, 0, '', 0, '', 1798615472759, 1798615472759, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 0, '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b646f7562746564406d657373616765626972642e646576225d2c227375626a656374223a22466f7220646f7562746564222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a22646f7562746564227d');
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('erased', 'canceled', 'erased', 'POST', '', 'application/json', '810cb62348a4564e7a5906b617aeff21f5484ff2686393f54dca922fa35a11d7', '77ca86edb1bc30b054be3333cca8cb4be916661b8ffbd77c5e9345d670629aa1', 132, 1, 2, 0, 0, 2, '', 0, '', 1798615472759, 1798615472766, 1798615472766, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 1, 1, 0, '', 'null', 'null', 'null', '', 0, '', 1798615472766, NULL);
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('asked', 'accepted', 'asked', 'POST', '/v1/voice/calls', 'application/json', '97745bdd24e96d288a2ad2b11d0c8758b0b5f817302c38bca91770e90c2c7ddd', '', 946, 1, 1, 0, 0, 0, '', 0, '', 1798615471637, 1798615471681, 1798615471681, 'null', '["vcs_ewmp6wsfcyzpct709hcywaj2ya"]', 'vcl_ydv1c2eh14d1zpzefaydngbafk', 1, 1798615471669, 1798615501669, 0, 0, 0, 0, 0, 0, '', 'null', '{"first_digit":"7","digit":"7","stage":"over"}', 'null', '', 0, '', 1798615472686, NULL);
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('call', 'pending', 'call', 'POST', '/v1/voice/calls', 'application/json', 'f78f46fbf8c76dabb5d2ef710379a393aa35d04fb98ba20b4e3365ec809a70ab', '', 619, 1, 1, 0, 0, 0, '', 0, '', 1798615472759, 1798615472759, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 0, '\x7b2266726f6d223a222b3132303235353530313433222c22746f223a222b3132303235353530313738222c2273657175656e6365223a7b22656e7472795f6e6f64655f6964223a227374617274222c22747269676765725f64617461223a7b7d2c22646566696e6974696f6e223a7b22736368656d615f76657273696f6e223a312c2265787072657373696f6e5f656e7669726f6e6d656e74223a22626972642e63656c2e7631222c226e6f646573223a5b7b22636f6e666967223a7b7d2c22636f6e6e656374696f6e73223a7b226576656e74223a7b226e6f64655f6964223a22736179222c22706f7274223a22696e707574227d7d2c226964223a227374617274222c22696e707574223a7b7d2c2274797065223a22747269676765722e73746172745f63616c6c222c22747970655f76657273696f6e223a317d2c7b22636f6e666967223a7b7d2c22636f6e6e656374696f6e73223a7b226e657874223a7b226e6f64655f6964223a22656e64222c22706f7274223a22696e707574227d7d2c226964223a22736179222c22696e707574223a7b226c616e6775616765223a22656e2d5553222c2274657874223a22596f7572206f726465722069732072656164792e227d2c2274797065223a22766f6963652e736179222c22747970655f76657273696f6e223a317d2c7b22636f6e666967223a7b22726561736f6e223a2273706f6b656e222c22737461747573223a22737563636565646564227d2c226964223a22656e64222c22696e707574223a7b226f7574707574223a7b7d7d2c2274797065223a226c6f6769632e65786974222c22747970655f76657273696f6e223a317d5d7d7d7d');
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('news/000', 'pending', 'news/000', 'POST', '/v1/email/messages', 'application/json', '1620ed7047f8a14c97bf71db9bd925ba91b3bd695d4ecff81189089fb85f2986', 'c44f4ee6b1a556ecad2ee1e5552b4f8e08fed7dc1a27501d7407d28db17a3858', 124, 1, 2, 0, -1, 2, 'news', 0, '', 1798615472759, 1798615472759, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 0, '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b30406d657373616765626972642e646576225d2c227375626a656374223a22466f722030222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6577732f303030227d');
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('news/001', 'pending', 'news/001', 'POST', '/v1/email/messages', 'application/json', '316555bd79d3d868eb3d7e5705b8a6c220ab8bc14a5ff730feceb65ee7244da0', '00a838ed6f939576b0ac2641cb2d13946a441783b41e55dfbbc6afaed282e942', 124, 1, 2, 0, -1, 2, 'news', 0, '', 1798615472759, 1798615472759, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 0, '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b31406d657373616765626972642e646576225d2c227375626a656374223a22466f722031222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6577732f303031227d');
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('urgent', 'pending', 'urgent', 'POST', '/v1/sms/messages', 'application/json', '9ab3dcf9d82dd70d2182bdc4ac7d2d93d6f94d23da55c18d8e2f711d3f58911a', 'c69acc11087e0c746463f826a22cc848eee8e6f98db1b4f6cfcfec9d3f5cfcab', 1121, 1, 2, 0, 1, 2, '', 0, '', 1798615472759, 1798615472759, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 0, '\x7b22746f223a222b3132303235353530313738222c2266726f6d223a222b3132303235353530313433222c2274657874223a22596f7572206f726465722069732072656164792e222c2263617465676f7279223a227472616e73616374696f6e616c222c227265666572656e6365223a22757267656e74227d');
-INSERT INTO fixture_v3.bird_outbox_entries VALUES ('waits', 'pending', 'waits', 'POST', '/v1/sms/messages', 'application/json', '07702fd4d1be03f6fc2f25e11ee0a7f8d6d727f0072b58e7824b23710ff79ccf', '295476947efa926c5e8c553d5f2807db14f525467647bce157ffead9ca3c6dd7', 1120, 1, 2, 0, 0, 0, '', 0, '', 1798615472764, 1798615472764, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 1, 'urgent', '{"for":"urgent","after_ns":3600000000000,"stage":"waiting"}', 'null', 'null', '', 1798615472764, '', 0, '\x7b22746f223a222b3132303235353530313738222c2266726f6d223a222b3132303235353530313433222c2274657874223a22596f7572206f726465722069732072656164792e222c2263617465676f7279223a227472616e73616374696f6e616c222c227265666572656e6365223a227761697473227d');
-INSERT INTO fixture_v3.bird_outbox_heartbeat VALUES (1798615471650);
-INSERT INTO fixture_v3.bird_outbox_lanes VALUES ('POST /v1/voice/calls', 10, 1, 1798615472669, 0, '', '', 0, '', 0, 1798615471669, 0, 0, 0);
-INSERT INTO fixture_v3.bird_outbox_lanes VALUES ('POST /v1/email/messages', 10, 2, 1798615472666, 0, '', '', 0, '', 0, 1798615471666, 0, 0, 0);
-INSERT INTO fixture_v3.bird_outbox_links VALUES ('vcs_ewmp6wsfcyzpct709hcywaj2ya', 'asked');
-INSERT INTO fixture_v3.bird_outbox_links VALUES ('vcl_ydv1c2eh14d1zpzefaydngbafk', 'asked');
-INSERT INTO fixture_v3.bird_outbox_links VALUES ('em_r4eta7c3bkqegzqk7ed0jg766r', 'bounced');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (-7466866371291786684, 1798700252149, 'not an address');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (-8451354475799835152, 1798700252151, 'expired');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (3324436829802062068, 1798700252151, 'unresolved');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (-4988243527878818105, 1798700252155, 'asked');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (-4988243527878818105, 1798700252155, 'skipped');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (2179247376922545930, 1798700252141, 'bounced');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (641016609316289325, 1798700252141, 'bounced');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (-4988243527878818105, 1798700253277, 'call');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (926864923926809127, 1798700253277, 'doubted');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (792216201100469498, 1798700253277, 'news/000');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (1251806795036143750, 1798700253277, 'news/001');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (-4988243527878818105, 1798700253277, 'urgent');
+INSERT INTO fixture_v3.bird_outbox_addresses VALUES (-4988243527878818105, 1798700253283, 'waits');
+INSERT INTO fixture_v3.bird_outbox_api_keys VALUES ('481876114b5d6c0b30fba18105b755de');
+INSERT INTO fixture_v3.bird_outbox_deliveries VALUES ('vcl_ybvch7p99rfz8p7haxr07nwtcb', '', '', 15183652, '+12025550178', 'answered', '', 1798700252310, 'delivered', 2941243571384837122, 0);
+INSERT INTO fixture_v3.bird_outbox_deliveries VALUES ('em_3jq4p98snhy206h9jpbxzx2ec8', 'er_1', '', 5171936, 'er_1@harbor.dev', 'bounced', 'email.bounced', 1798700253261, 'failed', 3517704323719410414, 0);
+INSERT INTO fixture_v3.bird_outbox_deliveries VALUES ('em_unmatched', 'er_2', '', 13645872, 'er_2@harbor.dev', 'bounced', 'email.bounced', 1798700253261, 'failed', 3517704323719405598, 1798700253270);
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('expired', 'expired', 'expired', 'POST', '/v1/email/messages', 'application/json', '04a957e1c91fe3c15063b7e18a018ebe77147dc2e6244816ac466c20c1175d07', '7a47b277ae8fa9302b9ea69e90c4975cd319b618c1adebd7df2da5762659f750', 135, 1, 2, 0, 0, 2, '', 1700000000000, '', 1798700252151, 1798700252151, 1798700252151, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 1798700252151, '["delivered+expired@messagebird.dev"]', 'null', '', '', 'null', '', '', NULL);
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('unresolved', 'unresolved', 'unresolved', 'POST', '/v1/email/messages', 'application/json', 'e3800f0e837b56513d1f5810cf8b9ca9d99217e6c29f917447cb484f5d5f8c9a', '7972653de95c5aea928a18c8e32743789b9105fc5c8d8cc1043697c7b1ccf375', 144, 1, 2, 0, 0, 0, '', 0, '', 1798700252151, 1798700252240, 1798700252240, '{"message":"idempotency key has expired, or is about to; Bird lists no proof that it took effect"}', 'null', '', 0, 1699999999999, 1798700252151, 0, 1, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 1798700252240, '["delivered+unresolved@messagebird.dev"]', 'null', 'For unresolved', '', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b756e7265736f6c766564406d657373616765626972642e646576225d2c227375626a656374223a22466f7220756e7265736f6c766564222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a22756e7265736f6c766564227d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('not an address', 'rejected', 'not an address', 'POST', '/v1/email/messages', 'application/json', 'd9dd09038119d63db827ca2e09454fb3276a0bc7060d8d616eaddc26179b1cbc', '356c942e60075a996fde29a10cb1e25fb1a9134883ef5a6f64cc8edb92b300ba', 156, 1, 2, 0, 0, 0, '', 0, '', 1798700252149, 1798700252240, 1798700252240, '{"message":"bird: POST /v1/email/messages: outcome rejected after 1 attempt (key \"not an address\"): 422 E01001 ValidationError (req_gr1fzed8rm4dd33s56n00awg51): The request was refused; see the details. [to[0]: is not a usable address]","status_code":422,"code":"E01001","request_id":"req_gr1fzed8rm4dd33s56n00awg51","details":[{"param":"to[0]","message":"is not a usable address"}]}', 'null', '', 1, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 1798700252240, '["delivered+not an address@messagebird.dev"]', 'null', 'For not an address', '', '{"tries":[{"at":"2026-12-31T06:57:32.197Z","effect":"refused","cause":"422 Unprocessable Entity E01001"}]}', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b6e6f7420616e2061646472657373406d657373616765626972642e646576225d2c227375626a656374223a22466f72206e6f7420616e2061646472657373222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6f7420616e2061646472657373227d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('skipped', 'skipped', 'skipped', 'POST', '/v1/sms/messages', 'application/json', '4bd2306b9369655fb09aec111bfd31729e88be067a9b0db7553fc2367fdf528a', '850202f1f8193f313ebd9be2aea1fe9dce50ff17de2ff3782eeafab782aaf071', 1122, 1, 2, 0, 0, 2, '', 0, '', 1798700252155, 1798700253226, 1798700253226, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 'asked', '{"for":"asked","after_ns":3600000000000,"stage":"needless"}', 'null', 'null', '', 0, '', 1798700253226, '["+12025550178"]', 'null', '', '', 'null', '', '', NULL);
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('bounced', 'accepted', 'bounced', 'POST', '/v1/email/messages', 'application/json', 'a142644d8756b584ea8855147631a76598a9936ed7c24de0fab3cefff6ee66e2', 'b2ebce969ae6cd7ab1d55f4289bd89e83eb80a30ca62872a9e172dae3afc667c', 135, 1, 2, 0, 0, 0, '', 0, '', 1798700252141, 1798700252216, 1798700252216, 'null', '["em_3jq4p98snhy206h9jpbxzx2ec8"]', '', 1, 1798700252197, 1798700282197, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 1798700252216, '["delivered+bounced@messagebird.dev"]', '["er_1@harbor.dev"]', '', '', 'null', '', '', NULL);
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('call', 'pending', 'call', 'POST', '/v1/voice/calls', 'application/json', 'f78f46fbf8c76dabb5d2ef710379a393aa35d04fb98ba20b4e3365ec809a70ab', '', 619, 1, 1, 0, 0, 0, '', 0, '', 1798700253277, 1798700253277, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 0, '["+12025550178"]', 'null', '', '', 'null', '', '', '\x7b2266726f6d223a222b3132303235353530313433222c22746f223a222b3132303235353530313738222c2273657175656e6365223a7b22656e7472795f6e6f64655f6964223a227374617274222c22747269676765725f64617461223a7b7d2c22646566696e6974696f6e223a7b22736368656d615f76657273696f6e223a312c2265787072657373696f6e5f656e7669726f6e6d656e74223a22626972642e63656c2e7631222c226e6f646573223a5b7b22636f6e666967223a7b7d2c22636f6e6e656374696f6e73223a7b226576656e74223a7b226e6f64655f6964223a22736179222c22706f7274223a22696e707574227d7d2c226964223a227374617274222c22696e707574223a7b7d2c2274797065223a22747269676765722e73746172745f63616c6c222c22747970655f76657273696f6e223a317d2c7b22636f6e666967223a7b7d2c22636f6e6e656374696f6e73223a7b226e657874223a7b226e6f64655f6964223a22656e64222c22706f7274223a22696e707574227d7d2c226964223a22736179222c22696e707574223a7b226c616e6775616765223a22656e2d5553222c2274657874223a22596f7572206f726465722069732072656164792e227d2c2274797065223a22766f6963652e736179222c22747970655f76657273696f6e223a317d2c7b22636f6e666967223a7b22726561736f6e223a2273706f6b656e222c22737461747573223a22737563636565646564227d2c226964223a22656e64222c22696e707574223a7b226f7574707574223a7b7d7d2c2274797065223a226c6f6769632e65786974222c22747970655f76657273696f6e223a317d5d7d7d7d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('doubted', 'pending', 'doubted', 'POST', '/v1/email/messages', 'application/json', 'c9c941d837d49b9411f22e4a2558e23a71ff1a73a8bb2878fc6e81abd2f50ab5', '6946c1d379e64bc10c7b92eb65241cf463e997333465aff53a6695f916590e48', 135, 1, 2, 0, 0, 0, '', 0, '', 1798700253277, 1798700253277, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 0, '["delivered+doubted@messagebird.dev"]', 'null', 'For doubted', '', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b646f7562746564406d657373616765626972642e646576225d2c227375626a656374223a22466f7220646f7562746564222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a22646f7562746564227d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('news/000', 'pending', 'news/000', 'POST', '/v1/email/messages', 'application/json', '1620ed7047f8a14c97bf71db9bd925ba91b3bd695d4ecff81189089fb85f2986', 'c44f4ee6b1a556ecad2ee1e5552b4f8e08fed7dc1a27501d7407d28db17a3858', 124, 1, 2, 0, -1, 2, 'news', 0, '', 1798700253277, 1798700253277, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 0, '["delivered+0@messagebird.dev"]', 'null', 'For 0', '', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b30406d657373616765626972642e646576225d2c227375626a656374223a22466f722030222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6577732f303030227d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('news/001', 'pending', 'news/001', 'POST', '/v1/email/messages', 'application/json', '316555bd79d3d868eb3d7e5705b8a6c220ab8bc14a5ff730feceb65ee7244da0', '00a838ed6f939576b0ac2641cb2d13946a441783b41e55dfbbc6afaed282e942', 124, 1, 2, 0, -1, 2, 'news', 0, '', 1798700253277, 1798700253277, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 0, '["delivered+1@messagebird.dev"]', 'null', 'For 1', '', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b31406d657373616765626972642e646576225d2c227375626a656374223a22466f722031222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6577732f303031227d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('erased', 'canceled', 'erased', 'POST', '', 'application/json', '810cb62348a4564e7a5906b617aeff21f5484ff2686393f54dca922fa35a11d7', '77ca86edb1bc30b054be3333cca8cb4be916661b8ffbd77c5e9345d670629aa1', 132, 1, 2, 0, 0, 2, '', 0, '', 1798700253277, 1798700253286, 1798700253286, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 1, 1, 0, '', 'null', 'null', 'null', '', 0, '', 1798700253286, 'null', 'null', '', '', 'null', '', '', NULL);
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('asked', 'accepted', 'asked', 'POST', '/v1/voice/calls', 'application/json', '97745bdd24e96d288a2ad2b11d0c8758b0b5f817302c38bca91770e90c2c7ddd', '', 946, 1, 1, 0, 0, 0, '', 0, '', 1798700252155, 1798700252210, 1798700252210, 'null', '["vcs_0zgs45c8gd5m9z3zf033sy3rst"]', 'vcl_ybvch7p99rfz8p7haxr07nwtcb', 1, 1798700252198, 1798700282198, 0, 0, 0, 0, 0, 0, '', 'null', '{"first_digit":"7","digit":"7","stage":"over"}', 'null', '', 0, '', 1798700253216, '["+12025550178"]', 'null', '', '', 'null', '', '', NULL);
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('urgent', 'pending', 'urgent', 'POST', '/v1/sms/messages', 'application/json', '9ab3dcf9d82dd70d2182bdc4ac7d2d93d6f94d23da55c18d8e2f711d3f58911a', 'c69acc11087e0c746463f826a22cc848eee8e6f98db1b4f6cfcfec9d3f5cfcab', 1121, 1, 2, 0, 1, 2, '', 0, '', 1798700253277, 1798700253277, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', 0, '', 0, '["+12025550178"]', 'null', '', '', 'null', '', '', '\x7b22746f223a222b3132303235353530313738222c2266726f6d223a222b3132303235353530313433222c2274657874223a22596f7572206f726465722069732072656164792e222c2263617465676f7279223a227472616e73616374696f6e616c222c227265666572656e6365223a22757267656e74227d');
+INSERT INTO fixture_v3.bird_outbox_entries VALUES ('waits', 'pending', 'waits', 'POST', '/v1/sms/messages', 'application/json', '07702fd4d1be03f6fc2f25e11ee0a7f8d6d727f0072b58e7824b23710ff79ccf', '295476947efa926c5e8c553d5f2807db14f525467647bce157ffead9ca3c6dd7', 1120, 1, 2, 0, 0, 0, '', 0, '', 1798700253283, 1798700253283, 0, 'null', 'null', '', 0, 0, 0, 0, 0, 0, 0, 0, 1, 'urgent', '{"for":"urgent","after_ns":3600000000000,"stage":"waiting"}', 'null', 'null', '', 1798700253283, '', 0, '["+12025550178"]', 'null', '', '', 'null', '', '', '\x7b22746f223a222b3132303235353530313738222c2266726f6d223a222b3132303235353530313433222c2274657874223a22596f7572206f726465722069732072656164792e222c2263617465676f7279223a227472616e73616374696f6e616c222c227265666572656e6365223a227761697473227d');
+INSERT INTO fixture_v3.bird_outbox_heartbeat VALUES (1798700252172);
+INSERT INTO fixture_v3.bird_outbox_lanes VALUES ('POST /v1/voice/calls', 10, 1, 1798700253198, 0, '', '', 0, '', 0, 1798700252198, 0, 0, 0, 'null');
+INSERT INTO fixture_v3.bird_outbox_lanes VALUES ('POST /v1/email/messages', 10, 2, 1798700253197, 0, '', '', 0, '', 0, 1798700252197, 0, 0, 0, 'null');
+INSERT INTO fixture_v3.bird_outbox_links VALUES ('vcs_0zgs45c8gd5m9z3zf033sy3rst', 'asked');
+INSERT INTO fixture_v3.bird_outbox_links VALUES ('vcl_ybvch7p99rfz8p7haxr07nwtcb', 'asked');
+INSERT INTO fixture_v3.bird_outbox_links VALUES ('em_3jq4p98snhy206h9jpbxzx2ec8', 'bounced');
 INSERT INTO fixture_v3.bird_outbox_pauses VALUES ('news');
-INSERT INTO fixture_v3.bird_outbox_requests VALUES ('call', 0, 1, 2, 1798615472759, '', 0, 'null', 'POST /v1/voice/calls', 0, 619, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v3.bird_outbox_requests VALUES ('doubted', 0, 1, 0, 1798615472759, '', 0, 'null', 'POST /v1/email/messages', 0, 135, '', 0, 0, 1699999999999, 0, 1798615472759, 0, 2, 0, 1, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v3.bird_outbox_requests VALUES ('news/000', 1, 1, 2, 1798615472759, '', 0, 'null', 'POST /v1/email/batches', -1, 124, 'news', 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v3.bird_outbox_requests VALUES ('news/001', 1, 1, 2, 1798615472759, '', 0, 'null', 'POST /v1/email/batches', -1, 124, 'news', 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v3.bird_outbox_requests VALUES ('urgent', 1, 1, 2, 1798615472759, '', 0, 'null', 'POST /v1/sms/messages', 1, 1121, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v3.bird_outbox_requests VALUES ('waits', 0, 1, 3, 1798615472764, '', 0, 'null', 'POST /v1/sms/messages', 0, 1120, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v3.bird_outbox_tombstones VALUES ('25631fce0fecac2b0ec3552f870596f5', 'canceled');
-INSERT INTO fixture_v3.bird_outbox_version VALUES (3, 'ws_32vc549v2vny7wse6pcd03hx76', 'SKLIVSFSC2JQRJTCCGOPR4RSM7', 9223372036854);
-INSERT INTO fixture_v3.river_migration VALUES ('main', 1, '2026-12-30 07:24:31.527012+00');
-INSERT INTO fixture_v3.river_migration VALUES ('main', 2, '2026-12-30 07:24:31.534591+00');
-INSERT INTO fixture_v3.river_migration VALUES ('main', 3, '2026-12-30 07:24:31.56068+00');
-INSERT INTO fixture_v3.river_migration VALUES ('main', 4, '2026-12-30 07:24:31.565744+00');
-INSERT INTO fixture_v3.river_migration VALUES ('main', 5, '2026-12-30 07:24:31.575429+00');
-INSERT INTO fixture_v3.river_migration VALUES ('main', 6, '2026-12-30 07:24:31.60067+00');
-INSERT INTO fixture_v3.river_migration VALUES ('main', 7, '2026-12-30 07:24:31.608499+00');
-INSERT INTO fixture_v3.river_migration VALUES ('main', 8, '2026-12-30 07:24:31.622706+00');
-INSERT INTO fixture_v3.river_queue VALUES ('bird_outbox_work', '2026-12-30 07:24:31.670141+00', '{}', NULL, '2026-12-30 07:24:31.670141+00');
-SELECT pg_catalog.setval('fixture_v3.river_job_id_seq', 9, true);
+INSERT INTO fixture_v3.bird_outbox_requests VALUES ('call', 0, 1, 2, 1798700253277, '', 0, 'null', 'POST /v1/voice/calls', 0, 619, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 'null', 0, 0);
+INSERT INTO fixture_v3.bird_outbox_requests VALUES ('doubted', 0, 1, 0, 1798700253277, '', 0, 'null', 'POST /v1/email/messages', 0, 135, '', 0, 0, 1699999999999, 0, 1798700253277, 0, 2, 0, 1, 0, 0, 0, 0, 0, 0, 'null', 0, 0);
+INSERT INTO fixture_v3.bird_outbox_requests VALUES ('news/000', 1, 1, 2, 1798700253277, '', 0, 'null', 'POST /v1/email/batches', -1, 124, 'news', 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 'null', 0, 0);
+INSERT INTO fixture_v3.bird_outbox_requests VALUES ('news/001', 1, 1, 2, 1798700253277, '', 0, 'null', 'POST /v1/email/batches', -1, 124, 'news', 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 'null', 0, 0);
+INSERT INTO fixture_v3.bird_outbox_requests VALUES ('urgent', 1, 1, 2, 1798700253277, '', 0, 'null', 'POST /v1/sms/messages', 1, 1121, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 'null', 0, 0);
+INSERT INTO fixture_v3.bird_outbox_requests VALUES ('waits', 0, 1, 3, 1798700253283, '', 0, 'null', 'POST /v1/sms/messages', 0, 1120, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 'null', 0, 0);
+INSERT INTO fixture_v3.bird_outbox_tombstones VALUES ('8e657c95bae6c1158852b8b25c37d28a', 'canceled');
+INSERT INTO fixture_v3.bird_outbox_version VALUES (3, 'ws_32vc549v2vny7wse6pcd03hx76', 'FGOUXSGGCV555YHRTAMXNCB4LZ', 9223372036854);
+INSERT INTO fixture_v3.river_migration VALUES ('main', 1, '2026-12-31 06:57:32.047002+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 2, '2026-12-31 06:57:32.051504+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 3, '2026-12-31 06:57:32.074411+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 4, '2026-12-31 06:57:32.080861+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 5, '2026-12-31 06:57:32.091736+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 6, '2026-12-31 06:57:32.112808+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 7, '2026-12-31 06:57:32.122458+00');
+INSERT INTO fixture_v3.river_migration VALUES ('main', 8, '2026-12-31 06:57:32.136924+00');
+INSERT INTO fixture_v3.river_queue VALUES ('bird_outbox_work', '2026-12-31 06:57:32.178327+00', '{}', NULL, '2026-12-31 06:57:32.178327+00');
+SELECT pg_catalog.setval('fixture_v3.river_job_id_seq', 5, true);
 SELECT pg_catalog.setval('fixture_v3.river_notification_id_seq', 1, false);
+ALTER TABLE ONLY fixture_v3.bird_outbox_addresses
+    ADD CONSTRAINT bird_outbox_addresses_pkey PRIMARY KEY (hash, created_at, key);
 ALTER TABLE ONLY fixture_v3.bird_outbox_api_keys
     ADD CONSTRAINT bird_outbox_api_keys_pkey PRIMARY KEY (hash);
 ALTER TABLE ONLY fixture_v3.bird_outbox_deliveries
@@ -292,6 +323,7 @@ CREATE INDEX bird_outbox_deliveries_mark ON fixture_v3.bird_outbox_deliveries US
 CREATE INDEX bird_outbox_deliveries_unmatched ON fixture_v3.bird_outbox_deliveries USING btree (unmatched_at) WHERE (unmatched_at > 0);
 CREATE INDEX bird_outbox_entries_chain ON fixture_v3.bird_outbox_entries USING btree (chain) WHERE (chain <> ''::text);
 CREATE INDEX bird_outbox_entries_errand ON fixture_v3.bird_outbox_entries USING btree (errand, errand_at) WHERE (errand_at > 0);
+CREATE INDEX bird_outbox_entries_fate ON fixture_v3.bird_outbox_entries USING btree (group_name, fate, key) WHERE (fate <> ''::text);
 CREATE INDEX bird_outbox_entries_group ON fixture_v3.bird_outbox_entries USING btree (group_name, state, key) WHERE (group_name <> ''::text);
 CREATE INDEX bird_outbox_entries_notify ON fixture_v3.bird_outbox_entries USING btree (notify_at) WHERE (notify_at > 0);
 CREATE INDEX bird_outbox_entries_state ON fixture_v3.bird_outbox_entries USING btree (state, state_since, key);
@@ -300,6 +332,7 @@ CREATE INDEX bird_outbox_entries_wire ON fixture_v3.bird_outbox_entries USING bt
 CREATE INDEX bird_outbox_requests_deadline ON fixture_v3.bird_outbox_requests USING btree (deadline) WHERE (deadline > 0);
 CREATE INDEX bird_outbox_requests_paused ON fixture_v3.bird_outbox_requests USING btree (group_name) WHERE (paused = 1);
 CREATE INDEX bird_outbox_requests_queue ON fixture_v3.bird_outbox_requests USING btree (lane, step, priority, form, due_at) WHERE (paused = 0);
+CREATE INDEX bird_outbox_requests_turn ON fixture_v3.bird_outbox_requests USING btree (lane, priority, form, group_name, due_at) WHERE (((paused + 0) = 0) AND ((step + 0) = 2));
 CREATE INDEX river_job_args_index ON fixture_v3.river_job USING gin (args);
 CREATE INDEX river_job_kind ON fixture_v3.river_job USING btree (kind);
 CREATE INDEX river_job_metadata_index ON fixture_v3.river_job USING gin (metadata);

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/postgres"
 	"github.com/oncebird/bird/outbox/sqlite"
@@ -29,15 +30,16 @@ var errServerForm = errors.New("the database is not written as postgres://user:â
 func withoutPasswords(text string) string { return password.ReplaceAllString(text, "$1$3â€¦") }
 
 // open opens the outbox at a location as people write it. release follows its Close.
-func open(ctx context.Context, location, schema string) (box *outbox.Box, release func(), err error) {
+func open(ctx context.Context, location, schema string, client *bird.Client, opts []outbox.Option) (box *outbox.Box, release func(), err error) {
 	if location == "" {
 		return nil, nil, errors.New("name the database with -db or BIRD_OUTBOX_DB")
 	}
 	if comment.MatchString(location) {
 		return nil, nil, errors.New("the database's name ends in what looks like a comment; remove it")
 	}
+	opts = append(opts, outbox.WithoutMigration())
 	if sqliteURL.MatchString(location) || !serverName.MatchString(location) {
-		opened, err := sqlite.Open(ctx, location, nil, outbox.WithoutMigration())
+		opened, err := sqlite.Open(ctx, location, client, opts...)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -58,7 +60,7 @@ func open(ctx context.Context, location, schema string) (box *outbox.Box, releas
 	if err != nil {
 		return nil, nil, err
 	}
-	opened, err := postgres.OpenSchema(ctx, pool, schema, nil, outbox.WithoutMigration())
+	opened, err := postgres.OpenSchema(ctx, pool, schema, client, opts...)
 	if err != nil {
 		pool.Close()
 		return nil, nil, err

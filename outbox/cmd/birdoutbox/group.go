@@ -3,27 +3,64 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"github.com/urfave/cli/v3"
+
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/health"
 )
 
-// checkGroup refuses a group that the outbox does not have, since its name is probably mistyped.
-func (c *console) checkGroup(ctx context.Context) error {
-	if c.group == "" || c.force {
-		return nil
+func groups(cmd *cli.Command) (job, error) {
+	if cmd.NArg() > 1 {
+		return job{}, errors.New("groups takes one prefix at most")
 	}
-	groups, err := c.box.Groups(ctx)
-	if err != nil || slices.Contains(groups, c.group) {
+	return job{do: func(ctx context.Context, o operator) error {
+		all, err := o.box.Groups(ctx, cmd.Args().First())
+		if err != nil {
+			return err
+		}
+		return printRows(o, func(yield func(outbox.Group, error) bool) {
+			for _, g := range all {
+				if !yield(g, nil) {
+					return
+				}
+			}
+		}, groupRow, "GROUP", "ENTRIES", "PENDING", "ACCEPTED", "REJECTED", "UNRESOLVED", "DELIVERED", "UNDELIVERED", "PAUSED")
+	}}, nil
+}
+
+func groupRow(g outbox.Group) []string {
+	cells, n := []string{g.Name}, g.Counts
+	for _, count := range []int{health.Total(n), n.Pending, n.Accepted, n.Rejected, n.Unresolved, g.Deliveries.Delivered, health.Undelivered(g)} {
+		cells = append(cells, strconv.Itoa(count))
+	}
+	return append(cells, yes(g.Paused))
+}
+
+// checkGroup refuses a group that the outbox does not have, since its name is probably mistyped.
+func (o operator) checkGroup(ctx context.Context) error {
+	if first, err := o.box.GroupsAfter(ctx, o.group, "", 1); err != nil || len(first) > 0 && first[0].Name == o.group {
 		return err
 	}
+	all, err := o.box.Groups(ctx, "")
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, g := range all {
+		names = append(names, g.Name)
+	}
 	hint := ""
-	if near := nearest(c.group, groups); len(near) > 0 {
+	if near := nearest(o.group, names); len(near) > 0 {
 		hint = fmt.Sprintf("; the nearest names are %q", near)
 	}
-	return fmt.Errorf("group %.300q has no entries%s; add -force if it is meant", c.group, hint)
+	return fmt.Errorf("group %.300q has no entries%s; add -force if it is meant", o.group, hint)
 }
 
 func nearest(name string, names []string) []string {

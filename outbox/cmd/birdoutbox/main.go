@@ -1,103 +1,156 @@
-// Command birdoutbox shows operators an outbox, and settles what is unresolved.
-// It never calls Bird, and neither creates nor migrates a database.
+// Command birdoutbox shows operators an outbox, and settles what is unresolved. It neither creates
+// nor migrates a database, and only its drain calls Bird.
 package main
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
-	"time"
+	"syscall"
 
+	"github.com/urfave/cli/v3"
+
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/postgres"
 )
 
-const usage = `Usage: birdoutbox -db DATABASE COMMAND
-
-Commands:
-  status                 count the entries in each state, and show each lane
-  status -watch          show progress until nothing is pending
-  status -check          exit with 1 if a person is needed, as a health check
-  list [STATE...]        list entries: unresolved, rejected, pending, expired,
-                         canceled, skipped, accepted
-  show KEY               show one entry, its fate and its chain
-  cancel KEY             keep an entry from being sent
-  erase KEY              cancel it, and remove its body, addresses and errors
-  pause GROUP            hold a group's first attempts
-  resume GROUP           let them go again
-  resolve KEY [ID...]    record that an unresolved entry did take effect
-  retry KEY              have the workers send an unresolved or rejected entry anew;
-                         an unresolved one is looked for first, and can go twice
-  restored TIME          put in doubt what may have gone since a backup was taken,
-                         such as 2026-03-01T02:00:00Z; run it before any worker
-  rebind                 free the outbox for another Bird workspace
-
-With -group, status, list, cancel and erase are about one group.
-Flags go anywhere. Put -- before a key that starts with a dash.
-`
-
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := program().Run(ctx, os.Args)
 	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "birdoutbox:", text(withoutPasswords(strings.TrimPrefix(err.Error(), "outbox: "))))
-		os.Exit(1)
+	if err == nil {
+		return
 	}
-}
-
-func run(ctx context.Context) error {
-	var (
-		c      console
-		db     = flag.String("db", "", "the `database`: a SQLite file, a postgres:// URL or host=… dbname=… (default $BIRD_OUTBOX_DB)")
-		schema = flag.String("schema", postgres.DefaultSchema, "the PostgreSQL `schema`")
-	)
-	flag.BoolVar(&c.json, "json", false, "print JSON in place of a table")
-	flag.BoolVar(&c.watch, "watch", false, "with status, show progress until nothing is pending")
-	flag.BoolVar(&c.check, "check", false, "with status, fail if no worker is alive, a lane is held by more than its quota,\nor an entry is unresolved, was rejected in the last hour, or has been due too long")
-	flag.DurationVar(&c.maxAge, "max-age", time.Hour, "with -check, how long an entry may be due")
-	flag.IntVar(&c.maxRejected, "max-rejected", 0, "with -check, how many entries may have been rejected in the last hour")
-	flag.BoolVar(&c.force, "force", false, "take a group although it has no entries, as to pause it before they are added")
-	flag.StringVar(&c.group, "group", "", "the `name` of a group")
-	flag.Usage = func() {
-		fmt.Fprint(flag.CommandLine.Output(), usage)
-		flag.PrintDefaults()
-	}
-	words := parse(os.Args[1:])
-	if len(words) == 0 {
-		flag.Usage()
+	fmt.Fprintln(os.Stderr, "birdoutbox:", text(withoutPasswords(strings.TrimPrefix(err.Error(), "outbox: "))))
+	if _, mistyped := errors.AsType[usageError](err); mistyped {
 		os.Exit(2)
 	}
-	command, err := c.choose(words[0], words[1:])
-	if err != nil {
-		return fmt.Errorf("%w; see -help", err)
-	}
-
-	var release func()
-	if c.box, release, err = open(ctx, pasted.Setting(cmp.Or(*db, os.Getenv("BIRD_OUTBOX_DB"))), pasted.Setting(*schema)); err != nil {
-		return err
-	}
-	defer release()
-	if err = c.checkGroup(ctx); err == nil {
-		err = command(ctx)
-	}
-	return errors.Join(err, c.box.Close())
+	os.Exit(1)
 }
 
-// parse reads the flags, and returns the words between them.
-func parse(args []string) (words []string) {
-	for len(args) > 0 {
-		_ = flag.CommandLine.Parse(args) // it exits on an error
-		rest := flag.Args()
-		if used := len(args) - len(rest); len(rest) == 0 || used > 0 && args[used-1] == "--" {
-			return append(words, rest...)
-		}
-		words, args = append(words, rest[0]), rest[1:]
+// usageError is a command line that the library could not read.
+type usageError struct{ error }
+
+func onUsageError(_ context.Context, cmd *cli.Command, err error, _ bool) error {
+	return usageError{seeHelp(cmd, err)}
+}
+
+func seeHelp(cmd *cli.Command, err error) error {
+	return fmt.Errorf("%w; see %s -help", err, cmd.FullName())
+}
+
+func program() *cli.Command {
+	root := &cli.Command{
+		Name:  "birdoutbox",
+		Usage: "see what an outbox has sent, and settle what it cannot",
+		Description: "It neither creates nor migrates a database, and only drain calls Bird.\n" +
+			"Flags go anywhere, with one dash or two. Put -- before a key that starts with a dash.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "db", Usage: "the `DATABASE`: a SQLite file, a postgres:// URL or host=… dbname=…; or set BIRD_OUTBOX_DB"},
+			&cli.StringFlag{Name: "schema", Value: postgres.DefaultSchema, Usage: "the PostgreSQL `SCHEMA`"},
+			&cli.BoolFlag{Name: "json", Usage: "print JSON in place of a table"},
+		},
+		Commands:       slices.Concat(readingCommands(), settlingCommands(), withholdingCommands(), runningCommands()),
+		OnUsageError:   onUsageError,
+		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // main prints it, without passwords
+		Action: func(_ context.Context, root *cli.Command) error {
+			if root.Args().Present() {
+				return seeHelp(root, fmt.Errorf("unknown command %q", root.Args().First()))
+			}
+			return errors.Join(cli.ShowRootCommandHelp(root), usageError{errors.New("name a command")})
+		},
 	}
-	return words
+	for _, cmd := range root.Commands {
+		cmd.OnUsageError, cmd.Before = onUsageError, takeEarlyFlags
+		cmd.HideHelpCommand = true // a key can be "help"
+		for _, flag := range cmd.Flags {
+			acceptEarly(root, flag)
+		}
+	}
+	return root
+}
+
+// acceptEarly lets a command's flag stand before the command.
+func acceptEarly(root *cli.Command, flag cli.Flag) {
+	name := flag.Names()[0]
+	if _, isSwitch := flag.(*cli.BoolFlag); hasFlag(root, name) {
+		return
+	} else if isSwitch {
+		root.Flags = append(root.Flags, &cli.BoolFlag{Name: name, Hidden: true, Local: true})
+	} else {
+		root.Flags = append(root.Flags, &cli.StringFlag{Name: name, Hidden: true, Local: true})
+	}
+}
+
+func takeEarlyFlags(ctx context.Context, cmd *cli.Command) (context.Context, error) {
+	for _, early := range cmd.Root().Flags {
+		name := early.Names()[0]
+		if local, _ := early.(cli.LocalFlag); !early.IsSet() || !local.IsLocal() {
+			continue
+		}
+		if !hasFlag(cmd, name) {
+			return ctx, seeHelp(cmd, fmt.Errorf("-%s is not for %s", name, cmd.Name))
+		}
+		if err := cmd.Set(name, fmt.Sprint(early.Get())); err != nil {
+			return ctx, seeHelp(cmd, fmt.Errorf("-%s: %w", name, err))
+		}
+	}
+	return ctx, nil
+}
+
+func hasFlag(cmd *cli.Command, name string) bool {
+	return slices.ContainsFunc(cmd.Flags, func(flag cli.Flag) bool { return flag.Names()[0] == name })
+}
+
+// operator is one command at work on an open outbox.
+type operator struct {
+	box  *outbox.Box
+	json bool
+	// group is empty unless the command is about one.
+	group string
+}
+
+// job is a command line that has been checked.
+type job struct {
+	do    func(context.Context, operator) error
+	group string
+	// These are set for one that sends.
+	client  *bird.Client
+	options []outbox.Option
+}
+
+// action checks a command line before any database is opened, and then does its job.
+func action(check func(*cli.Command) (job, error)) cli.ActionFunc {
+	return func(ctx context.Context, cmd *cli.Command) error {
+		j, err := check(cmd)
+		if err == nil && j.group == "" && hasFlag(cmd, "group") && cmd.IsSet("group") {
+			if j.group = cmd.String("group"); j.group == "" {
+				err = errors.New("-group is empty")
+			}
+		}
+		if err != nil {
+			return seeHelp(cmd, err)
+		}
+		location := pasted.Setting(cmp.Or(cmd.String("db"), os.Getenv("BIRD_OUTBOX_DB")))
+		box, release, err := open(ctx, location, pasted.Setting(cmd.String("schema")), j.client, j.options)
+		if err != nil {
+			return err
+		}
+		defer release()
+		o := operator{box: box, json: cmd.Bool("json"), group: j.group}
+		if o.group != "" && !cmd.Bool("force") {
+			err = o.checkGroup(ctx)
+		}
+		if err == nil {
+			err = j.do(ctx, o)
+		}
+		return errors.Join(err, box.Close())
+	}
 }

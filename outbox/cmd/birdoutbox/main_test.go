@@ -39,7 +39,7 @@ func fill(t *testing.T, db *dbtest.DB, srv *birdtest.Server) *dbtest.Box {
 		_, err = box.Enqueue(t.Context(), op)
 		require.NoError(t, err)
 	}
-	require.Equal(t, outbox.Counts{Accepted: 1, Rejected: 1, Unresolved: 2}, box.Drain(t))
+	require.Equal(t, outbox.Counts{Accepted: 1, Rejected: 1, Unresolved: 2}, box.Settle(t))
 	return box
 }
 
@@ -76,7 +76,7 @@ func TestCommands(t *testing.T) {
 		assert.Contains(t, program.Fail(at("resolve", "old 1", "it went")...), "not one of Bird's ids")
 		assert.Contains(t, run("rebind"), "unresolved  2")
 		assert.Contains(t, program.Fail(at("restored", "2999-01-01 02:00:00+01")...), "in the future")
-		assert.Regexp(t, `(?s)state +accepted\n.*ids +em_1\nfate +pending`, run("resolve", "old 1", "em_1"))
+		assert.Regexp(t, `(?s)state +accepted\n.*ids +em_1\naccepted by +person\nfate +pending`, run("resolve", "old 1", "em_1"))
 		assert.Regexp(t, `state +pending\n`, run("retry", "old 2"))
 
 		watch := program.Command(at("status", "-watch")...)
@@ -87,7 +87,7 @@ func TestCommands(t *testing.T) {
 		first, err := progress.ReadString(',')
 		require.NoError(t, err)
 		assert.Equal(t, "[###############     ] 3/4,", first)
-		box.Drain(t)
+		box.Settle(t)
 		rest, err := io.ReadAll(progress)
 		require.NoError(t, err)
 		require.NoError(t, watch.Wait())
@@ -119,8 +119,10 @@ func TestMistakesAreNamedAndCreateNothing(t *testing.T) {
 	t.Setenv("BIRD_OUTBOX_DB", path)
 	program := proctest.Build(t)
 	for want, args := range map[string][]string{
-		"Usage: birdoutbox": nil, "there is no outbox": {"status"}, `unknown command "purge"`: {"purge"},
-		`unknown state "done"`: {"list", "done"}, "retry takes one key": {"retry", "a", "b"}, "-watch is for status": {"list", "-watch"},
+		"name a command": nil, "there is no outbox": {"status"}, `unknown command "purge"`: {"purge"},
+		`unknown state "done"`: {"list", "done"}, "retry takes one key": {"retry", "a", "b"}, "not defined: -watch": {"list", "-watch"},
+		"-watch is not for list": {"-watch", "list"}, "-group is empty": {"retry", "-group", ""}, "nor how long ago": {"abandon", "-since", "yesterday"},
+		"a key, or else -group or -since": {"retry", "a", "-since", "1h"}, "not on loopback": {"serve", "-addr", "0.0.0.0:0"}, "BIRD_API_KEY": {"drain"},
 		"failed to connect":             {"-db", "postgres://jo:hunter2@127.0.0.1:1/shop", "status"},
 		"failed to connect to `user=jo": {"-db", "host=127.0.0.1 port=1 user=jo password=hunter2", "status"},
 		"escape or quote":               {"-db", "postgres://jo:1/hunter2@127.0.0.1:1/shop", "status"},
@@ -202,7 +204,7 @@ func TestShow_PrintsTheChain(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, program.Run("-db", db.Location, "show", "bo"), "Its chain is under way.")
 
-	box.Drain(t)
+	box.Settle(t)
 	assert.Regexp(t, `reached someone by ida\\u202e, at 20.*\nSTEP .*\nida\\u202e +accepted .* delivered +1 *\nbo +skipped .* ida\\u202e, after 1m0s\n$`,
 		program.Run("-db", db.Location, "show", "bo"))
 	assert.Contains(t, program.Run("-db", db.Location, "show", "bo", "-json"), `"reached":"ida`)

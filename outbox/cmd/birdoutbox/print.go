@@ -28,7 +28,12 @@ func text(s string) string {
 	})
 }
 
-func printJSON[T *outbox.Entry | shown | outbox.Counts | report](before string, value T, after string) error {
+// printable is what has a form in JSON.
+type printable interface {
+	*outbox.Entry | shown | outbox.Group | outbox.Counts | report
+}
+
+func printJSON[T printable](before string, value T, after string) error {
 	data, err := json.Marshal(value)
 	if err == nil {
 		_, err = fmt.Print(before, text(string(data)), after)
@@ -54,21 +59,44 @@ func moment(t time.Time) string {
 	return t.Format(time.RFC3339)
 }
 
-func (c *console) printList(entries iter.Seq2[*outbox.Entry, error]) error {
-	if c.json {
-		return printArray(entries)
+func (o operator) printList(entries iter.Seq2[*outbox.Entry, error]) error {
+	return printRows(o, entries, func(e *outbox.Entry) []string {
+		return []string{e.Key, string(e.State), moment(e.ChangedAt), someOf(e.Recipients), strconv.Itoa(e.Attempts), idsOrError(e)}
+	}, "KEY", "STATE", "SINCE", "TO", "ATTEMPTS", "IDS OR ERROR")
+}
+
+func (o operator) printFound(entries iter.Seq2[shown, error]) error {
+	return printRows(o, entries, func(e shown) []string {
+		return []string{e.Key, string(e.State), string(e.Delivery.Status), moment(e.CreatedAt), someOf(e.Recipients), idsOrError(e.Entry)}
+	}, "KEY", "STATE", "FATE", "ENQUEUED", "TO", "IDS OR ERROR")
+}
+
+func someOf(recipients []string) string {
+	const most = 3
+	if len(recipients) > most {
+		return fmt.Sprint(strings.Join(recipients[:most], " "), " and ", len(recipients)-most, " more")
+	}
+	return strings.Join(recipients, " ")
+}
+
+func idsOrError(e *outbox.Entry) string {
+	if e.Failure != nil {
+		return e.Failure.Message
+	}
+	return strings.Join(e.IDs, " ")
+}
+
+func printRows[T printable](o operator, items iter.Seq2[T, error], cells func(T) []string, heads ...string) error {
+	if o.json {
+		return printArray(items)
 	}
 	t, rows := newTable(), 0
-	t.row("KEY", "STATE", "SINCE", "ATTEMPTS", "IDS OR ERROR")
-	for e, err := range entries {
+	t.row(heads...)
+	for item, err := range items {
 		if err != nil {
 			return err
 		}
-		note := strings.Join(e.IDs, " ")
-		if e.Failure != nil {
-			note = e.Failure.Message
-		}
-		t.row(e.Key, string(e.State), moment(e.ChangedAt), strconv.Itoa(e.Attempts), note)
+		t.row(cells(item)...)
 		if rows++; rows%1000 == 0 { // a table holds its rows until then
 			if err := t.Flush(); err != nil {
 				return err
@@ -78,7 +106,7 @@ func (c *console) printList(entries iter.Seq2[*outbox.Entry, error]) error {
 	return t.Flush()
 }
 
-func printArray(entries iter.Seq2[*outbox.Entry, error]) error {
+func printArray[T printable](entries iter.Seq2[T, error]) error {
 	before, end := "[\n", "[]"
 	for e, err := range entries {
 		if err == nil {
@@ -100,23 +128,28 @@ type shown struct {
 	Chain    *outbox.Chain    `json:"chain,omitempty"`
 }
 
-func (c *console) printEntry(e shown) error {
-	if c.json {
+func (o operator) printEntry(e shown) error {
+	if o.json {
 		return printJSON("", e, "\n")
 	}
 	rows := [][2]string{
 		{"key", e.Key}, {"state", string(e.State)}, {"since", moment(e.ChangedAt)}, {"enqueued", moment(e.CreatedAt)},
+		{"to", strings.Join(e.Recipients, " ")}, {"subject", e.Subject}, {"template", e.Template},
 		{"request", strings.TrimSpace(e.Method + " " + e.Path)}, {"wire key", e.WireKey}, {"attempts", strconv.Itoa(e.Attempts)},
 		{"in doubt since", moment(e.InDoubtSince)}, {"due", moment(e.DueAt)}, {"ids", strings.Join(e.IDs, " ")}, {"leg", e.LegID},
 		{"group", e.Group}, {"priority", map[outbox.Priority]string{outbox.PriorityUrgent: "urgent", outbox.PriorityBulk: "bulk"}[e.Priority]},
 		{"expires", moment(e.ExpiresAt)}, {"cancel wanted", yes(e.CancelWanted)}, {"erased", yes(e.Erased)}, {"at most once", yes(e.AtMostOnce)},
+		{"accepted by", string(e.AcceptedBy)}, {"possible duplicate", yes(e.PossibleDuplicate)},
 		{"fate", string(e.Delivery.Status)}, {"pressed", e.Delivery.Digit},
 	}
 	for _, r := range e.Delivery.Recipients {
 		rows = append(rows, [2]string{"recipient", strings.TrimSpace(strings.Join([]string{r.Address, r.Status, moment(r.At), r.Reason}, " "))})
 	}
+	for _, a := range e.FailedAttempts {
+		rows = append(rows, [2]string{"failed attempt", fmt.Sprint(moment(a.At), " ", a.Outcome, ": ", a.Cause)})
+	}
 	if f := e.Failure; f != nil {
-		rows = append(rows, [][2]string{{"error", f.Message}, {"code", f.Code}, {"request id", f.RequestID}}...)
+		rows = append(rows, [][2]string{{"error", f.Message}, {"code", f.Code}, {"request id", f.RequestID}, {"look-alikes", strings.Join(f.LookAlikes, " ")}}...)
 		for _, detail := range f.Details {
 			rows = append(rows, [2]string{"detail", detail.Param + ": " + detail.Message})
 		}

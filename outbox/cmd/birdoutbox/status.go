@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/mattn/go-isatty"
+	"github.com/urfave/cli/v3"
 
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/health"
 )
 
 // report is what status prints.
@@ -21,66 +23,77 @@ type report struct {
 	outbox.Stats
 }
 
-func (c *console) counts(ctx context.Context) (outbox.Counts, error) {
-	if c.group != "" {
-		return c.box.GroupCounts(ctx, c.group)
+func (o operator) counts(ctx context.Context) (outbox.Counts, error) {
+	if o.group != "" {
+		return o.box.GroupCounts(ctx, o.group)
 	}
-	return c.box.Counts(ctx)
+	return o.box.Counts(ctx)
 }
 
-func (c *console) status(ctx context.Context) (err error) {
-	if c.watch {
-		return c.follow(ctx)
+func status(cmd *cli.Command) (job, error) {
+	switch limits := (health.Limits{Age: cmd.Duration("max-age"), Rejected: cmd.Int("max-rejected")}); {
+	case cmd.Bool("watch") && cmd.Bool("check"):
+		return job{}, errors.New("-check does not go with -watch")
+	case cmd.Bool("watch"):
+		return job{do: func(ctx context.Context, o operator) error { return o.follow(ctx) }}, noArguments(cmd)
+	case cmd.Bool("check"):
+		return job{do: func(ctx context.Context, o operator) error { return o.check(ctx, limits) }}, noArguments(cmd)
 	}
-	var r report
-	if r.Counts, err = c.counts(ctx); err != nil {
+	return job{do: func(ctx context.Context, o operator) error { return o.thenStatus(ctx, nil) }}, noArguments(cmd)
+}
+
+// thenStatus prints the status, unless what came before has failed.
+func (o operator) thenStatus(ctx context.Context, err error) error {
+	if err == nil {
+		_, err = o.report(ctx)
+	}
+	return err
+}
+
+// report prints the status, and returns it.
+func (o operator) report(ctx context.Context) (r report, err error) {
+	if r.Counts, err = o.counts(ctx); err != nil {
+		return r, err
+	}
+	if r.Stats, err = o.box.Stats(ctx); err != nil {
+		return r, err
+	}
+	return r, o.printReport(r)
+}
+
+func (o operator) check(ctx context.Context, limits health.Limits) error {
+	r, err := o.report(ctx)
+	if err != nil {
 		return err
 	}
-	if r.Stats, err = c.box.Stats(ctx); err != nil {
-		return err
+	var problems []string
+	for _, problem := range health.Problems(r.Counts, r.Stats, limits) {
+		problems = append(problems, problem.Text)
 	}
-	if err := c.printReport(r); err != nil || !c.check {
-		return err
-	}
-	if problems := r.problems(c.maxAge, c.maxRejected); len(problems) > 0 {
+	if len(problems) > 0 {
 		return errors.New("not healthy: " + strings.Join(problems, "; "))
 	}
 	return nil
 }
 
-// problems are what needs a person. A spent quota does not, unless it makes entries old.
-func (r report) problems(maxAge time.Duration, maxRejected int) (found []string) {
-	if r.Now.Sub(r.WorkerSeenAt) > time.Minute {
-		found = append(found, "no worker has been alive in the last minute")
+func printCounts(n outbox.Counts) {
+	fmt.Printf("pending     %d\naccepted    %d\nrejected    %d\nunresolved  %d\n", n.Pending, n.Accepted, n.Rejected, n.Unresolved)
+	if n.Expired+n.Canceled > 0 {
+		fmt.Printf("expired     %d\ncanceled    %d\n", n.Expired, n.Canceled)
 	}
-	if r.Unresolved > 0 {
-		found = append(found, fmt.Sprint(r.Unresolved, " unresolved"))
+	if n.Skipped > 0 {
+		fmt.Printf("skipped     %d\n", n.Skipped)
 	}
-	if r.RecentlyRejected > maxRejected {
-		found = append(found, fmt.Sprint(r.RecentlyRejected, " rejected in the last hour"))
+	if n.Abandoned > 0 {
+		fmt.Printf("abandoned   %d\n", n.Abandoned)
 	}
-	for _, lane := range r.Lanes {
-		if lane.Held != "" && lane.Held != outbox.HoldQuota {
-			found = append(found, fmt.Sprintf("%s is held: %s (%s)", lane.Lane, lane.Held, lane.HeldBy))
-		}
-		if lane.OldestDue > maxAge {
-			found = append(found, fmt.Sprintf("%s has an entry that has been due for %v", lane.Lane, lane.OldestDue.Round(time.Second)))
-		}
-	}
-	return found
 }
 
-func (c *console) printReport(r report) error {
-	if c.json {
+func (o operator) printReport(r report) error {
+	if o.json {
 		return printJSON("", r, "\n")
 	}
-	fmt.Printf("pending     %d\naccepted    %d\nrejected    %d\nunresolved  %d\n", r.Pending, r.Accepted, r.Rejected, r.Unresolved)
-	if r.Expired+r.Canceled > 0 {
-		fmt.Printf("expired     %d\ncanceled    %d\n", r.Expired, r.Canceled)
-	}
-	if r.Skipped > 0 {
-		fmt.Printf("skipped     %d\n", r.Skipped)
-	}
+	printCounts(r.Counts)
 	if len(r.Lanes) == 0 {
 		return nil
 	}
@@ -95,14 +108,14 @@ func (c *console) printReport(r report) error {
 }
 
 // follow shows progress until nothing is pending. Off a terminal it prints a line for each change.
-func (c *console) follow(ctx context.Context) error {
-	terminal := isatty.IsTerminal(os.Stdout.Fd()) && !c.json
+func (o operator) follow(ctx context.Context) error {
+	terminal := isatty.IsTerminal(os.Stdout.Fd()) && !o.json
 	if terminal {
 		defer fmt.Println()
 	}
 	var first, last outbox.Counts
 	for start, round := time.Now(), 0; ; round++ {
-		n, err := c.counts(ctx)
+		n, err := o.counts(ctx)
 		if err != nil {
 			return err
 		}
@@ -110,7 +123,7 @@ func (c *console) follow(ctx context.Context) error {
 			first = n
 		}
 		switch line := progress(first, n, time.Since(start)); {
-		case c.json:
+		case o.json:
 			err = printJSON("", n, "\n")
 		case terminal:
 			_, err = fmt.Printf("\r%-79s", line)
@@ -128,9 +141,7 @@ func (c *console) follow(ctx context.Context) error {
 	}
 }
 
-func settled(n outbox.Counts) int {
-	return n.Accepted + n.Rejected + n.Unresolved + n.Expired + n.Canceled + n.Skipped
-}
+func settled(n outbox.Counts) int { return health.Total(n) - n.Pending }
 
 // progress guesses the time left from the rate since the first counts.
 func progress(first, now outbox.Counts, watched time.Duration) string {

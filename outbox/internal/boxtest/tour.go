@@ -95,9 +95,19 @@ func Tour(t *testing.T, srv *birdtest.Server, open func(*bird.Client, ...outbox.
 	}
 	assert.Equal(t, outbox.DeliveryCounts{Failed: 6, Canceled: 1}, must(box.GroupDeliveryCounts(ctx, "tour"))(t))
 	assert.Equal(t, 5, count(t, box.List(ctx, outbox.StateAccepted)))
-	assert.Equal(t, []string{"tour"}, must(box.Groups(ctx))(t))
+	assert.Equal(t, "tour", must(box.Groups(ctx, ""))(t)[0].Name)
 	tourChain(t, srv, box)
 	Until(t, "the delivery callback has heard of the call", pressed.Load)
+	assert.Equal(t, 8, count(t, box.Find(ctx, sound)))
+	for _, q := range []outbox.Query{{ID: srv.Emails()[0].ID}, {State: outbox.StateExpired}, {Group: "tour", Fate: outbox.DeliveryFailed}} {
+		assert.NotEmpty(t, must(box.Browse(ctx, q))(t).Entries)
+	}
+	for _, s := range []outbox.Selection{{Group: "tour"}, {Since: time.Now().Add(-time.Hour)}} {
+		assert.Zero(t, must(box.AbandonAll(ctx, s))(t))
+	}
+	require.NoError(t, box.Drain(ctx))
+	require.NoError(t, box.Record(ctx, &webhook.Event{Type: "email.bounced", Email: &webhook.EmailData{EmailID: "em_other", Reference: "other", Recipient: sound}}))
+	assert.Equal(t, 5, must(box.EraseAddress(ctx, sound))(t).Accepted)
 	must(box.EraseGroup(ctx, "tour"))(t)
 	assert.Empty(t, must(box.Delivery(ctx, "typo"))(t).Recipients[0].Address)
 	assert.True(t, must(box.Add(ctx, message("typo", sound, 0)))(t)[0].Erased)

@@ -81,7 +81,7 @@ func migrateUnder(program proctest.Program) func(*testing.T, *dbtest.DB) {
 
 		// Its leases would last half a minute.
 		db.Exec("UPDATE @bird_outbox_requests SET due_at = $1", time.Now().UnixMilli())
-		assert.Equal(t, outbox.Counts{Accepted: len(names)}, box.Drain(t))
+		assert.Equal(t, outbox.Counts{Accepted: len(names)}, box.Settle(t))
 		s.assertEachOnce(names)
 		assert.EqualValues(t, 11, posts.Load())
 	}

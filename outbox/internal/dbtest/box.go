@@ -139,8 +139,8 @@ func (b *Box) Start(t *testing.T) (stop func()) {
 	return stop
 }
 
-// Drain runs the outbox until nothing is pending.
-func (b *Box) Drain(t *testing.T) outbox.Counts {
+// Settle runs the outbox until nothing is pending.
+func (b *Box) Settle(t *testing.T) outbox.Counts {
 	t.Helper()
 	defer b.Start(t)()
 	return b.Settled(t)

@@ -92,6 +92,9 @@ func (tx *Tx) DeleteSettled(state model.State, before time.Time) (int, error) {
 		return e.Key
 	})
 	_, err = tx.exec(`DELETE FROM @entries WHERE key {in}$1{end}`, keys)
+	if err == nil {
+		err = tx.readdress(pointers(old), nil)
+	}
 	if err == nil && len(ids) > 0 {
 		_, err = tx.exec(`DELETE FROM @links WHERE id {in}$1{end} AND key || '' {in}$2{end}`, ids, keys)
 	}
@@ -111,8 +114,18 @@ func (tx *Tx) DeleteUnmatched(before time.Time) (int, error) {
 	if _, err := tx.exec(`DELETE FROM @deliveries WHERE message_id {in}$1{end} AND `+unlinked, ids); err != nil {
 		return 0, err
 	}
-	_, err = tx.exec(`UPDATE @deliveries SET unmatched_at = 0, mark = '' WHERE message_id {in}$1{end}`, ids)
-	return len(ids), err
+	if _, err := tx.exec(`UPDATE @deliveries SET unmatched_at = 0, mark = '' WHERE message_id {in}$1{end}`, ids); err != nil {
+		return 0, err
+	}
+	// One with no mark may have been committed at the same moment as its entry's acceptance.
+	keys, err := values[string](tx, `SELECT key FROM @links WHERE id {in}$1{end}`, ids)
+	if err != nil || len(keys) == 0 {
+		return len(ids), err
+	}
+	if err := tx.lockInOrder(keys); err != nil {
+		return 0, err
+	}
+	return len(ids), tx.retally(keys)
 }
 
 // Orphans returns the keys of some pending entries that have no request. It reads the whole backlog.

@@ -16,6 +16,9 @@ var (
 	entryChain = text("chain", func(r *model.Entry) *string { return &r.Chain })
 	entryBody  = blob("body", func(r *model.Entry) *[]byte { return &r.Content.Body })
 
+	entryAddresses = addresses("addresses", func(r *model.Entry) *[]string { return &r.Content.To })
+	entryAliases   = addresses("aliases", func(r *model.Entry) *[]string { return &r.Content.Aliases })
+
 	entryColumns     = slices.Concat(columns[model.Entry]{entryKey, entryState}, entryAtStart, entryLater)
 	entryWithItsBody = append(slices.Clone(entryColumns), entryBody)
 )
@@ -44,6 +47,9 @@ var entryAtStart = columns[model.Entry]{
 	document("fallback", func(r *model.Entry) *model.Fallback { return &r.Fallback }, isZero, spoil),
 	document("call_state", func(r *model.Entry) *model.Call { return &r.Call }, model.Call.IsZero, spoil),
 	instant("errand_at", func(r *model.Entry) *time.Time { return &r.Errand.At }),
+	entryAddresses, entryAliases,
+	text("subject", func(r *model.Entry) *string { return &r.Content.Subject }),
+	text("template", func(r *model.Entry) *string { return &r.Content.Template }),
 }
 
 var entryLater = columns[model.Entry]{
@@ -64,6 +70,16 @@ var entryLater = columns[model.Entry]{
 	text("errand", func(r *model.Entry) *model.ErrandQueue { return &r.Errand.Queue }),
 	text("told", func(r *model.Entry) *string { return &r.Told }),
 	instant("tell_at", func(r *model.Entry) *time.Time { return &r.TellAt }),
+	history(func(r *model.Entry) **model.History { return &r.History }),
+	text("accepted_by", func(r *model.Entry) *model.Witness { return &r.AcceptedBy }),
+}
+
+func addresses(name string, field func(*model.Entry) *[]string) column[model.Entry] {
+	return document(name, field, func(all []string) bool { return len(all) == 0 }, func(r *model.Entry) { *field(r) = nil })
+}
+
+func history[Row any](field func(*Row) **model.History) column[Row] {
+	return document("history", field, isZero, func(r *Row) { *field(r) = nil })
 }
 
 func isZero[T comparable](value T) bool { return value == *new(T) }
@@ -107,6 +123,9 @@ var requestColumns = columns[model.Request]{
 	flag("assumed", func(r *model.Request) *bool { return &r.Assumed }),
 	flag("recheck", func(r *model.Request) *bool { return &r.Recheck }),
 	instant("unread_since", func(r *model.Request) *time.Time { return &r.UnreadSince }),
+	history(func(r *model.Request) **model.History { return &r.History }),
+	instant("tried_at", func(r *model.Request) *time.Time { return &r.TriedAt }),
+	flag("starts_later", func(r *model.Request) *bool { return &r.StartsLater }),
 }
 
 var laneColumns = columns[model.Lane]{
@@ -124,6 +143,7 @@ var laneColumns = columns[model.Lane]{
 	number("gap_ns", func(r *model.Lane) *time.Duration { return &r.Pace.Gap }),
 	instant("next_at", func(r *model.Lane) *time.Time { return &r.Pace.NextAt }),
 	instant("slowed_at", func(r *model.Lane) *time.Time { return &r.Pace.SlowedAt }),
+	document("rotas", func(r *model.Lane) *model.Rotas { return &r.Rotas }, isZero, func(r *model.Lane) { r.Rotas = model.Rotas{} }),
 }
 
 var reportColumns = columns[model.Report]{

@@ -22,12 +22,14 @@ var tombstoneColumns = columns[tombstone]{
 	text("ended_as", func(t *tombstone) *model.State { return &t.endedAs }),
 }
 
-// hash is salted, so that it is of no use outside this ledger.
-func (tx *Tx) hash(secret string) string {
+// saltedSum is of no use outside this ledger.
+func (tx *Tx) saltedSum(secret string) []byte {
 	h := hmac.New(sha256.New, []byte(tx.Header.salt))
 	h.Write([]byte(secret))
-	return hex.EncodeToString(h.Sum(nil)[:16])
+	return h.Sum(nil)
 }
+
+func (tx *Tx) hash(secret string) string { return hex.EncodeToString(tx.saltedSum(secret)[:16]) }
 
 // BeginErasure is the first step of a transaction that is meant to erase, so that it cannot
 // deadlock with events. The caller has to [Ledger.Scrub] after the last such transaction.
@@ -38,6 +40,8 @@ func (tx *Tx) BeginErasure() error {
 
 // keepOutReports waits for the events that are being recorded, and holds up others until the transaction ends.
 func (tx *Tx) keepOutReports() error { return tx.execIfAny(tx.ledger.dialect.KeepOutReports) }
+
+const stripReports = `UPDATE @deliveries SET address = '', reason = '', mark = '' WHERE `
 
 // bury remembers erased entries, and takes what is personal out of their reports.
 func (tx *Tx) bury(erased []*model.Entry) error {
@@ -54,15 +58,14 @@ func (tx *Tx) bury(erased []*model.Entry) error {
 	if err == nil {
 		err = tx.keepOutReports()
 	}
-	const strip = `UPDATE @deliveries SET address = '', reason = '', mark = '' WHERE `
 	if err == nil {
-		_, err = tx.exec(strip+`mark <> '' AND mark {in}$1{end}`, keys)
+		_, err = tx.exec(stripReports+`mark <> '' AND mark {in}$1{end}`, keys)
 	}
 	if err == nil && len(ids) > 0 {
-		_, err = tx.exec(strip+`message_id {in}$1{end}`, ids)
+		_, err = tx.exec(stripReports+`message_id {in}$1{end}`, ids)
 	}
 	if err == nil && slices.ContainsFunc(erased, func(e *model.Entry) bool { return e.WasUnresolved && e.Content.Listing != doubt.Marked }) {
-		_, err = tx.exec(strip + `unmatched_at > 0 AND mark = '' AND ` + unlinked)
+		_, err = tx.exec(stripReports + `unmatched_at > 0 AND mark = '' AND ` + unlinked)
 	}
 	return err
 }
@@ -70,7 +73,7 @@ func (tx *Tx) bury(erased []*model.Entry) error {
 // hasErasedUnmarked reports whether an entry is erased that has neither a mark nor an id, such
 // as an unresolved call. Any report that has no mark and matches no entry may be about it.
 func (tx *Tx) hasErasedUnmarked() (bool, error) {
-	found, err := values[int64](tx, `SELECT erased FROM @entries WHERE state = 'unresolved' AND erased = 1 AND listing <> $1 LIMIT 1`, int(doubt.Marked))
+	found, err := values[int64](tx, `SELECT erased FROM @entries WHERE state IN ('unresolved', 'abandoned') AND erased = 1 AND listing <> $1 LIMIT 1`, int(doubt.Marked))
 	return len(found) > 0, err
 }
 

@@ -95,7 +95,7 @@ func EntriesOf(found map[string]model.Standing) (entries []model.Entry) {
 // KeysOfFollowedCalls returns those of the accepted calls that have an errand, of one group or
 // with none named of all.
 func (tx *Tx) KeysOfFollowedCalls(group string) ([]string, error) {
-	return values[string](tx, `SELECT key FROM @entries WHERE errand_at > 0 AND leg_id <> '' AND ($1 = '' OR group_name || '' = $1)`, group)
+	return values[string](tx, `SELECT key FROM @entries WHERE `+isFollowedCall+` AND ($1 = '' OR group_name || '' = $1)`, group)
 }
 
 // NoteReports has workers look at entries that Bird has said more about. It takes their locks,
@@ -113,6 +113,8 @@ func (tx *Tx) NoteReports(keys []string) error {
 		return err
 	}
 	followed, err := tx.exec(`UPDATE @entries SET errand = '', errand_at = $1`+which+`(watch <> 'null' OR errand_at + 0 > 0)`, now, keys)
-	tx.changes.Fates, tx.changes.Errands = true, tx.changes.Errands || followed > 0
-	return err
+	if tx.changes.Fates, tx.changes.Errands = true, tx.changes.Errands || followed > 0; err != nil {
+		return err
+	}
+	return tx.retally(keys)
 }

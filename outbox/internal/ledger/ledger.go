@@ -25,18 +25,19 @@ type Ledger struct {
 	db      database.Database
 	dialect database.Dialect
 	words   *strings.Replacer
+	fateOf  FateOf
 	changed func(Changes)
 }
 
 // New returns the ledger of a database. It tells changed of each write.
-func New(db database.Database, changed func(Changes)) *Ledger {
+func New(db database.Database, fateOf FateOf, changed func(Changes)) *Ledger {
 	d := db.Dialect()
 	w := d.Words
 	pairs := []string{
 		"{text}", w.Text, "{integer}", w.Integer, "{blob}", w.Blob, "{table_options}", w.TableOptions, "$", w.Parameter, "{now}", w.Now,
 		"{boot}", w.Boot, "{in}", w.In, "{end}", w.InEnd, "{for_update}", w.ForUpdate, "{skip_locked}", w.SkipLocked, "@", d.Prefix,
 	}
-	return &Ledger{db: db, dialect: d, words: strings.NewReplacer(pairs...), changed: changed}
+	return &Ledger{db: db, dialect: d, words: strings.NewReplacer(pairs...), fateOf: fateOf, changed: changed}
 }
 
 // Tx is one transaction. Its methods run under the context that it began with.

@@ -41,6 +41,8 @@ type Pick struct {
 	Except []string
 	// Expiries, if set, narrows them by their deadlines.
 	Expiries *model.Expiries
+	// Group, if set, narrows first attempts to one group's. Its name is empty for those that have none.
+	Group *string
 }
 
 // LockDue returns requests of a queue that are due, and that nobody else is changing.
@@ -52,11 +54,16 @@ func (tx *Tx) LockDue(q model.Queue, pick Pick) ([]model.Request, error) {
 func (tx *Tx) PeekDue(q model.Queue, pick Pick) ([]model.Request, error) { return tx.due(q, pick, "") }
 
 func (tx *Tx) due(q model.Queue, pick Pick, lock string) ([]model.Request, error) {
-	args := []any{q.Lane, int(q.Step), int(q.Priority), int(q.Form), millisOf(tx.Now()), pick.Most}
-	where, order := `paused = 0 AND lane = $1 AND step = $2 AND priority = $3 AND form = $4 AND due_at <= $5`, ` ORDER BY due_at`
+	args := []any{q.Lane, int(q.Priority), int(q.Form), millisOf(tx.Now()), pick.Most}
+	where, order := `lane = $1 AND priority = $2 AND form = $3 AND due_at <= $4`, ` ORDER BY due_at`
 	mark := func(arg any) string {
 		args = append(args, arg)
 		return "$" + strconv.Itoa(len(args))
+	}
+	if pick.Group != nil {
+		where += ` AND ` + inLine + ` AND group_name = ` + mark(*pick.Group)
+	} else {
+		where += ` AND paused = 0 AND step = ` + mark(int(q.Step))
 	}
 	if len(pick.Except) > 0 {
 		where += ` AND NOT (wire_key {in}` + mark(pick.Except) + `{end})`
@@ -69,7 +76,7 @@ func (tx *Tx) due(q model.Queue, pick Pick, lock string) ([]model.Request, error
 	if pick.FromTheBack {
 		order += ` DESC`
 	}
-	return requestColumns.read(tx, `FROM @requests WHERE `+where+order+` LIMIT $6 `+lock, args...)
+	return requestColumns.read(tx, `FROM @requests WHERE `+where+order+` LIMIT $5 `+lock, args...)
 }
 
 // PeekPaused returns one request that is paused, if there is one.

@@ -22,6 +22,7 @@ var joinedColumns = append(pluck(entryColumns, func(c column[model.Entry]) colum
 	instant("coalesce(r.doubt_since, 0)", func(j *joined) *time.Time { return &j.request.Doubt.Since }),
 	instant("coalesce(r.due_at, 0)", func(j *joined) *time.Time { return &j.request.DueAt }),
 	renamed("coalesce(r.failure, 'null')", failure(func(j *joined) **model.Failure { return &j.request.Failure })),
+	renamed("coalesce(r.history, 'null')", history(func(j *joined) **model.History { return &j.request.History })),
 }...)
 
 func renamed[Row any](name string, c column[Row]) column[Row] {

@@ -45,6 +45,8 @@ type Subject struct{ ID, Mark string }
 type Owner struct {
 	Keys   []string
 	Erased bool
+	// Envelope has the addresses of one of them.
+	Envelope model.Envelope
 }
 
 // Known reports whether any entry has the id.
@@ -58,12 +60,16 @@ func (tx *Tx) Owners(subjects []Subject) (map[Subject]Owner, error) {
 		var (
 			id, key, hash string
 			erased        int64
+			to, aliases   cell
+			e             model.Entry
 		)
-		err := rows.Scan(&id, &key, &erased, &hash)
-		byID[id], buried[hash] = Owner{Keys: append(byID[id].Keys, key), Erased: byID[id].Erased || erased != 0}, true
+		err := rows.Scan(&id, &key, &erased, &to.text, &aliases.text, &hash)
+		entryAddresses.set(&e, to)
+		entryAliases.set(&e, aliases)
+		byID[id], buried[hash] = Owner{append(byID[id].Keys, key), byID[id].Erased || erased != 0, e.Content.Envelope}, true
 		return err
-	}, `SELECT l.id, l.key, e.erased, '' FROM @links l CROSS JOIN @entries e WHERE e.key = l.key AND l.id {in}$1{end}
-		UNION ALL SELECT '', '', 0, hash FROM @tombstones WHERE hash {in}$2{end}`, ids, hashes)
+	}, `SELECT l.id, l.key, e.erased, e.addresses, e.aliases, '' FROM @links l CROSS JOIN @entries e WHERE e.key = l.key AND l.id {in}$1{end}
+		UNION ALL SELECT '', '', 0, 'null', 'null', hash FROM @tombstones WHERE hash {in}$2{end}`, ids, hashes)
 	if err == nil && slices.ContainsFunc(subjects, func(s Subject) bool { return s.Mark == "" && !byID[s.ID].Known() }) {
 		buried[tx.hash("")], err = tx.hasErasedUnmarked()
 	}

@@ -27,7 +27,7 @@ func (tx *Tx) Insert(entries []model.Entry) (map[string]bool, error) {
 		tx.changes.Errands = tx.changes.Errands || slices.ContainsFunc(rows[:n], func(e *model.Entry) bool { return !e.Errand.At.IsZero() })
 		rows = rows[n:]
 	}
-	return inserted, nil
+	return inserted, tx.readdress(nil, slices.DeleteFunc(pointers(entries), func(e *model.Entry) bool { return !inserted[e.Key] }))
 }
 
 // Save writes what some locked parcels have become. Every entry has to be in both.
@@ -91,8 +91,10 @@ func (tx *Tx) saveEntries(before, after []model.Parcel) error {
 		}
 	}
 	var (
-		sameBody, noBody, newBody entryChanges
-		newIDs, erased            []*model.Entry
+		sameBody, noBody, newBody, readdressed entryChanges
+		newIDs, erased                         []*model.Entry
+		tallied                                []model.Entry
+		accepted                               = map[string]bool{}
 	)
 	for _, p := range after {
 		for i := range p.Entries {
@@ -105,6 +107,7 @@ func (tx *Tx) saveEntries(before, after []model.Parcel) error {
 			case e.Content.Digest != old.Content.Digest || e.KeepsBody() && !old.KeepsBody():
 				newBody.add(old, e)
 			case old.KeepsBody() && !e.KeepsBody():
+				e.Content.Subject, e.Content.Template = "", ""
 				noBody.add(old, e)
 			default:
 				sameBody.add(old, e)
@@ -114,6 +117,12 @@ func (tx *Tx) saveEntries(before, after []model.Parcel) error {
 			}
 			if e.Erased && (!old.Erased || e.State != old.State || len(e.IDs) > len(old.IDs)) {
 				erased = append(erased, e)
+			}
+			if !sameAddressees(old, e) {
+				readdressed.add(old, e)
+			}
+			if mayHaveNewFate(old, e) {
+				tallied, accepted[e.Key] = append(tallied, *e), old.State != model.Accepted
 			}
 			tx.changes.note(old, e)
 		}
@@ -128,6 +137,12 @@ func (tx *Tx) saveEntries(before, after []model.Parcel) error {
 	}
 	if err == nil {
 		err = tx.link(newIDs)
+	}
+	if err == nil {
+		err = tx.readdress(readdressed.before, readdressed.after)
+	}
+	if err == nil {
+		err = tx.tally(tallied, accepted)
 	}
 	if err == nil {
 		err = tx.bury(erased)

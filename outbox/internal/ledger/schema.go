@@ -20,6 +20,7 @@ var tables = spellOut(
 		was_unresolved {count}, possible_duplicate {count}, cancel_wanted {count}, erased {count},
 		at_most_once {count}, chain {word}, fallback {json}, call_state {json}, watch {json},
 		errand {word}, errand_at {count}, told {word}, tell_at {count},
+		addresses {json}, aliases {json}, subject {word}, template {word}, history {json}, accepted_by {word}, fate {word},
 		body {blob} -- last, so that SQLite reads the rest without it
 	) {table_options}`,
 
@@ -31,13 +32,13 @@ var tables = spellOut(
 		lane {word}, priority {count}, size {count}, group_name {word}, paused {count}, deadline {count},
 		doubt_since {count}, doubt_ended {count}, doubt_until {count}, ending {count}, runs {count}, lag_ns {count},
 		other_clock {count}, listed {count}, cleared {count}, refused_since {count},
-		assumed {count}, recheck {count}, unread_since {count}
+		assumed {count}, recheck {count}, unread_since {count}, history {json}, tried_at {count}, starts_later {count}
 	) {table_options}`,
 
 	`CREATE TABLE @lanes (
 		name {text} PRIMARY KEY, quota {count}, spent {count}, reset_at {count}, quota_source {count},
 		hold {word}, hold_cause {word}, hold_at {count}, list_trouble {word}, probe_at {count}, claimed_at {count},
-		gap_ns {count}, next_at {count}, slowed_at {count}
+		gap_ns {count}, next_at {count}, slowed_at {count}, rotas {json}
 	) {table_options}`,
 
 	`CREATE TABLE @deliveries (
@@ -48,6 +49,8 @@ var tables = spellOut(
 
 	// Two entries can have one of Bird's ids, as when it reuses a verification.
 	`CREATE TABLE @links (id {word}, key {word}, PRIMARY KEY (id, key)) {table_options}`,
+	// The index of the entries by the salted hash of each recipient.
+	`CREATE TABLE @addresses (hash {count}, created_at {count}, key {word}, PRIMARY KEY (hash, created_at, key)) {table_options}`,
 	// The groups that are paused.
 	`CREATE TABLE @pauses (name {text} PRIMARY KEY) {table_options}`,
 	// The salted hashes of the keys that were erased, and of the API keys that are confirmed.
@@ -72,10 +75,12 @@ var indexes = []string{
 	`CREATE INDEX bird_outbox_entries_wire ON @entries (wire_key) WHERE ` + isPending,
 	`CREATE INDEX bird_outbox_entries_notify ON @entries (notify_at) WHERE notify_at > 0`,
 	`CREATE INDEX bird_outbox_entries_group ON @entries (group_name, state, key) WHERE group_name <> ''`,
+	`CREATE INDEX bird_outbox_entries_fate ON @entries (group_name, fate, key) WHERE fate <> ''`,
 	`CREATE INDEX bird_outbox_entries_chain ON @entries (chain) WHERE chain <> ''`,
 	`CREATE INDEX bird_outbox_entries_errand ON @entries (errand, errand_at) WHERE errand_at > 0`,
 	`CREATE INDEX bird_outbox_entries_tell ON @entries (tell_at) WHERE tell_at > 0`,
 	`CREATE INDEX bird_outbox_requests_queue ON @requests (` + queueOrder + `) WHERE paused = 0`,
+	`CREATE INDEX bird_outbox_requests_turn ON @requests (lane, priority, form, group_name, due_at) WHERE ` + inLine,
 	`CREATE INDEX bird_outbox_requests_deadline ON @requests (deadline) WHERE deadline > 0`,
 	`CREATE INDEX bird_outbox_requests_paused ON @requests (group_name) WHERE paused = 1`,
 	`CREATE INDEX bird_outbox_deliveries_unmatched ON @deliveries (unmatched_at) WHERE unmatched_at > 0`,

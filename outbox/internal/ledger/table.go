@@ -247,6 +247,21 @@ func (cs columns[Row]) update(tx *Tx, table string, key column[Row], also string
 	return expect(table, len(rows), written, err)
 }
 
+// remove deletes the rows that have these values in all of the columns.
+func (cs columns[Row]) remove(tx *Tx, table string, rows []*Row) (err error) {
+	if len(rows) == 0 {
+		return nil
+	}
+	if repeater, repeats := tx.conn.(database.Repeater); repeats {
+		statement := `DELETE FROM ` + table + ` WHERE (` + cs.list("%s") + `) = (` + cs.list("?") + `)`
+		_, err = repeater.Repeat(tx.ctx, tx.ledger.words.Replace(statement), cs.byRow(rows))
+		return err
+	}
+	from, args := cs.byColumn(rows)
+	_, err = tx.exec(`DELETE FROM `+table+` t USING `+from+` WHERE (`+cs.list("t.%s")+`) = (`+cs.list("v.%s")+`)`, args...)
+	return err
+}
+
 // expect refuses a write that the database has silently cut short, as a trigger or a policy
 // can. Going on would send a request whose doubt is not on record.
 func expect(table string, rows int, written int64, err error) error {

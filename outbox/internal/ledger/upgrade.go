@@ -147,7 +147,7 @@ func (old oldRequest) upgraded() model.Request {
 		r.DueAt = old.nextAt
 	}
 	if !r.InDoubt() {
-		r.Doubt, r.Lease = doubt.Kept{}, ""
+		r.Doubt, r.Lease, r.StartsLater = doubt.Kept{}, "", r.Attempts == 0
 		return r
 	}
 
@@ -187,8 +187,8 @@ func (tx *Tx) described(p model.Parcel) model.Parcel {
 	return p
 }
 
-// upgradeSettled links the ids that version 1 accepted, and remembers the keys that were
-// erased, for a page of entries. It returns the last key.
+// upgradeSettled links the ids that version 1 accepted, finds the recipients and the fates, and
+// remembers the keys that were erased, for a page of entries. It returns the last key.
 func (tx *Tx) upgradeSettled(after string) (last string, err error) {
 	page, err := entryColumns.read(tx, `FROM @entries WHERE key > $1 ORDER BY key LIMIT $2`, after, Chunk)
 	if err != nil || len(page) == 0 {
@@ -198,5 +198,37 @@ func (tx *Tx) upgradeSettled(after string) (last string, err error) {
 	if err := tx.link(entries); err != nil {
 		return "", err
 	}
+	if err := tx.findRecipients(page); err != nil {
+		return "", err
+	}
+	if err := tx.tally(slices.DeleteFunc(slices.Clone(page), func(e model.Entry) bool { return !isTallied(&e) }), nil); err != nil {
+		return "", err
+	}
 	return page[len(page)-1].Key, tx.bury(slices.DeleteFunc(entries, func(e *model.Entry) bool { return !e.Erased }))
+}
+
+// findRecipients fills in those of settled entries, from a body or a report that still has them.
+func (tx *Tx) findRecipients(entries []model.Entry) error {
+	before := slices.DeleteFunc(slices.Clone(entries), func(e model.Entry) bool { return e.Erased || len(e.Content.To) > 0 })
+	reports, err := tx.Reports(before)
+	if err != nil {
+		return err
+	}
+	after := slices.Clone(before)
+	for i, e := range before {
+		if e.KeepsBody() {
+			whole, err := tx.WithBody(e)
+			if err != nil {
+				return err
+			}
+			e.Content.Envelope = model.EnvelopeOf(whole.Send())
+		}
+		for _, id := range e.MessageIDs() {
+			for _, r := range reports[id] {
+				e = e.ReportedTo(r.Address)
+			}
+		}
+		after[i] = e
+	}
+	return tx.SaveSettled(before, after)
 }

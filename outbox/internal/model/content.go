@@ -10,6 +10,7 @@ import (
 
 // Content is an entry's request, and what is known from its bytes.
 type Content struct {
+	Envelope
 	Method, Path, ContentType string
 	// Body is set only where it was asked for.
 	Body []byte
@@ -27,11 +28,11 @@ type Content struct {
 
 // ContentOf describes a request, whose key is the entry's.
 func ContentOf(send wire.Request) Content {
-	route := channel.RouteOf(send)
+	route, envelope := channel.RouteOf(send), channel.EnvelopeOf(send)
 	c := Content{
-		Method: send.Method, Path: send.Path, ContentType: send.ContentType, Body: send.Body,
+		Envelope: kept(envelope), Method: send.Method, Path: send.Path, ContentType: send.ContentType, Body: send.Body,
 		Digest: send.Digest(), BareDigest: channel.BareDigest(send),
-		Size: len(send.Body), Recipients: channel.Recipients(send), Listing: listingOf(send), IsBatch: route.IsBatch(),
+		Size: len(send.Body), Recipients: envelope.People, Listing: listingOf(send), IsBatch: route.IsBatch(),
 	}
 	if limits, ok := channel.BatchLimitsOf(send); ok {
 		c.Size = limits.Size

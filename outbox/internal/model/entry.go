@@ -26,10 +26,14 @@ const (
 	Expired    State = "expired"
 	Canceled   State = "canceled"
 	Skipped    State = "skipped"
+	Abandoned  State = "abandoned"
 )
 
 // States are all of them. Pending is first.
-var States = []State{Pending, Accepted, Rejected, Unresolved, Expired, Canceled, Skipped}
+var States = []State{Pending, Accepted, Rejected, Unresolved, Expired, Canceled, Skipped, Abandoned}
+
+// MayHaveGone reports whether an entry that has settled in the state may or may not have taken effect.
+func (s State) MayHaveGone() bool { return s == Unresolved || s == Abandoned }
 
 // Priority orders the requests of a lane. The ledger stores these numbers.
 type Priority int
@@ -69,6 +73,8 @@ type Failure struct {
 	Code       string   `json:"code,omitempty"`
 	RequestID  string   `json:"request_id,omitempty"`
 	Details    []Detail `json:"details,omitempty"`
+	// LookAlikes are the ids of messages in Bird's list that may be the entry's.
+	LookAlikes []string `json:"look_alikes,omitempty"`
 }
 
 // Detail is Bird's word on one parameter.
@@ -102,6 +108,9 @@ type Entry struct {
 	// Failure and Attempts are kept by its request while it is pending.
 	Failure  *Failure
 	Attempts int
+	// History is that of the requests that it has left.
+	History    *History
+	AcceptedBy Witness
 	// Doubt is when it may have taken effect, by the requests that it has left.
 	Doubt Span
 	// ConflictAt is when Bird last said that its wire key belongs to another request.
@@ -185,6 +194,7 @@ type Acceptance struct {
 	Digest string
 	IDs    []string
 	LegID  string
+	By     Witness
 	// Doubt is that of the attempt, if the ledger may have lost it.
 	Doubt Span
 	// MayBeSecond is set if another run is known, or cannot be ruled out.
@@ -215,8 +225,14 @@ func (e Entry) Accept(a Acceptance, now time.Time) Entry {
 		}
 		return e.Stirred(now)
 	}
-	e.Failure = nil
+	e.Failure, e.AcceptedBy = nil, a.By
 	return e.enter(Accepted, now)
+}
+
+// Abandon gives up on an unresolved entry. Its doubt stays, so that later proof is still taken.
+func (e Entry) Abandon(now time.Time) Entry {
+	e.Watch.TakenUpAt = wire.Earliest(e.Watch.TakenUpAt, e.StateSince) // its fallbacks do not wait anew
+	return e.enter(Abandoned, now)
 }
 
 // Reopen makes a settled entry pending, on a person's word.
@@ -232,7 +248,7 @@ func (e Entry) Reopen(now time.Time) Entry {
 func (e Entry) Erase() Entry {
 	e.Erased, e.Failure, e.Trace = true, nil, ""
 	if e.State != Pending {
-		e.Content.Path, e.Content.Body = "", nil
+		e.Content.Path, e.Content.Body, e.Content.Envelope = "", nil, Envelope{}
 	}
 	if e.Call.MayGoAgain() {
 		e.Call.Stage = CallLost

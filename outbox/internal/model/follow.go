@@ -102,7 +102,7 @@ func (c Call) MayGoAgain() bool { return c.Stage == CallFollowed || c.Stage == C
 // TurnedAway makes an accepted call pending again.
 func (e Entry) TurnedAway(now time.Time) Entry {
 	e.Call.FormerIDs, e.Call.Stage = slices.Concat(e.Call.FormerIDs, e.IDs, []string{e.LegID}), ""
-	e.IDs, e.LegID = nil, ""
+	e.IDs, e.LegID, e.AcceptedBy = nil, "", ByAnswer
 	e.Watch = Watch{Awaited: e.Watch.Awaited, TakenUpAt: wire.Earliest(e.Watch.TakenUpAt, e.StateSince)}
 	if !e.WasUnresolved {
 		e.Doubt = Span{}

@@ -22,7 +22,22 @@ type Lane struct {
 	// ClaimedAt is when a worker last took a request of it.
 	ClaimedAt time.Time
 	Pace      Pace
+	Rotas     Rotas
 }
+
+// Rota says whose turn it is among the groups of one priority.
+type Rota struct {
+	// Next is the first name that has not had its turn.
+	Next string `json:"next,omitempty"`
+	// Turns counts those since it came round, or the oldest requests had one.
+	Turns int `json:"turns,omitempty"`
+}
+
+// Rotas has one for each priority. The ledger stores it as JSON.
+type Rotas [Urgent - Bulk + 1]Rota
+
+// Of returns that of a priority.
+func (all *Rotas) Of(p Priority) *Rota { return &all[min(max(p, Bulk), Urgent)-Bulk] }
 
 // Pace keeps a lane's first attempts apart, after Bird has turned calls away.
 type Pace struct {

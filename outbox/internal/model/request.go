@@ -57,6 +57,11 @@ type Request struct {
 	Lease    string
 	Attempts int
 	Failure  *Failure
+	// History has its attempts under this wire key. TriedAt is set from the lease for one until its report.
+	History *History
+	TriedAt time.Time
+	// StartsLater is set if it was added with a start time that had not come.
+	StartsLater bool
 
 	Doubt doubt.Kept
 	// Assumed is set while its only doubt is that the ledger was restored from a backup.
@@ -179,7 +184,7 @@ func (p Parcel) Wire() (wire.Request, error) {
 // Standing is an entry as users see it. A pending one has its request's attempts and failure.
 type Standing struct {
 	Entry Entry
-	// InDoubtSince is set for a pending or unresolved entry that may have taken effect.
+	// InDoubtSince is set for a pending, unresolved or abandoned entry that may have taken effect.
 	InDoubtSince time.Time
 	DueAt        time.Time
 }
@@ -188,14 +193,14 @@ type Standing struct {
 func StandingOf(e Entry, r Request) Standing {
 	switch e.State {
 	case Pending:
-		if e.Attempts = r.Attempts; !e.Erased {
+		if e.Attempts, e.History = r.Attempts, e.History.Then(r.History); !e.Erased {
 			e.Failure = r.Failure
 		}
 		if e.Fallback.Stage == Waiting {
 			r.DueAt = wire.Latest(r.DueAt, e.Errand.At)
 		}
 		return Standing{Entry: e, InDoubtSince: r.Doubt.Since, DueAt: r.DueAt}
-	case Unresolved:
+	case Unresolved, Abandoned:
 		return Standing{Entry: e, InDoubtSince: e.Doubt.Since}
 	default:
 		return Standing{Entry: e}

@@ -55,6 +55,9 @@ func (a Attempt) Acceptances(leased model.Parcel, receipts []channel.Receipt) []
 			}
 		}
 		all[i] = model.Acceptance{Key: e.Key, Digest: e.Content.Digest, Doubt: leased.Request.Span(), MayBeSecond: mayBeSecond || mayHaveGoneBefore(e)}
+		if a.Replayed {
+			all[i].By = model.ByReplay
+		}
 		for _, receipt := range own {
 			all[i].IDs = append(all[i].IDs, receipt.ID)
 		}
@@ -106,7 +109,8 @@ func (a Attempt) keepsItsPlace() bool {
 func Attempted(p model.Parcel, a Attempt, m Moment) []model.Parcel {
 	r := &p.Request
 	leasedSince := r.Doubt.Since
-	r.Lease, r.Doubt, r.DueAt = "", a.after(), nextAttempt(p, a, m)
+	triedAt := r.TriedAt
+	r.Lease, r.TriedAt, r.Doubt, r.DueAt = "", time.Time{}, a.after(), nextAttempt(p, a, m)
 	if r.InDoubt() {
 		r.Doubt.Since = wire.Earliest(r.Doubt.Since, leasedSince)
 		r.DueAt = wire.Earliest(r.DueAt, wire.Latest(windowEnd(*r), m.Now))
@@ -115,10 +119,10 @@ func Attempted(p model.Parcel, a Attempt, m Moment) []model.Parcel {
 		r.Attempts, r.Assumed = a.Before.Attempts, a.Before.Assumed
 		return Tidy(p, m)
 	}
-	r.Failure = a.Failure
+	r.Failure, r.History = a.Failure, r.History.With(model.Try{At: triedAt, Effect: a.effect(), Cause: Cause(a.Failure)})
 
-	switch effect := a.Result.Effect; {
-	case effect == verdict.Conflict:
+	switch {
+	case a.effect() == model.KeyTaken:
 		r.Doubt.Since = leasedSince
 		return conflicted(p, a.Failure, m)
 	case r.InDoubt() || len(pendingOf(p)) != r.Members: // nothing is rearranged in doubt
@@ -128,11 +132,23 @@ func Attempted(p model.Parcel, a Attempt, m Moment) []model.Parcel {
 		return Tidy(anew(*r, p.Entries, m), m)
 	case a.MayBeAboutOneMessage() && r.Form == model.Packed: // packed anew, it would be guessed at anew
 		r.Form = model.Joined
-	case !a.AccountTrouble && (effect == verdict.Refused || effect == verdict.RefusedBefore):
+	case a.effect() == model.Refused:
 		r.DueAt = a.Before.DueAt
 		return refused(p, a.Failure, m)
 	}
 	return Tidy(p, m)
+}
+
+func (a Attempt) effect() model.Effect {
+	switch effect := a.Result.Effect; {
+	case effect == verdict.Maybe:
+		return model.MayHaveRun
+	case effect == verdict.Conflict:
+		return model.KeyTaken
+	case !a.AccountTrouble && (effect == verdict.Refused || effect == verdict.RefusedBefore):
+		return model.Refused
+	}
+	return model.NothingRan
 }
 
 func nextAttempt(p model.Parcel, a Attempt, m Moment) time.Time {

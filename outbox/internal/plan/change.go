@@ -43,9 +43,16 @@ func (d Draft) Entry(now time.Time) model.Entry {
 	}.Stirred(now)
 }
 
+// queued returns the parcel in which a draft's entry waits for its start.
+func (d Draft) queued(e model.Entry, wireKey string, now time.Time) model.Parcel {
+	p := model.Alone(e, wireKey, wire.Latest(d.NotBefore, now))
+	p.Request.StartsLater = d.NotBefore.After(now)
+	return p
+}
+
 // Admit returns what a new entry becomes.
 func Admit(d Draft, m Moment) []model.Parcel {
-	p := model.Alone(d.Entry(m.Now), d.Key, wire.Latest(d.NotBefore, m.Now))
+	p := d.queued(d.Entry(m.Now), d.Key, m.Now)
 	if r := &p.Request; d.Known.InDoubt() {
 		r.Doubt = doubt.Kept{Record: d.Known, Runs: unknownRuns}
 		r.Doubt.Since, r.Doubt.Until = wire.Earliest(d.Known.Since, m.Now), wire.Latest(d.Known.Until, m.Now)
@@ -89,13 +96,27 @@ func Erase(p model.Parcel, chosen map[string]bool, m Moment) []model.Parcel {
 	return Tidy(p, m)
 }
 
-// Resolve accepts an unresolved entry on a person's word.
+// Resolve accepts on a person's word an entry that may have gone.
 func Resolve(e model.Entry, ids []string, m Moment) ([]model.Parcel, error) {
-	if e.State != model.Unresolved {
+	if !e.State.MayHaveGone() {
 		return nil, fmt.Errorf("%w: it is %s, not unresolved", model.ErrWrongState, e.State)
 	}
-	return []model.Parcel{{Entries: []model.Entry{e.Accept(model.Acceptance{IDs: ids}, m.Now)}}}, nil
+	return []model.Parcel{{Entries: []model.Entry{e.Accept(model.Acceptance{IDs: ids, By: model.ByPerson}, m.Now)}}}, nil
 }
+
+// Abandon gives up on an unresolved entry. To do it again is no error.
+func Abandon(e model.Entry, m Moment) ([]model.Parcel, error) {
+	if !e.State.MayHaveGone() {
+		return nil, fmt.Errorf("%w: it is %s, not unresolved", model.ErrWrongState, e.State)
+	}
+	if e.State == model.Unresolved {
+		e = e.Abandon(m.Now)
+	}
+	return []model.Parcel{{Entries: []model.Entry{e}}}, nil
+}
+
+// ErrNoBody is why an entry that is erased, invalid or damaged cannot be retried.
+var ErrNoBody = errors.New("it has no sound body to send; use Replace, or enqueue it again under a new key")
 
 // Retry sends a settled entry anew, by itself and with no expiry. It needs the body.
 func Retry(e model.Entry, m Moment) ([]model.Parcel, error) {
@@ -103,10 +124,12 @@ func Retry(e model.Entry, m Moment) ([]model.Parcel, error) {
 	case e.State != model.Unresolved && e.State != model.Rejected:
 		return nil, fmt.Errorf("%w: it is %s, not unresolved or rejected", model.ErrWrongState, e.State)
 	case e.Erased || e.Damaged():
-		return nil, errors.New("it has no sound body to send; use Replace, or enqueue it again under a new key")
+		return nil, ErrNoBody
 	}
 	e = e.Reopen(m.Now)
+	aliases := e.Content.Aliases
 	e.Content = model.ContentOf(e.Send()) // an earlier release kept less of it
+	e.Content.Aliases = aliases
 	e.Terms.Packing, e.Terms.ExpiresAt = model.NoBatch, time.Time{}
 	p := model.Alone(e, m.Rules.NewKey(), m.Now)
 	p.Request.Recheck = mayHaveGoneBefore(e) && e.Content.Listing == doubt.Marked && !e.Doubt.Since.IsZero()
@@ -141,7 +164,7 @@ func Replace(p model.Parcel, d Draft, m Moment) ([]model.Parcel, error) {
 	}
 	e := d.Entry(m.Now)
 	e.Watch.Awaited = old.Watch.Awaited
-	return append(after, Tidy(model.Alone(e.Stirred(m.Now), m.Rules.NewKey(), wire.Latest(d.NotBefore, m.Now)), m)...), nil
+	return append(after, Tidy(d.queued(e.Stirred(m.Now), m.Rules.NewKey(), m.Now), m)...), nil
 }
 
 // Expose ends a pending entry that has lost its request, and with it the record of its doubt.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/verdict"
@@ -42,7 +43,10 @@ func takenOver(r model.Request) model.Request {
 	if r.Lease != "" && r.InDoubt() {
 		r.Doubt.Until, r.Doubt.Cleared = wire.Latest(r.Doubt.Until, r.DueAt), false
 	}
-	r.Lease = ""
+	if !r.TriedAt.IsZero() {
+		r.History = r.History.With(model.Try{At: r.TriedAt, Effect: model.MayHaveRun, Cause: "its worker stopped before it had recorded an answer"})
+	}
+	r.Lease, r.TriedAt = "", time.Time{}
 	return r
 }
 
@@ -53,7 +57,7 @@ func Lease(p model.Parcel, token string, m Moment) model.Parcel {
 	if r.Step != model.Look {
 		lost := doubt.Attempt{Verdict: verdict.Verdict{Effect: verdict.Maybe, MayStillRun: true}, Began: m.Now, Ended: m.Now}
 		r.Doubt, r.Assumed = r.Doubt.State().After(lost).Keep(), false
-		r.Attempts++
+		r.Attempts, r.TriedAt = r.Attempts+1, m.Now
 	}
 	r.Lease, r.DueAt = token, m.Now.Add(m.Rules.Lease)
 	return scheduled(p, m)

@@ -21,7 +21,7 @@ func Announced(p model.Parcel, byMark map[string][]Announcement, m Moment) []mod
 	for _, e := range p.Entries {
 		for _, a := range byMark[e.Key] {
 			if a.proves(e, p.Request) {
-				proven[e.Key] = append(proven[e.Key], model.Acceptance{IDs: []string{a.MessageID}})
+				proven[e.Key] = append(proven[e.Key], model.Acceptance{IDs: []string{a.MessageID}, By: model.ByEvent})
 			}
 		}
 	}

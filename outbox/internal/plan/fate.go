@@ -23,7 +23,26 @@ type Delivery struct {
 	ReachedAt         time.Time
 }
 
-// DeliveryOf works that out. None is stored, so none can be stale.
+// FateAmong returns an entry's fate, given the reports about it and others.
+func FateAmong(e model.Entry, all map[string][]model.Report) model.Fate {
+	return Reports(all).DeliveryOf(e).Fate
+}
+
+// FatesOfGroup counts entries by their fates, given their number in each state, and that of the
+// accepted ones with each fate but pending.
+func FatesOfGroup(states map[model.State]int, ofAccepted map[model.Fate]int) map[model.Fate]int {
+	fates := map[model.Fate]int{}
+	for state, n := range states {
+		fate, _ := FateOf(model.Entry{State: state}, nil)
+		fates[fate] += n
+	}
+	for fate, n := range ofAccepted {
+		fates[fate], fates[model.FatePending] = fates[fate]+n, fates[model.FatePending]-n
+	}
+	return fates
+}
+
+// DeliveryOf works that out.
 func (all Reports) DeliveryOf(e model.Entry) Delivery {
 	var reports []model.Report
 	for _, id := range e.MessageIDs() {
@@ -79,6 +98,8 @@ func FateOf(e model.Entry, reports []model.Report) (model.Fate, []model.Report) 
 		return model.FateFailed, last
 	case model.Canceled, model.Skipped:
 		return model.FateCanceled, last
+	case model.Abandoned:
+		return model.FateUnknown, last
 	case model.Accepted:
 	}
 	return fateOfCall(e.Call, reportedFate(e, last), last), last

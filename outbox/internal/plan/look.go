@@ -85,7 +85,7 @@ func Proven(p model.Parcel, found proof.Evidence) (all []model.Acceptance) {
 		if len(rows) == 0 || slices.Contains(rows, nil) {
 			continue
 		}
-		a := model.Acceptance{Key: e.Key, Digest: e.Content.Digest, Doubt: p.Request.Span()}
+		a := model.Acceptance{Key: e.Key, Digest: e.Content.Digest, Doubt: p.Request.Span(), By: model.ByList}
 		for _, row := range rows {
 			a.IDs = append(a.IDs, row.ID)
 		}
@@ -111,6 +111,12 @@ type Look struct {
 	LookAlikes []string
 }
 
+// named returns as many look-alikes as a failure names.
+func (l Look) named() []string {
+	const most = 10
+	return l.LookAlikes[:min(len(l.LookAlikes), most)]
+}
+
 // Looked ends the lease of a look. What it has proven is accepted already.
 func Looked(p model.Parcel, l Look, m Moment) []model.Parcel {
 	r := &p.Request
@@ -122,7 +128,7 @@ func Looked(p model.Parcel, l Look, m Moment) []model.Parcel {
 		r.UnreadSince = m.Now
 	}
 	if l.Obstacle != "" {
-		r.Failure = &model.Failure{Message: l.Obstacle}
+		r.Failure = &model.Failure{Message: l.Obstacle, LookAlikes: l.named()}
 	}
 	if r.Recheck {
 		return rechecked(p, l, m)
@@ -136,11 +142,11 @@ func Looked(p model.Parcel, l Look, m Moment) []model.Parcel {
 
 	switch why := bar(rest, m); {
 	case isUntriedAfterAll(rest, m):
-		*r = model.Request{WireKey: r.WireKey, Form: r.Form, Members: r.Members, Attempts: r.Attempts, DueAt: l.LeasedAt.Add(clearedTogether)}
+		*r = model.Request{WireKey: r.WireKey, Form: r.Form, Members: r.Members, Attempts: r.Attempts, History: r.History, DueAt: l.LeasedAt.Add(clearedTogether)}
 	case len(rest.Entries) < len(p.Entries): // the list may be about to show the rest
 		r.DueAt = nextLook(rest, l, m)
 	case hasHadItsChance(rest, l, why, m):
-		return endAll(p, model.Unresolved, &model.Failure{Message: noProof(why, l)}, m)
+		return endAll(p, model.Unresolved, &model.Failure{Message: noProof(why, l), LookAlikes: l.named()}, m)
 	case why != "" || needsLook(rest, m):
 		r.DueAt = nextLook(rest, l, m)
 	}
@@ -197,12 +203,11 @@ func hasHadItsChance(p model.Parcel, l Look, why string, m Moment) bool {
 }
 
 func noProof(why string, l Look) string {
-	const most = 10
 	switch {
 	case l.Finding.Sight != doubt.NotLooked && !wasRead(l.Finding.Sight):
 		return why + "; " + l.Obstacle
 	case len(l.LookAlikes) > 0:
-		return why + "; Bird lists no proof, but these look like it: " + strings.Join(l.LookAlikes[:min(len(l.LookAlikes), most)], " ")
+		return why + "; Bird lists no proof, but these look like it: " + strings.Join(l.named(), " ")
 	}
 	return why + "; Bird lists no proof that it took effect"
 }

@@ -45,7 +45,7 @@ func Pack(singles []model.Parcel, m Moment) model.Parcel {
 	var entries []model.Entry
 	for _, p := range singles {
 		batch.DueAt, batch.Attempts = wire.Earliest(batch.DueAt, p.Request.DueAt), max(batch.Attempts, p.Request.Attempts)
-		entries = append(entries, p.Entries...)
+		entries = append(entries, withHistory(p.Entries, p.Request)...)
 	}
 	return model.Gather(batch, entries)
 }

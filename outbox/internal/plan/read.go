@@ -49,6 +49,11 @@ func isGoingOn(e model.Entry) bool {
 	return e.Call.Stage == model.CallTurnedAway || e.Call.Stage == model.CallFollowed && e.Watch.UnreadSince.IsZero()
 }
 
+// IsOutOfSight reports whether an entry's readings have failed for as long as anything waits for them.
+func IsOutOfSight(e model.Entry) bool {
+	return !e.Watch.UnreadSince.IsZero() && e.Watch.ReadAt.Sub(e.Watch.UnreadSince) >= blindAfter
+}
+
 // wasTriedFor reports whether a reading of an entry is new enough for a fallback, if it worked.
 func wasTriedFor(e model.Entry, f model.Fallback, now time.Time) bool {
 	return !e.Watch.ReadAt.Before(wire.Latest(f.Since, now.Add(-freshFor)))

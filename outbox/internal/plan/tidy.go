@@ -114,7 +114,7 @@ func regroup(r model.Request, pending []model.Entry, m Moment) []model.Parcel {
 // apart gives each entry a request of its own, to be packed again by what is most urgent then.
 func apart(r model.Request, entries []model.Entry) []model.Parcel {
 	parcels := make([]model.Parcel, len(entries))
-	for i, e := range entries {
+	for i, e := range withHistory(entries, r) {
 		parcels[i] = model.Alone(e, e.Key, r.DueAt)
 		parcels[i].Request.Attempts, parcels[i].Request.Failure = r.Attempts, r.Failure
 	}
@@ -127,7 +127,16 @@ func anew(r model.Request, entries []model.Entry, m Moment) model.Parcel {
 	if next.Form == model.Packed {
 		next.Form = model.Joined
 	}
-	return model.Gather(next, entries)
+	return model.Gather(next, withHistory(entries, r))
+}
+
+// withHistory returns entries that take with them the attempts of the request that they leave.
+func withHistory(entries []model.Entry, r model.Request) []model.Entry {
+	entries = slices.Clone(entries)
+	for i, e := range entries {
+		entries[i].History = e.History.Then(r.History)
+	}
+	return entries
 }
 
 // scheduled sets a request's step, its pause and its deadline.
@@ -204,7 +213,7 @@ func bar(p model.Parcel, m Moment) string {
 // leaving returns a pending entry with what its request knows of it.
 func leaving(e model.Entry, r model.Request) model.Entry {
 	if e.State == model.Pending {
-		e.Attempts, e.Doubt = r.Attempts, e.Doubt.With(r.Span())
+		e.Attempts, e.Doubt, e.History = r.Attempts, e.Doubt.With(r.Span()), e.History.Then(r.History)
 	}
 	return e
 }

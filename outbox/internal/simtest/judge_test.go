@@ -167,10 +167,27 @@ func (w *world) judgeTheEnd() {
 		states[m.Key] = w.box().Entry(w.t, m.Key).State
 	}
 	w.judgeFatesHeard()
+	w.judgeGroups()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for key, state := range states {
 		assert.Equal(w.t, state, w.calledBack[key], "the last callback of %s", key)
 	}
 	assert.Empty(w.t, w.errors)
+}
+
+// judgeGroups compares the fates that are stored for counting with those that are worked out.
+func (w *world) judgeGroups() {
+	all, err := w.box().Groups(w.t.Context(), "")
+	require.NoError(w.t, err)
+	for _, g := range all {
+		n := map[outbox.DeliveryStatus]int{}
+		for d, err := range w.box().GroupDeliveries(w.t.Context(), g.Name, "") {
+			require.NoError(w.t, err)
+			n[d.Status]++
+		}
+		assert.Equal(w.t, outbox.DeliveryCounts{
+			Pending: n["pending"], Delivered: n["delivered"], Failed: n["failed"], Partial: n["partial"], Canceled: n["canceled"], Unknown: n["unknown"],
+		}, g.Deliveries, g.Name)
+	}
 }

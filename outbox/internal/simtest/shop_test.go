@@ -145,7 +145,13 @@ func (w *world) takeInHand(entry *outbox.Entry) {
 
 func (w *world) erase() {
 	m := w.anyMessage()
-	entry, err := w.box().Erase(w.t.Context(), m.Key)
+	var err error
+	if before := w.box().Entry(w.t, m.Key); len(m.Key)%2 == 0 && !before.Erased {
+		_, err = w.box().EraseAddress(w.t.Context(), m.recipient)
+	} else {
+		_, err = w.box().Erase(w.t.Context(), m.Key)
+	}
+	entry := w.box().Entry(w.t, m.Key)
 	w.tell("erase %v: %v", m, err)
 	if m.withdrawn = true; w.allowing(err, outbox.ErrInDoubt) {
 		w.erased(m, entry)
@@ -217,11 +223,13 @@ func (w *world) inspect() {
 	ctx, box, m := w.t.Context(), w.box(), w.anyMessage()
 	_, err := box.Stats(ctx)
 	require.NoError(w.t, err)
-	names, err := box.Groups(ctx)
+	_, err = box.Groups(ctx, "")
 	require.NoError(w.t, err)
-	for _, name := range names {
-		_, err := box.GroupDeliveryCounts(ctx, name)
-		require.NoError(w.t, err)
+	for _, m := range w.live() {
+		if entry := box.Entry(w.t, m.Key); !entry.Erased && !entry.CreatedAt.IsZero() {
+			page, err := box.Browse(ctx, outbox.Query{Address: m.recipient})
+			w.check(m, err == nil && len(page.Entries) == 1 && page.Entries[0].Key == m.Key, "it is not found by its address")
+		}
 	}
 	_, _ = box.Refresh(ctx, m.Key) // Bird may be down
 	delivery, err := box.Delivery(ctx, m.Key)

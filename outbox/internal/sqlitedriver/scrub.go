@@ -23,7 +23,7 @@ const overwriteFreePages = `
 // Scrub clears both. A reader that outlasts the busy timeout keeps the log from being emptied,
 // which is no error.
 func (d Driver) Scrub(ctx context.Context) error {
-	for _, table := range []string{"bird_outbox_entries", "bird_outbox_requests", "bird_outbox_deliveries"} {
+	for _, table := range []string{"bird_outbox_entries", "bird_outbox_requests", "bird_outbox_deliveries", "bird_outbox_addresses"} {
 		if err := d.clearUnusedSpace(ctx, table); err != nil {
 			return err
 		}

@@ -71,6 +71,8 @@ func (w *Worker) callBackSome(ctx context.Context, box mailbox) (more bool, err 
 		due         []notice
 		leasedUntil time.Time
 	)
+	w.aside.begin(1)
+	defer w.aside.end(1)
 	lease := w.config.Rules.Lease
 	lastStart := time.Now().Add(lease / 2)
 	err = w.write(func(tx *ledger.Tx, m plan.Moment) (err error) {

@@ -138,7 +138,7 @@ func (w *Worker) Clean() {
 
 // deleteSettled deletes the entries that are past the retention.
 func (w *Worker) deleteSettled() (err error) {
-	for _, state := range []model.State{model.Accepted, model.Rejected, model.Expired, model.Canceled, model.Skipped} {
+	for _, state := range []model.State{model.Accepted, model.Rejected, model.Expired, model.Canceled, model.Skipped, model.Abandoned} {
 		err = cmp.Or(err, w.config.Ledger.InChunks(w.run, func(tx *ledger.Tx) (bool, error) {
 			n, err := tx.DeleteSettled(state, tx.Now().Add(-cmp.Or(tx.Header.Retention, defaultRetention)))
 			return n == ledger.Chunk, err

@@ -24,6 +24,8 @@ type claim struct {
 	queues []model.Queue
 	room   room
 	packs  int
+	// rotas are those of the lane's row.
+	rotas *model.Rotas
 
 	leases []*lease
 	// touched has the wire keys of the requests that it has tried to change.
@@ -113,11 +115,12 @@ func (c *claim) takeAll(latest news) (model.Lane, error) {
 	if firsts := slices.IndexFunc(order, func(q model.Queue) bool { return q.Step == model.First }); c.room.fromTheBack && firsts >= 0 {
 		slices.Reverse(order[firsts:])
 	}
-	for _, q := range order {
-		if isLoose(q) && model.IsBatchLane(l.name) {
-			err = c.pack(q)
+	c.rotas = &shared.Rotas
+	for _, queues := range levelsOf(order) {
+		if slices.ContainsFunc(queues, isLoose) && model.IsBatchLane(l.name) {
+			err = c.pack(queues)
 		} else {
-			err = c.takeFrom(q)
+			err = c.takeFrom(queues)
 		}
 		if err != nil {
 			return stored, err
@@ -144,29 +147,23 @@ func (c *claim) takeAll(latest news) (model.Lane, error) {
 }
 
 // takeFrom leases requests as they are.
-func (c *claim) takeFrom(q model.Queue) error {
-	most := c.room.left(q.Step)
-	if most <= 0 {
+func (c *claim) takeFrom(queues level) error {
+	step := queues[0].Step
+	h := &hand{claim: c, most: c.room.left(step), fits: func(r model.Request) bool { return c.room.reserve(step, r.Size) }}
+	if h.most <= 0 {
 		return nil
 	}
-	due, err := c.tx.LockDue(q, c.pick(q, most))
-	if err != nil {
+	if _, err := h.deal(queues); err != nil {
 		return err
 	}
-	fit := 0
-	for fit < len(due) && c.room.reserve(q.Step, due[fit].Size) {
-		fit++
-	}
-	before, ready, after, err := c.review(due[:fit])
+	before, ready, after, err := c.review(h.requests)
 	if err != nil {
 		return err
 	}
 	for _, p := range ready {
 		after = append(after, c.lease(p))
 	}
-	if len(due) < most { // the queue's next request has yet to be seen
-		c.lookAgainAfter(len(due) > 0 && fit == len(due))
-	}
+	c.lookAgainAfter(len(h.requests) > 0 && h.room() > 0) // the next request has yet to be seen
 	return c.tx.Save(before, after)
 }
 

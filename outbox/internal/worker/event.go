@@ -87,39 +87,66 @@ func (r *Recorder) write(words []word) error {
 		var (
 			reports  []delivery.Report
 			readings = map[string][]plan.Reading{}
-			owners   []string
+			owners   map[ledger.Subject]ledger.Owner
 		)
 		for _, w := range words {
 			if reports = append(reports, w.reports...); w.key != "" {
 				readings[w.key] = append(readings[w.key], w.reading)
 			}
 		}
-		if owners, unmatched, err = r.takeReports(tx, reports); err != nil {
+		if reports, owners, err = r.takeReports(tx, reports); err != nil {
 			return err
 		}
-		read := slices.Collect(maps.Keys(readings))
-		if err := tx.NoteReports(append(owners, read...)); err != nil { // which locks them all, in one order
-			return err
-		}
-		return tx.ChangeEach(read, func(e model.Entry) model.Entry {
-			for _, reading := range readings[e.Key] {
-				e = plan.AfterReading(e, reading, MomentOf(tx, r.rules))
-			}
-			return e
-		})
+		unmatched = slices.DeleteFunc(slices.Clone(reports), func(report delivery.Report) bool { return owners[subjectOf(report)].Known() })
+		return noteReports(tx, reports, owners, readings, MomentOf(tx, r.rules))
 	})
 	if err != nil || len(unmatched) == 0 {
 		return err
 	}
 	// An acceptance that was committed meanwhile has not seen these, nor they it.
 	return r.ledger.Write(ctx, func(tx *ledger.Tx) error {
+		marks := make([]string, len(unmatched))
+		for i, report := range unmatched {
+			marks[i] = report.Mark
+		}
+		if err := tx.AwaitAcceptances(marks); err != nil {
+			return err
+		}
 		owners, err := ownersOf(tx, unmatched)
-		return cmp.Or(err, tx.NoteReports(keysOf(owners)))
+		if err != nil {
+			return err
+		}
+		return noteReports(tx, unmatched, owners, nil, MomentOf(tx, r.rules))
 	})
 }
 
-// takeReports returns the keys of the entries that they are about, and the reports that match none.
-func (r *Recorder) takeReports(tx *ledger.Tx, reports []delivery.Report) (keys []string, unmatched []delivery.Report, err error) {
+// noteReports brings entries up to date with reports that are saved, and with readings by their keys.
+func noteReports(tx *ledger.Tx, reports []delivery.Report, owners map[ledger.Subject]ledger.Owner, readings map[string][]plan.Reading, m plan.Moment) error {
+	newAddresses := map[string][]string{}
+	for _, report := range reports {
+		if owner := owners[subjectOf(report)]; owner.Known() && !owner.Erased && len(owner.Envelope.Lacks(short(report.Address))) > 0 {
+			for _, key := range owner.Keys {
+				newAddresses[key] = append(newAddresses[key], short(report.Address))
+			}
+		}
+	}
+	changing := slices.AppendSeq(slices.Collect(maps.Keys(readings)), maps.Keys(newAddresses))
+	if err := tx.NoteReports(append(keysOf(owners), changing...)); err != nil { // which locks them all, in one order
+		return err
+	}
+	return tx.ChangeEach(changing, func(e model.Entry) model.Entry {
+		for _, reading := range readings[e.Key] {
+			e = plan.AfterReading(e, reading, m)
+		}
+		for _, address := range newAddresses[e.Key] {
+			e = e.ReportedTo(address)
+		}
+		return e
+	})
+}
+
+// takeReports returns those that it has saved, and the entries that any of them is about.
+func (r *Recorder) takeReports(tx *ledger.Tx, reports []delivery.Report) ([]delivery.Report, map[ledger.Subject]ledger.Owner, error) {
 	workspace := cmp.Or(tx.Header.Workspace, r.keys.Workspace())
 	reports = slices.DeleteFunc(reports, func(report delivery.Report) bool {
 		return workspace != "" && report.WorkspaceID != "" && report.WorkspaceID != workspace
@@ -153,10 +180,7 @@ func (r *Recorder) takeReports(tx *ledger.Tx, reports []delivery.Report) (keys [
 	}
 
 	reports = slices.DeleteFunc(reports, func(report delivery.Report) bool { return report.Rank == 0 }) // they say nothing of delivery
-	if err := saveReports(tx, reports, owners); err != nil {
-		return nil, nil, err
-	}
-	return keysOf(owners), slices.DeleteFunc(reports, func(report delivery.Report) bool { return owners[subjectOf(report)].Known() }), nil
+	return reports, owners, saveReports(tx, reports, owners)
 }
 
 func keysOf(owners map[ledger.Subject]ledger.Owner) (keys []string) {

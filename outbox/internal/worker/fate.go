@@ -35,7 +35,10 @@ func (f *follower) startReads(queue model.ErrandQueue, key APIKey) (again time.T
 	var (
 		due     []model.Entry
 		beganAt time.Time
+		since   time.Time
 	)
+	w.aside.begin(1)
+	defer w.aside.end(1)
 	err = w.write(func(tx *ledger.Tx, m plan.Moment) (err error) {
 		if err := w.mayTrust(tx, key); err != nil {
 			return err
@@ -49,7 +52,7 @@ func (f *follower) startReads(queue model.ErrandQueue, key APIKey) (again time.T
 				after[i] = plan.AfterReading(e, plan.Reading{LegID: e.LegID, BeganAt: m.Now, Result: allowed.Rest}, m)
 			}
 		}
-		beganAt = m.Now
+		beganAt, since = m.Now, m.WorkingSince
 		return tx.SaveSettled(due, after)
 	})
 	if err != nil || len(due) == 0 { // another worker has them
@@ -61,7 +64,15 @@ func (f *follower) startReads(queue model.ErrandQueue, key APIKey) (again time.T
 		f.withGate(list, func(gate *plan.ReadGate) { gate.Begin(need, len(leased), time.Now()) })
 	}
 	for _, e := range leased {
-		f.reads.Go(func() { f.read(e, list, beganAt, key) })
+		overdue := 0
+		if !e.Errand.At.After(since) {
+			overdue = 1
+		}
+		w.aside.begin(overdue)
+		f.reads.Go(func() {
+			defer w.aside.end(overdue)
+			f.read(e, list, beganAt, key)
+		})
 	}
 	return time.Now(), nil
 }

@@ -37,7 +37,7 @@ func NewEndingLog(logger *slog.Logger) *EndingLog {
 // Add takes entries that have just left the pending state.
 func (l *EndingLog) Add(entries []model.Entry) {
 	for _, e := range entries {
-		if e.State == model.Accepted || e.State == model.Canceled || e.State == model.Skipped || !l.hasLineFor(e.State) {
+		if wrong := e.State == model.Rejected || e.State == model.Expired || e.State == model.Unresolved; !wrong || !l.hasLineFor(e.State) {
 			continue
 		}
 		facts := []slog.Attr{slog.String("key", redact.Key(e.Key))}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -168,8 +169,27 @@ func firstOfEachQueue(tx *ledger.Tx) ([]model.Request, error) {
 			first, err = tx.PeekDue(q, ledger.Pick{Most: 1})
 			requests = append(requests, first...)
 		}
+		if q.Step == model.First && err == nil {
+			var next []model.Request
+			next, err = nextInTurn(tx, q)
+			requests = append(requests, next...)
+		}
 	}
-	return requests, err
+	slices.SortFunc(requests, func(a, b model.Request) int { return cmp.Compare(a.WireKey, b.WireKey) })
+	return slices.CompactFunc(requests, func(a, b model.Request) bool { return a.WireKey == b.WireKey }), err
+}
+
+// nextInTurn returns the first request of the group whose turn it is in a queue, if there is one.
+func nextInTurn(tx *ledger.Tx, q model.Queue) ([]model.Request, error) {
+	lane, err := tx.Lane(q.Lane)
+	if err != nil {
+		return nil, err
+	}
+	round, err := roundOf(tx, level{q}, *lane.Rotas.Of(q.Priority))
+	if err != nil || len(round.Groups) == 0 {
+		return nil, err
+	}
+	return tx.PeekDue(q, ledger.Pick{Most: 1, Group: &round.Groups[0]})
 }
 
 func requestsOfUntried(tx *ledger.Tx, keys []string) ([]model.Request, error) {

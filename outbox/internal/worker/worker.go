@@ -59,6 +59,7 @@ type Worker struct {
 	restores  *restoreWatch
 	follower  *follower
 	callbacks map[schedule.Callback]mailbox
+	aside     aside
 	// checkedKey is the one that was last put before the ledger.
 	checkedKey atomic.Pointer[APIKey]
 	// Each of these wakes the goroutine of one chore.
@@ -87,7 +88,10 @@ func New(ctx context.Context, config Config) *Worker {
 
 // Run works until the context ends, and returns once nothing of the worker is left running.
 // Its error means that it could not start, or that the outbox is not its own.
-func (w *Worker) Run() error {
+func (w *Worker) Run() error { return w.runWith(func() {}) }
+
+// runWith also runs a chore, which has to return once the worker stops.
+func (w *Worker) runWith(chore func()) error {
 	defer w.endGrace()
 	var chores sync.WaitGroup
 	unconfirmed := w.confirmKey()
@@ -98,6 +102,7 @@ func (w *Worker) Run() error {
 	chores.Go(func() { w.onSignal(w.deadlinePassed, "expiring entries", w.expire) })
 	chores.Go(w.callBackAll)
 	chores.Go(w.follower.work)
+	chores.Go(chore)
 
 	var err error
 	if w.run.Err() == nil {

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/health"
+)
+
+func readingCommands() []*cli.Command {
+	const category = "Look"
+	return []*cli.Command{{
+		Name: "status", Category: category, Usage: "count the entries in each state, and show each lane",
+		Description: "With -check it exits with 1 if no worker is alive, a lane is held by more than its quota,\n" +
+			"or an entry is unresolved, was rejected in the last hour, or has been due for too long.",
+		Flags: groupFlags("count only the entries of this `GROUP`",
+			&cli.BoolFlag{Name: "watch", Usage: "show progress until nothing is pending"},
+			&cli.BoolFlag{Name: "check", Usage: "exit with 1 if a person is needed, as a health check"},
+			&cli.DurationFlag{Name: "max-age", Value: health.Usual.Age, Usage: "with -check, how long an entry may be due"},
+			&cli.IntFlag{Name: "max-rejected", Value: health.Usual.Rejected, Usage: "with -check, how many may have been rejected in the last hour"},
+		),
+		Action: action(status),
+	}, {
+		Name: "find", Category: category, Usage: "list the entries for an email address or a number, newest first", ArgsUsage: "ADDRESS",
+		Description: "Write the address as you have it. A number needs its + and country code.",
+		Action:      action(find),
+	}, {
+		Name: "list", Category: category, Usage: "list the entries in some states, or in all", ArgsUsage: "[STATE...]",
+		Description: fmt.Sprint("The states are ", strings.Trim(fmt.Sprint(health.States), "[]"), "."),
+		Flags:       groupFlags("list only the entries of this `GROUP`"),
+		Action:      action(list),
+	}, {
+		Name: "show", Category: category, Usage: "show one entry, its attempts, its fate and its chain", ArgsUsage: "KEY",
+		Action: action(func(cmd *cli.Command) (job, error) { return onKey(cmd, (*outbox.Box).Get) }),
+	}, {
+		Name: "groups", Category: category, Usage: "list the groups with their counts", ArgsUsage: "[PREFIX]",
+		Description: "Undelivered entries were accepted by Bird, and then failed for a recipient, as by a bounce.",
+		Action:      action(groups),
+	}}
+}
+
+func list(cmd *cli.Command) (job, error) {
+	var wanted []outbox.State
+	for _, word := range cmd.Args().Slice() {
+		if wanted = append(wanted, outbox.State(strings.ToLower(word))); !slices.Contains(health.States, wanted[len(wanted)-1]) {
+			return job{}, fmt.Errorf("unknown state %q", word)
+		}
+	}
+	return job{do: func(ctx context.Context, o operator) error { return o.printList(o.entries(ctx, wanted)) }}, nil
+}
+
+func (o operator) entries(ctx context.Context, wanted []outbox.State) iter.Seq2[*outbox.Entry, error] {
+	return func(yield func(*outbox.Entry, error) bool) {
+		for _, state := range health.States {
+			if len(wanted) > 0 && !slices.Contains(wanted, state) {
+				continue
+			}
+			entries := o.box.List(ctx, state)
+			if o.group != "" {
+				entries = o.box.ListGroup(ctx, o.group, state)
+			}
+			for entry, err := range entries {
+				if !yield(entry, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func find(cmd *cli.Command) (job, error) {
+	if !cmd.Args().Present() {
+		return job{}, errors.New("find takes an email address or a number")
+	}
+	return job{do: func(ctx context.Context, o operator) error {
+		return o.printFound(func(yield func(shown, error) bool) {
+			for q, more := (outbox.Query{Address: words(cmd)}), true; more; more = q.After != "" {
+				page, err := o.box.Browse(ctx, q)
+				if err != nil {
+					yield(shown{}, err)
+					return
+				}
+				for i, entry := range page.Entries {
+					if !yield(shown{Entry: entry, Delivery: page.Deliveries[i]}, nil) {
+						return
+					}
+				}
+				q.After = page.Next
+			}
+		})
+	}}, nil
+}
+
+// onKey returns the job of a command that takes one key, and then shows its entry.
+func onKey(cmd *cli.Command, do func(*outbox.Box, context.Context, string) (*outbox.Entry, error)) (job, error) {
+	if cmd.NArg() != 1 {
+		return job{}, fmt.Errorf("%s takes one key", cmd.Name)
+	}
+	return showing(keyOf(cmd), do), nil
+}
+
+func showing(key string, do func(*outbox.Box, context.Context, string) (*outbox.Entry, error)) job {
+	return job{do: func(ctx context.Context, o operator) error {
+		entry, err := do(o.box, ctx, key)
+		if errors.Is(err, outbox.ErrNotFound) && (strings.Contains(key, "@") || strings.HasPrefix(key, "+")) {
+			return fmt.Errorf("%w; for an address, use find or erase -address", err)
+		} else if entry == nil {
+			return err
+		}
+		delivery, deliveryErr := o.box.Delivery(ctx, key)
+		chain, chainErr := o.box.Chain(ctx, key)
+		if deliveryErr != nil || chainErr != nil {
+			return cmp.Or(deliveryErr, chainErr)
+		}
+		if len(chain.Steps) == 1 {
+			chain = nil
+		}
+		return errors.Join(o.printEntry(shown{entry, delivery, chain}), err)
+	}}
+}

@@ -1,0 +1,256 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/health"
+)
+
+// This file has the pages that list things.
+
+const groupsPerPage = 25
+
+func (c *console) show(ctx context.Context, q url.Values) (view, error) {
+	switch {
+	case q.Has("key"):
+		return c.showEntry(ctx, q.Get("key"))
+	case q.Has("group"):
+		return c.showGroup(ctx, q)
+	case q.Has("state"):
+		return c.showState(ctx, q)
+	case pasted.Trim(q.Get("q")) != "":
+		return c.search(ctx, pasted.Trim(q.Get("q")), q)
+	}
+	return c.showOverview(ctx, q.Get("after_group"))
+}
+
+// overview is the first page.
+type overview struct {
+	Problems []health.Problem
+	Stats    outbox.Stats
+	Tiles    []tile
+	Groups   groupTable
+}
+
+// tile is a count that leads to its entries.
+type tile struct {
+	Label, Link string
+	Count       int
+	Tone        tone
+	Current     bool
+}
+
+// groupTable is one page of groups. Next is empty on the last.
+type groupTable struct {
+	Rows []groupRow
+	Next string
+}
+
+type groupRow struct {
+	outbox.Group
+	Total, Settled, Undelivered int
+	// UndeliveredLink leads to the kind of them that the group has.
+	UndeliveredLink string
+}
+
+func (c *console) showOverview(ctx context.Context, afterGroup string) (view, error) {
+	counts, err := c.box.Counts(ctx)
+	if err != nil {
+		return view{}, err
+	}
+	o := &overview{Tiles: tilesOf(counts, "", "")}
+	if o.Stats, err = c.box.Stats(ctx); err != nil {
+		return view{}, err
+	}
+	o.Problems = health.Problems(counts, o.Stats, health.Usual)
+	o.Groups, err = c.groups(ctx, "", afterGroup)
+	return view{Title: "Health", Overview: o}, err
+}
+
+func tilesOf(n outbox.Counts, group string, current outbox.State) (tiles []tile) {
+	for _, state := range health.States {
+		t := tile{Label: capitalized(string(state)), Link: link("group", group, "state", string(state)), Count: health.InState(n, state), Current: state == current}
+		if t.Count > 0 {
+			t.Tone = map[outbox.State]tone{outbox.StateUnresolved: warn, outbox.StateRejected: bad}[state]
+		}
+		if t.Count > 0 || t.Current || group == "" {
+			tiles = append(tiles, t)
+		}
+	}
+	return tiles
+}
+
+func (c *console) groups(ctx context.Context, prefix, after string) (table groupTable, err error) {
+	groups, err := c.box.GroupsAfter(ctx, prefix, after, groupsPerPage+1)
+	if len(groups) > groupsPerPage {
+		groups, table.Next = groups[:groupsPerPage], link("q", prefix, "after_group", groups[groupsPerPage-1].Name)
+	}
+	for _, g := range groups {
+		table.Rows = append(table.Rows, groupRowOf(g))
+	}
+	return table, err
+}
+
+func groupRowOf(g outbox.Group) groupRow {
+	row, fate := groupRow{Group: g, Total: health.Total(g.Counts), Undelivered: health.Undelivered(g)}, outbox.DeliveryFailed
+	if row.Undelivered == g.Deliveries.Partial {
+		fate = outbox.DeliveryPartial
+	}
+	row.Settled, row.UndeliveredLink = row.Total-g.Counts.Pending, link("group", g.Name, "fate", string(fate))
+	return row
+}
+
+// group returns false if there is none of that name.
+func (c *console) group(ctx context.Context, name string) (outbox.Group, bool, error) {
+	first, err := c.box.GroupsAfter(ctx, name, "", 1)
+	if len(first) == 0 || first[0].Name != name {
+		return outbox.Group{Name: name}, false, err
+	}
+	return first[0], true, nil
+}
+
+// listing is the page of a state, or of a group.
+type listing struct {
+	// Group is nil for a state's.
+	Group   *groupRow
+	State   outbox.State
+	Tiles   []tile
+	Heading string
+	Table   entryTable
+}
+
+// entryTable is one page of entries. Next is empty on the last.
+type entryTable struct {
+	Rows []entryRow
+	Next string
+	// TimeLabel says which of an entry's times the rows have.
+	TimeLabel string
+}
+
+type entryRow struct {
+	*outbox.Entry
+	Verdict verdict
+	At      time.Time
+}
+
+// entries returns the page for a query. at has the names and values of its link.
+func (c *console) entries(ctx context.Context, query outbox.Query, at ...string) (entryTable, error) {
+	page, err := c.box.Browse(ctx, query)
+	if err != nil {
+		return entryTable{}, err
+	}
+	table := entryTable{TimeLabel: "Since"}
+	for i, e := range page.Entries {
+		row := entryRow{e, verdictOf(e, page.Deliveries[i]), e.ChangedAt}
+		if query.Address != "" {
+			row.At, table.TimeLabel = e.CreatedAt, "Added"
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	if page.Next != "" {
+		table.Next = link(append(at, "after", page.Next)...)
+	}
+	return table, nil
+}
+
+func (c *console) showState(ctx context.Context, q url.Values) (_ view, err error) {
+	l := &listing{State: outbox.State(q.Get("state"))}
+	l.Heading = stateMeanings[l.State]
+	l.Table, err = c.entries(ctx, outbox.Query{State: cmp.Or(l.State, "none"), After: q.Get("after")}, "state", q.Get("state"))
+	return view{Title: capitalized(string(l.State)), Listing: l}, err
+}
+
+func (c *console) showGroup(ctx context.Context, q url.Values) (view, error) {
+	g, exists, err := c.group(ctx, q.Get("group"))
+	if err != nil {
+		return view{}, err
+	} else if !exists {
+		return view{}, errNoGroup
+	}
+	query := outbox.Query{Group: g.Name, State: outbox.State(q.Get("state")), Fate: outbox.DeliveryStatus(q.Get("fate")), After: q.Get("after")}
+	if query.State == "" && query.Fate == "" { // then it opens on what most needs a person
+		query.State = health.States[max(slices.IndexFunc(health.States, func(s outbox.State) bool { return health.InState(g.Counts, s) > 0 }), 0)]
+	}
+	l := &listing{Group: new(groupRowOf(g)), State: query.State, Tiles: tilesOf(g.Counts, g.Name, query.State), Heading: stateMeanings[query.State]}
+	for _, kind := range []struct {
+		fate           outbox.DeliveryStatus
+		label, meaning string
+		count          int
+		tone           tone
+	}{
+		{outbox.DeliveryDelivered, "Delivered", "Bird has reported these as delivered.", g.Deliveries.Delivered, good},
+		{outbox.DeliveryFailed, "Undelivered", "Bird accepted these, and then they bounced or failed.", l.Group.Undelivered - g.Deliveries.Partial, bad},
+		{outbox.DeliveryPartial, "Partly delivered", "These reached only some of their recipients.", g.Deliveries.Partial, bad},
+	} {
+		current := kind.fate == query.Fate
+		if current {
+			l.Heading = kind.meaning
+		}
+		if current || kind.count > 0 {
+			l.Tiles = append(l.Tiles, tile{kind.label, link("group", g.Name, "fate", string(kind.fate)), kind.count, kind.tone, current})
+		}
+	}
+	l.Table, err = c.entries(ctx, query, "group", g.Name, "state", string(query.State), "fate", string(query.Fate))
+	return view{Title: g.Name, Listing: l}, err
+}
+
+// results are all that one text can stand for.
+type results struct {
+	// Named has the entries that have it as their key, or as one of Bird's ids.
+	Named, Addressed entryTable
+	Groups           groupTable
+	// IsAddress is set if it names one person. Flaw is why not, if it looks as though it was meant to.
+	IsAddress bool
+	Flaw      string
+}
+
+func (c *console) search(ctx context.Context, text string, q url.Values) (view, error) {
+	var (
+		r   results
+		err error
+	)
+	r.Addressed, err = c.entries(ctx, outbox.Query{Address: text, After: q.Get("after")}, "q", text)
+	switch r.IsAddress = err == nil; {
+	case errors.Is(err, outbox.ErrInvalidQuery) && (strings.Contains(text, "@") || strings.ContainsAny(text[:1], "+(0123456789")):
+		r.Flaw = sentenceOf(err)
+	case err != nil && !errors.Is(err, outbox.ErrInvalidQuery):
+		return view{}, err
+	}
+	if r.Named, err = c.named(ctx, text); err != nil {
+		return view{}, err
+	}
+	if r.Groups, err = c.groups(ctx, text, q.Get("after_group")); err != nil {
+		return view{}, err
+	}
+
+	switch found := len(r.Named.Rows) + len(r.Addressed.Rows) + len(r.Groups.Rows); {
+	case found == 1 && len(r.Named.Rows) == 1:
+		return c.showEntry(ctx, r.Named.Rows[0].Key)
+	case found == 1 && len(r.Groups.Rows) == 1 && r.Groups.Rows[0].Name == text:
+		return c.showGroup(ctx, url.Values{"group": {text}})
+	}
+	return view{Title: "Search", Results: &r}, nil
+}
+
+func (c *console) named(ctx context.Context, text string) (entryTable, error) {
+	text = pasted.Setting(text) // logs and errors put a key in quotes
+	table, err := c.entries(ctx, outbox.Query{ID: cmp.Or(text, "none")})
+	if table.Next = ""; err != nil || slices.ContainsFunc(table.Rows, func(row entryRow) bool { return row.Key == text }) {
+		return table, err
+	}
+	e, d, err := c.entry(ctx, text)
+	if errors.Is(err, outbox.ErrNotFound) {
+		return table, nil
+	} else if err == nil {
+		table.Rows = append(table.Rows, entryRow{e, verdictOf(e, d), e.ChangedAt})
+	}
+	return table, err
+}

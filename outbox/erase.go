@@ -1,0 +1,146 @@
+package outbox
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+)
+
+// Erase cancels an entry if it is pending, and removes its body, its path, its subject, its
+// recipients' addresses and its error texts. The key stays known for good, so it is not sent again. It
+// stays readable until the retention is over, and is then kept only as a hash.
+//
+// On SQLite nothing of what is removed is left in the files, unless another process is
+// reading them for longer than the busy timeout. That takes a reading of the outbox's tables,
+// which [Box.EraseGroup] makes only once. PostgreSQL's files and backups keep it until they
+// are overwritten.
+//
+// An entry that is in doubt is needed to find out what became of it, and perhaps to
+// resend its batch. Erase then returns it with [ErrInDoubt], and it is erased when it settles.
+func (b *Box) Erase(ctx context.Context, key string) (*Entry, error) {
+	entry, err := entryOrError(b.change(ctx, key, (*ledger.Tx).BeginErasure, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
+		return plan.Erase(p, map[string]bool{key: true}, b.moment(tx)), nil
+	}))
+	if err == nil {
+		err = keyError(key, b.ledger.Scrub(ctx))
+	}
+	if err == nil && entry.State == StatePending {
+		return entry, keyError(key, fmt.Errorf("%w, so it is erased when it settles", ErrInDoubt))
+	}
+	return entry, err
+}
+
+// EraseGroup is [Box.Erase] for each entry that a group has now, in the way of [Box.CancelGroup].
+func (b *Box) EraseGroup(ctx context.Context, group string) (Counts, error) {
+	// Pending comes first, as entries move on from there. It also comes last, for one that is retried meanwhile.
+	for _, state := range append(slices.Clone(model.States), model.Pending) {
+		if err := b.changeGroup(ctx, group, state, (*ledger.Tx).BeginErasure, plan.Erase); err != nil {
+			return Counts{}, groupError(group, err)
+		}
+	}
+	if err := b.ledger.Scrub(ctx); err != nil {
+		return Counts{}, groupError(group, err)
+	}
+	return b.GroupCounts(ctx, group)
+}
+
+// EraseAddress is [Box.Erase] for each entry that [Box.Find] finds, and counts those entries by
+// their states. A message that has other recipients too is canceled and erased for all of them. It also
+// erases the address from the events that match no entry.
+//
+// The pending ones are in doubt. If there are any, the counts come with [ErrInDoubt], and each is
+// erased when it settles. Until then it is still found, so call again to see the erasure through.
+// The unresolved ones may have gone. They are erased, and their keys stay readable until they are
+// resolved or abandoned, and the retention is over.
+//
+// Keys are not searched or erased, nor are backups or Bird's own copy. It works in small transactions,
+// so after any other error some are erased: call it again.
+func (b *Box) EraseAddress(ctx context.Context, address string) (Counts, error) {
+	counts, err := b.eraseAddress(ctx, address)
+	if err == nil && counts.Pending > 0 {
+		err = fmt.Errorf("%d of its entries are erased only when they settle: %w", counts.Pending, ErrInDoubt)
+	}
+	if err != nil {
+		err = fmt.Errorf("outbox: erasing an address: %w", err)
+	}
+	return counts, err
+}
+
+func (b *Box) eraseAddress(ctx context.Context, address string) (Counts, error) {
+	s, err := searchFor(address)
+	if err != nil {
+		return Counts{}, err
+	}
+	n := map[model.State]int{}
+	for after, more := (ledger.Place{}), true; more; {
+		var erased []model.Entry
+		if erased, after, err = b.eraseSome(ctx, s, after); err != nil {
+			return countsOf(n), err
+		}
+		for _, e := range erased {
+			n[e.State]++
+		}
+		if more, err = after.Key != "", b.skipAfter(ctx, erased...); err != nil {
+			return countsOf(n), err
+		}
+	}
+	hadEvents, err := b.eraseUnmatched(ctx, s.address)
+	switch {
+	case err != nil:
+		return countsOf(n), err
+	case len(n) == 0 && !hadEvents && s.ifNone != nil:
+		return Counts{}, s.ifNone
+	}
+	return countsOf(n), b.ledger.Scrub(ctx)
+}
+
+// eraseSome returns the entries after a place as they then are, and where to go on, in the way of [Box.search].
+func (b *Box) eraseSome(ctx context.Context, s search, after ledger.Place) (erased []model.Entry, last ledger.Place, err error) {
+	err = b.ledger.Write(ctx, func(tx *ledger.Tx) error {
+		erased, last = nil, ledger.Place{}
+		if err := tx.BeginErasure(); err != nil {
+			return err
+		}
+		places, err := s.listing(tx, after, ledger.Chunk)
+		if err != nil {
+			return err
+		} else if len(places) == ledger.Chunk {
+			last = places[len(places)-1]
+		}
+		keys, chosen := ledger.KeysOf(places), map[string]bool{}
+		parcels, err := tx.Change(keys, func(p model.Parcel) []model.Parcel {
+			for _, e := range p.Entries {
+				chosen[e.Key] = s.finds(e) && slices.Contains(keys, e.Key)
+			}
+			return plan.Erase(p, chosen, b.moment(tx))
+		})
+		for _, p := range parcels {
+			erased = append(erased, slices.DeleteFunc(slices.Clone(p.Entries), func(e model.Entry) bool { return !chosen[e.Key] })...)
+		}
+		return err
+	})
+	return erased, last, err
+}
+
+// eraseUnmatched reports whether any event that matches no entry had the address.
+func (b *Box) eraseUnmatched(ctx context.Context, address string) (bool, error) {
+	var spellings []string
+	sought := model.Envelope{To: []string{address}}
+	err := b.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
+		spellings, err = tx.UnmatchedAddresses(func(reported string) bool { return len(sought.Lacks(reported)) == 0 })
+		return err
+	})
+	if err != nil || len(spellings) == 0 {
+		return false, err
+	}
+	return true, b.ledger.Write(ctx, func(tx *ledger.Tx) error {
+		if err := tx.BeginErasure(); err != nil {
+			return err
+		}
+		return tx.EraseUnmatched(spellings)
+	})
+}

@@ -1,0 +1,66 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/wire"
+)
+
+// longestName bounds what is kept of an address, a subject or a template. Bird takes none that is longer.
+const longestName = 4000
+
+// Envelope is what a person tells an entry by.
+type Envelope struct {
+	// To has its recipients. Aliases are other ways in which Bird has written them.
+	To, Aliases []string
+	// These last as long as the body.
+	Subject, Template string
+}
+
+// EnvelopeOf reads that of a request.
+func EnvelopeOf(send wire.Request) Envelope { return kept(channel.EnvelopeOf(send)) }
+
+// EnvelopeFor returns that of an invalid message, which has no body.
+func EnvelopeFor(recipients []string) Envelope {
+	const most = 1000
+	return kept(channel.Envelope{To: channel.Spell(recipients[:min(len(recipients), most)]...)})
+}
+
+func kept(read channel.Envelope) Envelope {
+	cut := func(text string) string { return text[:min(len(text), longestName)] }
+	e := Envelope{Subject: cut(read.Subject), Template: cut(read.Template)}
+	for _, address := range read.To {
+		e.To = append(e.To, cut(address))
+	}
+	return e
+}
+
+// Addresses are all that it is found by.
+func (e Envelope) Addresses() []string { return slices.Concat(e.To, e.Aliases) }
+
+// Has takes an address in the spelling by which they are compared.
+func (e Envelope) Has(address string) bool {
+	return slices.Contains(e.To, address) || slices.Contains(e.Aliases, address)
+}
+
+// Lacks returns the addresses of a text of Bird's that the envelope does not have.
+func (e Envelope) Lacks(reported string) []string {
+	return slices.DeleteFunc(channel.Spell(reported), e.Has)
+}
+
+// ReportedTo returns an entry that is also found by an address which Bird has reported for it.
+func (e Entry) ReportedTo(reported string) Entry {
+	if e.Erased {
+		return e
+	}
+	c := &e.Content
+	for _, address := range c.Lacks(reported) {
+		if c.Recipients == 0 || len(c.To) < c.Recipients { // an earlier release did not keep them
+			c.To = append(slices.Clip(c.To), address)
+		} else {
+			c.Aliases = append(slices.Clip(c.Aliases), address)
+		}
+	}
+	return e
+}

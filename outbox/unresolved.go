@@ -1,0 +1,181 @@
+package outbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+)
+
+// This file has what a person decides about entries that the outbox cannot settle.
+
+// Resolve records that an unresolved or abandoned entry did take effect, with Bird's ids if
+// you know them. The entry becomes accepted.
+func (b *Box) Resolve(ctx context.Context, key string, ids ...string) (*Entry, error) {
+	ids = slices.Clone(ids)
+	for i, id := range ids {
+		if ids[i] = strings.TrimSpace(id); !model.IsBirdsID(ids[i]) {
+			return nil, fmt.Errorf("outbox: %.100q is not one of Bird's ids, which look like em_01…", id)
+		}
+	}
+	return entryOrError(b.change(ctx, key, nil, b.resolving(ids)))
+}
+
+func (b *Box) resolving(ids []string) decision {
+	return func(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
+		return plan.Resolve(e, ids, b.moment(tx))
+	}
+}
+
+// Retry sends an unresolved or rejected entry anew: the same bytes, on their own, under a
+// new wire key. It lifts the entry's expiry, any wish to cancel it, and a fallback's wait.
+//
+// An unresolved one is first looked for once more, and is accepted if Bird's list has proof.
+// If it did take effect and the list cannot show that, this sends it twice. It stays
+// unresolved if its retry is refused.
+func (b *Box) Retry(ctx context.Context, key string) (*Entry, error) {
+	return entryOrError(b.change(ctx, key, nil, b.retry))
+}
+
+func (b *Box) retry(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
+	e, err := tx.WithBody(e)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Retry(e, b.moment(tx))
+}
+
+// Abandon gives up on an unresolved entry, and returns it. It sends nothing, and does not claim that
+// nothing went: later proof, or [Box.Resolve], still makes the entry accepted. Its body is dropped, so it
+// cannot be retried. It no longer needs a person, and is deleted once the retention is over.
+func (b *Box) Abandon(ctx context.Context, key string) (*Entry, error) {
+	return entryOrError(b.change(ctx, key, nil, b.abandon))
+}
+
+func (b *Box) abandon(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
+	return plan.Abandon(e, b.moment(tx))
+}
+
+// Selection chooses many unresolved entries. It needs a Group, a Since, or both, so that an empty
+// variable cannot choose them all.
+type Selection struct {
+	Group string
+	// Since and Until bound the time at which an entry came into its state, by the database's clock.
+	// Each is included, and can be zero.
+	Since, Until time.Time
+	// Rejected chooses the rejected entries in place of the unresolved ones. It is for [Box.RetryAll].
+	Rejected bool
+}
+
+// CountAll returns how many entries a selection has now.
+func (b *Box) CountAll(ctx context.Context, s Selection) (int, error) {
+	chosen, err := b.selected(ctx, s)
+	if err != nil {
+		return 0, fmt.Errorf("outbox: counting: %w", err)
+	}
+	return len(chosen), nil
+}
+
+// RetryAll is [Box.Retry] for each entry that a selection has now, and returns how many it has
+// retried. It passes over those that have no body to send, and then also returns [ErrWrongState].
+// It works in small transactions, so after another error some are retried. To go on without
+// retrying those twice, set Until to a time before the first call.
+func (b *Box) RetryAll(ctx context.Context, s Selection) (int, error) {
+	return b.changeAll(ctx, "retrying", s, b.retry)
+}
+
+// ResolveAll is [Box.Resolve], with no ids, in the way of [Box.RetryAll].
+func (b *Box) ResolveAll(ctx context.Context, s Selection) (int, error) {
+	return b.changeAll(ctx, "resolving", s, b.resolving(nil))
+}
+
+// AbandonAll is [Box.Abandon] in the way of [Box.RetryAll].
+func (b *Box) AbandonAll(ctx context.Context, s Selection) (int, error) {
+	return b.changeAll(ctx, "abandoning", s, b.abandon)
+}
+
+func (s Selection) state() model.State {
+	if s.Rejected {
+		return model.Rejected
+	}
+	return model.Unresolved
+}
+
+func (b *Box) selected(ctx context.Context, s Selection) (chosen []ledger.Place, err error) {
+	if s.Group != "" {
+		err = checkGroup(s.Group)
+	} else if s.Since.IsZero() {
+		err = errors.New("a selection needs a group, or a time since when")
+	}
+	if err != nil {
+		return nil, queryError{err}
+	}
+	err = b.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
+		if s.Since.After(tx.Now().Add(time.Minute)) {
+			return queryError{errInTheFuture(s.Since)}
+		}
+		chosen, err = tx.Entered(s.state(), s.Group, model.Span{Since: s.Since, Until: s.Until})
+		return err
+	})
+	return chosen, err
+}
+
+// changeAll chooses the entries first, so that one which a worker makes unresolved again meanwhile
+// is not taken twice.
+func (b *Box) changeAll(ctx context.Context, doing string, s Selection, decide decision) (changed int, err error) {
+	const perTransaction = 100
+	chosen, err := b.selected(ctx, s)
+	var passedOver []string
+	for chunk := range slices.Chunk(chosen, perTransaction) {
+		var done, bodiless []string
+		if err = b.ledger.Write(ctx, func(tx *ledger.Tx) (err error) {
+			done, bodiless, err = changeEach(tx, chunk, s.state(), decide)
+			return err
+		}); err != nil {
+			break
+		}
+		changed, passedOver = changed+len(done), append(passedOver, bodiless...)
+	}
+	if err == nil && len(passedOver) > 0 {
+		err = fmt.Errorf("%w: %d were passed over, as they are erased, invalid or damaged, such as %.300q", ErrWrongState, len(passedOver), slices.Min(passedOver))
+	}
+	if err != nil {
+		err = fmt.Errorf("outbox: %s: %w", doing, err)
+	}
+	return changed, err
+}
+
+// changeEach applies a decision to those of some entries that are still as they were chosen.
+func changeEach(tx *ledger.Tx, chosen []ledger.Place, state model.State, decide decision) (done, bodiless []string, err error) {
+	parcels, err := tx.LockEntries(ledger.KeysOf(chosen))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, p := range parcels {
+		e := p.Entries[0]
+		if e.State != state || !slices.Contains(chosen, ledger.Place{At: e.StateSince, Key: e.Key}) {
+			continue
+		}
+		after, err := decide(tx, p, e)
+		if errors.Is(err, plan.ErrNoBody) {
+			bodiless = append(bodiless, e.Key)
+			continue
+		}
+		// Each is saved by itself, so that only one body is in memory.
+		if err == nil {
+			err = cmp.Or(tx.Save([]model.Parcel{p}, after), tx.OfferTurns(after))
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		done = append(done, e.Key)
+	}
+	return done, bodiless, nil
+}
