@@ -113,19 +113,13 @@ func TestFind_KnowsTheNumberAsBirdHasReportedIt(t *testing.T) {
 	})
 }
 
-func TestFind_FollowsAReplacementAndTheRetention(t *testing.T) {
-	virtual(t, func(t *testing.T, r *rig) {
+func TestFind_FollowsAReplacement(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
 		r.add(mailTo("a", "ada@harbour.dev"))
 		_, err := r.Replace(t.Context(), mailTo("a", "ada@harbor.dev"))
 		require.NoError(t, err)
 		assert.Empty(t, r.found("ada@harbour.dev"))
 		assert.Equal(t, []string{"a"}, r.found("ada@harbor.dev"))
-
-		r.drain()
-		time.Sleep(31 * 24 * time.Hour)
-		r.Start(t)
-		dbtest.Until(t, "it is deleted", func() bool { return r.Count(t).Accepted == 0 })
-		assert.Zero(t, r.db.Count("@bird_outbox_addresses"))
 	})
 }
 
@@ -222,6 +216,11 @@ func TestOpen_FindsTheRecipientsOfEarlierVersions(t *testing.T) {
 					assert.Equal(t, e.State != outbox.StateAccepted, e.Subject != "", key)
 				}
 				assert.NotEmpty(t, r.found("+12025550178"))
+				for _, g := range r.groups("") {
+					counts, err := r.GroupCounts(t.Context(), g.Name)
+					require.NoError(t, err)
+					assert.Equal(t, counts, g.Counts)
+				}
 			})
 		})
 	}

@@ -174,7 +174,7 @@ func TestOpen_KeepsTheGrantsOfAnEarlierVersion(t *testing.T) {
 	db.Exec("GRANT SELECT, UPDATE ON ALL TABLES IN SCHEMA " + db.Schema + " TO pg_monitor")
 	db.Open(nil)
 	tables := "pg_tables WHERE schemaname = '" + db.Schema + "' AND tablename LIKE 'bird%' AND has_table_privilege('pg_monitor', schemaname || '.' || tablename, "
-	assert.Equal(t, 11, db.Count(tables+"'UPDATE')"))
+	assert.Equal(t, 12, db.Count(tables+"'UPDATE')"))
 	assert.Zero(t, db.Count(tables+"'DELETE')"))
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
 
 func tenant(name string, n int, priority outbox.Priority) []outbox.Message {
@@ -207,4 +208,28 @@ type afterwards struct {
 func (a afterwards) RoundTrip(request *http.Request) (*http.Response, error) {
 	defer a.then()
 	return a.next.RoundTrip(request)
+}
+
+func TestGroups_StayRightThroughTransactionsReplacementAndTheRetention(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+		r := newRig(t, db, db.Server())
+		for i, finish := range []string{"commit", "rollback", "commit"} {
+			tx := r.Begin(t)
+			_, err := tx.Add(inGroup("a", message(fmt.Sprint(i)), message("again"))...)
+			require.NoError(t, err)
+			require.NoError(t, map[string]func() error{"commit": tx.Commit, "rollback": tx.Rollback}[finish]())
+		}
+		_, err := r.Replace(t.Context(), inGroup("b", message("again"))[0])
+		require.NoError(t, err)
+		r.drain()
+		r.record(emailEvent("email.bounced", r.srv.Emails()[0], "er_1", time.Now()))
+		groups := r.groups("")
+		assert.Equal(t, []outbox.Counts{{Accepted: 2}, {Accepted: 1}}, []outbox.Counts{groups[0].Counts, groups[1].Counts})
+		assert.Equal(t, 1, groups[0].Deliveries.Failed+groups[1].Deliveries.Failed)
+
+		r.pass(31 * 24 * time.Hour)
+		r.Start(t)
+		dbtest.Until(t, "all are deleted", func() bool { return len(r.groups("")) == 0 })
+		assert.Zero(t, db.Count("@bird_outbox_tallies")+db.Count("@bird_outbox_addresses"))
+	})
 }

@@ -48,8 +48,10 @@ func (s schema) dialect() database.Dialect {
 			END IF;
 		END $$`,
 		KeepOutErasures: database.AnyPlan + "SELECT pg_advisory_xact_lock_shared" + erasures, KeepOutReports: "SELECT pg_advisory_xact_lock" + erasures,
-		MayRepeat: func(err error) bool { return stateOf(err) == deadlock || stateOf(err) == readOnly },
-		Contended: func(err error) bool { return stateOf(err) == lockNotAvailable || stateOf(err) == deadlock },
+		// Through an index that is several times slower, until the table has been vacuumed.
+		ReadWholeTables: database.AnyPlan + "SELECT set_config('enable_seqscan', 'on', true), set_config('enable_sort', 'on', true)",
+		MayRepeat:       func(err error) bool { return stateOf(err) == deadlock || stateOf(err) == readOnly },
+		Contended:       func(err error) bool { return stateOf(err) == lockNotAvailable || stateOf(err) == deadlock },
 	}
 }
 

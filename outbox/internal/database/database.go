@@ -90,6 +90,8 @@ type Dialect struct {
 	// that existed. KeepOutErasures and KeepOutReports each wait for the other's transactions.
 	// Any of these can be empty.
 	LockLedger, AfterMigration, KeepOutErasures, KeepOutReports string
+	// ReadWholeTables, which can be empty too, comes before a statement that has to read all of one.
+	ReadWholeTables string
 	// MayRepeat reports whether a transaction failed in a way that the next try need not.
 	MayRepeat func(error) bool
 	// Contended reports whether a migration lost a race for a lock.

@@ -91,6 +91,13 @@ func (tx *Tx) DeleteSettled(state model.State, before time.Time) (int, error) {
 		ids = append(ids, linkable(e)...)
 		return e.Key
 	})
+	fates, err := tx.storedFates(keys)
+	if err != nil {
+		return 0, err
+	}
+	for _, e := range pointers(old) {
+		tx.count(e, fates[e.Key], -1)
+	}
 	_, err = tx.exec(`DELETE FROM @entries WHERE key {in}$1{end}`, keys)
 	if err == nil {
 		err = tx.readdress(pointers(old), nil)
@@ -125,7 +132,7 @@ func (tx *Tx) DeleteUnmatched(before time.Time) (int, error) {
 	if err := tx.lockInOrder(keys); err != nil {
 		return 0, err
 	}
-	return len(ids), tx.retally(keys)
+	return len(ids), tx.refreshFates(keys)
 }
 
 // Orphans returns the keys of some pending entries that have no request. It reads the whole backlog.

@@ -116,5 +116,5 @@ func (tx *Tx) NoteReports(keys []string) error {
 	if tx.changes.Fates, tx.changes.Errands = true, tx.changes.Errands || followed > 0; err != nil {
 		return err
 	}
-	return tx.retally(keys)
+	return tx.refreshFates(keys)
 }

@@ -50,6 +50,9 @@ type Tx struct {
 	changes Changes
 	// erased is set once it has saved an erased entry.
 	erased, callerScrubs bool
+	// counts is what it has to add to the tallies. usersOwn is set if it is inside a transaction of the user's.
+	counts   map[counted]int
+	usersOwn bool
 }
 
 // Header is what every transaction reads first.
@@ -99,7 +102,7 @@ type Enclosure func(ctx context.Context, do func(database.Conn) error) error
 
 // WriteInside is [Ledger.Write] in a transaction of the user's.
 func (l *Ledger) WriteInside(ctx context.Context, inside Enclosure, do func(*Tx) error) error {
-	tx := &Tx{ctx: ctx, ledger: l}
+	tx := &Tx{ctx: ctx, ledger: l, usersOwn: true}
 	err := inside(ctx, func(conn database.Conn) error { return tx.run(conn, database.Writing, do) })
 	if err == nil {
 		l.changed(tx.changes)
@@ -163,7 +166,10 @@ func (tx *Tx) run(conn database.Conn, purpose database.Purpose, do func(*Tx) err
 			return err
 		}
 	}
-	return do(tx)
+	if err := do(tx); err != nil {
+		return err
+	}
+	return tx.saveCounts()
 }
 
 func anyRow(from string) string {

@@ -46,6 +46,9 @@ var (
 // Left reads the whole backlog, in one statement, so that an entry on its way from one count to
 // another is not missed. Of the reads that hold up no fallback, it counts those that were due by a time.
 func (tx *Tx) Left(readsDueBy time.Time) (Left, error) {
+	if err := tx.execIfAny(tx.ledger.dialect.ReadWholeTables); err != nil {
+		return Left{}, err
+	}
 	found, err := leftColumns.read(tx, ``, millisOf(tx.Now()), millisOf(readsDueBy), string(model.ReadQueue(model.Close, "")))
 	if err != nil {
 		return Left{}, err

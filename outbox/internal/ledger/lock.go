@@ -94,7 +94,7 @@ func (tx *Tx) LockEntries(keys []string) (parcels []model.Parcel, err error) {
 				held[e.Key] = true
 			}
 		}
-		keys = slices.DeleteFunc(pluck(seen, func(e model.Entry) string { return e.Key }), func(key string) bool { return held[key] })
+		keys = slices.DeleteFunc(keysOf(seen), func(key string) bool { return held[key] })
 		for _, e := range seen { // it may be back in a request of that key, as when a batch comes apart
 			if !held[e.Key] && slices.Contains(apart, e.Key) {
 				delete(tried, e.WireKey)

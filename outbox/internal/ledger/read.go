@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -85,6 +84,8 @@ func (tx *Tx) Count(group string) (map[model.State]int, error) {
 	counts, where, args := map[model.State]int{}, "", []any(nil)
 	if group != "" {
 		where, args = `WHERE `+inGroup, []any{group}
+	} else if err := tx.execIfAny(tx.ledger.dialect.ReadWholeTables); err != nil {
+		return nil, err
 	}
 	return counts, tx.query(func(rows database.Rows) error {
 		var (
@@ -104,37 +105,4 @@ func (tx *Tx) CountSince(state model.State, since time.Time) (int, error) {
 		return 0, err
 	}
 	return int(n[0]), nil
-}
-
-// Backlog counts the pending entries of one lane.
-type Backlog struct {
-	Lane                     string
-	Entries, InDoubt, Paused int
-	// Unread are those that wait for a list that could not be read.
-	Unread int
-	// Waiting are the fallbacks that are not released.
-	Waiting int
-	// FirstDue is zero if all are paused or waiting.
-	FirstDue time.Time
-}
-
-var isWaiting = fmt.Sprint("step = ", int(model.Wait))
-
-var backlogColumns = columns[Backlog]{
-	text("lane", func(b *Backlog) *string { return &b.Lane }),
-	number(membersWhere("true"), func(b *Backlog) *int { return &b.Entries }),
-	number(membersWhere("doubt_since > 0"), func(b *Backlog) *int { return &b.InDoubt }),
-	number(membersWhere("paused = 1"), func(b *Backlog) *int { return &b.Paused }),
-	number(membersWhere("unread_since > 0"), func(b *Backlog) *int { return &b.Unread }),
-	number(membersWhere(isWaiting), func(b *Backlog) *int { return &b.Waiting }),
-	instant("coalesce(min(CASE WHEN paused = 0 AND NOT "+isWaiting+" THEN due_at END), 0)", func(b *Backlog) *time.Time { return &b.FirstDue }),
-}
-
-func membersWhere(condition string) string {
-	return `CAST(sum(CASE WHEN ` + condition + ` THEN members ELSE 0 END) AS {integer})`
-}
-
-// Backlogs returns those of the lanes that have one. It reads every request.
-func (tx *Tx) Backlogs() ([]Backlog, error) {
-	return backlogColumns.read(tx, `FROM @requests GROUP BY lane ORDER BY lane`)
 }

@@ -27,7 +27,11 @@ func (tx *Tx) Insert(entries []model.Entry) (map[string]bool, error) {
 		tx.changes.Errands = tx.changes.Errands || slices.ContainsFunc(rows[:n], func(e *model.Entry) bool { return !e.Errand.At.IsZero() })
 		rows = rows[n:]
 	}
-	return inserted, tx.readdress(nil, slices.DeleteFunc(pointers(entries), func(e *model.Entry) bool { return !inserted[e.Key] }))
+	added := slices.DeleteFunc(pointers(entries), func(e *model.Entry) bool { return !inserted[e.Key] })
+	for _, e := range added {
+		tx.count(e, "", 1)
+	}
+	return inserted, tx.readdress(nil, added)
 }
 
 // Save writes what some locked parcels have become. Every entry has to be in both.
@@ -93,7 +97,7 @@ func (tx *Tx) saveEntries(before, after []model.Parcel) error {
 	var (
 		sameBody, noBody, newBody, readdressed entryChanges
 		newIDs, erased                         []*model.Entry
-		tallied                                []model.Entry
+		refated                                []model.Entry
 		accepted                               = map[string]bool{}
 	)
 	for _, p := range after {
@@ -122,8 +126,11 @@ func (tx *Tx) saveEntries(before, after []model.Parcel) error {
 				readdressed.add(old, e)
 			}
 			if mayHaveNewFate(old, e) {
-				tallied, accepted[e.Key] = append(tallied, *e), old.State != model.Accepted
+				refated, accepted[e.Key] = append(refated, *e), old.State != model.Accepted
 			}
+			// An entry leaves the accepted state only as a call that never rang, and so with no fate stored.
+			tx.count(old, "", -1)
+			tx.count(e, "", 1)
 			tx.changes.note(old, e)
 		}
 	}
@@ -142,7 +149,7 @@ func (tx *Tx) saveEntries(before, after []model.Parcel) error {
 		err = tx.readdress(readdressed.before, readdressed.after)
 	}
 	if err == nil {
-		err = tx.tally(tallied, accepted)
+		err = tx.storeFates(refated, accepted)
 	}
 	if err == nil {
 		err = tx.bury(erased)

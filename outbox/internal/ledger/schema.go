@@ -51,6 +51,7 @@ var tables = spellOut(
 	`CREATE TABLE @links (id {word}, key {word}, PRIMARY KEY (id, key)) {table_options}`,
 	// The index of the entries by the salted hash of each recipient.
 	`CREATE TABLE @addresses (hash {count}, created_at {count}, key {word}, PRIMARY KEY (hash, created_at, key)) {table_options}`,
+	`CREATE TABLE @tallies (group_name {word}, state {word}, fate {word}, id {count}, n {count}, PRIMARY KEY (group_name, state, fate, id)) {table_options}`,
 	// The groups that are paused.
 	`CREATE TABLE @pauses (name {text} PRIMARY KEY) {table_options}`,
 	// The salted hashes of the keys that were erased, and of the API keys that are confirmed.
@@ -82,7 +83,7 @@ var indexes = []string{
 	`CREATE INDEX bird_outbox_requests_queue ON @requests (` + queueOrder + `) WHERE paused = 0`,
 	`CREATE INDEX bird_outbox_requests_turn ON @requests (lane, priority, form, group_name, due_at) WHERE ` + inLine,
 	`CREATE INDEX bird_outbox_requests_deadline ON @requests (deadline) WHERE deadline > 0`,
-	`CREATE INDEX bird_outbox_requests_paused ON @requests (group_name) WHERE paused = 1`,
+	`CREATE INDEX bird_outbox_requests_paused ON @requests (group_name, lane, step) WHERE paused = 1`,
 	`CREATE INDEX bird_outbox_deliveries_unmatched ON @deliveries (unmatched_at) WHERE unmatched_at > 0`,
 	`CREATE INDEX bird_outbox_deliveries_mark ON @deliveries (mark) WHERE mark <> ''`,
 }

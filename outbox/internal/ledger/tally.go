@@ -1,63 +1,117 @@
 package ledger
 
 import (
-	"maps"
+	"math/rand/v2"
 	"slices"
+	"unicode"
 
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
-// An accepted entry of a group has its fate stored beside it, so that a group's fates can be counted
-// without working each one out. The column is empty while that is pending, and for any other entry. It
-// is written in the transaction that changes the entry or its reports, under the entry's lock.
+// The tallies count each group's entries, so that a report on groups reads none of them. A count is the
+// sum of its rows. A transaction adds rows of its own, so it never waits for another's.
 
-// FateOf works out an entry's fate from the reports about some entries, by Bird's id.
-type FateOf func(model.Entry, map[string][]model.Report) model.Fate
-
-func isTallied(e *model.Entry) bool { return e.State == model.Accepted && e.Terms.Group != "" }
-
-// mayHaveNewFate reports whether a change to an entry can have given it one.
-func mayHaveNewFate(old, e *model.Entry) bool {
-	return isTallied(e) && (old.State != e.State || len(old.IDs) != len(e.IDs) || old.Call.Stage != e.Call.Stage)
+// counted is what a count is of. Fate is as an entry stores it.
+type counted struct {
+	group string
+	state model.State
+	fate  model.Fate
 }
 
-// tally stores the fates of locked entries. fresh has the keys of those that have none stored.
-func (tx *Tx) tally(entries []model.Entry, fresh map[string]bool) error {
-	reports, err := tx.Reports(entries)
-	if err != nil {
-		return err
+type tally struct {
+	counted
+	n  int
+	id int64
+}
+
+var (
+	countColumns = columns[tally]{
+		text("group_name", func(t *tally) *string { return &t.group }),
+		text("state", func(t *tally) *model.State { return &t.state }),
+		text("fate", func(t *tally) *model.Fate { return &t.fate }),
+		number("n", func(t *tally) *int { return &t.n }),
 	}
-	keys := map[model.Fate][]string{}
-	for _, e := range entries {
-		if fate := tx.ledger.fateOf(e, reports); fate != model.FatePending {
-			keys[fate] = append(keys[fate], e.Key)
-		} else if !fresh[e.Key] {
-			keys[""] = append(keys[""], e.Key)
+	tallyColumns = append(slices.Clone(countColumns), number("id", func(t *tally) *int64 { return &t.id }))
+)
+
+// tallyAll fills them for a ledger that had none.
+const tallyAll = `INSERT INTO @tallies (group_name, state, fate, n)
+	SELECT group_name, state, fate, count(*) FROM @entries WHERE group_name <> '' GROUP BY group_name, state, fate`
+
+// count notes that an entry has come to have a stored fate in its state, or with -1 that it has ceased to.
+func (tx *Tx) count(e *model.Entry, fate model.Fate, n int) {
+	if e.Terms.Group == "" {
+		return
+	}
+	if tx.counts == nil {
+		tx.counts = map[counted]int{}
+	}
+	tx.counts[counted{e.Terms.Group, e.State, fate}] += n
+}
+
+// saveCounts is the last step of a write. In a transaction of our own it also folds in the groups' other
+// rows. A user's may be at an isolation level at which that would fail.
+func (tx *Tx) saveCounts() error {
+	var groups []string
+	for of, n := range tx.counts {
+		if n != 0 {
+			groups = append(groups, of.group)
 		}
 	}
-	for _, fate := range slices.Sorted(maps.Keys(keys)) {
-		if _, err := tx.exec(`UPDATE @entries SET fate = $1 WHERE key {in}$2{end} AND fate || '' <> $1`, string(fate), keys[fate]); err != nil {
+	if !tx.usersOwn && len(groups) > 0 {
+		const row = `group_name, state, fate, id`
+		err := countColumns.each(tx, func(t *tally) { tx.counts[t.counted] += t.n },
+			`DELETE FROM @tallies WHERE (`+row+`) IN (SELECT `+row+` FROM @tallies WHERE group_name {in}$1{end} {skip_locked}) RETURNING `+countColumns.list("%s"),
+			slices.Compact(slices.Sorted(slices.Values(groups))))
+		if err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// retally is [Tx.tally] for those of some locked entries that need it.
-func (tx *Tx) retally(keys []string) error {
-	entries, err := entryColumns.read(tx, `FROM @entries WHERE key {in}$1{end} AND group_name || '' <> '' AND state || '' = 'accepted'`, keys)
-	if err != nil {
-		return err
+	var rows []*tally
+	for of, n := range tx.counts {
+		if n != 0 {
+			rows = append(rows, &tally{of, n, rand.Int64()})
+		}
 	}
-	return tx.tally(entries, nil)
-}
-
-// AwaitAcceptances waits for any transaction that may be accepting the entries of a group with some
-// keys. One that begins later sees the reports that are committed by now.
-func (tx *Tx) AwaitAcceptances(keys []string) (err error) {
-	if keys = slices.DeleteFunc(keys, func(key string) bool { return key == "" || !storable(key) }); len(keys) > 0 && tx.ledger.dialect.Words.ForUpdate != "" {
-		_, err = values[string](tx, `SELECT wire_key FROM @requests WHERE wire_key = ANY(ARRAY(
-			SELECT wire_key FROM @entries WHERE key {in}$1{end} AND group_name || '' <> '' AND '' || state = 'pending')) ORDER BY wire_key {for_update}`, keys)
-	}
+	_, err := tallyColumns.insert(tx, "@tallies", "", rows)
 	return err
+}
+
+// GroupTally counts the entries of one group.
+type GroupTally struct {
+	Name   string
+	Paused bool
+	States map[model.State]int
+	// Fates counts the accepted entries that have one other than pending.
+	Fates map[model.Fate]int
+}
+
+// Groups returns some of those that have entries or are paused, in order. Their names start with a
+// prefix, and come after one.
+func (tx *Tx) Groups(prefix, after string, most int) ([]GroupTally, error) {
+	// The last character of Unicode is not for use in text.
+	from, until := max(prefix, model.NameAfter(after)), prefix+string(unicode.MaxRune)
+	names, err := values[string](tx, `SELECT name FROM (
+			SELECT group_name AS name FROM @tallies WHERE group_name >= $1 AND group_name < $2 GROUP BY group_name HAVING sum(n) > 0 ORDER BY group_name LIMIT $3
+		) AS filled UNION SELECT name FROM @pauses WHERE name >= $1 AND name < $2 ORDER BY name LIMIT $3`, from, until, most)
+	if err != nil || len(names) == 0 {
+		return nil, err
+	}
+	paused, err := tx.pausedGroups()
+	if err != nil {
+		return nil, err
+	}
+	groups, byName := make([]GroupTally, len(names)), map[string]GroupTally{}
+	for i, name := range names {
+		groups[i] = GroupTally{name, paused[name], map[model.State]int{}, map[model.Fate]int{}}
+		byName[name] = groups[i]
+	}
+	return groups, countColumns.each(tx, func(t *tally) {
+		if g, listed := byName[t.group]; listed {
+			if g.States[t.state] += t.n; t.fate != "" {
+				g.Fates[t.fate] += t.n
+			}
+		}
+	}, `SELECT group_name, state, fate, CAST(sum(n) AS {integer}) FROM @tallies WHERE group_name BETWEEN $1 AND $2 GROUP BY group_name, state, fate`,
+		names[0], names[len(names)-1])
 }

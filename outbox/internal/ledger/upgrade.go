@@ -85,7 +85,7 @@ func (tx *Tx) upgrade(version int64) (err error) {
 			}
 		}
 	}
-	return tx.execAll([]string{`DROP TABLE @older_requests`, tx.ledger.dialect.AfterMigration})
+	return tx.execAll([]string{`DROP TABLE @older_requests`, tallyAll, tx.ledger.dialect.AfterMigration})
 }
 
 // oldRequest is a row of version 2. One of version 1 has no lane, and goes by dueAt.
@@ -201,7 +201,7 @@ func (tx *Tx) upgradeSettled(after string) (last string, err error) {
 	if err := tx.findRecipients(page); err != nil {
 		return "", err
 	}
-	if err := tx.tally(slices.DeleteFunc(slices.Clone(page), func(e model.Entry) bool { return !isTallied(&e) }), nil); err != nil {
+	if err := tx.storeFates(slices.DeleteFunc(slices.Clone(page), func(e model.Entry) bool { return !storesItsFate(&e) }), nil); err != nil {
 		return "", err
 	}
 	return page[len(page)-1].Key, tx.bury(slices.DeleteFunc(entries, func(e *model.Entry) bool { return !e.Erased }))

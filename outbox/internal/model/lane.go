@@ -33,6 +33,9 @@ type Rota struct {
 	Turns int `json:"turns,omitempty"`
 }
 
+// NameAfter returns the first name that a group can have after one, as none has a control character.
+func NameAfter(group string) string { return group + "\x01" }
+
 // Rotas has one for each priority. The ledger stores it as JSON.
 type Rotas [Urgent - Bulk + 1]Rota
 

@@ -49,6 +49,5 @@ func AfterTurn(rota model.Rota, group string) model.Rota {
 	if group < rota.Next { // it has come round
 		rota.Turns = 0
 	}
-	// No group has a control character, so this is the first name that can follow it.
-	return model.Rota{Next: group + "\x01", Turns: rota.Turns + 1}
+	return model.Rota{Next: model.NameAfter(group), Turns: rota.Turns + 1}
 }

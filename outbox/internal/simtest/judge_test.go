@@ -176,7 +176,7 @@ func (w *world) judgeTheEnd() {
 	assert.Empty(w.t, w.errors)
 }
 
-// judgeGroups compares the fates that are stored for counting with those that are worked out.
+// judgeGroups compares the counts that are kept with those that are worked out.
 func (w *world) judgeGroups() {
 	all, err := w.box().Groups(w.t.Context(), "")
 	require.NoError(w.t, err)
@@ -189,5 +189,8 @@ func (w *world) judgeGroups() {
 		assert.Equal(w.t, outbox.DeliveryCounts{
 			Pending: n["pending"], Delivered: n["delivered"], Failed: n["failed"], Partial: n["partial"], Canceled: n["canceled"], Unknown: n["unknown"],
 		}, g.Deliveries, g.Name)
+		counts, err := w.box().GroupCounts(w.t.Context(), g.Name)
+		require.NoError(w.t, err)
+		assert.Equal(w.t, counts, g.Counts, g.Name)
 	}
 }
