@@ -68,9 +68,7 @@ func (s *Server) storeEmails(x *exchange, messages []*message) {
 			r.suppressed = optedOut || s.emailBlocks.find(x.workspace, r.address.Email, "") != nil
 		}
 		m.plan(s.config.deliveryTime)
-		if s.inbox != nil {
-			s.inbox.keep(m)
-		}
+		s.showEmail(x, m)
 		size := len(m.JSON) + 2*overhead*len(m.recipients)
 		if s.config.memoryLimit > 0 {
 			for _, file := range m.Attachments {

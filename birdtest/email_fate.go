@@ -13,7 +13,7 @@ type message struct {
 	view        messageJSON
 	recipients  []*recipient
 	canceledAt  time.Time
-	headers     map[string]string
+	hasCategory bool
 	files       []Attachment // for the inbox, which empties them when it forgets them
 	placeholder bool         // a recipient is at a domain that Bird refuses
 }

@@ -14,11 +14,11 @@ import (
 )
 
 var (
-	tagNamePattern     = regexp.MustCompile(`^[A-Za-z0-9_-]{1,32}$`)
-	tagValuePattern    = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
-	slugPattern        = regexp.MustCompile(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`)
-	contentIDPattern   = regexp.MustCompile(`^[A-Za-z0-9._-]{1,128}$`)
-	ipPoolPattern      = regexp.MustCompile(`^ipp_([0-9a-hjkmnp-tv-z]{26}|shared)$`)
+	tagNamePattern     = shaped(`^[A-Za-z0-9_-]{1,32}$`, "1 to 32 letters, digits, underscores and hyphens")
+	tagValuePattern    = shaped(`^[A-Za-z0-9_-]{1,64}$`, "1 to 64 letters, digits, underscores and hyphens")
+	slugPattern        = shaped(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`, "a name such as order-receipt, of up to 63 lower-case letters, digits, underscores and hyphens")
+	contentIDPattern   = shaped(`^[A-Za-z0-9._-]{1,128}$`, "1 to 128 letters, digits, dots, underscores and hyphens")
+	ipPoolPattern      = shaped(`^ipp_([0-9a-hjkmnp-tv-z]{26}|shared)$`, "ipp_shared, or an id that starts with ipp_")
 	placeholderPattern = regexp.MustCompile(`(?i)(@example\.(com|net|org|edu)|@test\.com|\.(test|example|invalid|localhost))$`)
 	templatePattern    = idPattern("emt")
 	brandPattern       = idPattern("bnd")
@@ -56,9 +56,8 @@ func readMessage(v value, now time.Time) *message {
 	category := o.take("category")
 	view.Category = cmp.Or(category.oneOf(categories...), "marketing")
 	// A template has a category of its own, which the stand-in does not know.
-	headers := o.take("headers")
-	_ = json.Unmarshal(headers.raw, &m.headers) // what does not fit is refused next
-	readHeaders(headers, view.Category == "marketing" && (category.present() || view.TemplateID == nil))
+	m.hasCategory = category.present()
+	readHeaders(o.take("headers"), view.Category == "marketing" && (category.present() || view.TemplateID == nil))
 	view.TrackOpens, view.TrackClicks = o.take("track_opens").flag(), o.take("track_clicks").flag()
 	o.take("ip_pool_id").matching(ipPoolPattern)
 	if brand := o.take("brand_id"); string(brand.raw) != "null" {

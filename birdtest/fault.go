@@ -161,10 +161,9 @@ func (s *Server) outage() Fault {
 	return Fault{}
 }
 
-func (s *Server) nextFault(r Request) Fault {
-	fault := s.outage()
-	if fault != (Fault{}) {
-		return fault
+func (s *Server) nextFault(r Request) (fault Fault, inOutage bool) {
+	if fault = s.outage(); fault != (Fault{}) {
+		return fault, true
 	}
 	s.mu.Lock()
 	choose := s.choose
@@ -173,9 +172,9 @@ func (s *Server) nextFault(r Request) Fault {
 	}
 	s.mu.Unlock()
 	if choose != nil {
-		return choose(r)
+		fault = choose(r)
 	}
-	return fault
+	return fault, false
 }
 
 // isLookup reports whether a request is a client's look for a send in doubt, or an outbox's for a fate.

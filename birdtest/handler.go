@@ -31,6 +31,12 @@ type exchange struct {
 	header http.Header
 	// gone closes when the client leaves.
 	gone <-chan struct{}
+
+	// The rest is for the inbox. recalled is the status of the stored result that the request was given, if it was.
+	line                         *timeline
+	attempt                      *inbox.Attempt
+	recalled                     int
+	inOutage, refusedAConnection bool
 }
 
 type exchangeKey struct{}
@@ -41,7 +47,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, strangeHostRefusal, http.StatusForbidden)
 		return
 	}
-	if s.inbox != nil && inbox.Owns(r.URL.Path) {
+	if s.isForThePage(r) {
 		s.inbox.page.ServeHTTP(w, r)
 		return
 	}
@@ -59,7 +65,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if isAside(r) {
 		x.record, x.fault = new(Request), s.outage()
 	} else {
-		x.fault = s.nextFault(s.arrive(x))
+		x.fault, x.inOutage = s.nextFault(s.arrive(x))
+		s.begin(x)
 	}
 	x.header.Set("X-Request-Id", x.id)
 

@@ -1,14 +1,11 @@
 package birdtest
 
 import (
-	"encoding/json"
-	"fmt"
 	"net/http"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/oncebird/bird/internal/inbox"
-	"github.com/oncebird/bird/internal/printable"
 )
 
 // WithInbox serves a web page at the server's URL. It shows each message with the
@@ -20,149 +17,68 @@ import (
 // without dots, or one given to [WithHostName].
 func WithInbox() Option { return set(func(c *config) { c.inbox = true }) }
 
-const (
-	// maxRemembered bounds the refusals, and the attempts under one key.
-	maxRemembered = 200
-	buttonOutage  = 30 * time.Second
-)
+const buttonOutage = 30 * time.Second
 
 // inboxSource is the server as its page sees it. The server's lock guards it.
 type inboxSource struct {
-	s         *Server
-	page      http.Handler
-	timelines map[topic]*timeline
-	refusals  []inbox.Attempt
+	s    *Server
+	page http.Handler
+	// serial is that of the last item.
+	serial int
+	inboxHistory
+}
+
+// inboxHistory is all that the page's button clears.
+type inboxHistory struct {
+	// tabs has the items of each, oldest first.
+	tabs map[inbox.Tab][]*item
+	byID map[string]*item
+
+	byKey, byReference map[scoped]*timeline
+	// inDoubt are those whose senders have yet to learn what came of them, and may look.
+	inDoubt []*timeline
 	// attachments has a limit of its own, so that a few large files push out no keys.
 	attachments ledger
 }
 
-// topic is what requests are about: a key that they send, or a reference that they look up.
-type topic struct{ workspace, key, reference string }
-
-type timeline struct {
-	attempts []inbox.Attempt
-	runs     int
+func newInboxHistory(attachmentLimit int) inboxHistory {
+	return inboxHistory{
+		tabs: map[inbox.Tab][]*item{}, byID: map[string]*item{}, byKey: map[scoped]*timeline{}, byReference: map[scoped]*timeline{},
+		attachments: ledger{limit: attachmentLimit},
+	}
 }
 
 func (s *Server) openInbox() {
-	s.inbox = &inboxSource{s: s, timelines: map[topic]*timeline{}, attachments: ledger{limit: s.memory.limit / 4}}
+	s.inbox = &inboxSource{s: s, inboxHistory: newInboxHistory(s.memory.limit / 4)}
 	s.inbox.page = inbox.New(s.inbox)
 	s.memory.limit -= s.inbox.attachments.limit
 }
 
-// keep holds on to what the page shows of an email beyond the API's view. It needs the lock.
-func (in *inboxSource) keep(m *message) {
-	size := 0
-	for _, file := range m.Attachments {
-		size += len(file.Content)
+// isForThePage also takes what a browser asks for by itself, such as an icon, so that it uses up no fault.
+func (s *Server) isForThePage(r *http.Request) bool {
+	if s.inbox == nil || inbox.Owns(r.URL.Path) {
+		return s.inbox != nil
 	}
-	files := slices.Clone(m.Attachments)
-	if m.files = files; size > 0 {
-		in.attachments.add(size, func() { clear(files) })
-	}
-}
-
-// note adds a request to its timeline. It needs the lock.
-func (in *inboxSource) note(x *exchange, answer reply) {
-	if x.record.Number == 0 { // see getWorkspace
-		return
-	}
-	a := inbox.Attempt{
-		At: x.record.Time, Request: printable.Line(x.Method+" "+x.URL.Path, 200), Key: printable.Line(x.key, 300),
-		Status: answer.status, Executed: x.record.Executed, Replayed: answer.replayed, Lookup: isRead(x.Method),
-	}
-	if x.fault.kind != "" {
-		a.Fault = x.fault.String()
-	}
-	if answer.status/100 == 4 {
-		a.Refusal = reasonOf(answer)
-		if in.refusals = append(in.refusals, a); len(in.refusals) > maxRemembered {
-			shift(&in.refusals)
-		}
-	}
-
-	in.s.authenticate(x) // a request that met a fault first has no workspace yet
-	about := topic{workspace: x.workspace, key: x.key}
-	if a.Lookup {
-		about.key, about.reference = "", x.URL.Query().Get("reference")
-	}
-	if about.key != "" || about.reference != "" {
-		in.add(about, a)
-	} else if isLookup(x.Header) {
-		in.noteSharedPage(a, answer)
-	}
-}
-
-// noteSharedPage adds a look-up that names no message to the timeline of each one that it
-// lists and whose sender has had no acceptance.
-func (in *inboxSource) noteSharedPage(a inbox.Attempt, answer reply) {
-	var page struct{ Data []struct{ ID string } }
-	_ = json.Unmarshal(answer.body, &page) // a fault's answer lists nothing
-	for _, row := range page.Data {
-		item := in.find(row.ID)
-		if item == nil {
-			continue
-		}
-		_, about := item.show(a.At)
-		about.reference = "" // the timeline of its key
-		if line := in.timelines[about]; line != nil && line.attempts[len(line.attempts)-1].Status/100 != 2 {
-			in.add(about, a)
-		}
-	}
-}
-
-func (in *inboxSource) add(about topic, a inbox.Attempt) {
-	line := in.timelines[about]
-	if line == nil {
-		line = new(timeline)
-		in.timelines[about] = line
-		in.s.memory.add(len(about.key)+len(about.reference), func() { delete(in.timelines, about) })
-	}
-	if a.Executed {
-		line.runs++
-		a.Duplicate = line.runs > 1
-	}
-	if len(line.attempts) < maxRemembered {
-		if line.attempts = append(line.attempts, a); len(line.attempts) > 1 {
-			in.s.memory.add(0, func() {})
-		}
-	}
-}
-
-func reasonOf(answer reply) string {
-	var body struct {
-		Error struct {
-			Message string
-			Details []struct{ Param, Message string }
-		}
-	}
-	if json.Unmarshal(answer.body, &body) != nil {
-		return http.StatusText(answer.status)
-	}
-	reason := body.Error.Message
-	for _, detail := range body.Error.Details[:min(len(body.Error.Details), 10)] {
-		reason += fmt.Sprintf(" %s %s.", detail.Param, detail.Message)
-	}
-	return printable.Line(reason, 500)
-}
-
-func (in *inboxSource) Refusals() []inbox.Attempt {
-	refusals := snapshot(in.s, &in.refusals, func(a inbox.Attempt) inbox.Attempt { return a })
-	slices.Reverse(refusals)
-	return refusals
+	_, handled := s.handled.Handler(r)
+	isAPI := strings.HasPrefix(r.URL.Path, "/v1/") || strings.HasPrefix(r.URL.Path, filesPath) || handled != ""
+	return !isAPI && isRead(r.Method) && r.Header.Get("Authorization") == ""
 }
 
 func (in *inboxSource) Status() inbox.Status {
 	s := in.s
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	status := inbox.Status{Weak: s.config.weak, Down: s.now().Before(s.downUntil), Refused: len(in.refusals)}
+	status := inbox.Status{Weak: s.config.weak, Messages: len(in.tabs[inbox.Messages]), Refused: len(in.tabs[inbox.Refused]), Dropped: len(in.tabs[inbox.Dropped])}
+	if s.now().Before(s.downUntil) {
+		status.DownUntil = s.downUntil
+	}
 	for _, fault := range s.script[:min(len(s.script), 10)] {
 		status.Spoiling = append(status.Spoiling, fault.String())
 	}
 	return status
 }
 
+// Press sets a state and toggles none, so a page that is out of date cannot do the opposite of what it says.
 func (in *inboxSource) Press(button string) bool {
 	s := in.s
 	s.mu.Lock()
@@ -172,14 +88,14 @@ func (in *inboxSource) Press(button string) bool {
 		s.script = append(s.script, DropAfter())
 	case "fail-after":
 		s.script = append(s.script, StatusAfter(http.StatusInternalServerError))
-	case "outage":
-		if s.now().Before(s.downUntil) {
-			s.downUntil = time.Time{}
-		} else {
-			s.downUntil = s.now().Add(buttonOutage)
-		}
-	case "reading":
-		s.config.weak = !s.config.weak
+	case "no-faults":
+		s.script = nil
+	case "outage-start":
+		s.downUntil = s.now().Add(buttonOutage)
+	case "outage-end":
+		s.downUntil = time.Time{}
+	case "weak", "strong":
+		s.config.weak = button == "weak"
 	case "clear":
 		in.forgetAll()
 	default:
@@ -193,11 +109,10 @@ func (in *inboxSource) forgetAll() {
 	s := in.s
 	s.emails, s.calls, s.codes = table[*message]{}, table[*call]{}, table[Code]{}
 	s.sms, s.whatsApp, s.files = table[*text]{}, table[*text]{}, table[file]{}
-	s.requests, s.hooks, s.script, s.downUntil, in.refusals = nil, nil, nil, time.Time{}, nil
-	s.memory, in.attachments = ledger{limit: s.memory.limit}, ledger{limit: in.attachments.limit}
+	s.requests, s.hooks, s.script, s.downUntil = nil, nil, nil, time.Time{}
+	s.memory, in.inboxHistory = ledger{limit: s.memory.limit}, newInboxHistory(in.attachments.limit)
 	clear(s.keys)
 	clear(s.windows)
 	clear(s.wroteAt)
 	clear(s.subjects)
-	clear(in.timelines)
 }

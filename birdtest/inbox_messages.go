@@ -1,112 +1,93 @@
 package birdtest
 
 import (
+	"bytes"
 	"cmp"
-	"fmt"
-	"maps"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/oncebird/bird/internal/inbox"
-	"github.com/oncebird/bird/internal/printable"
 )
 
-// shown is a message of any channel, for the inbox. Its methods need the lock.
-type shown interface {
-	// words are what a search goes through.
-	words() []string
-	// show returns it with all but its timeline, and what that timeline is about.
-	show(now time.Time) (inbox.Message, topic)
-}
-
-func (in *inboxSource) List(search string, skip, limit int) inbox.Listing {
-	s := in.s
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	search, n := strings.ToLower(search), skip+limit+1
-	found := slices.Concat(newest(s.emails.rows, search, n), newest(s.sms.rows, search, n), newest(s.whatsApp.rows, search, n),
-		newest(s.codes.rows, search, n), newest(s.calls.rows, search, n))
-	rows := make([]inbox.Row, len(found))
-	for i, item := range found {
-		m, about := item.show(s.now())
-		rows[i] = m.Row
-		rows[i].Title, rows[i].Runs = printable.Line(m.Title, 120), in.runs(about)
-	}
-	slices.SortStableFunc(rows, func(a, b inbox.Row) int { return b.At.Compare(a.At) })
-	return inbox.Listing{Rows: rows[min(skip, len(rows)):min(skip+limit, len(rows))], More: len(rows) > skip+limit}
-}
-
-func newest[T shown](rows []T, search string, n int) (found []shown) {
-	has := func(word string) bool { return strings.Contains(strings.ToLower(word), search) }
-	for _, row := range slices.Backward(rows) {
-		if search == "" || slices.ContainsFunc(row.words(), has) {
-			if found = append(found, row); len(found) == n {
-				break
-			}
-		}
-	}
-	return found
-}
-
-func (in *inboxSource) runs(about topic) int {
-	if line := in.timelines[topic{workspace: about.workspace, key: about.key}]; line != nil {
-		return line.runs
-	}
-	return 0
-}
-
-func (in *inboxSource) Message(id string) (inbox.Message, bool) {
-	in.s.mu.Lock()
-	defer in.s.mu.Unlock()
-	item := in.find(id)
-	if item == nil {
-		return inbox.Message{}, false
-	}
-	m, about := item.show(in.s.now())
-	m.Title, m.Runs = printable.Line(m.Title, 200), in.runs(about)
-	for _, part := range []topic{{about.workspace, about.key, ""}, {about.workspace, "", about.reference}} {
-		if line := in.timelines[part]; line != nil {
-			m.Timeline = append(m.Timeline, line.attempts...)
-		}
-	}
-	slices.SortStableFunc(m.Timeline, func(a, b inbox.Attempt) int { return a.At.Compare(b.At) })
-	return m, true
-}
-
-func (in *inboxSource) find(id string) shown {
-	s := in.s
-	if m := s.emails.byID[id]; m != nil {
-		return m
-	}
-	if m := cmp.Or(s.sms.byID[id], s.whatsApp.byID[id]); m != nil {
-		return m
-	}
-	if c := s.calls.byID[id]; c != nil {
-		return c
-	}
-	if i := slices.IndexFunc(s.codes.rows, func(c Code) bool { return strings.HasPrefix(id, c.VerificationID) && c.pageID() == id }); i >= 0 {
-		return s.codes.rows[i]
-	}
-	return nil
-}
+// This file says what the inbox shows of each channel's messages.
 
 func field(name string, values ...string) inbox.Field {
 	return inbox.Field{Name: name, Value: strings.Join(values, ", ")}
 }
 
-func (m *message) words() []string {
-	return slices.Concat([]string{m.ID, m.Key, m.Reference, m.From, m.Subject, m.Text, m.HTML}, m.To, m.Cc, m.Bcc)
+func tagsField(tags []tagJSON) inbox.Field {
+	pairs := make([]string, len(tags))
+	for i, tag := range tags {
+		pairs[i] = tag.Name + ": " + tag.Value
+	}
+	return field("Tags", pairs...)
 }
 
-func (m *message) show(now time.Time) (inbox.Message, topic) {
-	view := inbox.Message{
-		Row:  inbox.Row{ID: m.ID, Kind: "Email", From: m.From, To: strings.Join(m.To, ", "), Title: cmp.Or(m.Subject, "(from a template)"), Fate: m.at(now).Status, Key: m.Key, At: m.CreatedAt},
-		HTML: m.HTML, Text: m.Text,
-		Fields: []inbox.Field{field("From", m.From), field("To", m.To...), field("Cc", m.Cc...), field("Bcc", m.Bcc...), field("Category", m.Category), field("Reference", m.Reference)},
+// withRest gives a message its own fields, and then all of its JSON but the paths that are shown otherwise.
+func withRest(m *inbox.Message, own []inbox.Field, sent []byte, shownOtherwise ...string) {
+	m.Fields, m.JSON = append(own, inbox.Fields(sent, shownOtherwise...)...), inbox.Pretty(sent)
+}
+
+// showEmail is [Server.show] for an email, whose files have a limit of their own. It needs the lock.
+func (s *Server) showEmail(x *exchange, m *message) {
+	if s.inbox == nil {
+		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(m.headers)) {
-		view.Fields = append(view.Fields, field(name, m.headers[name]))
+	size := 0
+	for _, file := range m.Attachments {
+		size += len(file.Content)
+	}
+	files := slices.Clone(m.Attachments)
+	if m.files = files; size > 0 {
+		s.inbox.attachments.add(size, func() { clear(files) })
+	}
+	s.show(x, m, withoutFiles(m.JSON), m.Reference)
+}
+
+// withoutFiles returns an email's JSON with the contents of its attachments cut short.
+func withoutFiles(sent []byte) []byte {
+	var email struct {
+		Attachments []struct{ Content json.RawMessage }
+	}
+	_ = json.Unmarshal(sent, &email) // it has been accepted
+	for _, file := range email.Attachments {
+		sent = bytes.Replace(sent, file.Content, inbox.Abridged(file.Content, 200), 1)
+	}
+	return sent
+}
+
+func mailboxes(addresses ...addressJSON) []string {
+	shown := make([]string, len(addresses))
+	for i, address := range addresses {
+		if shown[i] = address.Email; address.Name != "" {
+			shown[i] = address.Name + " <" + address.Email + ">"
+		}
+	}
+	return shown
+}
+
+func (m *message) row(now time.Time) inbox.Row {
+	return inbox.Row{
+		ID: m.ID, Kind: inbox.Email, From: mailboxes(m.view.From)[0], To: strings.Join(mailboxes(m.view.To...), ", "),
+		Title: m.Subject, Fate: m.at(now).Status, Key: m.Key, At: m.CreatedAt, Marketing: m.Category == "marketing",
+	}
+}
+
+func (m *message) describe(view *inbox.Message, sent []byte, now time.Time) {
+	view.HTML, view.Text = m.HTML, m.Text
+	withRest(view, []inbox.Field{
+		field("ID", m.ID), field("From", view.From), field("To", view.To), field("Cc", mailboxes(m.view.Cc...)...), field("Bcc", mailboxes(m.view.Bcc...)...),
+		field("Reply-To", mailboxes(m.view.ReplyTo...)...), {Name: "Scheduled for", Time: m.view.ScheduledAt}, field("Category", m.Category), tagsField(m.view.Tags),
+	}, sent, "from", "to", "cc", "bcc", "reply_to", "scheduled_at", "category", "tags", "html", "text", "attachments")
+
+	switch {
+	case m.hasCategory:
+	case m.view.TemplateID != nil:
+		view.Remark = "It has no category. At Bird its template's applies, and here it counts as marketing, which people who have unsubscribed do not get."
+	default:
+		view.Remark = "It has no category, so it counts as marketing, which people who have unsubscribed do not get. Give a receipt or a password reset the category “transactional”."
 	}
 	for _, r := range m.recipients {
 		fate := m.recipientAt(r, now)
@@ -119,42 +100,72 @@ func (m *message) show(now time.Time) (inbox.Message, topic) {
 		}
 		view.Attachments = append(view.Attachments, file)
 	}
-	return view, topic{m.WorkspaceID, m.Key, m.Reference}
 }
 
-func (m *text) words() []string {
-	return []string{m.ID, m.Key, m.Reference, m.From, m.To, m.Text, m.Template}
+// contentKinds are those of an SMS or a WhatsApp message that has no text of its own, by their members.
+var contentKinds = [][2]string{
+	{"image", "Image"}, {"video", "Video"}, {"audio", "Audio"}, {"sticker", "Sticker"}, {"document", "Document"}, {"location", "Location"},
+	{"interactive", "Interactive"}, {"contact_cards", "Contact card"}, {"media", "Media"},
 }
 
-func (m *text) show(now time.Time) (inbox.Message, topic) {
-	kind := "WhatsApp"
-	if m.channel == "sms" {
-		kind = "SMS"
+// summary returns a message's title, and the text that its recipient reads.
+func (m *text) summary() (title, text string) {
+	switch {
+	case m.Text != "":
+		return m.Text, m.Text
+	case m.Template != "":
+		return "Template " + m.Template, ""
 	}
-	return inbox.Message{
-		Row:    inbox.Row{ID: m.ID, Kind: kind, From: m.From, To: m.To, Title: cmp.Or(m.Text, m.Template, "(no text)"), Fate: m.state(now).status, Key: m.Key, At: m.CreatedAt},
-		Text:   m.Text,
-		Fields: []inbox.Field{field("Template", m.Template), field("Category", m.Category), field("Reference", m.Reference), field("Request", string(m.JSON))},
-	}, topic{m.WorkspaceID, m.Key, m.Reference}
+	for _, kind := range contentKinds {
+		if raw := m.view[kind[0]]; raw != nil {
+			var content struct {
+				Caption, Filename, Name, Address, URL string
+				BodyText                              string `json:"body_text"`
+			}
+			_ = json.Unmarshal(raw, &content) // a list has none of these
+			text = cmp.Or(content.Caption, content.BodyText)
+			return strings.TrimSuffix(kind[1]+": "+cmp.Or(text, content.Filename, content.Name, content.Address, content.URL), ": "), text
+		}
+	}
+	return "Media or binary content", ""
 }
 
-// pageID tells apart the codes of one verification.
-func (c Code) pageID() string {
-	return fmt.Sprintf("%s-%s-%d", c.VerificationID, c.Channel, c.SentAt.UnixNano())
+func (m *text) row(now time.Time) inbox.Row {
+	row := inbox.Row{ID: m.ID, Kind: inbox.WhatsApp, From: m.From, To: m.To, Fate: m.state(now).status, Key: m.Key, At: m.CreatedAt}
+	if row.Title, _ = m.summary(); m.channel == "sms" {
+		row.Kind = inbox.SMS
+	}
+	return row
 }
 
-func (c Code) words() []string { return []string{c.VerificationID, c.Key, c.To, c.Code} }
-
-func (c Code) show(time.Time) (inbox.Message, topic) {
-	return inbox.Message{
-		Row:    inbox.Row{ID: c.pageID(), Kind: "Code", To: c.To, Title: c.Code, Fate: "sent", Key: c.Key, At: c.SentAt},
-		Fields: []inbox.Field{field("Verification", c.VerificationID), field("Channel", c.Channel)},
-	}, topic{workspace: c.WorkspaceID, key: c.Key}
+func (m *text) describe(view *inbox.Message, sent []byte, _ time.Time) {
+	_, view.Text = m.summary()
+	shownOtherwise := []string{"id", "created_at", "from", "to", "category", "tags", "text.body"}
+	if m.channel == "sms" {
+		shownOtherwise = append(shownOtherwise, "text")
+	}
+	withRest(view, []inbox.Field{field("ID", m.ID), field("From", m.From), field("To", m.To), field("Category", m.Category), tagsField(m.tags)}, sent, shownOtherwise...)
 }
 
-func (c *call) words() []string { return []string{c.ID, c.LegID, c.Key, c.From, c.To, c.Said} }
+// sentCode is a code with a name of its own, as one verification can have several.
+type sentCode struct {
+	Code
+	id string
+}
 
-func (c *call) show(now time.Time) (inbox.Message, topic) {
+func (c sentCode) row(time.Time) inbox.Row {
+	return inbox.Row{ID: c.id, Kind: inbox.Code, To: c.To, Title: c.Code.Code, Fate: "sent", Key: c.Key, At: c.SentAt}
+}
+
+func (c sentCode) describe(view *inbox.Message, sent []byte, _ time.Time) {
+	withRest(view, []inbox.Field{field("Verification", c.VerificationID), field("Channel", c.Channel)}, sent)
+}
+
+func (c *call) row(now time.Time) inbox.Row {
+	return inbox.Row{ID: c.LegID, Kind: inbox.Call, From: c.From, To: c.To, Title: cmp.Or(c.Said, "A call from "+c.From), Fate: c.at(now).Status, Key: c.Key, At: c.CreatedAt}
+}
+
+func (c *call) describe(view *inbox.Message, sent []byte, now time.Time) {
 	leg := c.at(now)
 	fate := strings.TrimSpace(leg.Status + " " + leg.Rejection)
 	switch {
@@ -164,9 +175,21 @@ func (c *call) show(now time.Time) (inbox.Message, topic) {
 	case c.asked:
 		fate += ", pressed nothing"
 	}
-	return inbox.Message{
-		Row:  inbox.Row{ID: c.LegID, Kind: "Call", From: c.From, To: c.To, Title: cmp.Or(c.Said, "A call from "+c.From), Fate: leg.Status, Key: c.Key, At: c.CreatedAt},
-		Text: c.Said, Fates: []inbox.Field{field(c.To, fate)},
-		Fields: []inbox.Field{field("Call", c.ID), field("Request", string(c.JSON))},
-	}, topic{workspace: c.WorkspaceID, key: c.Key}
+	view.Text, view.Fates = c.Said, []inbox.Field{field(c.To, fate)}
+	own := []inbox.Field{field("Call", c.ID), field("Leg", c.LegID)}
+	if c.Said == "" { // nobody heard it
+		own = append(own, field("Would have said", textsOf(sent)))
+	}
+	withRest(view, own, sent, "sequence.definition")
+}
+
+// textsOf returns all that a call's sequence can say.
+func textsOf(sent []byte) string {
+	var texts []string
+	for _, f := range inbox.Fields(sent) {
+		if strings.HasPrefix(f.Name, "Sequence › definition") && strings.HasSuffix(f.Name, " › text") {
+			texts = append(texts, f.Value)
+		}
+	}
+	return strings.Join(texts, " ")
 }

@@ -116,6 +116,6 @@ func (s *Server) depart(x *exchange, answer reply) {
 	defer s.mu.Unlock()
 	x.record.Fault, x.record.Status, x.record.Replayed = x.fault, answer.status, answer.replayed
 	if s.inbox != nil {
-		s.inbox.note(x, answer)
+		s.inbox.end(x, answer)
 	}
 }

@@ -208,7 +208,12 @@ func (s *Server) Client(opts ...option.RequestOption) *bird.Client {
 }
 
 // HTTPClient returns an HTTP client that reaches the server, also in memory or over TLS.
-func (s *Server) HTTPClient() *http.Client { return &http.Client{Transport: s.transport} }
+func (s *Server) HTTPClient() *http.Client {
+	if s.inbox != nil {
+		return &http.Client{Transport: notingTransport{s.transport, s}}
+	}
+	return &http.Client{Transport: s.transport}
+}
 
 // Now returns the time by the server's clock.
 func (s *Server) Now() time.Time {

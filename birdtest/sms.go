@@ -34,7 +34,7 @@ func (s *Server) ReceiveSMS(from, to, body string, files ...Attachment) (id stri
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.store(m, "sms", s.workspaceOf(APIKey), "")
+	s.store(nil, m, "sms")
 	for i, f := range files {
 		s.keepFile(ids[i], m.ID, f)
 	}
@@ -72,7 +72,7 @@ func (s *Server) acceptSMS(x *exchange, split func(value) []value, answer func([
 	}
 	views := make([]fields, len(messages))
 	for i, m := range messages {
-		s.store(m, "sms", x.workspace, x.key)
+		s.store(x, m, "sms")
 		views[i] = m.view.with(fields{"status": marshal("accepted")})
 	}
 	return jsonReply(http.StatusAccepted, answer(views))

@@ -3,18 +3,17 @@ package birdtest
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 )
 
 var (
-	senderPattern  = regexp.MustCompile(`^(\+[1-9][0-9]{3,14}|[0-9]{3,15}|[A-Za-z0-9 ._-]{3,11})$`)
-	countryPattern = regexp.MustCompile(`^[A-Z]{2}$`)
-	udhPattern     = regexp.MustCompile(`^([0-9A-Fa-f]{2}){1,16}$`)
-	hexPattern     = regexp.MustCompile(`^([0-9A-Fa-f]{2})+$`)
-	httpsPattern   = regexp.MustCompile(`^https://[^\s/]+\S*$`)
+	senderPattern  = shaped(`^(\+[1-9][0-9]{3,14}|[0-9]{3,15}|[A-Za-z0-9 ._-]{3,11})$`, "a number such as +12025550143, a short code, or a name of 3 to 11 letters and digits")
+	countryPattern = shaped(`^[A-Z]{2}$`, "a country's two capital letters, such as NL")
+	udhPattern     = shaped(`^([0-9A-Fa-f]{2}){1,16}$`, "1 to 16 bytes in hexadecimal")
+	hexPattern     = shaped(`^([0-9A-Fa-f]{2})+$`, "whole bytes in hexadecimal")
+	httpsPattern   = shaped(`^https://[^\s/]+\S*$`, "a URL that starts with https://")
 )
 
 func readSMS(v value) *text {

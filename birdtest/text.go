@@ -112,8 +112,12 @@ func (m *text) both(name, value string) {
 	m.hook.text(name, value)
 }
 
-// store accepts a message. It needs the lock.
-func (s *Server) store(m *text, idPrefix, workspace, key string) {
+// store accepts a message. x is nil for one that a contact has written. It needs the lock.
+func (s *Server) store(x *exchange, m *text, idPrefix string) {
+	workspace, key := s.workspaceOf(APIKey), ""
+	if x != nil {
+		workspace, key = x.workspace, x.key
+	}
 	s.serial++
 	now := s.now().Truncate(time.Millisecond)
 	m.serial, m.ID, m.Key, m.WorkspaceID, m.CreatedAt = s.serial, newID(idPrefix), key, workspace, now
@@ -121,6 +125,11 @@ func (s *Server) store(m *text, idPrefix, workspace, key string) {
 	m.hook[m.channel+"_id"], m.hook["workspace_id"] = marshal(m.ID), marshal(workspace)
 	m.plan(s.fates[scoped{m.channel, m.To}], s.config.deliveryTime)
 	s.texts(m.channel).add(&s.memory, m.ID, m, 3*len(m.JSON)+2*overhead)
+	if x != nil {
+		s.show(x, m, m.JSON, m.Reference)
+	} else {
+		s.show(nil, m, marshal(m.view), "")
+	}
 
 	for _, step := range m.steps {
 		if !s.subscribed() || m.silent {

@@ -70,10 +70,20 @@ func (v value) text(shortest, longest int) string {
 	return s
 }
 
-func (v value) matching(pattern *regexp.Regexp) string {
+// pattern is what a text has to look like, with the same in words.
+type pattern struct {
+	*regexp.Regexp
+	meaning string
+}
+
+func shaped(expression, meaning string) pattern {
+	return pattern{regexp.MustCompile(expression), meaning}
+}
+
+func (v value) matching(pattern pattern) string {
 	s, ok := decode[string](v, "a string")
 	if ok && !pattern.MatchString(s) {
-		v.refuse("must match %s", pattern)
+		v.refuse("must be %s", pattern.meaning)
 	}
 	return s
 }
@@ -89,7 +99,7 @@ func (v value) line(shortest, longest int) string {
 func (v value) oneOf(choices ...string) string {
 	s, ok := decode[string](v, "a string")
 	if ok && !slices.Contains(choices, s) {
-		v.refuse("must be one of %v", choices)
+		v.refuse("must be one of %s", strings.Join(choices, ", "))
 	}
 	return s
 }
@@ -206,6 +216,6 @@ func (o object) close() {
 	}
 }
 
-func idPattern(prefix string) *regexp.Regexp {
-	return regexp.MustCompile("^" + prefix + "_[0-9a-hjkmnp-tv-z]{26}$")
+func idPattern(prefix string) pattern {
+	return shaped("^"+prefix+"_[0-9a-hjkmnp-tv-z]{26}$", "an id such as "+prefix+"_01krdgeqcxet5s7t44vh8rt9mg")
 }

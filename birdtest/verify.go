@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,8 +20,8 @@ const (
 )
 
 var (
-	emailPattern  = regexp.MustCompile(`^[^@\s]+@[^@\s]+$`)
-	originPattern = regexp.MustCompile(`^https://[a-z0-9.-]+$`)
+	emailPattern  = shaped(`^[^@\s]+@[^@\s]+$`, "an email address")
+	originPattern = shaped(`^https://[a-z0-9.-]+$`, "https:// and a host in lower case, with no path")
 )
 
 // Code is a one-time code that was sent.
@@ -171,7 +170,9 @@ func (s *Server) sendCode(x *exchange, who *subject, now time.Time) reply {
 		code.Code += string(rune('0' + rand.IntN(10)))
 	}
 	v.codes, v.lastSent, v.updatedAt = append(v.codes, code.Code), now, now
-	s.codes.add(&s.memory, newID("code"), code, 0)
+	id := newID("code")
+	s.codes.add(&s.memory, id, code, 0)
+	s.show(x, sentCode{code, id}, x.body, "")
 
 	address, delivered := marshal(code.To), now.Add(s.config.deliveryTime)
 	s.announceVerify("attempt.sent", who, now, fields{"address": address, "from": null, "sent_at": marshal(now)})

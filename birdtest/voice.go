@@ -2,14 +2,13 @@ package birdtest
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 )
 
 var (
-	phonePattern = regexp.MustCompile(`^\+[1-9][0-9]{3,14}$`)
+	phonePattern = shaped(`^\+[1-9][0-9]{3,14}$`, "a number with its + and country code and no spaces, such as +12025550178")
 
 	finalLegStatuses = []string{"answered", "no_answer", "busy", "canceled", "failed", "rejected", "unknown"}
 	legStatuses      = append([]string{"ringing", "in_progress"}, finalLegStatuses...)
@@ -83,6 +82,7 @@ func (s *Server) createCall(x *exchange) reply {
 	c.serial, c.CreatedAt = s.serial, s.now().Truncate(time.Millisecond)
 	s.dial(c, sequence)
 	s.calls.add(&s.memory, c.LegID, c, cap(x.body))
+	s.show(x, c, x.body, "")
 	s.announceCall(c)
 
 	snapshot := callJSON{ID: c.ID, WorkspaceID: c.WorkspaceID, InitialLegID: c.LegID, Direction: "outbound", Parties: []struct{}{}}

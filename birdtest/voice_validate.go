@@ -3,7 +3,6 @@ package birdtest
 import (
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 )
 
@@ -17,8 +16,8 @@ const (
 )
 
 var (
-	nodePattern     = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
-	keysPattern     = regexp.MustCompile(`^[0-9*#]+$`)
+	nodePattern     = shaped(`^[a-z][a-z0-9_]{0,63}$`, "a name of up to 64 lower-case letters, digits and underscores that starts with a letter")
+	keysPattern     = shaped(`^[0-9*#]+$`, "made of digits, * and #")
 	sequencePattern = idPattern("vsq")
 
 	// outputPorts has those of each type of node. A gather also has one for each of its matches.

@@ -4,12 +4,11 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"net/http"
-	"regexp"
 	"slices"
 )
 
 // Unlike Bird, the stand-in takes http and local URLs, since tests have no others.
-var endpointPattern = regexp.MustCompile(`^https?://\S+$`)
+var endpointPattern = shaped(`^https?://\S+$`, "a URL that starts with http:// or https://")
 
 // endpoint is a subscriber that was created through the API.
 type endpoint struct {

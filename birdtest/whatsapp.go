@@ -3,7 +3,6 @@ package birdtest
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strings"
 	"time"
 
@@ -16,7 +15,7 @@ const (
 	replyWindow = 15 * 24 * time.Hour
 )
 
-var whatsAppRecipientPattern = regexp.MustCompile(`^(\+[1-9][0-9]{3,14}|[A-Z]{2}\.[0-9A-Za-z.]+|wag_[0-9a-hjkmnp-tv-z]{26})$`)
+var whatsAppRecipientPattern = shaped(`^(\+[1-9][0-9]{3,14}|[A-Z]{2}\.[0-9A-Za-z.]+|wag_[0-9a-hjkmnp-tv-z]{26})$`, "a number such as +12025550178, a user id such as US.123, or a group's id")
 
 // WhatsApp returns every WhatsApp message accepted so far, in all workspaces, oldest first.
 func (s *Server) WhatsApp() []Message { return s.sent("whatsapp") }
@@ -54,7 +53,7 @@ func (s *Server) receiveWhatsApp(m *text, kind string, content fields, also ...f
 	m.describeWhatsApp()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.store(m, "wam", s.workspaceOf(APIKey), "")
+	s.store(nil, m, "wam")
 	s.wroteAt[scoped{m.WorkspaceID, m.From}] = m.CreatedAt
 	for _, do := range also {
 		do(m.ID)
@@ -116,10 +115,13 @@ func (s *Server) sendWhatsApp(x *exchange) reply {
 	case quoted != "" && (now.Sub(original.CreatedAt) > replyWindow || original.From != m.To && original.To != m.To):
 		return x.named(http.StatusUnprocessableEntity, "", "WhatsAppMessageNotQuotable", "That message is too old, or of another conversation.")
 	case m.Template == "" && !open:
-		return x.named(http.StatusUnprocessableEntity, "E15044", "WhatsAppServiceWindowClosed",
-			"The contact has not written in the last 24 hours, so only a template is accepted. In a test, call ReceiveWhatsApp first.")
+		closed := "The contact has not written in the last 24 hours, so only a template is accepted."
+		if s.inbox == nil { // which has advice of its own
+			closed += " In a test, call ReceiveWhatsApp first."
+		}
+		return x.named(http.StatusUnprocessableEntity, "E15044", "WhatsAppServiceWindowClosed", closed)
 	}
-	s.store(m, "wam", x.workspace, x.key)
+	s.store(x, m, "wam")
 	return jsonReply(http.StatusAccepted, m.view.with(fields{"status": marshal("accepted")}))
 }
 

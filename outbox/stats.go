@@ -33,6 +33,8 @@ const (
 
 // Stats is how an outbox is doing.
 type Stats struct {
+	// Entries is what [Box.Counts] returns, from running counts that take no longer in a large outbox.
+	Entries Counts `json:"entries"`
 	// Lanes are those with pending entries, by name.
 	Lanes []LaneStats `json:"lanes"`
 	// WorkerSeenAt is when a worker was last alive, and zero if none has run. A living
@@ -85,6 +87,11 @@ func readStats(tx *ledger.Tx) (Stats, error) {
 	if stats.RecentlyRejected, err = tx.CountSince(model.Rejected, stats.Now.Add(-time.Hour)); err != nil {
 		return Stats{}, err
 	}
+	tallied, err := tx.Tallied()
+	if err != nil {
+		return Stats{}, err
+	}
+	stats.Entries = countsOf(tallied)
 	backlogs, err := tx.Backlogs()
 	if err != nil {
 		return Stats{}, err

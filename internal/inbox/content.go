@@ -10,7 +10,10 @@ import (
 	"strings"
 )
 
-const framePolicy = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
+// The frame keeps the page's origin, so that the page can measure it and fix its links. That is safe
+// only because it can run no script. A link opens in a tab that is free of the sandbox.
+const framePolicy = "sandbox allow-same-origin allow-popups allow-popups-to-escape-sandbox; " +
+	"default-src 'none'; img-src data:; style-src 'unsafe-inline'; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
 
 // connectingTags can open a connection that no policy covers, as <link rel=preconnect> does.
 var connectingTags = regexp.MustCompile(`(?i)<(link|i?frame|object|embed|meta|base)\b`)
@@ -37,8 +40,9 @@ func (h handler) serveHTML(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Security-Policy", framePolicy)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Referrer-Policy", "no-referrer")
 	w.Header().Set("X-DNS-Prefetch-Control", "off")
-	_, _ = strings.NewReplacer(images...).WriteString(w, connectingTags.ReplaceAllString(m.HTML, "<wbr $1"))
+	_, _ = strings.NewReplacer(images...).WriteString(w, connectingTags.ReplaceAllString(m.HTML, "<wbr $1")+`<base target="_blank">`)
 }
 
 func (h handler) serveAttachment(w http.ResponseWriter, r *http.Request) {

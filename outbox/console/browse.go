@@ -62,15 +62,11 @@ type groupRow struct {
 }
 
 func (c *console) showOverview(ctx context.Context, afterGroup string) (view, error) {
-	counts, err := c.box.Counts(ctx)
+	stats, err := c.box.Stats(ctx)
 	if err != nil {
 		return view{}, err
 	}
-	o := &overview{Tiles: tilesOf(counts, "", "")}
-	if o.Stats, err = c.box.Stats(ctx); err != nil {
-		return view{}, err
-	}
-	o.Problems = health.Problems(counts, o.Stats, health.Usual)
+	o := &overview{Stats: stats, Tiles: tilesOf(stats.Entries, "", ""), Problems: health.Problems(stats.Entries, stats, health.Usual)}
 	o.Groups, err = c.groups(ctx, "", afterGroup)
 	return view{Title: "Health", Overview: o}, err
 }

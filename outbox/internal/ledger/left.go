@@ -21,7 +21,7 @@ type Left struct {
 func countOf(from string) string { return `(SELECT count(*) FROM ` + from + `)` }
 
 func membersOf(where string) string {
-	return `(SELECT CAST(coalesce(sum(members), 0) AS {integer}) FROM @requests WHERE ` + where + `)`
+	return `(SELECT coalesce(` + sumOf("members") + `, 0) FROM @requests WHERE ` + where + `)`
 }
 
 const (

@@ -84,8 +84,6 @@ func (tx *Tx) Count(group string) (map[model.State]int, error) {
 	counts, where, args := map[model.State]int{}, "", []any(nil)
 	if group != "" {
 		where, args = `WHERE `+inGroup, []any{group}
-	} else if err := tx.execIfAny(tx.ledger.dialect.ReadWholeTables); err != nil {
-		return nil, err
 	}
 	return counts, tx.query(func(rows database.Rows) error {
 		var (

@@ -8,8 +8,8 @@ import (
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
-// The tallies count each group's entries, so that a report on groups reads none of them. A count is the
-// sum of its rows. A transaction adds rows of its own, so it never waits for another's.
+// The tallies count the entries of each group, and those with none, so that a report reads none of them.
+// A count is the sum of its rows. A transaction adds rows of its own, so it never waits for another's.
 
 // counted is what a count is of. Fate is as an entry stores it.
 type counted struct {
@@ -36,33 +36,30 @@ var (
 
 // tallyAll fills them for a ledger that had none.
 const tallyAll = `INSERT INTO @tallies (group_name, state, fate, n)
-	SELECT group_name, state, fate, count(*) FROM @entries WHERE group_name <> '' GROUP BY group_name, state, fate`
+	SELECT group_name, state, fate, count(*) FROM @entries GROUP BY group_name, state, fate`
 
 // count notes that an entry has come to have a stored fate in its state, or with -1 that it has ceased to.
 func (tx *Tx) count(e *model.Entry, fate model.Fate, n int) {
-	if e.Terms.Group == "" {
-		return
-	}
 	if tx.counts == nil {
 		tx.counts = map[counted]int{}
 	}
 	tx.counts[counted{e.Terms.Group, e.State, fate}] += n
 }
 
-// saveCounts is the last step of a write. In a transaction of our own it also folds in the groups' other
-// rows. A user's may be at an isolation level at which that would fail.
+// saveCounts is the last step of a write. Where entries have moved, it also folds in their groups' other
+// rows. To add entries takes no such step, and a user's transaction may be at an isolation level at which it would fail.
 func (tx *Tx) saveCounts() error {
 	var groups []string
 	for of, n := range tx.counts {
-		if n != 0 {
+		if n < 0 {
 			groups = append(groups, of.group)
 		}
 	}
 	if !tx.usersOwn && len(groups) > 0 {
 		const row = `group_name, state, fate, id`
 		err := countColumns.each(tx, func(t *tally) { tx.counts[t.counted] += t.n },
-			`DELETE FROM @tallies WHERE (`+row+`) IN (SELECT `+row+` FROM @tallies WHERE group_name {in}$1{end} {skip_locked}) RETURNING `+countColumns.list("%s"),
-			slices.Compact(slices.Sorted(slices.Values(groups))))
+			`DELETE FROM @tallies WHERE (`+row+`) IN (SELECT `+row+` FROM @tallies WHERE group_name {in}$1{end} LIMIT $2 {skip_locked}) RETURNING `+countColumns.list("%s"),
+			slices.Compact(slices.Sorted(slices.Values(groups))), 4*Chunk)
 		if err != nil {
 			return err
 		}
@@ -75,6 +72,15 @@ func (tx *Tx) saveCounts() error {
 	}
 	_, err := tallyColumns.insert(tx, "@tallies", "", rows)
 	return err
+}
+
+// Tallied returns the number of entries in each state, as [Tx.Count] would find it.
+func (tx *Tx) Tallied() (map[model.State]int, error) {
+	if err := tx.execIfAny(tx.ledger.dialect.ReadWholeTables); err != nil {
+		return nil, err
+	}
+	counts := map[model.State]int{}
+	return counts, countColumns.each(tx, func(t *tally) { counts[t.state] = t.n }, `SELECT '', state, '', `+sumOf("n")+` FROM @tallies GROUP BY state`)
 }
 
 // GroupTally counts the entries of one group.
@@ -112,6 +118,6 @@ func (tx *Tx) Groups(prefix, after string, most int) ([]GroupTally, error) {
 				g.Fates[t.fate] += t.n
 			}
 		}
-	}, `SELECT group_name, state, fate, CAST(sum(n) AS {integer}) FROM @tallies WHERE group_name BETWEEN $1 AND $2 GROUP BY group_name, state, fate`,
+	}, `SELECT group_name, state, fate, `+sumOf("n")+` FROM @tallies WHERE group_name BETWEEN $1 AND $2 GROUP BY group_name, state, fate`,
 		names[0], names[len(names)-1])
 }

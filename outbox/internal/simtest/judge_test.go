@@ -180,6 +180,9 @@ func (w *world) judgeTheEnd() {
 func (w *world) judgeGroups() {
 	all, err := w.box().Groups(w.t.Context(), "")
 	require.NoError(w.t, err)
+	stats, err := w.box().Stats(w.t.Context())
+	require.NoError(w.t, err)
+	assert.Equal(w.t, w.box().Count(w.t), stats.Entries)
 	for _, g := range all {
 		n := map[outbox.DeliveryStatus]int{}
 		for d, err := range w.box().GroupDeliveries(w.t.Context(), g.Name, "") {

@@ -1,0 +1,135 @@
+package browsertest
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/go-rod/rod/lib/input"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/console"
+	"github.com/oncebird/bird/outbox/sqlite"
+)
+
+func mail(key, group, subject string, to ...string) outbox.Message {
+	return outbox.Message{Key: key, Group: group, Params: bird.EmailSendParams{From: "shop@harbor.dev", To: to, Subject: subject, Text: "Hello."}}
+}
+
+// openShop returns an outbox that has had an ordinary bad day.
+func openShop(t *testing.T) (*birdtest.Server, *outbox.Box) {
+	ctx, srv := t.Context(), birdtest.New(t, birdtest.WithDeliveryTime(0))
+	box, err := sqlite.Open(ctx, filepath.Join(t.TempDir(), "shop.db"), srv.Client(), outbox.WithListLag(0), outbox.WithLogger(slog.New(slog.DiscardHandler)))
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, box.Close()) })
+	send := func(messages ...outbox.Message) {
+		_, err := box.Add(ctx, messages...)
+		require.NoError(t, err)
+		require.NoError(t, box.Drain(ctx))
+	}
+	newsletter := func(group string, from, to int) (all []outbox.Message) {
+		for i := from; i < to; i++ {
+			m := mail(fmt.Sprint(group, "/", i), group, "News from the harbor", fmt.Sprint("reader", i, "@harbor.dev"))
+			if i%40 == 7 {
+				m = mail(m.Key, group, "News from the harbor", fmt.Sprint("bounce+", i, "@messagebird.dev"))
+			}
+			m.Priority = outbox.PriorityBulk
+			all = append(all, m)
+		}
+		return all
+	}
+	send(append(newsletter("acme/march", 0, 240), newsletter("globex/march", 0, 90)...)...)
+	require.NoError(t, box.Pause(ctx, "globex/march"))
+	send(append(newsletter("globex/march", 90, 400), mail("welcome/88", "welcome", "Welcome aboard", "ada at harbor.dev"), mail("welcome/89", "welcome", "Welcome aboard", "ada@harbor.dev"))...)
+
+	srv.Inject(birdtest.Unavailable(), birdtest.DropAfter())
+	send(mail("receipt/1042", "receipts", "Your receipt for order 1042", "Ada Lovelace <ada@harbor.dev>", "bounce+accounts@messagebird.dev"))
+	srv.Inject(birdtest.StatusAfter(500))
+	page := mail("page/7/mail", "", "The disk is full", "ada@harbor.dev")
+	page.Fallback = outbox.Fallback{For: "page/7/call", After: 10 * time.Minute}
+	send(outbox.Message{Key: "page/7/call", Params: bird.VoiceCallsCreateParams{From: "+12025550143", To: "+12025550178", Sequence: bird.Say("The disk is full.", "en")}}, page)
+	for _, sent := range srv.Emails() {
+		_, err := box.Refresh(ctx, sent.Reference)
+		require.NoError(t, err)
+	}
+	return srv, box.Box
+}
+
+func TestConsole_AnswersSupportAndLetsAnOperatorActByKeyboard(t *testing.T) {
+	srv, box := openShop(t)
+	mux := http.NewServeMux()
+	mux.Handle("/admin/mail", console.Handler(box, console.WithActions()))
+	mux.Handle("/support/", http.StripPrefix("/support", console.Handler(box)))
+	app := httptest.NewServer(mux)
+	defer app.Close()
+
+	page := openBrowser(t, app.URL+"/support/")
+	page.sees("main", "Needs a person.*1 unresolved.*Email batches.*acme/march.*240 of 240.*234.*6.*globex/march paused.*90 of 400")
+	page.pictures("console")
+	page.tabTo("input", "")
+	page.MustInsertText("Ada <ADA@harbor.dev>")
+	page.Keyboard.MustType(input.Enter)
+	page.sees("main", "page/7/mail.*Not sent yet.*receipt/1042.*Partly delivered.*welcome/89.*Delivered")
+	page.pictures("console-search")
+	page.tabTo("a", "receipt/1042")
+	page.Keyboard.MustType(input.Enter)
+	page.sees("main", `It reached some of its recipients.*bounced 550.*GMT\+9.*Found in Bird's list`)
+	page.pictures("console-entry")
+	page.until(`location.pathname === "/support/" && performance.getEntriesByType("resource").length === 0`)
+
+	page.MustNavigate(app.URL + "/admin/mail?group=globex/march")
+	page.sees("h1", "globex/march")
+	page.pictures("console-group")
+	page.click("a", "Outbox")
+	page.click("a", "1 unresolved")
+	page.sees("main", "A person has to decide")
+	page.pictures("console-state")
+	page.click("a", "page/7/call")
+	page.sees("main", "Look-alikes.*"+srv.Calls()[0].ID+".*Chain of fallbacks")
+	page.pictures("console-unresolved")
+	page.tabTo("a", "Retry")
+	page.Keyboard.MustType(input.Enter)
+	page.sees("main", "This can send it twice")
+	page.pictures("console-confirm")
+	page.click("a", "Go back")
+	page.sees("main", "Look-alikes")
+	page.tabTo("a", "Resolve")
+	page.Keyboard.MustType(input.Enter)
+	page.sees("main", "Bird's id for it")
+	page.tabTo("[name=ids]", "")
+	page.MustInsertText(srv.Calls()[0].ID)
+	page.Keyboard.MustType(input.Enter)
+	page.sees("#notice", "Marked as sent")
+
+	entry, err := box.Get(t.Context(), "page/7/call")
+	require.NoError(t, err)
+	assert.Equal(t, []string{srv.Calls()[0].ID}, entry.IDs)
+	assert.Len(t, srv.Calls(), 1)
+}
+
+func TestConsole_CannotBePressedOrFramedByAnotherSite(t *testing.T) {
+	_, box := openShop(t)
+	app := httptest.NewServer(console.Handler(box, console.WithActions()))
+	defer app.Close()
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<html><iframe src="%[1]s/?do=erase&group=welcome"></iframe><form method="post" action="%[1]s/">
+			<input name="do" value="erase"><input name="group" value="welcome"><input name="seen"><button>Win</button></form>`, app.URL)
+	}))
+	defer other.Close()
+
+	page := openBrowser(t, other.URL)
+	assert.NotContains(t, page.MustElement("iframe").MustFrame().MustHTML(), "Erase")
+	page.click("button", "Win")
+	page.sees("body", "cross-origin request")
+	entry, err := box.Get(t.Context(), "welcome/89")
+	require.NoError(t, err)
+	assert.False(t, entry.Erased)
+}

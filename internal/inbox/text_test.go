@@ -1,0 +1,33 @@
+package inbox
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestLinked_LeavesTheSentencesOwnMarksOutside(t *testing.T) {
+	for text, want := range map[string]string{
+		"Go to https://harbor.dev/reset?t=1&u=2.": "https://harbor.dev/reset?t=1&u=2", "(see https://harbor.dev/a)": "https://harbor.dev/a",
+		"<HTTP://harbor.dev/a_(b)>": "HTTP://harbor.dev/a_(b)", "[x](https://harbor.dev), then": "https://harbor.dev",
+	} {
+		spans := linked(text)
+		assert.Equal(t, span{want, true}, spans[1])
+		assert.Equal(t, text, spans[0].Text+spans[1].Text+spans[2].Text)
+	}
+	assert.Len(t, linked("javascript:alert(1)"), 1)
+}
+
+func FuzzAbridged_IsShortAndKeepsAStringValid(f *testing.F) {
+	for _, seed := range []string{`a`, `\"`, `é`, `\u00e9`, `\\`, `"`, `",`, "\xff"} {
+		f.Add(seed, 400)
+	}
+	f.Fuzz(func(t *testing.T, part string, times int) {
+		body := []byte(`"` + strings.Repeat(part, max(times%1000, 0)) + `"`)
+		short := Abridged(body, 1000)
+		assert.LessOrEqual(t, len(short), 3000)
+		assert.True(t, json.Valid(short) || !json.Valid(body), "%s", short)
+	})
+}
