@@ -118,6 +118,9 @@ func (f *failure) row(time.Time) inbox.Row {
 
 func (f *failure) describe(view *inbox.Message, sent []byte, _ time.Time) {
 	why := f.Failure
+	if view.Title = "Dropped"; f.status != 0 {
+		view.Title = fmt.Sprint("Refused with a ", f.status)
+	}
 	why.Went = f.line.first
 	view.Failure, view.Fields, view.JSON = &why, []inbox.Field{field("Request", f.request)}, inbox.Pretty(sent)
 }

@@ -51,7 +51,7 @@ func wordsOf(m inbox.Message) string {
 		parts = append(parts, file.Name)
 	}
 	if m.Failure != nil {
-		parts = append(append(parts, m.Failure.Details...), m.JSON)
+		parts = append(append(parts, m.Failure.Details...), m.Failure.Reason, m.JSON)
 	}
 	for i, part := range parts {
 		parts[i] = inbox.Fold(part)

@@ -81,7 +81,7 @@ func TestInbox_ShowsWhatACallSaidAndWhatWasPressed(t *testing.T) {
 	require.NoError(t, err)
 	page := func() string { return browse(srv, srv.URL+"/?id="+call.InitialLegID, "").Body.String() }
 	assert.Contains(t, page(), `<pre id="text">The &lt;checkout&gt; is down.</pre>`)
-	assert.NotContains(t, page(), "pressed")
+	assert.NotContains(t, page(), ", pressed")
 	srv.Advance(time.Minute)
 	assert.Contains(t, page(), "answered, pressed 7")
 }

@@ -77,7 +77,7 @@ func TestConsole_AnswersSupportAndLetsAnOperatorActByKeyboard(t *testing.T) {
 	page.tabTo("input", "")
 	page.MustInsertText("Ada <ADA@harbor.dev>")
 	page.Keyboard.MustType(input.Enter)
-	page.sees("main", "page/7/mail.*Not sent yet.*receipt/1042.*Partly delivered.*welcome/89.*Delivered")
+	page.sees("main", "page/7/mail.*Not sent yet.*receipt/1042.*Delivered.*welcome/89.*Delivered")
 	page.pictures("console-search")
 	page.tabTo("a", "receipt/1042")
 	page.Keyboard.MustType(input.Enter)

@@ -33,7 +33,8 @@ const (
 
 // Stats is how an outbox is doing.
 type Stats struct {
-	// Entries is what [Box.Counts] returns, from running counts that take no longer in a large outbox.
+	// Entries counts them by state, as [Box.Counts] does, but reads none that has settled. Its Pending
+	// is the sum of the lanes' backlogs.
 	Entries Counts `json:"entries"`
 	// Lanes are those with pending entries, by name.
 	Lanes []LaneStats `json:"lanes"`
@@ -110,7 +111,7 @@ func readStats(tx *ledger.Tx) (Stats, error) {
 			trouble := plan.HoldOf(shared, backlog.InDoubt > 0 || backlog.Unread > 0, stats.Now)
 			l.Held, l.HeldBy = Hold(trouble.Hold), trouble.Cause
 		}
-		stats.Lanes = append(stats.Lanes, l)
+		stats.Lanes, stats.Entries.Pending = append(stats.Lanes, l), stats.Entries.Pending+l.Backlog
 	}
 	return stats, nil
 }

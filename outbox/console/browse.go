@@ -16,7 +16,7 @@ import (
 
 // This file has the pages that list things.
 
-const groupsPerPage = 25
+const groupsPerPage = 50
 
 func (c *console) show(ctx context.Context, q url.Values) (view, error) {
 	switch {
@@ -147,7 +147,7 @@ func (c *console) entries(ctx context.Context, query outbox.Query, at ...string)
 	for i, e := range page.Entries {
 		row := entryRow{e, verdictOf(e, page.Deliveries[i]), e.ChangedAt}
 		if query.Address != "" {
-			row.At, table.TimeLabel = e.CreatedAt, "Added"
+			row.Verdict, row.At, table.TimeLabel = verdictFor(query.Address, e, page.Deliveries[i]), e.CreatedAt, "Added"
 		}
 		table.Rows = append(table.Rows, row)
 	}

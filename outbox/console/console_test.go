@@ -115,17 +115,19 @@ func (d *desk) do(query string) string { return d.submit(d.get(query), "same-ori
 func TestSearch_TakesAnAddressAKeyAGroupOrAnID(t *testing.T) {
 	each(t, func(t *testing.T, d *desk) {
 		for text, want := range map[string]string{
-			" Ada <ADA@harbor.dev>": "receipt Email ada@harbor.dev, bounce@messagebird.dev Partly delivered .* then mail .* Not sent yet",
-			"+1 202-555-0178":       "call Call .* Unresolved",
-			"202 555 0178":          "Nothing was found The address has no \\+ and country code",
-			"cy@harbor.dev":         "has no message for this address",
-			"what\x00\xff":          "Search for a whole email address",
-			`"receipt"`:             "Partly delivered .* bounce@messagebird.dev bounced 550 .* Tried, and nothing went 503 .* it may have gone no answer .* Found in Bird's list",
-			d.srv.Emails()[0].ID:    "Email receipt Partly delivered",
-			oddKey:                  "Rejected It never went: Bird refused it. The field to\\[0\\]",
-			"call":                  "Unresolved It may or may not have gone.* Look-alikes .* " + d.srv.Calls()[0].ID + " Chain of fallbacks .* then mail If call has not reached them in 60 minutes",
-			"t/":                    "Groups that start with it .* t/1 2 of 2 0 1 1 0 t/2",
-			"t/2":                   "Group t/2 .* These may have gone.* old/1 .* bo@harbor.dev",
+			" Ada <ADA@harbor.dev>":  "receipt Email ada@harbor.dev, bounce@messagebird.dev Delivered .* then mail .* Not sent yet",
+			"bounce@messagebird.dev": "receipt .* Undelivered",
+			"old/1":                  "only 3 hours, and those ran out while it was in doubt. Bird lists no proof",
+			"+1 202-555-0178":        "call Call .* Unresolved",
+			"202 555 0178":           "Nothing was found The address has no \\+ and country code",
+			"cy@harbor.dev":          "has no message for this address",
+			"what\x00\xff":           "Search for a whole email address",
+			`"receipt"`:              "Partly delivered .* bounce@messagebird.dev bounced 550 .* Tried, and nothing went 503 .* it may have gone no answer .* Found in Bird's list",
+			d.srv.Emails()[0].ID:     "Email receipt Partly delivered",
+			oddKey:                   "Rejected It never went: Bird refused it. The field to\\[0\\]",
+			"call":                   "Unresolved It may or may not have gone.* Look-alikes .* " + d.srv.Calls()[0].ID + " Chain of fallbacks .* then mail If call has not reached them in 60 minutes",
+			"t/":                     "Groups that start with it .* t/1 2 of 2 0 1 1 0 t/2",
+			"t/2":                    "Group t/2 .* These may have gone.* old/1 .* bo@harbor.dev",
 		} {
 			assert.Regexp(t, want, d.search(text), text)
 		}
@@ -140,7 +142,7 @@ func TestEveryLinkWorksAndChangesNothingAndNoPageHasABody(t *testing.T) {
 	each(t, func(t *testing.T, d *desk) {
 		var many []outbox.Message
 		for i := range 60 {
-			many = append(many, mail(fmt.Sprint("many/", i), fmt.Sprint("g&", i%30), "cy@harbor.dev"))
+			many = append(many, mail(fmt.Sprint("many/", i), fmt.Sprint("g&", i), "cy@harbor.dev"))
 		}
 		d.send(many...)
 		before, requests := d.box.Count(t), len(d.srv.Requests())

@@ -8,9 +8,11 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/webpage"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/plan"
 )
 
 // This file puts what the ledger knows in plain words.
@@ -56,6 +58,17 @@ func verdictOf(e *outbox.Entry, d *outbox.Delivery) verdict {
 		return verdict{"In doubt", warn}
 	}
 	return stateVerdicts[e.State]
+}
+
+// verdictFor is [verdictOf] for one of an entry's recipients.
+func verdictFor(address string, e *outbox.Entry, d *outbox.Delivery) verdict {
+	sought, _ := pasted.Recipient(address)
+	for _, r := range d.Recipients {
+		if len(e.Recipients) > 1 && e.State == outbox.StateAccepted && strings.EqualFold(r.Address, sought) {
+			return fateVerdicts[r.Fate]
+		}
+	}
+	return verdictOf(e, d)
 }
 
 // storyOf says what happened to an entry, and why.
@@ -152,9 +165,11 @@ func whyOf(e *outbox.Entry) (why []string) {
 	switch {
 	case f.Code == wire.CodeKeyReuse:
 		return []string{"Bird had already completed a different request under the same key. That one may have been delivered."}
-	case strings.HasPrefix(f.Message, "idempotency key has expired"):
-		_, rest, _ := strings.Cut(f.Message, "; ")
-		return []string{"Bird remembers a request for only 3 hours, and those ran out while it was in doubt. " + sentence(rest)}
+	case len(f.LookAlikes) > 0:
+		return []string{"An attempt got no clear answer, and Bird lists a message that looks like it. That is no proof, but it is why it is not resent."}
+	case strings.HasPrefix(f.Message, plan.BarExpiredKey):
+		_, finding, _ := strings.Cut(f.Message, "; ")
+		return []string{"Bird remembers a request for only 3 hours, and those ran out while it was in doubt. " + sentence(finding)}
 	case len(f.Details) == 0:
 		return []string{sentence(strings.TrimPrefix(f.Message, "bird: "))}
 	}

@@ -10,6 +10,7 @@ import (
 
 // The tallies count the entries of each group, and those with none, so that a report reads none of them.
 // A count is the sum of its rows. A transaction adds rows of its own, so it never waits for another's.
+// Pending entries with no group are left out, so that to add one costs no write here.
 
 // counted is what a count is of. Fate is as an entry stores it.
 type counted struct {
@@ -36,22 +37,25 @@ var (
 
 // tallyAll fills them for a ledger that had none.
 const tallyAll = `INSERT INTO @tallies (group_name, state, fate, n)
-	SELECT group_name, state, fate, count(*) FROM @entries GROUP BY group_name, state, fate`
+	SELECT group_name, state, fate, count(*) FROM @entries WHERE group_name <> '' OR state <> 'pending' GROUP BY group_name, state, fate`
 
 // count notes that an entry has come to have a stored fate in its state, or with -1 that it has ceased to.
 func (tx *Tx) count(e *model.Entry, fate model.Fate, n int) {
+	if e.Terms.Group == "" && e.State == model.Pending {
+		return
+	}
 	if tx.counts == nil {
 		tx.counts = map[counted]int{}
 	}
 	tx.counts[counted{e.Terms.Group, e.State, fate}] += n
 }
 
-// saveCounts is the last step of a write. Where entries have moved, it also folds in their groups' other
-// rows. To add entries takes no such step, and a user's transaction may be at an isolation level at which it would fail.
+// saveCounts is the last step of a write. Where entries have settled, it also folds in their groups' other
+// rows. A user's transaction may be at an isolation level at which that would fail.
 func (tx *Tx) saveCounts() error {
 	var groups []string
 	for of, n := range tx.counts {
-		if n < 0 {
+		if n != 0 && of.state != model.Pending {
 			groups = append(groups, of.group)
 		}
 	}
@@ -74,13 +78,13 @@ func (tx *Tx) saveCounts() error {
 	return err
 }
 
-// Tallied returns the number of entries in each state, as [Tx.Count] would find it.
+// Tallied returns the number of entries in each state but pending.
 func (tx *Tx) Tallied() (map[model.State]int, error) {
 	if err := tx.execIfAny(tx.ledger.dialect.ReadWholeTables); err != nil {
 		return nil, err
 	}
 	counts := map[model.State]int{}
-	return counts, countColumns.each(tx, func(t *tally) { counts[t.state] = t.n }, `SELECT '', state, '', `+sumOf("n")+` FROM @tallies GROUP BY state`)
+	return counts, countColumns.each(tx, func(t *tally) { counts[t.state] = t.n }, `SELECT '', state, '', `+sumOf("n")+` FROM @tallies WHERE state <> 'pending' GROUP BY state`)
 }
 
 // GroupTally counts the entries of one group.

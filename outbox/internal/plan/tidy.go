@@ -183,7 +183,7 @@ func windowEnd(r model.Request) time.Time { return r.Doubt.Since.Add(wire.Resend
 
 // Why a request in doubt is not resent.
 const (
-	barExpiredKey = "idempotency key has expired, or is about to"
+	BarExpiredKey = "idempotency key has expired, or is about to"
 	barListed     = "it is not resent, as Bird lists what may be it, or part of its batch has settled"
 	barUnwanted   = "it was no longer needed, was canceled or expired while in doubt, so it is not resent"
 	barAtMostOnce = "it is to go at most once, so it is not resent"
@@ -203,7 +203,7 @@ func bar(p model.Parcel, m Moment) string {
 	case r.Assumed && r.Form == model.Loose:
 		return barMoved
 	case !m.Now.Before(windowEnd(r)):
-		return barExpiredKey
+		return BarExpiredKey
 	case !wanted || expired:
 		return barUnwanted
 	}
