@@ -56,7 +56,7 @@ func addressingOf(body []byte) (a addressing) {
 		for _, f := range inbox.Fields(m.To) {
 			a.recipients = append(a.recipients, strings.Clone(f.Value[:min(len(f.Value), 200)]))
 		}
-		a.references = append(a.references, strings.Clone(m.Reference[:min(len(m.Reference), 1000)]))
+		a.references = append(a.references, strings.Clone(m.Reference[:min(len(m.Reference), 2*maxKey)]))
 	}
 	const most = 200
 	return addressing{slices.Clone(a.recipients[:min(len(a.recipients), most)]), slices.Clone(a.references[:min(len(a.references), most)])}

@@ -27,7 +27,7 @@ func tagsField(tags []tagJSON) inbox.Field {
 
 // withRest gives a message its own fields, and then all of its JSON but the paths that are shown otherwise.
 func withRest(m *inbox.Message, own []inbox.Field, sent []byte, shownOtherwise ...string) {
-	m.Fields, m.JSON = append(own, inbox.Fields(sent, shownOtherwise...)...), inbox.Pretty(sent)
+	m.Fields, m.JSON = slices.Concat(own, inbox.Fields(sent, shownOtherwise...)), inbox.Pretty(sent)
 }
 
 // showEmail is [Server.show] for an email, whose files have a limit of their own. It needs the lock.

@@ -50,7 +50,10 @@ const (
 const Duplicate = "duplicate"
 
 // The fates of a request that failed, by whether another attempt under its key has taken effect.
-const WentAnyway, NeverWent = "went anyway", "did not go"
+const (
+	WentAnyway = "went anyway"
+	NeverWent  = "did not go"
+)
 
 // Query chooses rows. An empty field admits all.
 type Query struct {

@@ -19,29 +19,61 @@ func Fold(text string) string {
 }
 
 var (
-	// markup matches a comment, an element whose text is not shown, or a tag, whose name is then its first group.
-	markup = regexp.MustCompile(`(?is)<!--.*?-->|<style\b.*?</style\s*>|<script\b.*?</script\s*>|<title\b.*?</title\s*>|<[!?][^>]*>|` +
-		`</?([a-z][a-z0-9:]*)(?:[^>"']|"[^"]*"|'[^']*')*>`)
 	altText = regexp.MustCompile(`(?i)\salt\s*=\s*(?:"([^"]*)"|'([^']*)')`)
-	// inline elements do not set words apart.
+	// inline elements do not set words apart, and unseen ones show no text.
 	inline = strings.Fields("a abbr b big code del em font i ins mark s small span strike strong sub sup u wbr")
+	unseen = []string{"script", "style", "title"}
 )
 
-// Visible returns the text that a reader sees of some HTML.
+// Visible returns the text that a reader sees of some HTML, in lower case. It is good enough for a search.
 func Visible(source string) string {
 	var text strings.Builder
-	done := 0
-	for _, at := range markup.FindAllStringSubmatchIndex(source, -1) {
-		text.WriteString(source[done:at[0]])
-		if done = at[1]; at[2] < 0 || slices.Contains(inline, strings.ToLower(source[at[2]:at[3]])) {
-			continue
+	for rest := strings.ToLower(source); rest != ""; {
+		before, after, _ := strings.Cut(rest, "<")
+		text.WriteString(before)
+		switch rest = after; {
+		case strings.HasPrefix(rest, "!--"):
+			_, rest, _ = strings.Cut(rest, "-->")
+		case rest == "":
+		case !unicode.IsLetter(rune(rest[0])) && !strings.ContainsRune("/!?", rune(rest[0])):
+			text.WriteByte('<')
+		default:
+			tag := rest[:endOfTag(rest)]
+			rest = rest[len(tag):]
+			name := tag[:strings.IndexAny(tag[1:]+">", " \t\r\n/>")+1]
+			if slices.Contains(unseen, name) {
+				_, rest, _ = strings.Cut(rest, "</"+name)
+				rest = rest[endOfTag(rest):]
+			} else if name == "img" { // remote ones are blocked, so their text shows
+				for _, alt := range altText.FindAllStringSubmatch(tag, 1) {
+					text.WriteString(" " + alt[1] + alt[2])
+				}
+			}
+			if !slices.Contains(inline, strings.TrimPrefix(name, "/")) {
+				text.WriteByte(' ')
+			}
 		}
-		if alt := altText.FindStringSubmatch(source[at[0]:at[1]]); alt != nil { // remote images are blocked, so it shows
-			text.WriteString(" " + alt[1] + alt[2])
-		}
-		text.WriteByte(' ')
 	}
-	return html.UnescapeString(text.String() + source[done:])
+	return html.UnescapeString(text.String())
+}
+
+// endOfTag returns the place after the > that ends a tag, which is not one in an attribute's value.
+func endOfTag(rest string) int {
+	var quote, last byte
+	for i := range len(rest) {
+		switch c := rest[i]; {
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote != 0 || c == ' ':
+			continue
+		case last == '=' && (c == '"' || c == '\''):
+			quote = c
+		case c == '>':
+			return i + 1
+		}
+		last = rest[i]
+	}
+	return len(rest)
 }
 
 // span is a part of a plain text.

@@ -31,3 +31,12 @@ func FuzzAbridged_IsShortAndKeepsAStringValid(f *testing.F) {
 		assert.True(t, json.Valid(short) || !json.Valid(body), "%s", short)
 	})
 }
+
+func TestVisible(t *testing.T) {
+	for source, want := range map[string]string{
+		"<!doctype html><TITLE>x</TITLE><td>a</td><td>B<br/>c</td>": "a b c", "1 < 2 &amp; 3 &Eacute;<": "1 < 2 & 3 é", "<a href=x title=it's>pass</a>word": "password",
+		`<p title = "a>b">c<!-- d > e -->f<style>g`: "cf", "<": "", "</": "", "<a '": "",
+	} {
+		assert.Equal(t, want, Fold(Visible(source)), source)
+	}
+}

@@ -47,7 +47,7 @@ func each(t *testing.T, test func(*testing.T, *desk)) {
 			outbox.Message{Key: "then mail", Params: mail("", "", "ada@harbor.dev").Params, Fallback: outbox.Fallback{For: "call", After: time.Hour}})
 		d.srv.Inject(birdtest.Unavailable(), birdtest.DropAfter())
 		d.send(mail("receipt", "t/1", "ada@harbor.dev", "bounce@messagebird.dev"))
-		d.send(mail(oddKey, "t/1", "nobody"), d.old("old/1", "t/2"), d.old("old/2", "t/2"))
+		d.send(mail(oddKey, "t/1", "nobody"), d.old("old/1"), d.old("old/2"))
 		_, err := d.box.Refresh(t.Context(), "receipt")
 		require.NoError(t, err)
 		test(t, d)
@@ -61,11 +61,11 @@ func (d *desk) send(messages ...outbox.Message) {
 }
 
 // old returns a message that ends unresolved without having gone.
-func (d *desk) old(key, group string) outbox.Message {
+func (d *desk) old(key string) outbox.Message {
 	op, err := d.srv.Client().Email.PrepareSend(mail(key, "", "bo@harbor.dev").Params.(bird.EmailSendParams),
 		option.WithIdempotencyKey(key), option.WithInDoubtSince(time.Now().Add(-4*time.Hour)))
 	require.NoError(d.t, err)
-	return outbox.Message{Params: op, Group: group}
+	return outbox.Message{Params: op, Group: "t/2"}
 }
 
 type page struct {
@@ -200,7 +200,7 @@ func TestActions_OnManyTakeOnlyWhatWasCounted(t *testing.T) {
 		confirmation := d.get("?do=retry&state=unresolved&group=t/2&within=1h")
 		assert.Regexp(t, "Retry the 2 entries that are unresolved in t/2\\? .* twice", confirmation.text())
 		time.Sleep(5 * time.Millisecond)
-		d.send(d.old("old/3", "t/2"))
+		d.send(d.old("old/3"))
 		assert.Contains(t, d.submit(confirmation, "same-origin").text(), "Queued again: 2 entries")
 		d.send()
 		assert.Len(t, d.srv.Emails(), 3)
@@ -219,7 +219,7 @@ func TestActions_OnManyTakeOnlyWhatWasCounted(t *testing.T) {
 
 func TestErase_SaysWhatIsStillInDoubt(t *testing.T) {
 	each(t, func(t *testing.T, d *desk) {
-		_, err := d.box.Add(t.Context(), d.old("old/3", "t/2"))
+		_, err := d.box.Add(t.Context(), d.old("old/3"))
 		require.NoError(t, err)
 		assert.Contains(t, d.do("?do=erase&address=bo@harbor.dev"), "Erased: 2 entries, and 1 entry not yet What is in doubt may have gone")
 		assert.Contains(t, d.search("old/3"), "It is erased as soon as it settles")

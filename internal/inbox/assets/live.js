@@ -34,7 +34,8 @@ function removeAndGoOn(node) {
 
 // Rows do not move under a pointer that is about to click one.
 let pressed = false, movedAt = -Infinity;
-addEventListener("pointerdown", () => pressed = true);
+addEventListener("pointerdown", event => pressed = Boolean(event.target.closest("a, button")));
+addEventListener("pointermove", event => pressed &&= event.buttons > 0);
 for (const type of ["pointerup", "pointercancel", "blur", "contextmenu"]) addEventListener(type, () => setTimeout(() => pressed = false));
 list.addEventListener("pointermove", () => movedAt = performance.now());
 const isAiming = () => pressed || performance.now() - movedAt < 600;
@@ -106,8 +107,8 @@ function watchFrame() {
   const ready = () => {
     for (const link of frame.contentDocument.querySelectorAll("a[href], area[href]")) {
       // No mail program could follow a relative link, and none would run these.
-      const scheme = URL.parse(link.getAttribute("href"))?.protocol;
-      if (!scheme || ["javascript:", "data:", "blob:", "about:"].includes(scheme)) link.removeAttribute("href");
+      const scheme = link.getAttribute("href").match(/^\s*([a-z][a-z0-9+.-]*):/i)?.[1].toLowerCase();
+      if (!scheme || ["javascript", "data", "blob", "about"].includes(scheme)) link.removeAttribute("href");
       link.setAttribute("target", "_blank");
       link.setAttribute("rel", "noreferrer");
     }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/wire"
@@ -28,7 +29,7 @@ func EnvelopeFor(recipients []string) Envelope {
 }
 
 func kept(read channel.Envelope) Envelope {
-	cut := func(text string) string { return text[:min(len(text), longestName)] }
+	cut := func(text string) string { return strings.ToValidUTF8(text[:min(len(text), longestName)], "\uFFFD") }
 	e := Envelope{Subject: cut(read.Subject), Template: cut(read.Template)}
 	for _, address := range read.To {
 		e.To = append(e.To, cut(address))
