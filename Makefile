@@ -25,7 +25,7 @@ test-otelbird:
 test-phonegen:
 	go -C tools/phonegen test $(TESTFLAGS) .
 
-# The inbox, in Chromium. TESTFLAGS="-screenshots /some/folder" saves pictures.
+# The inbox and the console, in Chromium. TESTFLAGS="-screenshots /some/folder" saves pictures.
 test-browser:
 	go -C browsertest test . $(TESTFLAGS)
 

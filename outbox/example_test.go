@@ -43,6 +43,31 @@ func Example() {
 	// 1 email
 }
 
+func ExampleBox_Find() {
+	ctx := context.Background()
+	srv, err := birdtest.Start() // a stand-in for Bird
+	check(err)
+	defer srv.Close()
+	dir, err := os.MkdirTemp("", "outbox")
+	check(err)
+	defer os.RemoveAll(dir)
+	box, err := sqlite.Open(ctx, filepath.Join(dir, "shop.db"), srv.Client())
+	check(err)
+	defer box.Close()
+
+	_, err = box.Add(ctx, outbox.Message{Key: "receipt/ord_1", Params: bird.EmailSendParams{
+		From: "shop@harbor.dev", To: []string{"ada@harbor.dev"}, Subject: "Your receipt", Text: "Thank you.",
+	}})
+	check(err)
+	check(box.Drain(ctx))
+
+	for entry, err := range box.Find(ctx, "Ada <Ada@Harbor.dev>") {
+		check(err)
+		fmt.Println(entry.Key, entry.Recipients, entry.State)
+	}
+	// Output: receipt/ord_1 [ada@harbor.dev] accepted
+}
+
 func check(err error) {
 	if err != nil {
 		panic(err)

@@ -233,3 +233,21 @@ func TestGroups_StayRightThroughTransactionsReplacementAndTheRetention(t *testin
 		assert.Zero(t, db.Count("@bird_outbox_tallies")+db.Count("@bird_outbox_addresses"))
 	})
 }
+
+func TestGroups_CountAFateThatComesWhileItsAcceptanceCommits(t *testing.T) {
+	t.Parallel()
+	db := dbtest.Postgres(t)
+	r := newRig(t, db, db.Server())
+	db.Exec(`CREATE FUNCTION @linger() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			PERFORM set_config('application_name', TG_TABLE_SCHEMA, true), pg_sleep(1); RETURN NULL;
+		END $$;
+		CREATE CONSTRAINT TRIGGER linger AFTER INSERT ON @bird_outbox_links INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION @linger()`)
+	r.add(tenant("g", 1, 0)...)
+	r.Start(t)
+	dbtest.Until(t, "it is committing", func() bool {
+		return db.Count("pg_stat_activity WHERE application_name = '"+db.Schema+"'") > 0 || r.Count(t).Accepted > 0
+	})
+	r.record(emailEvent("email.bounced", r.srv.Emails()[0], "er_1", time.Now()))
+	r.Settled(t)
+	assert.Equal(t, outbox.DeliveryCounts{Failed: 1}, r.groups("")[0].Deliveries)
+}

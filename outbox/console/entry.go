@@ -10,6 +10,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/health"
 )
 
 // entryView is the page of one entry.
@@ -85,7 +86,7 @@ func (c *console) obstacles(ctx context.Context, e *outbox.Entry) (found []strin
 		}
 	}
 	stats, err := c.box.Stats(ctx)
-	if stats.Now.Sub(stats.WorkerSeenAt) > time.Minute {
+	if !health.HasWorker(stats) {
 		found = append(found, "No worker has been alive in the last minute, so nothing is being sent.")
 	}
 	for _, lane := range stats.Lanes {

@@ -52,9 +52,12 @@ type Problem struct {
 	State outbox.State
 }
 
+// HasWorker reports whether one has been alive in the last minute.
+func HasWorker(stats outbox.Stats) bool { return stats.Now.Sub(stats.WorkerSeenAt) <= time.Minute }
+
 // Problems returns them all. A spent quota is none, unless it makes entries old.
 func Problems(n outbox.Counts, stats outbox.Stats, limits Limits) (found []Problem) {
-	if stats.Now.Sub(stats.WorkerSeenAt) > time.Minute {
+	if !HasWorker(stats) {
 		found = append(found, Problem{Text: "no worker has been alive in the last minute"})
 	}
 	if n.Unresolved > 0 {

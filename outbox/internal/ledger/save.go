@@ -86,6 +86,39 @@ func (c *entryChanges) add(before, after *model.Entry) {
 	c.before, c.after = append(c.before, before), append(c.after, after)
 }
 
+// entryWrites are what some changes to entries take.
+type entryWrites struct {
+	sameBody, noBody, newBody, readdressed entryChanges
+	newIDs, erased                         []*model.Entry
+	// refated may have a new fate to store, and justAccepted has the keys of those that had none.
+	refated      []model.Entry
+	justAccepted map[string]bool
+}
+
+func (w *entryWrites) add(old, e *model.Entry) {
+	switch {
+	case e.Content.Digest != old.Content.Digest || e.KeepsBody() && !old.KeepsBody():
+		w.newBody.add(old, e)
+	case old.KeepsBody() && !e.KeepsBody():
+		e.Content.Subject, e.Content.Template = "", ""
+		w.noBody.add(old, e)
+	default:
+		w.sameBody.add(old, e)
+	}
+	if len(e.IDs) > len(old.IDs) || e.LegID != old.LegID {
+		w.newIDs = append(w.newIDs, e)
+	}
+	if e.Erased && (!old.Erased || e.State != old.State || len(e.IDs) > len(old.IDs)) {
+		w.erased = append(w.erased, e)
+	}
+	if !sameAddressees(old, e) {
+		w.readdressed.add(old, e)
+	}
+	if mayHaveNewFate(old, e) {
+		w.refated, w.justAccepted[e.Key] = append(w.refated, *e), old.State != model.Accepted
+	}
+}
+
 // saveEntries is the one function that writes an entry's state.
 func (tx *Tx) saveEntries(before, after []model.Parcel) error {
 	stored := map[string]*model.Entry{}
@@ -94,65 +127,40 @@ func (tx *Tx) saveEntries(before, after []model.Parcel) error {
 			stored[p.Entries[i].Key] = &p.Entries[i]
 		}
 	}
-	var (
-		sameBody, noBody, newBody, readdressed entryChanges
-		newIDs, erased                         []*model.Entry
-		refated                                []model.Entry
-		accepted                               = map[string]bool{}
-	)
+	w := entryWrites{justAccepted: map[string]bool{}}
 	for _, p := range after {
-		for i := range p.Entries {
-			e, old := &p.Entries[i], stored[p.Entries[i].Key]
-			switch {
+		for _, e := range pointers(p.Entries) {
+			switch old := stored[e.Key]; {
 			case old == nil:
 				return fmt.Errorf("entry %.80q is saved without being locked", e.Key)
-			case e.Equal(*old):
-				continue
-			case e.Content.Digest != old.Content.Digest || e.KeepsBody() && !old.KeepsBody():
-				newBody.add(old, e)
-			case old.KeepsBody() && !e.KeepsBody():
-				e.Content.Subject, e.Content.Template = "", ""
-				noBody.add(old, e)
-			default:
-				sameBody.add(old, e)
+			case !e.Equal(*old):
+				w.add(old, e)
+				tx.changes.note(old, e)
+				// An entry leaves the accepted state only as a call that never rang, and so with no fate stored.
+				tx.count(old, "", -1)
+				tx.count(e, "", 1)
 			}
-			if len(e.IDs) > len(old.IDs) || e.LegID != old.LegID {
-				newIDs = append(newIDs, e)
-			}
-			if e.Erased && (!old.Erased || e.State != old.State || len(e.IDs) > len(old.IDs)) {
-				erased = append(erased, e)
-			}
-			if !sameAddressees(old, e) {
-				readdressed.add(old, e)
-			}
-			if mayHaveNewFate(old, e) {
-				refated, accepted[e.Key] = append(refated, *e), old.State != model.Accepted
-			}
-			// An entry leaves the accepted state only as a call that never rang, and so with no fate stored.
-			tx.count(old, "", -1)
-			tx.count(e, "", 1)
-			tx.changes.note(old, e)
 		}
 	}
 
-	err := entryColumns.changed(sameBody.before, sameBody.after).update(tx, "@entries", entryKey, "", sameBody.after)
+	err := entryColumns.changed(w.sameBody.before, w.sameBody.after).update(tx, "@entries", entryKey, "", w.sameBody.after)
 	if err == nil {
-		err = entryColumns.changed(noBody.before, noBody.after).update(tx, "@entries", entryKey, ", body = NULL", noBody.after)
+		err = entryColumns.changed(w.noBody.before, w.noBody.after).update(tx, "@entries", entryKey, ", body = NULL", w.noBody.after)
 	}
 	if err == nil {
-		err = entryWithItsBody[1:].update(tx, "@entries", entryKey, "", newBody.after)
+		err = entryWithItsBody[1:].update(tx, "@entries", entryKey, "", w.newBody.after)
 	}
 	if err == nil {
-		err = tx.link(newIDs)
+		err = tx.link(w.newIDs)
 	}
 	if err == nil {
-		err = tx.readdress(readdressed.before, readdressed.after)
+		err = tx.readdress(w.readdressed.before, w.readdressed.after)
 	}
 	if err == nil {
-		err = tx.storeFates(refated, accepted)
+		err = tx.storeFates(w.refated, w.justAccepted)
 	}
 	if err == nil {
-		err = tx.bury(erased)
+		err = tx.bury(w.erased)
 	}
 	return err
 }

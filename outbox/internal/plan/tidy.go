@@ -181,7 +181,7 @@ func needsLook(p model.Parcel, m Moment) bool {
 // windowEnd is when Bird can no longer be trusted to know the request's key.
 func windowEnd(r model.Request) time.Time { return r.Doubt.Since.Add(wire.ResendWindow) }
 
-// Why a request in doubt is not resent.
+// Why a request in doubt is not resent. Its entry's failure starts with that, and the console puts the first in other words.
 const (
 	BarExpiredKey = "idempotency key has expired, or is about to"
 	barListed     = "it is not resent, as Bird lists what may be it, or part of its batch has settled"

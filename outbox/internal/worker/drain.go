@@ -12,8 +12,8 @@ import (
 	"github.com/oncebird/bird/outbox/internal/schedule"
 )
 
-// drainPoll is the least time between two looks at what is left.
-const drainPoll = 50 * time.Millisecond
+// The time between two looks at what is left is ten times what one takes, within these bounds.
+const shortestDrainPoll, longestDrainPoll = 50 * time.Millisecond, 2 * time.Second
 
 // aside counts the work that a lease hides from the ledger while it is being done: callbacks, and
 // the reads that were due when the worker started.
@@ -32,7 +32,7 @@ func (w *Worker) Drain() (left ledger.Left, err error) {
 			if drained = w.isDrained(); drained {
 				w.stop(nil)
 			}
-			schedule.Sleep(w.run, max(drainPoll, 10*time.Since(began)))
+			schedule.Sleep(w.run, min(max(10*time.Since(began), shortestDrainPoll), longestDrainPoll))
 		}
 	})
 	if err != nil || drained {
