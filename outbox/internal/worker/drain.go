@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -40,7 +41,10 @@ func (w *Worker) Drain() (left ledger.Left, err error) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.run), askTimeout)
 	defer cancel()
-	return w.left(ctx)
+	if left, err = w.left(ctx); err != nil {
+		return left, fmt.Errorf("draining stopped (%w), and what is left could not be read: %w", context.Cause(w.run), err)
+	}
+	return left, nil
 }
 
 func (w *Worker) isDrained() bool {
