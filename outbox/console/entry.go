@@ -107,7 +107,7 @@ var attemptMeanings = map[bird.Outcome]moment{
 var witnessMeanings = map[outbox.Witness]moment{
 	"":                   {What: "Accepted by Bird"},
 	outbox.WitnessReplay: {What: "Accepted by Bird", Detail: "a resend got the stored answer to an earlier attempt"},
-	outbox.WitnessList:   {What: "Found in Bird's list", Detail: "so it was not sent again"},
+	outbox.WitnessList:   {What: "Found in Bird's list", Detail: "which proves that it went"},
 	outbox.WitnessEvent:  {What: "Confirmed by a webhook event"},
 	outbox.WitnessPerson: {What: "Marked as sent by a person"},
 }

@@ -165,11 +165,11 @@ func whyOf(e *outbox.Entry) (why []string) {
 	switch {
 	case f.Code == wire.CodeKeyReuse:
 		return []string{"Bird had already completed a different request under the same key. That one may have been delivered."}
-	case len(f.LookAlikes) > 0:
-		return []string{"An attempt got no clear answer, and Bird lists a message that looks like it. That is no proof, but it is why it is not resent."}
 	case strings.HasPrefix(f.Message, plan.BarExpiredKey):
 		_, finding, _ := strings.Cut(f.Message, "; ")
 		return []string{"Bird remembers a request for only 3 hours, and those ran out while it was in doubt. " + sentence(finding)}
+	case len(f.LookAlikes) > 0:
+		return []string{"An attempt got no clear answer. Bird lists a message that looks like it, but that is no proof."}
 	case len(f.Details) == 0:
 		return []string{sentence(strings.TrimPrefix(f.Message, "bird: "))}
 	}
