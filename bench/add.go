@@ -22,6 +22,7 @@ func adding() {
 	storeTable("Under Bird's base quotas",
 		measure{"2,000 emails added one by one, which need 4 windows", windowsForSingles},
 		measure{"The slowest of 10 urgent emails and SMS beside a 20,000-message bulk newsletter", urgentBesideBulk},
+		measure{"The emails of a 4,000-message newsletter that go before a later one of 20 is done", smallBehindLarge},
 	)
 }
 
@@ -73,6 +74,27 @@ func urgentBesideBulk(name string) string {
 		slowest = max(slowest, time.Since(start))
 	}
 	return fmt.Sprintf("%d ms", slowest.Milliseconds())
+}
+
+func smallBehindLarge(name string) string {
+	const large, few = 4000, 20
+	ctx, srv := context.Background(), must(birdtest.Start(baseQuotas...))
+	defer srv.Close()
+	s := stores[name](srv.Client())
+	defer s.close()
+	s.addNewsletter(large)
+	for i := large; i < large+few; i++ {
+		must(s.box.Add(ctx, outbox.Message{Key: keyOf(i), Params: small(i), Priority: outbox.PriorityBulk, Group: "other"}))
+	}
+	check(s.box.Drain(ctx))
+	expectOnce(srv, large+few)
+	last := 0
+	for place, sent := range srv.Emails() {
+		if must(s.box.Get(ctx, sent.Reference)).Group != group {
+			last = place + 1
+		}
+	}
+	return strconv.Itoa(last - few)
 }
 
 func groups() {

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
@@ -100,7 +101,10 @@ func TestOpen_Version3OpensWholeAndCarriesOn(t *testing.T) {
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		loadFixture(t, db, "v3")
 		r := newRig(t, db, db.Server())
-		assert.Equal(t, outbox.Counts{Pending: 6, Accepted: 2, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1, Skipped: 1}, r.Count(t))
+		assert.Equal(t, outbox.Counts{Pending: 6, Accepted: 2, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1, Skipped: 1, Abandoned: 1}, r.Count(t))
+		assert.Equal(t, []string{"abandoned"}, r.found("delivered+abandoned@messagebird.dev"))
+		assert.Equal(t, 2, r.groups("news")[0].Counts.Pending)
+		assert.Equal(t, bird.OutcomeRejected, r.Entry(t, "not an address").FailedAttempts[0].Outcome)
 		assert.Equal(t, "7", r.delivery("asked").Digit)
 		assert.Equal(t, "asked", r.chain("skipped").Reached)
 		assert.True(t, r.Entry(t, "waits").AtMostOnce)
@@ -111,7 +115,7 @@ func TestOpen_Version3OpensWholeAndCarriesOn(t *testing.T) {
 		require.NoError(t, r.Resume(t.Context(), "news"))
 		r.retry("unresolved")
 
-		assert.Equal(t, outbox.Counts{Accepted: 7, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1, Skipped: 2}, r.Settle(t))
+		assert.Equal(t, outbox.Counts{Accepted: 7, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1, Skipped: 2, Abandoned: 1}, r.Settle(t))
 		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, "doubted").State)
 		assert.ElementsMatch(t, []string{"news/000", "news/001", "unresolved"}, r.references())
 		assert.Len(t, r.srv.SMS(), 1)
@@ -210,16 +214,19 @@ func (r *rig) fillWithEveryKind() {
 		return outbox.Message{Params: op}
 	}
 	r.enqueue("bounced", "not an address")
-	r.add(inDoubt("unresolved"), outbox.Message{Key: "expired", Params: email("expired"), ExpiresAt: longAgo})
+	r.add(inDoubt("unresolved"), inDoubt("abandoned"), outbox.Message{Key: "expired", Params: email("expired"), ExpiresAt: longAgo})
 	r.srv.SetDigit(ida, "7")
 	r.add(chainOf(time.Hour, ask("asked", ida), text("skipped"))...)
 	r.Settle(t)
 	r.record(emailEvent("email.bounced", r.srv.Emails()[0], "er_1", time.Now()), emailEvent("email.bounced", birdtest.Email{ID: "em_unmatched"}, "er_2", time.Now()))
 
+	_, err := r.Abandon(ctx, "abandoned")
+	require.NoError(t, err)
+
 	require.NoError(t, r.Pause(ctx, "news"))
 	r.add(append(newsletter(2, outbox.PriorityBulk), inDoubt("doubted"), outbox.Message{Key: "erased", Params: email("erased")},
 		outbox.Message{Key: "urgent", Params: sms(), Priority: outbox.PriorityUrgent}, outbox.Message{Params: r.call("call")})...)
 	r.add(outbox.Message{Key: "waits", Params: sms(), AtMostOnce: true, Fallback: outbox.Fallback{For: "urgent", After: time.Hour}})
-	_, err := r.Erase(ctx, "erased")
+	_, err = r.Erase(ctx, "erased")
 	require.NoError(t, err)
 }
