@@ -33,7 +33,8 @@ func loadFixture(t *testing.T, db *dbtest.DB, version string) {
 	}
 	dump, err := os.ReadFile("testdata/" + version + ".postgres.sql")
 	require.NoError(t, err)
-	db.Exec(strings.ReplaceAll(string(dump), "fixture_"+version, db.Schema))
+	_, err = db.SQL.ExecContext(t.Context(), strings.ReplaceAll(string(dump), "fixture_"+version, db.Schema)) // db.Exec would replace the @ of each address
+	require.NoError(t, err)
 }
 
 func TestOpen_Version1OpensWholeAndCarriesOn(t *testing.T) {

@@ -78,10 +78,11 @@ func (tx *Tx) refreshFates(keys []string) error {
 }
 
 // AwaitAcceptances waits for any transaction that may be accepting the entries of a group with some
-// keys. One that begins later sees the reports that are committed by now.
+// keys. One that begins later sees the reports that are committed by now. It locks only requests that
+// may have gone, since a lock costs the commit a wait for the disk.
 func (tx *Tx) AwaitAcceptances(keys []string) (err error) {
 	if keys = slices.DeleteFunc(keys, func(key string) bool { return key == "" || !storable(key) }); len(keys) > 0 && tx.ledger.dialect.Words.ForUpdate != "" {
-		_, err = values[string](tx, `SELECT wire_key FROM @requests WHERE wire_key = ANY(ARRAY(
+		_, err = values[string](tx, `SELECT wire_key FROM @requests WHERE doubt_since > 0 AND wire_key = ANY(ARRAY(
 			SELECT wire_key FROM @entries WHERE key {in}$1{end} AND group_name || '' <> '' AND '' || state = 'pending')) ORDER BY wire_key {for_update}`, keys)
 	}
 	return err
