@@ -56,10 +56,11 @@ func main() {
 			check(err)
 		}
 	}
-	for pending := 1; pending > 0; time.Sleep(50 * time.Millisecond) {
+	for done := false; !done; time.Sleep(50 * time.Millisecond) {
 		counts, err := box.Counts(ctx)
-		check(err)
-		pending = counts.Pending
+		if done = err == nil && counts.Pending == 0; err != nil { // a freeze can cost this read its connection too
+			log.Print(err)
+		}
 	}
 	check(box.Close())
 }
