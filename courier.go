@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -98,7 +99,7 @@ func (c courier) try(ctx context.Context, call *call) (bridge.Trial, error) {
 	result := call.attempt(ctx, 0)
 	told := max(time.Until(call.retryAt), 0)
 	if result.NotMade != nil {
-		return bridge.Trial{Told: told, Wait: told}, call.giveUp(ctx, result.NotMade)
+		return bridge.Trial{Unsafe: errors.Is(result.NotMade, ErrUnsafeToResend), Told: told, Wait: told}, call.giveUp(ctx, result.NotMade)
 	}
 	trial := bridge.Trial{
 		Made: true, Attempt: call.ended(&result), Status: result.Response.Status, Code: result.Unexpected.Code, Replayed: result.Response.Replayed,
@@ -110,6 +111,10 @@ func (c courier) try(ctx context.Context, call *call) (bridge.Trial, error) {
 		return trial, nil
 	}
 
+	if err := call.unsafeToResend(); err != nil {
+		trial.Unsafe = true
+		return trial, call.giveUp(ctx, err)
+	}
 	failed := call.conclude(ctx, result.Verdict)
 	if failed.Outcome == OutcomeRejected && trial.AccountTrouble() {
 		failed.Outcome = OutcomeNotExecuted

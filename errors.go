@@ -29,6 +29,10 @@ var (
 	// ErrKeyExpired means that Bird may have forgotten the key, so that sending
 	// again could send twice.
 	ErrKeyExpired = errors.New("idempotency key has expired, or is about to")
+	// ErrUnsafeToResend means that a broadcast, an order for a number or a mailbox's mail may
+	// have taken effect, and that Bird may run it again even under the same key. Submit does
+	// not send it either. The error's text says what to read at Bird.
+	ErrUnsafeToResend = errors.New("it is not resent, as Bird may run it a second time")
 	// ErrInvalidKey means that the idempotency key was refused before sending.
 	ErrInvalidKey = idemkey.ErrInvalid
 	// ErrAttemptTimeout means that the last attempt ran out of time.
@@ -45,7 +49,7 @@ type Outcome int
 
 const (
 	// OutcomeUnknown means that it may have. Submit the same operation again,
-	// or, once that has expired, Reconcile it.
+	// or, once that has expired, Reconcile it. See also [ErrUnsafeToResend].
 	OutcomeUnknown Outcome = iota
 	// OutcomeAccepted means that Bird accepted it. Acceptance is not delivery.
 	OutcomeAccepted
@@ -185,6 +189,7 @@ func (e *Error) advice() (advice []string) {
 	switch {
 	case e.Outcome == OutcomeConflict:
 		advice = append(advice, "check what the earlier request did before using a new key")
+	case errors.Is(e, ErrUnsafeToResend): // which has its own advice
 	case errors.Is(e, ErrKeyExpired):
 		advice = append(advice, "reconcile before sending it again")
 	case e.Outcome == OutcomeUnknown && e.IdempotencyKey != "" && !e.expires.IsZero():

@@ -201,9 +201,14 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 
 // ended describes an attempt to the state machine.
 func (c *call) ended(result *attempt.Result) doubt.Attempt {
+	v := result.Verdict
+	// A resend would not get E01004 if the run is still going on, so this has to count as one.
+	if _, costly := c.Route.Costly(c.Body); costly && v.Effect == verdict.Maybe && result.Ended.Sub(result.Began) >= nearEndOfLock {
+		v.InProgress = true
+	}
 	return doubt.Attempt{
-		Verdict: result.Verdict, Began: result.Began, Ended: result.Ended, Resent: result.Resent,
-		NeverAcceptable: result.Verdict.Effect == verdict.RefusedBefore && c.Route.NeverAcceptable(c.Body, result.Response.Status, result.Unexpected.Code),
+		Verdict: v, Began: result.Began, Ended: result.Ended, Resent: result.Resent,
+		NeverAcceptable: v.Effect == verdict.RefusedBefore && c.Route.NeverAcceptable(c.Body, result.Response.Status, result.Unexpected.Code),
 	}
 }
 

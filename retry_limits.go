@@ -3,6 +3,7 @@ package bird
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -14,6 +15,9 @@ import (
 
 // pollInterval is the longest wait between polls of a request in progress.
 const pollInterval = 2 * time.Second
+
+// nearEndOfLock is the age from which a run may have lost its lock on the key by the time of a resend.
+const nearEndOfLock = wire.LockLifetime - 10*time.Second
 
 // Why a call stops although another attempt might succeed.
 var (
@@ -29,6 +33,9 @@ func (c *call) plan(ctx context.Context, v verdict.Verdict) (time.Duration, erro
 	// Losing a race for the quota to another machine is a wait, and not a failure.
 	if v.Next == verdict.Retry && !c.place.Outrun {
 		c.retries++
+	}
+	if err := c.unsafeToResend(); err != nil {
+		return 0, err
 	}
 	if c.retries > c.Settings.MaxRetries || c.Settings.MaxRetries == 0 {
 		return 0, errNoRetries
@@ -86,6 +93,9 @@ func (c *call) resendBarred(wait time.Duration) error {
 	if !c.doubt.InDoubt() {
 		return nil
 	}
+	if err := c.unsafeToResend(); err != nil {
+		return err
+	}
 	switch left := wire.ResendWindow - wire.Age(c.doubt.Since, time.Now()); {
 	case c.op.Key == "":
 		return errNoKey
@@ -95,6 +105,17 @@ func (c *call) resendBarred(wait time.Duration) error {
 		return errNoResend
 	case wait >= left:
 		return errPastLimit
+	}
+	return nil
+}
+
+// unsafeToResend is nil unless the request is one that only its key protects, and Bird may have lost that.
+func (c *call) unsafeToResend() error {
+	if !c.doubt.KeyMayBeLost() {
+		return nil
+	}
+	if toRead, costly := c.Route.Costly(c.Body); costly {
+		return fmt.Errorf("%w; read %s, and send it again only if that does not show it", ErrUnsafeToResend, toRead)
 	}
 	return nil
 }

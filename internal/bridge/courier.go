@@ -65,7 +65,7 @@ type Errand struct {
 // Trial is what came of an [Errand].
 type Trial struct {
 	// Made is false if the rate limit or the context kept the attempt from being made.
-	// Then only the waits are set.
+	// Then only Unsafe and the waits are set.
 	Made bool
 	doubt.Attempt
 	// Status is zero if there was no answer, and Code is empty if the answer is not Bird's.
@@ -74,6 +74,8 @@ type Trial struct {
 	Replayed bool
 	// Receipts has one for each accepted message.
 	Receipts []channel.Receipt
+	// Unsafe is set if the request must not be resent, and only a person can settle it.
+	Unsafe bool
 	// Told is how long Bird has asked to be left alone, and Wait is that or the backoff.
 	Told, Wait time.Duration
 }

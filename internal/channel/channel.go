@@ -16,7 +16,7 @@ import (
 )
 
 // channels is the table. Each row is in its channel's own file.
-var channels = []*channel{&email, &sms, &whatsApp, &voice, &verify, &declining}
+var channels = []*channel{&email, &sms, &whatsApp, &voice, &verify, &declining, &costly}
 
 type channel struct {
 	// endpoints are its mutations.
@@ -45,6 +45,9 @@ type endpoint struct {
 	toSomeone bool
 	// declined is nil unless a 2xx can say no.
 	declined func(answer []byte) *Decline
+	// toRead is set for one of [costly]. harmless, if set, exempts some of its requests.
+	toRead   string
+	harmless func(body []byte) bool
 }
 
 type kind int

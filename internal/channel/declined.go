@@ -98,7 +98,17 @@ func failedTest(answer []byte) *Decline {
 	if result.Answered != 0 {
 		reason += fmt.Sprint(", as the endpoint answered ", result.Answered)
 	}
-	return &Decline{Reason: strings.TrimSuffix(reason+": "+result.Error, ": ")}
+	return &Decline{Reason: because(reason, result.Error)}
+}
+
+// because adds the causes that Bird gave.
+func because(what string, causes ...string) string {
+	for _, cause := range causes {
+		if cause != "" {
+			what += ": " + cause
+		}
+	}
+	return what
 }
 
 func dotted(outer, inner string) string { return strings.Trim(outer+"."+inner, ".") }

@@ -24,7 +24,7 @@ const (
 	LostAnswer
 	// ServerError is a 5xx, after which Bird may have forgotten the key.
 	ServerError
-	// InProgress is E01004.
+	// InProgress is E01004, or an ending that may stand for it.
 	InProgress
 )
 
@@ -67,6 +67,10 @@ type State struct {
 
 // InDoubt reports whether the request may have taken effect.
 func (r Record) InDoubt() bool { return !r.Since.IsZero() }
+
+// KeyMayBeLost reports whether a resend could run again although the last run took effect: Bird
+// stores no 5xx, and a run that is in progress can end in one, or outlast its lock.
+func (r Record) KeyMayBeLost() bool { return r.Ending == ServerError || r.Ending == InProgress }
 
 // Resume returns the state in which a call begins.
 func (r Record) Resume(now time.Time) State {
@@ -141,13 +145,14 @@ func (s State) raised(a Attempt) State {
 	ending, stillLocked := LostAnswer, a.Began.Before(s.lockedAt.Add(wire.LockLifetime))
 	if a.ServerError {
 		ending = ServerError
-	} else if a.Next == verdict.Poll {
+	} else if a.InProgress {
 		ending = InProgress
 	}
-	if ending != InProgress || !s.InDoubt() { // a poll ran nothing itself
+	polled := a.Next == verdict.Poll
+	if !polled || !s.InDoubt() { // a poll ran nothing itself
 		s.Runs++
 	}
-	if ending != InProgress || !stillLocked {
+	if !polled || !stillLocked {
 		s.lockedAt = a.Began
 	}
 

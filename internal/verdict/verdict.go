@@ -76,6 +76,8 @@ type Verdict struct {
 	Reason string
 	// ServerError is set after a 5xx. Bird stores no such answer, so it may forget the key.
 	ServerError bool
+	// InProgress is set if the answer is E01004, or may be.
+	InProgress bool
 	// MayStillRun is set if Bird can be running the request after the attempt has ended.
 	MayStillRun bool
 }
@@ -117,7 +119,7 @@ func judgeStatus(a Answer) Verdict {
 	case status == http.StatusConflict && a.Code == wire.CodeKeyReuse:
 		return Verdict{Effect: Conflict, Next: Finish, Reason: "key reuse"}
 	case status == http.StatusConflict && a.Code == wire.CodeInProgress:
-		return Verdict{Effect: Maybe, Next: Poll, Reason: "request in progress", MayStillRun: true}
+		return Verdict{Effect: Maybe, Next: Poll, Reason: "request in progress", InProgress: true, MayStillRun: true}
 	case status == http.StatusServiceUnavailable && a.Code == wire.CodeUnavailable:
 		return Verdict{Effect: Nothing, Next: Retry, Reason: "idempotency unavailable"}
 	case status >= 500:
@@ -137,7 +139,7 @@ func judgeStatus(a Answer) Verdict {
 		return Verdict{Effect: Limited, Next: again, Reason: "rate limited"}
 	case status == http.StatusConflict && a.Code == "":
 		// With its body lost, this can be E01004 or E01005.
-		return Verdict{Effect: Maybe, Next: again, Reason: "unreadable conflict", MayStillRun: true}
+		return Verdict{Effect: Maybe, Next: again, Reason: "unreadable conflict", InProgress: true, MayStillRun: true}
 	case status == http.StatusConflict && a.UnconfirmedConflicts:
 		return Verdict{Effect: Maybe, Next: Finish, Reason: "conflict with an unconfirmed code"}
 	case a.KeyRotated:

@@ -34,7 +34,9 @@ type Attempt struct {
 	Replayed bool
 	// AccountTrouble is set for a refusal that is probably not about the message.
 	AccountTrouble bool
-	Failure        *model.Failure
+	// Unsafe is set if the client will not resend the request, as after a 5xx to a broadcast.
+	Unsafe  bool
+	Failure *model.Failure
 	// Told is how long Bird has asked to be left alone, and Backoff is our own wait.
 	Told, Backoff time.Duration
 	// LaneWaits is set if the whole lane waits, as for its quota, so that the request need not wait by itself.
@@ -115,13 +117,16 @@ func Attempted(p model.Parcel, a Attempt, m Moment) []model.Parcel {
 		r.Doubt.Since = wire.Earliest(r.Doubt.Since, leasedSince)
 		r.DueAt = wire.Earliest(r.DueAt, wire.Latest(windowEnd(*r), m.Now))
 	}
-	if !a.Made {
+	if a.Made {
+		r.Failure, r.History = a.Failure, r.History.With(model.Try{At: triedAt, Effect: a.effect(), Cause: Cause(a.Failure)})
+	} else {
 		r.Attempts, r.Assumed = a.Before.Attempts, a.Before.Assumed
-		return Tidy(p, m)
 	}
-	r.Failure, r.History = a.Failure, r.History.With(model.Try{At: triedAt, Effect: a.effect(), Cause: Cause(a.Failure)})
 
 	switch {
+	case a.Unsafe:
+		return endAll(p, model.Unresolved, a.Failure, m)
+	case !a.Made:
 	case a.effect() == model.KeyTaken:
 		r.Doubt.Since = leasedSince
 		return conflicted(p, a.Failure, m)

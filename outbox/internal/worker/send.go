@@ -21,7 +21,7 @@ func (l *lane) send(held *lease, courier bridge.Courier) *result {
 	room := courier.Room(l.name)
 	a := plan.Attempt{
 		Before: held.before, Made: trial.Made, Result: trial.Attempt, Status: trial.Status, Replayed: trial.Replayed,
-		AccountTrouble: trial.Made && trial.AccountTrouble(), Failure: FailureOf(err), Told: trial.Told, Backoff: trial.Wait,
+		AccountTrouble: trial.Made && trial.AccountTrouble(), Unsafe: trial.Unsafe, Failure: FailureOf(err), Told: trial.Told, Backoff: trial.Wait,
 		LaneWaits: room.Left == 0 && time.Now().Before(room.ResetAt),
 	}
 	a.Result.Began, a.Result.Ended = held.clock.AtMost(trial.Began), held.clock.AtMost(trial.Ended)
