@@ -9,12 +9,16 @@ import (
 // Client has a service for each resource. It is safe for concurrent use.
 type Client struct {
 	Audiences         *AudiencesService
+	Broadcasts        *BroadcastsService
 	ContactProperties *ContactPropertiesService
 	Contacts          *ContactsService
 	Domains           *DomainsService
 	Email             *EmailService
 	Lookup            *LookupService
+	Numbers           *NumbersService
 	Preferences       *PreferencesService
+	SMS               *SMSService
+	SMSKeywordRules   *SMSKeywordRulesService
 	SMSSuppressions   *SMSSuppressionsService
 	SMSTemplates      *SMSTemplatesService
 	Suppressions      *SuppressionsService
@@ -27,17 +31,31 @@ type Client struct {
 func New(client *bird.Client) *Client {
 	m := new(Client)
 	m.Audiences = &AudiencesService{client: client}
+	m.Broadcasts = &BroadcastsService{client: client}
 	m.ContactProperties = &ContactPropertiesService{client: client}
 	m.Contacts = &ContactsService{client: client}
 	m.Contacts.Preferences = &ContactPreferencesService{client: client}
 	m.Domains = &DomainsService{client: client}
 	m.Email = &EmailService{client: client}
+	m.Email.Mailboxes = &EmailMailboxesService{client: client}
+	m.Email.Mailboxes.Messages = &EmailMailboxMessagesService{client: client}
+	m.Email.Mailboxes.ReceiveRules = &EmailMailboxReceiveRulesService{client: client}
+	m.Email.Stats = &EmailStatsService{client: client}
 	m.Email.Templates = &EmailTemplatesService{client: client}
 	m.Email.Templates.Broadcasts = &EmailTemplateBroadcastsService{client: client}
 	m.Email.Templates.Versions = &EmailTemplateVersionsService{client: client}
 	m.Email.Templates.Versions.Languages = &EmailTemplateVersionLanguagesService{client: client}
+	m.Email.Threads = &EmailThreadsService{client: client}
+	m.Email.Threads.Messages = &EmailThreadMessagesService{client: client}
 	m.Lookup = &LookupService{client: client}
+	m.Numbers = &NumbersService{client: client}
+	m.Numbers.Available = &NumberAvailableService{client: client}
+	m.Numbers.Orders = &NumberOrdersService{client: client}
 	m.Preferences = &PreferencesService{client: client}
+	m.SMS = &SMSService{client: client}
+	m.SMS.Stats = &SMSStatsService{client: client}
+	m.SMS.Stats.Inbound = &SMSStatsInboundService{client: client}
+	m.SMSKeywordRules = &SMSKeywordRulesService{client: client}
 	m.SMSSuppressions = &SMSSuppressionsService{client: client}
 	m.SMSTemplates = &SMSTemplatesService{client: client}
 	m.SMSTemplates.Versions = &SMSTemplateVersionsService{client: client}
@@ -45,6 +63,11 @@ func New(client *bird.Client) *Client {
 	m.Suppressions = &SuppressionsService{client: client}
 	m.Webhooks = &WebhooksService{client: client}
 	m.WhatsApp = &WhatsAppService{client: client}
+	m.WhatsApp.BusinessAccounts = &WhatsAppBusinessAccountsService{client: client}
+	m.WhatsApp.Numbers = &WhatsAppNumbersService{client: client}
+	m.WhatsApp.Numbers.Profile = &WhatsAppNumberProfileService{client: client}
+	m.WhatsApp.Stats = &WhatsAppStatsService{client: client}
+	m.WhatsApp.Stats.Inbound = &WhatsAppStatsInboundService{client: client}
 	m.WhatsApp.Templates = &WhatsAppTemplatesService{client: client}
 	m.WhatsApp.Templates.Versions = &WhatsAppTemplateVersionsService{client: client}
 	m.WhatsApp.Templates.Versions.Languages = &WhatsAppTemplateVersionLanguagesService{client: client}
@@ -54,6 +77,11 @@ func New(client *bird.Client) *Client {
 
 // AudiencesService is what Bird's SDK calls audiences.
 type AudiencesService struct {
+	client *bird.Client
+}
+
+// BroadcastsService is what Bird's SDK calls broadcasts.
+type BroadcastsService struct {
 	client *bird.Client
 }
 
@@ -81,8 +109,34 @@ type DomainsService struct {
 
 // EmailService is what Bird's SDK calls email.
 type EmailService struct {
+	Mailboxes *EmailMailboxesService
+	Stats     *EmailStatsService
 	Templates *EmailTemplatesService
+	Threads   *EmailThreadsService
 
+	client *bird.Client
+}
+
+// EmailMailboxesService is what Bird's SDK calls email.mailboxes.
+type EmailMailboxesService struct {
+	Messages     *EmailMailboxMessagesService
+	ReceiveRules *EmailMailboxReceiveRulesService
+
+	client *bird.Client
+}
+
+// EmailMailboxMessagesService is what Bird's SDK calls email.mailboxes.messages.
+type EmailMailboxMessagesService struct {
+	client *bird.Client
+}
+
+// EmailMailboxReceiveRulesService is what Bird's SDK calls email.mailboxes.receiveRules.
+type EmailMailboxReceiveRulesService struct {
+	client *bird.Client
+}
+
+// EmailStatsService is what Bird's SDK calls email.stats.
+type EmailStatsService struct {
 	client *bird.Client
 }
 
@@ -111,13 +165,67 @@ type EmailTemplateVersionLanguagesService struct {
 	client *bird.Client
 }
 
+// EmailThreadsService is what Bird's SDK calls email.threads.
+type EmailThreadsService struct {
+	Messages *EmailThreadMessagesService
+
+	client *bird.Client
+}
+
+// EmailThreadMessagesService is what Bird's SDK calls email.threads.messages.
+type EmailThreadMessagesService struct {
+	client *bird.Client
+}
+
 // LookupService is what Bird's SDK calls lookup.
 type LookupService struct {
 	client *bird.Client
 }
 
+// NumbersService is what Bird's SDK calls numbers.
+type NumbersService struct {
+	Available *NumberAvailableService
+	Orders    *NumberOrdersService
+
+	client *bird.Client
+}
+
+// NumberAvailableService is what Bird's SDK calls numbers.available.
+type NumberAvailableService struct {
+	client *bird.Client
+}
+
+// NumberOrdersService is what Bird's SDK calls numbers.orders.
+type NumberOrdersService struct {
+	client *bird.Client
+}
+
 // PreferencesService is what Bird's SDK calls preferences.
 type PreferencesService struct {
+	client *bird.Client
+}
+
+// SMSService is what Bird's SDK calls sms.
+type SMSService struct {
+	Stats *SMSStatsService
+
+	client *bird.Client
+}
+
+// SMSStatsService is what Bird's SDK calls sms.stats.
+type SMSStatsService struct {
+	Inbound *SMSStatsInboundService
+
+	client *bird.Client
+}
+
+// SMSStatsInboundService is what Bird's SDK calls sms.stats.inbound.
+type SMSStatsInboundService struct {
+	client *bird.Client
+}
+
+// SMSKeywordRulesService is what Bird's SDK calls smsKeywordRules.
+type SMSKeywordRulesService struct {
 	client *bird.Client
 }
 
@@ -157,8 +265,40 @@ type WebhooksService struct {
 
 // WhatsAppService is what Bird's SDK calls whatsapp.
 type WhatsAppService struct {
-	Templates *WhatsAppTemplatesService
+	BusinessAccounts *WhatsAppBusinessAccountsService
+	Numbers          *WhatsAppNumbersService
+	Stats            *WhatsAppStatsService
+	Templates        *WhatsAppTemplatesService
 
+	client *bird.Client
+}
+
+// WhatsAppBusinessAccountsService is what Bird's SDK calls whatsapp.businessAccounts.
+type WhatsAppBusinessAccountsService struct {
+	client *bird.Client
+}
+
+// WhatsAppNumbersService is what Bird's SDK calls whatsapp.numbers.
+type WhatsAppNumbersService struct {
+	Profile *WhatsAppNumberProfileService
+
+	client *bird.Client
+}
+
+// WhatsAppNumberProfileService is what Bird's SDK calls whatsapp.numbers.profile.
+type WhatsAppNumberProfileService struct {
+	client *bird.Client
+}
+
+// WhatsAppStatsService is what Bird's SDK calls whatsapp.stats.
+type WhatsAppStatsService struct {
+	Inbound *WhatsAppStatsInboundService
+
+	client *bird.Client
+}
+
+// WhatsAppStatsInboundService is what Bird's SDK calls whatsapp.stats.inbound.
+type WhatsAppStatsInboundService struct {
 	client *bird.Client
 }
 

@@ -70,7 +70,7 @@ func (s *ContactsService) Update(ctx context.Context, contactID string, params C
 // ContactCreateParams is a request's body, or a part of one.
 type ContactCreateParams struct {
 	Data        map[string]any `json:"data,omitzero"`
-	Email       string         `json:"email,omitzero"`
+	Email       string         `json:"email,omitzero" holds:"address"`
 	ExternalID  string         `json:"external_id,omitzero"`
 	FirstName   string         `json:"first_name,omitzero"`
 	LastName    string         `json:"last_name,omitzero"`
@@ -206,9 +206,9 @@ type ContactPreferenceListParams struct {
 // ContactUpdateParams is a request's body, or a part of one.
 type ContactUpdateParams struct {
 	Data        Field[map[string]any] `json:"data,omitzero"`
-	Email       Field[string]         `json:"email,omitzero"`        // can be cleared
-	ExternalID  Field[string]         `json:"external_id,omitzero"`  // can be cleared
-	FirstName   Field[string]         `json:"first_name,omitzero"`   // can be cleared
-	LastName    Field[string]         `json:"last_name,omitzero"`    // can be cleared
-	PhoneNumber Field[string]         `json:"phone_number,omitzero"` // can be cleared
+	Email       Field[string]         `json:"email,omitzero" holds:"address"` // can be cleared
+	ExternalID  Field[string]         `json:"external_id,omitzero"`           // can be cleared
+	FirstName   Field[string]         `json:"first_name,omitzero"`            // can be cleared
+	LastName    Field[string]         `json:"last_name,omitzero"`             // can be cleared
+	PhoneNumber Field[string]         `json:"phone_number,omitzero"`          // can be cleared
 }

@@ -55,6 +55,18 @@ func TestAnswerThatSaysNo_IsAnErrorBesideTheResult(t *testing.T) {
 			},
 			`{"status":"delivered"}`, `{"status":"failed","response_status_code":500,"error":"it broke"}`, bird.OutcomeRejected, "answered 500: it broke",
 		},
+		{
+			func(ctx context.Context, m *manage.Client) (bool, error) {
+				return hasResult(m.Numbers.Orders.Create(ctx, manage.NumbersOrderCreateParams{}))
+			},
+			`{"id":"o","status":"pending"}`, `{"id":"o","status":"failed","failure_reason":"it is taken"}`, bird.OutcomeRejected, "order failed: it is taken",
+		},
+		{
+			func(ctx context.Context, m *manage.Client) (bool, error) {
+				return hasResult(m.Broadcasts.Send(ctx, "eb_1", manage.EmailBroadcastSendNowParams{}))
+			},
+			`{"id":"b","status":"failed","sent_count":3}`, `{"id":"b","status":"failed","failure_reason":"empty_audience"}`, bird.OutcomeRejected, "started: empty_audience",
+		},
 		{importContacts, `{"data":[` + created + `]}`, `{"data":[` + failed + `]}`, bird.OutcomeRejected, "1 of 1 contacts failed"},
 		{importContacts, `{"data":[]}`, `{"data":[` + created + `,` + failed + `]}`, bird.OutcomePartial, "1 of 2 contacts failed: [contacts[1].email: is taken]"},
 	} {

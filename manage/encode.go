@@ -28,7 +28,7 @@ func (e *encoder) plain(v reflect.Value, path string) any {
 	switch value := v.Interface().(type) {
 	case selfEncoding:
 		return value.encode(e, path)
-	case time.Time:
+	case time.Time, []byte:
 		return value
 	}
 	members := map[string]any{}
@@ -36,9 +36,10 @@ func (e *encoder) plain(v reflect.Value, path string) any {
 	switch v.Kind() {
 	case reflect.Struct:
 		for i := range v.NumField() {
-			name, rule, _ := strings.Cut(v.Type().Field(i).Tag.Get("json"), ",")
-			if rule != "omitzero" || !v.Field(i).IsZero() {
-				members[name] = e.member(v.Field(i), strings.TrimPrefix(path+"."+name, "."))
+			tag := v.Type().Field(i).Tag
+			name, rule, _ := strings.Cut(tag.Get("json"), ",")
+			if inBody := name != ""; inBody && (rule != "omitzero" || !v.Field(i).IsZero()) {
+				members[name] = e.member(v.Field(i), strings.TrimPrefix(path+"."+name, "."), cleanerFor(name, tag))
 			}
 		}
 		return members
@@ -64,10 +65,16 @@ func (e *encoder) plain(v reflect.Value, path string) any {
 }
 
 // member is plain for a field of ours. The members of a map are the user's own, and are not cleaned.
-func (e *encoder) member(v reflect.Value, path string) any {
+func (e *encoder) member(v reflect.Value, path string, clean cleaner) any {
 	value := e.plain(v, path)
-	if typed, isText := value.(string); isText && e.sending {
-		return e.clean(path, typed)
+	if !e.sending || clean == nil {
+		return value
+	}
+	switch value := value.(type) {
+	case string:
+		return e.clean(path, value, clean)
+	case []any:
+		return e.cleanEach(path, value, clean)
 	}
 	return value
 }
@@ -80,15 +87,15 @@ func queryOf[P any](params P) (url.Values, error) {
 		name, field := v.Type().Field(i).Tag.Get("query"), v.Field(i)
 		moment, isTime := reflect.TypeAssert[time.Time](field)
 		switch {
-		case field.IsZero():
+		case name == "", field.IsZero():
 		case isTime:
 			q.Set(name, moment.UTC().Format(time.RFC3339Nano))
 		case field.Kind() == reflect.Slice:
 			for _, item := range field.Seq2() {
-				q.Add(name, e.clean(name, item.String()))
+				q.Add(name, e.clean(name, item.String(), cleaners[name]))
 			}
 		default:
-			q.Set(name, e.clean(name, fmt.Sprint(field)))
+			q.Set(name, e.clean(name, fmt.Sprint(field), cleaners[name]))
 		}
 	}
 	return q, e.err

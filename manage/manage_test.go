@@ -169,3 +169,10 @@ func TestList_FollowsCursorsPastAnEmptyPageAndStopsAtALoop(t *testing.T) {
 	}
 	assert.ErrorContains(t, last, "repeats")
 }
+
+func encode[T any](t *testing.T, value T) json.RawMessage {
+	t.Helper()
+	data, err := json.Marshal(value)
+	require.NoError(t, err)
+	return data
+}

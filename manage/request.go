@@ -31,19 +31,22 @@ type request = bridge.Request
 
 // newRequest puts each value in the place of a {name} of the route.
 func newRequest(method, route string, values ...string) request {
+	var e encoder
 	r := request{Method: method, Conceal: concealing(nil)}
 	for segment := range strings.SplitSeq(route[1:], "/") {
 		if !strings.HasPrefix(segment, "{") {
 			r.Path += "/" + segment
 			continue
 		}
-		path, err := apipath.Item(r.Path, values[0])
+		name := strings.Trim(segment, "{}")
+		path, err := apipath.Item(r.Path, e.clean(name, values[0], cleaners[name]))
 		if err != nil {
-			r.Err = fmt.Errorf("%s: %w", strings.Trim(segment, "{}"), err)
+			r.Err = fmt.Errorf("%s: %w", name, err)
 			break
 		}
 		r.Path, values = path, values[1:]
 	}
+	r.Err = cmp.Or(e.err, r.Err)
 	return r
 }
 

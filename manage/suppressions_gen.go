@@ -44,7 +44,7 @@ func (s *SuppressionsService) Remove(ctx context.Context, suppressionID string, 
 
 // SuppressionCreateParams is a request's body, or a part of one.
 type SuppressionCreateParams struct {
-	Email string `json:"email"` // required
+	Email string `json:"email" holds:"address"` // required
 }
 
 // SuppressionScopeType is one of the values below, or one that Bird has added since.

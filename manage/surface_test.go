@@ -22,12 +22,12 @@ import (
 	"github.com/oncebird/bird/option"
 )
 
-type content map[string]struct{ Schema *schema }
+type content map[string]struct{ Schema *contracttest.Schema }
 
 type parameter struct {
 	Ref      string `json:"$ref"`
 	Name, In string
-	Schema   *schema
+	Schema   *contracttest.Schema
 }
 
 type operation struct {
@@ -41,7 +41,7 @@ type operation struct {
 type surface struct {
 	Paths      map[string]map[string]operation
 	Components struct {
-		Schemas    map[string]*schema
+		Schemas    contracttest.Schemas
 		Parameters map[string]parameter
 	}
 }
@@ -65,22 +65,25 @@ func methodOf(m *manage.Client, sdkName string) (method reflect.Value, ok bool) 
 func TestEveryMethodFollowsTheDescription(t *testing.T) {
 	var s surface
 	require.NoError(t, json.Unmarshal(contracttest.Surface(t), &s))
+	// Package bird has the five channels' own methods, and realtime is left to Do.
+	elsewhere := regexp.MustCompile(`^/v1/((email|sms|whatsapp)/(messages|batches)|verify|voice|realtime)\b`)
 	called := 0
 	for route, methods := range s.Paths {
 		for verb, op := range methods {
-			if _, ok := methodOf(manage.New(nil), op.SDKMethod); ok {
+			_, ok := methodOf(manage.New(nil), op.SDKMethod)
+			if assert.Equal(t, !elsewhere.MatchString(route), ok, "%s %s", verb, route); ok {
 				called++
 				t.Run(op.SDKMethod, func(t *testing.T) { s.try(t, strings.ToUpper(verb), route, op) })
 			}
 		}
 	}
-	assert.Equal(t, 82, called)
+	assert.Equal(t, 182, called)
 }
 
 // try calls one method with every parameter set, and loses the first answer.
 func (s surface) try(t *testing.T, verb, route string, op operation) {
 	status := slices.Min(slices.Collect(maps.Keys(op.Responses)))
-	answer := s.sample(t, op.Responses[status].Content["application/json"].Schema)
+	answer := s.Components.Schemas.Sample(t, op.Responses[status].Content["application/json"].Schema)
 	srv, served := birdtest.New(t), make(chan *http.Request, 3)
 	srv.Handle(verb+" "+route, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		served <- r
@@ -101,7 +104,7 @@ func (s surface) try(t *testing.T, verb, route string, op operation) {
 		return url.PathEscape(name + " +é%")
 	})
 	bodySchema := op.RequestBody.Content["application/json"].Schema
-	body, query := s.sample(t, bodySchema), url.Values{}
+	body, query := s.Components.Schemas.Sample(t, bodySchema), url.Values{}
 	if method.Type().NumIn() > len(args)+1 {
 		params := reflect.New(method.Type().In(len(args)))
 		if body != nil {
@@ -151,7 +154,7 @@ func (s surface) fillQuery(t *testing.T, params reflect.Value, op operation) url
 		if p.In != "query" {
 			continue
 		}
-		value := s.sample(t, p.Schema)
+		value := s.Components.Schemas.Sample(t, p.Schema)
 		want.Set(p.Name, strings.Trim(string(value), `["]`))
 		for i := range params.NumField() {
 			if params.Type().Field(i).Tag.Get("query") == p.Name {

@@ -2,22 +2,46 @@ package manage
 
 import (
 	"cmp"
+	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/oncebird/bird/internal/pasted"
 )
 
-// cleaners has the members and filters that people type, by their name in Bird's API. They are
+type cleaner = func(typed string) (string, error)
+
+// cleaners has the members, filters and path values that people type, by their name in Bird's API. They are
 // cleaned as a send cleans them, or a suppression would miss the mail that it is meant to stop.
-var cleaners = map[string]func(string) (string, error){
-	"email":        pasted.Address,
-	"phone_number": pasted.Phone,
-	"destination":  pasted.Phone,
-	"originator":   pasted.Phone,
-	"handle":       addressOrPhone,
-	"sender_scope": addressOrPhone,
-	"domain":       trimmed,
-	"url":          trimmed,
+var cleaners = map[string]cleaner{
+	"email":            pasted.Address,
+	"address":          pasted.Address,
+	"participant":      pasted.Address,
+	"to":               pasted.Address, // in statistics it is a day, which this only trims
+	"from":             trimmed,
+	"entry":            pasted.Address, // or a domain
+	"number":           pasted.Phone,
+	"phone_number":     pasted.Phone,
+	"destination":      pasted.Phone,
+	"originator":       pasted.Phone,
+	"handle":           addressOrPhone,
+	"sender_scope":     addressOrPhone,
+	"domain":           trimmed,
+	"sending_domain":   trimmed,
+	"recipient_domain": trimmed,
+	"url":              trimmed,
+}
+
+// cleanerFor returns that of a body's member, or nil. The tag has what Bird's description says
+// of the member, and so wins over its name.
+func cleanerFor(name string, tag reflect.StructTag) cleaner {
+	switch tag.Get("holds") {
+	case "mailbox":
+		return pasted.Mailbox
+	case "address":
+		return pasted.Address
+	}
+	return cleaners[name]
 }
 
 func addressOrPhone(text string) (string, error) {
@@ -29,13 +53,26 @@ func addressOrPhone(text string) (string, error) {
 
 func trimmed(text string) (string, error) { return pasted.Trim(text), nil }
 
-// clean returns the value for the member at a path, such as contacts[3].email.
-func (e *encoder) clean(path, typed string) string {
-	cleaner := cleaners[path[strings.LastIndexByte(path, '.')+1:]]
-	if cleaner == nil {
+// clean returns the value for the member at a path, such as contacts[3].email. clean can be nil.
+func (e *encoder) clean(path, typed string, clean cleaner) string {
+	if clean == nil {
 		return typed
 	}
-	value, err := pasted.Field(path, typed, cleaner)
+	value, err := pasted.Field(path, typed, clean)
 	e.err = cmp.Or(e.err, err)
 	return value
+}
+
+// cleanEach leaves out blank items, which splitting an empty setting gives.
+func (e *encoder) cleanEach(path string, items []any, clean cleaner) []any {
+	kept := []any{}
+	for i, item := range items {
+		typed, isText := item.(string)
+		if !isText {
+			kept = append(kept, item)
+		} else if value, err := clean(typed); value != "" || err != nil {
+			kept = append(kept, e.clean(fmt.Sprintf("%s[%d]", path, i), typed, clean))
+		}
+	}
+	return kept
 }

@@ -54,3 +54,26 @@ func TestValues_AreCleanedOrRefusedByTheirField(t *testing.T) {
 	assert.ErrorContains(t, err, `handle: holds the invisible character '\u200b'`)
 	assert.Len(t, srv.Requests(), 3)
 }
+
+func TestMailboxesAndNumbers_AreCleanedWhereverTheyStand(t *testing.T) {
+	m, srv := answering(t, 200, `{"id":"x","number":"+12025550178"}`)
+	_, err := m.Email.Mailboxes.Messages.Create(t.Context(), "mbx_1", manage.EmailMailboxComposeParams{
+		To: []string{" Ida <ida@harbor.dev>,\r", ""}, Attachments: []manage.EmailAttachmentParams{{Filename: "a", Content: []byte("hi")}},
+	})
+	require.NoError(t, err)
+	_, err = m.Email.Threads.Messages.Reply(t.Context(), "thr_1", "rem_1", manage.EmailThreadMessageReplyParams{Cc: []string{"Bo <bo@harbor.dev>"}})
+	require.NoError(t, err)
+	_, err = m.Numbers.Available.Get(t.Context(), "+1 (202) 555-0178")
+	require.NoError(t, err)
+	assert.Equal(t, `{"attachments":[{"content":"aGk=","filename":"a"}],"subject":"","to":["Ida <ida@harbor.dev>"]}`, string(srv.Requests()[0].Body))
+	assert.Equal(t, `{"cc":["bo@harbor.dev"]}`, string(srv.Requests()[1].Body), "a reply takes no names")
+	assert.Equal(t, "/v1/numbers/available/+12025550178", srv.Requests()[2].Path)
+
+	_, err = m.Broadcasts.Update(t.Context(), "eb_1", manage.EmailBroadcastUpdateParams{ReplyTo: manage.Set([]string{"", "a@b.dev\nBcc: c@d.dev"})})
+	assert.ErrorContains(t, err, "reply_to[1]: holds a line break")
+	_, err = m.Numbers.Orders.Create(t.Context(), manage.NumbersOrderCreateParams{Number: "+12025550178.0"})
+	assert.ErrorContains(t, err, "number: ends as a spreadsheet")
+	_, err = m.Numbers.Available.Get(t.Context(), "+12025550178.0")
+	assert.ErrorContains(t, err, "number: ends as a spreadsheet")
+	assert.Len(t, srv.Requests(), 3)
+}

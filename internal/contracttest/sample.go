@@ -1,4 +1,4 @@
-package manage_test
+package contracttest
 
 import (
 	"encoding/json"
@@ -11,43 +11,50 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-type schema struct {
+// Schema is one of surface.json.
+type Schema struct {
 	Ref                   string `json:"$ref"`
 	Type, Format, Pattern string
-	AllOf, OneOf          []*schema
+	AllOf, OneOf          []*Schema
 	Enum                  []json.RawMessage
-	Items                 *schema
-	Properties            map[string]*schema
+	MaxLength             int
+	Items                 *Schema
+	Properties            map[string]*Schema
 	AdditionalProperties  json.RawMessage
 }
 
-var formats = map[string]string{"date-time": "2026-03-01T02:00:00Z", "email": "ada@harbor.dev", "uri": "https://harbor.dev/hook"}
+// Schemas are those that others refer to, by name.
+type Schemas map[string]*Schema
 
-// sample returns a value that has every member of a schema, and nil for no schema.
-func (s surface) sample(t *testing.T, of *schema) json.RawMessage {
+var formats = map[string]string{"date-time": "2026-03-01T02:00:00Z", "email": "ada@harbor.dev", "uri": "https://harbor.dev/hook", "date": "2026-03-01", "byte": "c2FtcGxl"}
+
+// Sample returns a value that has every member of a schema, and nil for no schema.
+func (s Schemas) Sample(t *testing.T, of *Schema) json.RawMessage {
 	t.Helper()
 	switch {
 	case of == nil:
 		return nil
 	case of.Ref != "":
-		return s.sample(t, s.Components.Schemas[path.Base(of.Ref)])
+		return s.Sample(t, s[path.Base(of.Ref)])
 	case of.AllOf != nil:
-		return s.sample(t, of.AllOf[0])
+		return s.Sample(t, of.AllOf[0])
+	case of.OneOf != nil && of.OneOf[0].Type == "string": // an address, which the client always writes as text
+		return encode(t, "ada@harbor.dev")
 	case of.OneOf != nil:
-		return s.sample(t, of.OneOf[len(of.OneOf)-1])
+		return s.Sample(t, of.OneOf[len(of.OneOf)-1])
 	case of.Enum != nil:
 		return of.Enum[0]
 	case of.Type == "array":
-		return encode(t, []json.RawMessage{s.sample(t, of.Items)})
+		return encode(t, []json.RawMessage{s.Sample(t, of.Items)})
 	case of.Type == "object":
 		members := map[string]json.RawMessage{}
 		for name, property := range of.Properties {
-			members[name] = s.sample(t, property)
+			members[name] = s.Sample(t, property)
 		}
 		if of.Properties == nil {
-			var values schema
+			var values Schema
 			_ = json.Unmarshal(of.AdditionalProperties, &values) // true or absent means any JSON
-			members["en"] = s.sample(t, &values)
+			members["en"] = s.Sample(t, &values)
 		}
 		return encode(t, members)
 	case of.Type == "boolean":
@@ -59,7 +66,10 @@ func (s surface) sample(t *testing.T, of *schema) json.RawMessage {
 	}
 	prefix, _, _ := strings.Cut(strings.TrimPrefix(of.Pattern, "^"), "_")
 	texts := []string{"sample", prefix + "_01krdgeqcxet5s7t44vh8rt9mg", "+12025550178", "en", "US", "a.b"}
-	return encode(t, texts[max(0, slices.IndexFunc(texts, regexp.MustCompile(of.Pattern).MatchString))])
+	fits := func(text string) bool {
+		return regexp.MustCompile(of.Pattern).MatchString(text) && (of.MaxLength == 0 || len(text) <= of.MaxLength)
+	}
+	return encode(t, texts[max(0, slices.IndexFunc(texts, fits))])
 }
 
 func encode[T any](t *testing.T, value T) json.RawMessage {

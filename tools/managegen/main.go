@@ -34,12 +34,28 @@ var resources = []string{
 	"audiences",
 	"lookup",
 	"workspace",
+	"broadcasts",
+	"email.threads",
+	"email.mailboxes",
+	"email.stats",
+	"sms.stats",
+	"whatsapp.stats",
+	"numbers",
+	"smsKeywordRules",
+	"whatsapp.numbers",
+	"whatsapp.businessAccounts",
 }
 
 // written are the schemas whose Go types exist already, with the schemas that those need.
 var written = map[string]struct{ goType, needs string }{
 	"NextAction":               {goType: "bird.NextAction"},
 	"ErrorDetail":              {goType: "bird.ErrorDetail"},
+	"Tag":                      {goType: "bird.Tag"},
+	"EmailAddress":             {goType: "bird.EmailAddress"},
+	"EmailAddressInput":        {goType: "string"},
+	"EmailRecipient":           {goType: "bird.EmailRecipient"},
+	"EmailEvent":               {goType: "bird.EmailEvent"},
+	"EmailEventType":           {goType: "bird.EmailEventType"},
 	"WebhookEvent":             {goType: "json.RawMessage"},
 	"WebhookDestination":       {"WebhookDestination", "WebhookConnectorBinding"},
 	"WebhookDestinationCreate": {"WebhookDestinationCreateParams", "WebhookConnectorSetup"},

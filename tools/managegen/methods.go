@@ -21,7 +21,9 @@ type generator struct {
 	// operations are by their SDK method, such as "domains.create".
 	operations map[string]operation
 	// patched has the schemas that a PATCH can send.
-	patched            map[*openapi3.Schema]bool
+	patched map[*openapi3.Schema]bool
+	// queries has the fields that a body's type gets for the query of its operation.
+	queries            map[*openapi3.Schema]string
 	declared, services map[string]bool
 	// types has the declarations of the file that is being written.
 	types strings.Builder
@@ -29,7 +31,10 @@ type generator struct {
 }
 
 func newGenerator(doc *openapi3.T) *generator {
-	g := &generator{doc: doc, operations: map[string]operation{}, patched: map[*openapi3.Schema]bool{}, declared: map[string]bool{}, services: map[string]bool{}}
+	g := &generator{
+		doc: doc, operations: map[string]operation{}, patched: map[*openapi3.Schema]bool{}, queries: map[*openapi3.Schema]string{},
+		declared: map[string]bool{}, services: map[string]bool{},
+	}
 	for path, item := range doc.Paths.Map() {
 		for method, op := range item.Operations() {
 			if name, ok := op.Extensions["x-sdk-method"].(string); ok {
@@ -80,14 +85,19 @@ func (g *generator) method(sdkName string, op operation) string {
 	}
 	request += ")"
 
-	query := g.queryType(singular(service)+name, op)
+	stem := singular(service) + name
+	query := g.queryFields(stem, op)
+	if query != "" {
+		request = "withQuery(" + request + ", params)"
+	}
 	switch {
-	case op.RequestBody != nil && query != "":
-		g.fail("%s has both a body and a query", sdkName)
 	case op.RequestBody != nil:
-		params, request = params+", params "+g.goType(jsonOf(op.RequestBody.Value.Content), "", sent), "withBody("+request+", params)"
+		body := jsonOf(op.RequestBody.Value.Content)
+		g.queries[body.Value] = query
+		params, request = params+", params "+g.goType(body, "", sent), "withBody("+request+", params)"
 	case query != "":
-		params, request = params+", params "+query, "withQuery("+request+", params)"
+		fmt.Fprintf(&g.types, "\n// %sParams is the query of %s %s.\ntype %[1]sParams struct {\n%[4]s}\n", stem, op.method, op.path, query)
+		params += ", params " + stem + "Params"
 	}
 	declare := func(name, does, results, call string) string {
 		return fmt.Sprintf("\n// %s %s %s %s.\nfunc (s *%s) %s(%s, opts ...option.RequestOption) %s {\nr := %s\nreturn %s\n}\n",
@@ -102,13 +112,16 @@ func (g *generator) method(sdkName string, op operation) string {
 		item := g.goType(answer.Value.Properties["data"].Value.Items, "", received)
 		return declare(name, "yields the items of every page of", "iter.Seq2[*"+item+", error]", "bridge.List["+item+"](ctx, bridge.Open(s.client), r, opts)") +
 			declare(name+"Page", "returns one page of", "(*Page["+item+"], error)", "bridge.Do[Page["+item+"]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)")
-	case len(answer.Value.Required) == 0:
-		g.fail("the answer of %s has no member to know it by", sdkName)
-		return ""
 	}
 	result, expecting := g.goType(answer, "", received), "r"
-	if !slices.Contains(answer.Value.Required, "id") {
-		expecting = fmt.Sprintf("expecting(r, channel.ObjectWith(%q))", answer.Value.Required[0])
+	switch required := answer.Value.Required; {
+	case slices.Contains(required, "id"):
+	case len(required) > 0:
+		expecting = fmt.Sprintf("expecting(r, channel.ObjectWith(%q))", required[0])
+	case op.method == http.MethodGet:
+		expecting = "expecting(r, channel.Object)"
+	default:
+		g.fail("the answer of %s has no member to know it by", sdkName)
 	}
 	return declare(name, "calls", "(*"+result+", error)", fmt.Sprintf("bridge.Do[%s](ctx, bridge.Open(s.client), %s, opts)", result, expecting))
 }
@@ -123,8 +136,8 @@ func answerOf(op operation) *openapi3.SchemaRef {
 	return nil
 }
 
-// queryType declares the type of an operation's query, if it has one.
-func (g *generator) queryType(stem string, op operation) string {
+// queryFields returns the fields for an operation's query, and nothing if it has none.
+func (g *generator) queryFields(stem string, op operation) string {
 	var fields strings.Builder
 	for _, ref := range op.Parameters {
 		p := ref.Value
@@ -134,13 +147,22 @@ func (g *generator) queryType(stem string, op operation) string {
 		if p.Explode != nil && !*p.Explode || p.Schema.Value.Default == true {
 			g.fail("%s of %s needs code of its own", p.Name, stem)
 		}
-		fmt.Fprintf(&fields, "%s %s `query:%q`\n", exported(p.Name), g.goType(p.Schema, stem+exported(p.Name), sent), p.Name)
+		fmt.Fprintf(&fields, "%s %s `query:%q` %s\n", exported(p.Name), g.goType(p.Schema, stem+exported(p.Name), sent), p.Name, hintFor(p))
 	}
-	if fields.Len() == 0 {
-		return ""
+	return fields.String()
+}
+
+// hintFor returns the comment for what a query parameter's type does not say.
+func hintFor(p *openapi3.Parameter) string {
+	switch schema := p.Schema.Value; {
+	case p.Required:
+		return "// required"
+	case schema.Format == "date":
+		return "// a day, such as 2026-03-01"
+	case schema.Extensions["x-date-or-date-time"] == true:
+		return "// a day or an RFC 3339 time; From and To take the same form"
 	}
-	fmt.Fprintf(&g.types, "\n// %sParams is the query of %s %s.\ntype %[1]sParams struct {\n%[4]s}\n", stem, op.method, op.path, &fields)
-	return stem + "Params"
+	return ""
 }
 
 // client returns the code of the services, and of the Client that holds them.

@@ -7,7 +7,10 @@ import (
 
 var word = regexp.MustCompile(`[A-Z]?[a-z0-9]+|[A-Z]+`)
 
-var spellings = map[string]string{"ids": "IDs", "whatsapp": "WhatsApp", "oauth": "OAuth", "voip": "VoIP", "ios": "IOS", "q": "Search"}
+var spellings = map[string]string{"ids": "IDs", "ips": "IPs", "whatsapp": "WhatsApp", "oauth": "OAuth", "voip": "VoIP", "ios": "IOS", "q": "Search"}
+
+// respelled mends the names of schemas.
+var respelled = strings.NewReplacer("SimSwap", "SIMSwap", "SendingIp", "SendingIP")
 
 const initialisms = " amp api css dkim dlr dmarc dns html http id ip json mcc mnc ms mx otp sim sms spf sso tls ttl txt cname uri url waba "
 
@@ -39,7 +42,9 @@ func singular(resource string) string {
 	for part := range strings.SplitSeq(resource, ".") {
 		if stem, ok := strings.CutSuffix(part, "ies"); ok {
 			part = stem + "y"
-		} else if part != "sms" {
+		} else if stem, ok := strings.CutSuffix(part, "xes"); ok {
+			part = stem + "x"
+		} else if part != "sms" && part != "stats" {
 			part = strings.TrimSuffix(part, "s")
 		}
 		name += exported(part)

@@ -44,7 +44,7 @@ func sensitive(ref *openapi3.SchemaRef) bool {
 func (g *generator) goType(ref *openapi3.SchemaRef, name string, d direction) string {
 	secret := sensitive(ref)
 	if ref = unwrap(ref); ref.Ref != "" {
-		name = strings.Replace(path.Base(ref.Ref), "SimSwap", "SIMSwap", 1)
+		name = respelled.Replace(path.Base(ref.Ref))
 	}
 	if known, ok := written[name]; ok {
 		if known.needs != "" {
@@ -78,9 +78,9 @@ func (g *generator) goType(ref *openapi3.SchemaRef, name string, d direction) st
 // memberType is that of a map's values.
 func (g *generator) memberType(ref *openapi3.SchemaRef, name string, d direction, secret bool) string {
 	switch {
-	case ref == nil:
+	case ref == nil, ref.Value.Type == nil && len(ref.Value.AllOf) == 0: // the user's own JSON
 		return "any"
-	case secret:
+	case secret && ref.Value.Type.Is("string"):
 		return "Secret"
 	case d == sent && ref.Value.Nullable:
 		return "Field[" + g.goType(ref, name, d) + "]"
@@ -97,6 +97,8 @@ func (g *generator) stringType(schema *openapi3.Schema, name string, secret bool
 		return "Secret"
 	case schema.Format == "date-time":
 		return "time.Time"
+	case schema.Format == "byte":
+		return "[]byte"
 	case len(values) == 0:
 		return "string"
 	}
@@ -133,17 +135,37 @@ func (g *generator) structType(schema *openapi3.Schema, stem string, d direction
 			nullable: ref.Value.Nullable || unwrap(ref).Value.Nullable, object: len(unwrap(ref).Value.Properties) > 0,
 		}
 		if d == sent {
+			f.holds = addressKind(ref)
 			fields.WriteString(f.inRequest(g.patched[schema]))
 		} else {
 			fields.WriteString(f.inAnswer())
 		}
 	}
+	if d == sent {
+		fields.WriteString(g.queries[schema])
+	}
 	fmt.Fprintf(&g.types, "\n// %s %s.\ntype %[1]s struct {\n%[3]s}\n", name, role, &fields)
 	return name
 }
 
+// addressKind says whether a member, or each of its items, is an "address" or a "mailbox",
+// which can have a name too. It is empty for any other.
+func addressKind(ref *openapi3.SchemaRef) string {
+	switch ref = unwrap(ref); {
+	case ref.Value.Items != nil:
+		return addressKind(ref.Value.Items)
+	case path.Base(ref.Ref) == "EmailAddressInput":
+		return "mailbox"
+	case ref.Value.Format == "email":
+		return "address"
+	}
+	return ""
+}
+
 type field struct {
-	name, goType               string
+	name, goType string
+	// holds is its [addressKind].
+	holds                      string
 	required, nullable, object bool
 }
 
@@ -173,9 +195,12 @@ func (f field) inAnswer() string {
 }
 
 func (f field) line(goType string, omitZero bool, comment string) string {
-	tag := f.name
+	tag := fmt.Sprintf("json:%q", f.name)
 	if omitZero {
-		tag += ",omitzero"
+		tag = fmt.Sprintf("json:%q", f.name+",omitzero")
 	}
-	return fmt.Sprintf("%s %s `json:%q` %s\n", exported(f.name), goType, tag, comment)
+	if f.holds != "" {
+		tag += fmt.Sprintf(" holds:%q", f.holds)
+	}
+	return fmt.Sprintf("%s %s `%s` %s\n", exported(f.name), goType, tag, comment)
 }
