@@ -1,12 +1,10 @@
 package webhook
 
 import (
-	"bytes"
 	"encoding/json"
 	"time"
 
 	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/internal/jsondec"
 )
 
 // EventType names an event. Bird has more than the constants here.
@@ -61,6 +59,10 @@ type Event struct {
 	WhatsAppGroup       *WhatsAppGroupData
 	Verify              *VerifyData
 
+	Preference *PreferenceData
+	Domain     *DomainData
+	Mailbox    *MailboxData
+
 	// Data is the data as it came, and Body the whole event.
 	Data json.RawMessage
 	Body []byte
@@ -97,7 +99,8 @@ type EmailData struct {
 	ScheduledAt       time.Time            `json:"scheduled_at,omitzero"`
 }
 
-// ReceivedData is about an inbound message.
+// ReceivedData is about an inbound message. It has no body: Email.Threads.Messages.Find in
+// package manage leads to that, from InboundMessageID and From.
 type ReceivedData struct {
 	InboundMessageID string   `json:"inbound_message_id"`
 	WorkspaceID      string   `json:"workspace_id"`
@@ -137,43 +140,4 @@ type VoiceData struct {
 	SIPResponseCode int                 `json:"sip_response_code,omitempty"`
 	DurationMS      int64               `json:"duration_ms,omitempty"`
 	BillableMS      int64               `json:"billable_ms,omitempty"`
-}
-
-func decode(id string, body []byte) (*Event, error) {
-	var envelope struct {
-		Type      EventType       `json:"type"`
-		Timestamp time.Time       `json:"timestamp"`
-		Test      bool            `json:"test"`
-		Data      json.RawMessage `json:"data"`
-	}
-	if !jsondec.Lenient(body, &envelope) || envelope.Type == "" && !envelope.Test {
-		return nil, ErrMalformed
-	}
-	e := &Event{ID: id, Type: envelope.Type, Timestamp: envelope.Timestamp, Test: envelope.Test, Data: envelope.Data, Body: body}
-	if e.Test && !bytes.HasPrefix(e.Data, []byte("{")) {
-		return e, nil
-	}
-	switch e.Type {
-	case EmailAccepted, EmailProcessed, EmailDelivered, EmailDeferred, EmailBounced, EmailOutOfBandBounce,
-		EmailRejected, EmailComplained, EmailOpened, EmailClicked, EmailUnsubscribed, EmailListUnsubscribed,
-		EmailScheduled, EmailCanceled:
-		e.Email = decodeData[EmailData](e.Data)
-	case EmailReceived:
-		e.Received = decodeData[ReceivedData](e.Data)
-	case EmailSuppressionCreated:
-		e.Suppression = decodeData[SuppressionData](e.Data)
-	case VoiceCallInitiated, VoiceCallAnswered, VoiceCallEnded:
-		e.Voice = decodeData[VoiceData](e.Data)
-	default:
-		e.decodeChannels()
-	}
-	return e, nil
-}
-
-// decodeData keeps what it can. Refusing an event for one odd field would only
-// have Bird send it again until it gives up.
-func decodeData[T any](data json.RawMessage) *T {
-	typed := new(T)
-	jsondec.Lenient(data, typed)
-	return typed
 }

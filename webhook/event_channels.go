@@ -150,21 +150,3 @@ type VerifyData struct {
 	VerifiedAt  time.Time `json:"verified_at,omitzero"`
 	FailedAt    time.Time `json:"failed_at,omitzero"`
 }
-
-// decodeChannels sets the field of an event of SMS, WhatsApp or Verify.
-func (e *Event) decodeChannels() {
-	switch e.Type {
-	case SMSAccepted, SMSSent, SMSDelivered, SMSUndelivered, SMSFailed, SMSRejected, SMSExpired, SMSReceived:
-		e.SMS = decodeData[SMSData](e.Data)
-	case SMSSuppressionCreated:
-		e.SMSSuppression = decodeData[SMSSuppressionData](e.Data)
-	case WhatsAppAccepted, WhatsAppSent, WhatsAppDelivered, WhatsAppRead, WhatsAppFailed, WhatsAppRejected, WhatsAppReceived, WhatsAppReacted:
-		e.WhatsApp = decodeData[WhatsAppData](e.Data)
-	case WhatsAppSuppressionCreated:
-		e.WhatsAppSuppression = decodeData[WhatsAppSuppressionData](e.Data)
-	case WhatsAppJoinRequestCreated, WhatsAppJoinRequestRevoked:
-		e.WhatsAppGroup = decodeData[WhatsAppGroupData](e.Data)
-	case VerifyCreated, VerifyVerified, VerifyFailed, VerifyAttemptSent, VerifyAttemptDelivered, VerifyAttemptUndelivered:
-		e.Verify = decodeData[VerifyData](e.Data)
-	}
-}
