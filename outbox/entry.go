@@ -73,7 +73,7 @@ type Entry struct {
 	// FailedAttempts has the last 10 that Bird did not accept, oldest first.
 	FailedAttempts []Attempt `json:"failed_attempts,omitempty"`
 	// AcceptedBy is empty for an entry that is not accepted, or that Bird's answer to its attempt settled.
-	AcceptedBy Witness `json:"accepted_by,omitempty"`
+	AcceptedBy Evidence `json:"accepted_by,omitempty"`
 	// InDoubtSince is the earliest time at which a pending, unresolved or abandoned entry may
 	// have taken effect, and zero if it cannot have.
 	InDoubtSince time.Time `json:"in_doubt_since,omitzero"`
@@ -107,23 +107,23 @@ func entryOf(s model.Standing) *Entry {
 		Fallback: Fallback{For: e.Fallback.For, After: e.Fallback.After}, AtMostOnce: e.Terms.AtMostOnce,
 		CancelWanted: e.CancelWanted, Erased: e.Erased, PossibleDuplicate: e.PossibleDuplicate,
 		Recipients: e.Content.To, Subject: e.Content.Subject, Template: e.Content.Template,
-		FailedAttempts: attemptsOf(e.History), AcceptedBy: Witness(e.AcceptedBy),
+		FailedAttempts: attemptsOf(e.History), AcceptedBy: Evidence(e.AcceptedBy),
 	}
 }
 
-// Witness says how the outbox came to know that Bird has accepted an entry.
-type Witness string
+// Evidence says how the outbox came to know that Bird has accepted an entry.
+type Evidence string
 
-// The witnesses.
+// The kinds of evidence.
 const (
-	// WitnessReplay means that Bird answered a resend with what it had stored of an earlier attempt.
-	WitnessReplay Witness = "replay"
-	// WitnessList means that Bird's list shows the message, with its key.
-	WitnessList Witness = "list"
-	// WitnessEvent means that a webhook event does.
-	WitnessEvent Witness = "event"
-	// WitnessPerson means that someone called [Box.Resolve].
-	WitnessPerson Witness = "person"
+	// EvidenceReplay means that Bird answered a resend with what it had stored of an earlier attempt.
+	EvidenceReplay Evidence = "replay"
+	// EvidenceList means that Bird's list shows the message, with its key.
+	EvidenceList Evidence = "list"
+	// EvidenceEvent means that a webhook event does.
+	EvidenceEvent Evidence = "event"
+	// EvidencePerson means that someone called [Box.Resolve].
+	EvidencePerson Evidence = "person"
 )
 
 // Attempt is one that Bird did not accept.

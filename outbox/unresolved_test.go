@@ -49,7 +49,7 @@ func TestAbandon_SendsNothingAndStillTakesProof(t *testing.T) {
 		}
 		r.enqueue("a")
 		r.record(emailEvent("email.accepted", birdtest.Email{ID: "em_1", WorkspaceID: r.workspace(), Reference: "a"}, "er_1", since))
-		assert.Equal(t, outbox.WitnessEvent, r.Entry(t, "a").AcceptedBy)
+		assert.Equal(t, outbox.EvidenceEvent, r.Entry(t, "a").AcceptedBy)
 		_, err = r.Resolve(t.Context(), "b")
 		require.NoError(t, err)
 		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Settle(t))
@@ -157,7 +157,7 @@ func TestEntry_TellsOfItsAttemptsThroughBatches(t *testing.T) {
 		assert.Equal(t, []string{
 			"not_executed: 503 Service Unavailable E01033", "not_executed: 429 Too Many Requests E01003", "unknown: 500 Internal Server Error E00000",
 		}, told)
-		assert.Equal(t, outbox.WitnessList, e.AcceptedBy)
+		assert.Equal(t, outbox.EvidenceList, e.AcceptedBy)
 		assert.Len(t, r.srv.Emails(), 3)
 	})
 }

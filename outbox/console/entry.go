@@ -104,12 +104,12 @@ var attemptMeanings = map[bird.Outcome]moment{
 	bird.OutcomeConflict:    {Tone: bad, What: "Tried, and its key was taken by another request"},
 }
 
-var witnessMeanings = map[outbox.Witness]moment{
-	"":                   {What: "Accepted by Bird"},
-	outbox.WitnessReplay: {What: "Accepted by Bird", Detail: "a resend got the stored answer to an earlier attempt"},
-	outbox.WitnessList:   {What: "Found in Bird's list", Detail: "which proves that it went"},
-	outbox.WitnessEvent:  {What: "Confirmed by a webhook event"},
-	outbox.WitnessPerson: {What: "Marked as sent by a person"},
+var evidenceMeanings = map[outbox.Evidence]moment{
+	"":                    {What: "Accepted by Bird"},
+	outbox.EvidenceReplay: {What: "Accepted by Bird", Detail: "a resend got the stored answer to an earlier attempt"},
+	outbox.EvidenceList:   {What: "Found in Bird's list", Detail: "which proves that it went"},
+	outbox.EvidenceEvent:  {What: "Confirmed by a webhook event"},
+	outbox.EvidencePerson: {What: "Marked as sent by a person"},
 }
 
 func timelineOf(e *outbox.Entry) (line []moment) {
@@ -124,7 +124,7 @@ func timelineOf(e *outbox.Entry) (line []moment) {
 	}
 	switch {
 	case e.State == outbox.StateAccepted:
-		m := witnessMeanings[e.AcceptedBy]
+		m := evidenceMeanings[e.AcceptedBy]
 		m.At, m.Tone = e.ChangedAt, good
 		line = append(line, m)
 	case e.State != outbox.StatePending:

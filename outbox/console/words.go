@@ -151,7 +151,7 @@ func whatBecameOfIt(e *outbox.Entry, d *outbox.Delivery) string {
 		return "Bird accepted it, and it was taken back there before it left."
 	case d.Status == outbox.DeliveryUnknown:
 		return "Bird accepted it, and cannot say how it ended."
-	case e.AcceptedBy == outbox.WitnessPerson && len(d.Recipients) == 0:
+	case e.AcceptedBy == outbox.EvidencePerson && len(d.Recipients) == 0:
 		return "A person has said that it went. The outbox has no report from Bird on whether it arrived."
 	case len(d.Recipients) > 0:
 		return "Bird accepted it, and has not yet reported an outcome for every recipient."

@@ -95,7 +95,9 @@ func Tour(t *testing.T, srv *birdtest.Server, open func(*bird.Client, ...outbox.
 	}
 	assert.Equal(t, outbox.DeliveryCounts{Failed: 6, Canceled: 1}, must(box.GroupDeliveryCounts(ctx, "tour"))(t))
 	assert.Equal(t, 5, count(t, box.List(ctx, outbox.StateAccepted)))
-	assert.Equal(t, "tour", must(box.Groups(ctx, ""))(t)[0].Name)
+	groups := must(box.Groups(ctx, ""))(t)
+	require.Len(t, groups, 1)
+	assert.Equal(t, "tour", groups[0].Name)
 	tourChain(t, srv, box)
 	Until(t, "the delivery callback has heard of the call", pressed.Load)
 	assert.Equal(t, 8, count(t, box.Find(ctx, sound)))

@@ -71,7 +71,7 @@ var entryLater = columns[model.Entry]{
 	text("told", func(r *model.Entry) *string { return &r.Told }),
 	instant("tell_at", func(r *model.Entry) *time.Time { return &r.TellAt }),
 	history(func(r *model.Entry) **model.History { return &r.History }),
-	text("accepted_by", func(r *model.Entry) *model.Witness { return &r.AcceptedBy }),
+	text("accepted_by", func(r *model.Entry) *model.Evidence { return &r.AcceptedBy }),
 }
 
 func addresses(name string, field func(*model.Entry) *[]string) column[model.Entry] {

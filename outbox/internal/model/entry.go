@@ -110,7 +110,7 @@ type Entry struct {
 	Attempts int
 	// History is that of the requests that it has left.
 	History    *History
-	AcceptedBy Witness
+	AcceptedBy Evidence
 	// Doubt is when it may have taken effect, by the requests that it has left.
 	Doubt Span
 	// ConflictAt is when Bird last said that its wire key belongs to another request.
@@ -194,7 +194,7 @@ type Acceptance struct {
 	Digest string
 	IDs    []string
 	LegID  string
-	By     Witness
+	By     Evidence
 	// Doubt is that of the attempt, if the ledger may have lost it.
 	Doubt Span
 	// MayBeSecond is set if another run is known, or cannot be ruled out.

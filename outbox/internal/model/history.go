@@ -46,14 +46,14 @@ func (h *History) Then(later *History) *History {
 	return &History{all[max(len(all)-longestHistory, 0):]}
 }
 
-// Witness is how an acceptance became known. The ledger stores these words.
-type Witness string
+// Evidence is how an acceptance became known. The ledger stores these words.
+type Evidence string
 
-// The witnesses. Package outbox says what they mean.
+// The kinds of evidence. Package outbox says what they mean.
 const (
-	ByAnswer Witness = ""
-	ByReplay Witness = "replay"
-	ByList   Witness = "list"
-	ByEvent  Witness = "event"
-	ByPerson Witness = "person"
+	ByAnswer Evidence = ""
+	ByReplay Evidence = "replay"
+	ByList   Evidence = "list"
+	ByEvent  Evidence = "event"
+	ByPerson Evidence = "person"
 )

@@ -98,21 +98,28 @@ func Erase(p model.Parcel, chosen map[string]bool, m Moment) []model.Parcel {
 
 // Resolve accepts on a person's word an entry that may have gone.
 func Resolve(e model.Entry, ids []string, m Moment) ([]model.Parcel, error) {
-	if !e.State.MayHaveGone() {
-		return nil, fmt.Errorf("%w: it is %s, not unresolved", model.ErrWrongState, e.State)
+	if err := checkMayHaveGone(e); err != nil {
+		return nil, err
 	}
 	return []model.Parcel{{Entries: []model.Entry{e.Accept(model.Acceptance{IDs: ids, By: model.ByPerson}, m.Now)}}}, nil
 }
 
 // Abandon gives up on an unresolved entry. To do it again is no error.
 func Abandon(e model.Entry, m Moment) ([]model.Parcel, error) {
-	if !e.State.MayHaveGone() {
-		return nil, fmt.Errorf("%w: it is %s, not unresolved", model.ErrWrongState, e.State)
+	if err := checkMayHaveGone(e); err != nil {
+		return nil, err
 	}
 	if e.State == model.Unresolved {
 		e = e.Abandon(m.Now)
 	}
 	return []model.Parcel{{Entries: []model.Entry{e}}}, nil
+}
+
+func checkMayHaveGone(e model.Entry) error {
+	if !e.State.MayHaveGone() {
+		return fmt.Errorf("%w: it is %s, not unresolved", model.ErrWrongState, e.State)
+	}
+	return nil
 }
 
 // ErrNoBody is why an entry that is erased, invalid or damaged cannot be retried.
