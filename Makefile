@@ -1,10 +1,10 @@
-.PHONY: test test-client test-outbox test-otelbird test-phonegen test-browser generate generate-manage soak bench
+.PHONY: test test-client test-outbox test-otelbird test-integrations test-phonegen test-browser generate generate-manage soak bench
 
 # Many tests mostly wait, so more of them run at once than there are CPUs, and the longest
 # packages start first. With -race, give JOBS=1.
 JOBS ?= 3
 test:
-	$(MAKE) -j$(JOBS) --no-print-directory test-outbox test-client test-otelbird test-phonegen
+	$(MAKE) -j$(JOBS) --no-print-directory test-outbox test-client test-otelbird test-integrations test-phonegen
 ifeq ($(wildcard ../shared),)
 	@echo "Skipped: the tests against Bird's schema and examples, as ../shared is absent."
 endif
@@ -21,6 +21,10 @@ test-outbox:
 test-otelbird:
 	go -C otelbird test $(TESTFLAGS) ./...
 
+# The recipes for GORM and River.
+test-integrations:
+	go -C integrations test $(TESTFLAGS) ./...
+
 # The table of countries, against the example numbers of the library that it comes from.
 test-phonegen:
 	go -C tools/phonegen test $(TESTFLAGS) .
@@ -36,6 +40,9 @@ soak:
 
 bench:
 	go -C bench run . $(SECTIONS)
+ifndef SECTIONS
+	go test -run none -bench Inbox ./birdtest
+endif
 
 generate: generate-manage
 	go -C tools/phonegen run . "$(CURDIR)/internal/pasted/countries_gen.go"

@@ -43,6 +43,10 @@ func WithoutIdempotencyKey() RequestOption {
 // WithInDoubtSince says that an earlier process may have sent this request,
 // under the same key, no earlier than t. The call starts in doubt, and the
 // key's 3 hours count from t. The zero time says nothing.
+//
+// Give it only for a run that died, or that ended unknown. After one that provably did
+// nothing, it would keep the request from ever being sent once the 3 hours are over.
+//
 // One call only, or a Prepare method.
 func WithInDoubtSince(t time.Time) RequestOption {
 	return define("WithInDoubtSince", building|sending, func(s *settings.Settings) error {
