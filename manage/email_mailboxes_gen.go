@@ -366,10 +366,10 @@ type EmailDeliveryStats struct {
 	Complained         int                       `json:"complained"`
 	Deferred           int                       `json:"deferred"`
 	Rejected           int                       `json:"rejected"`
-	OobBounces         int                       `json:"oob_bounces"`
+	OOBBounces         int                       `json:"oob_bounces"`
 	EffectiveDelivered int                       `json:"effective_delivered"`
 	AllBounces         int                       `json:"all_bounces"`
-	OobRate            *float64                  `json:"oob_rate,omitzero"`
+	OOBRate            *float64                  `json:"oob_rate,omitzero"`
 	DeliveryRate       *float64                  `json:"delivery_rate,omitzero"`
 	BounceRate         *float64                  `json:"bounce_rate,omitzero"`
 	ComplaintRate      *float64                  `json:"complaint_rate,omitzero"`

@@ -171,7 +171,7 @@ const (
 	EmailStatsSortMetricComplained               EmailStatsSortMetric = "complained"
 	EmailStatsSortMetricDeferred                 EmailStatsSortMetric = "deferred"
 	EmailStatsSortMetricRejected                 EmailStatsSortMetric = "rejected"
-	EmailStatsSortMetricOobBounces               EmailStatsSortMetric = "oob_bounces"
+	EmailStatsSortMetricOOBBounces               EmailStatsSortMetric = "oob_bounces"
 	EmailStatsSortMetricBouncesHard              EmailStatsSortMetric = "bounces.hard"
 	EmailStatsSortMetricBouncesSoft              EmailStatsSortMetric = "bounces.soft"
 	EmailStatsSortMetricBouncesAdmin             EmailStatsSortMetric = "bounces.admin"
@@ -276,7 +276,7 @@ type EmailStatsByClientGroupBy string
 // The known values of EmailStatsByClientGroupBy.
 const (
 	EmailStatsByClientGroupByEmailClient EmailStatsByClientGroupBy = "email_client"
-	EmailStatsByClientGroupByOs          EmailStatsByClientGroupBy = "os"
+	EmailStatsByClientGroupByOS          EmailStatsByClientGroupBy = "os"
 	EmailStatsByClientGroupByDeviceType  EmailStatsByClientGroupBy = "device_type"
 )
 
@@ -317,7 +317,7 @@ type EmailEngagementCounts struct {
 // EmailClientStatsPoint is an answer of Bird's, or a part of one.
 type EmailClientStatsPoint struct {
 	EmailClient string                `json:"email_client,omitzero"`
-	Os          string                `json:"os,omitzero"`
+	OS          string                `json:"os,omitzero"`
 	DeviceType  string                `json:"device_type,omitzero"`
 	Engagement  EmailEngagementCounts `json:"engagement,omitzero"`
 }
@@ -603,10 +603,10 @@ type EmailSendingIPDeliveryStats struct {
 	Bounced            int                       `json:"bounced"`
 	Complained         int                       `json:"complained"`
 	Deferred           int                       `json:"deferred"`
-	OobBounces         int                       `json:"oob_bounces"`
+	OOBBounces         int                       `json:"oob_bounces"`
 	EffectiveDelivered int                       `json:"effective_delivered"`
 	AllBounces         int                       `json:"all_bounces"`
-	OobRate            *float64                  `json:"oob_rate,omitzero"`
+	OOBRate            *float64                  `json:"oob_rate,omitzero"`
 	Bounces            EmailBounceStatsWithRates `json:"bounces,omitzero"`
 	DeliveryRate       *float64                  `json:"delivery_rate,omitzero"`
 	BounceRate         *float64                  `json:"bounce_rate,omitzero"`

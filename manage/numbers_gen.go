@@ -110,7 +110,7 @@ type NumberCapability string
 // The known values of NumberCapability.
 const (
 	NumberCapabilitySMS   NumberCapability = "sms"
-	NumberCapabilityMms   NumberCapability = "mms"
+	NumberCapabilityMMS   NumberCapability = "mms"
 	NumberCapabilityVoice NumberCapability = "voice"
 )
 

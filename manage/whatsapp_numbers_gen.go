@@ -103,8 +103,8 @@ type WhatsAppNumberErrorCode string
 
 // The known values of WhatsAppNumberErrorCode.
 const (
-	WhatsAppNumberErrorCodeRegistrationPinRejected       WhatsAppNumberErrorCode = "registration_pin_rejected"
-	WhatsAppNumberErrorCodeRegistrationPinRateLimited    WhatsAppNumberErrorCode = "registration_pin_rate_limited"
+	WhatsAppNumberErrorCodeRegistrationPINRejected       WhatsAppNumberErrorCode = "registration_pin_rejected"
+	WhatsAppNumberErrorCodeRegistrationPINRateLimited    WhatsAppNumberErrorCode = "registration_pin_rate_limited"
 	WhatsAppNumberErrorCodeRegistrationAttemptsExhausted WhatsAppNumberErrorCode = "registration_attempts_exhausted"
 	WhatsAppNumberErrorCodeNumberVerificationRequired    WhatsAppNumberErrorCode = "number_verification_required"
 	WhatsAppNumberErrorCodeNumberNotRegistered           WhatsAppNumberErrorCode = "number_not_registered"
