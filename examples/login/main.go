@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 
@@ -26,7 +25,7 @@ func run(ctx context.Context) error {
 	defer srv.Close()
 	client, user := srv.Client(), bird.VerifyRecipient{PhoneNumber: "+1 (202) 555-0178"}
 
-	verification, err := client.Verify.Create(ctx, bird.VerifyCreateParams{To: user})
+	verification, err := sendCode(ctx, client, user)
 	if err != nil {
 		return err
 	}
@@ -42,23 +41,4 @@ func run(ctx context.Context) error {
 	fmt.Println("The right code, whose answer is lost:", signIn(ctx, client, user, code))
 	fmt.Println("The same code again:", signIn(ctx, client, user, code))
 	return nil
-}
-
-// signIn returns what to tell the user.
-func signIn(ctx context.Context, client *bird.Client, user bird.VerifyRecipient, code string) string {
-	_, err := client.Verify.Check(ctx, bird.VerifyCheckParams{To: user, Code: code})
-	var rejected *bird.CodeError
-	switch {
-	case err == nil:
-		return "welcome"
-	case errors.Is(err, bird.ErrCodeIncorrect) && errors.As(err, &rejected) && rejected.AttemptsRemaining != nil:
-		return fmt.Sprintf("wrong code, %d attempts left", *rejected.AttemptsRemaining)
-	case errors.Is(err, bird.ErrCodeIncorrect):
-		return "wrong code"
-	case errors.Is(err, bird.ErrCodeRejected):
-		return "that code is no longer valid; ask for a new one"
-	case bird.OutcomeOf(err) == bird.OutcomeUnknown: // it may have been right, and be spent
-		return "we could not check that code; ask for a new one"
-	}
-	return "something went wrong on our side; try the same code again"
 }
