@@ -1,5 +1,5 @@
 // Command bench measures the client and the outbox beside their baselines, and
-// prints the tables of docs/performance.md. Name sections to run only those.
+// prints the figures of docs/performance.md. Name sections to run only those.
 package main
 
 import (

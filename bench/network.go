@@ -66,8 +66,8 @@ func connections(p peer) int {
 }
 
 func faults() {
-	faultTable("5,000 sends by 500 goroutines, strong reading", 5000, peers)
-	faultTable("1,500 sends by 500 goroutines, weak reading", 1500, append(peers[1:3:3], peer{"bird, `WithoutLookup`", byKeyAlone}),
+	faultTable("5,000 sends by 500 goroutines, if Bird keeps keys", 5000, peers)
+	faultTable("1,500 sends by 500 goroutines, if Bird forgets keys after a 5xx", 1500, append(peers[1:3:3], peer{"bird, `WithoutLookup`", byKeyAlone}),
 		birdtest.WithWeakIdempotency(), birdtest.WithListLag(time.Second))
 }
 
