@@ -25,5 +25,5 @@
 // show it, as with Verify. option.WithoutResend never resends what may have run.
 //
 // Package birdtest is a stand-in for Bird, package webhook verifies its events, and
-// package manage has domains, suppressions, templates and contacts.
+// package manage has domains, contacts, broadcasts, mailboxes, statistics and more.
 package bird
