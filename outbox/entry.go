@@ -106,7 +106,7 @@ func entryOf(s model.Standing) *Entry {
 		CreatedAt: e.CreatedAt, ChangedAt: e.StateSince, Group: e.Terms.Group, Priority: Priority(e.Terms.Priority), ExpiresAt: e.Terms.ExpiresAt,
 		Fallback: Fallback{For: e.Fallback.For, After: e.Fallback.After}, AtMostOnce: e.Terms.AtMostOnce,
 		CancelWanted: e.CancelWanted, Erased: e.Erased, PossibleDuplicate: e.PossibleDuplicate,
-		Recipients: e.Content.To, Subject: e.Content.Subject, Template: e.Content.Template,
+		Recipients: e.Content.Envelope.To, Subject: e.Content.Envelope.Subject, Template: e.Content.Envelope.Template,
 		FailedAttempts: attemptsOf(e.History), AcceptedBy: Evidence(e.AcceptedBy),
 	}
 }

@@ -69,7 +69,9 @@ func searchFor(typed string) (search, error) {
 	return s, nil
 }
 
-func (s search) finds(e model.Entry) bool { return s.address == "" || e.Content.Has(s.address) }
+func (s search) finds(e model.Entry) bool {
+	return s.address == "" || e.Content.Envelope.Has(s.address)
+}
 
 // search returns the entries after a place, and the place of the last. That is zero if there are no more.
 func (b *Box) search(ctx context.Context, s search, after ledger.Place, most int) (page []model.Standing, last ledger.Place, err error) {

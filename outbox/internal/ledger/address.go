@@ -29,7 +29,7 @@ func (tx *Tx) hashOfAddress(address string) int64 {
 
 func (tx *Tx) addresseesOf(entries []*model.Entry) (rows []*addressee) {
 	for _, e := range entries {
-		for _, address := range e.Content.Addresses() {
+		for _, address := range e.Content.Envelope.Addresses() {
 			rows = append(rows, &addressee{e.Key, tx.hashOfAddress(address), e.CreatedAt})
 		}
 	}
@@ -46,7 +46,7 @@ func (tx *Tx) readdress(before, after []*model.Entry) error {
 }
 
 func sameAddressees(a, b *model.Entry) bool {
-	return a.CreatedAt.Equal(b.CreatedAt) && slices.Equal(a.Content.To, b.Content.To) && slices.Equal(a.Content.Aliases, b.Content.Aliases)
+	return a.CreatedAt.Equal(b.CreatedAt) && slices.Equal(a.Content.Envelope.To, b.Content.Envelope.To) && slices.Equal(a.Content.Envelope.Aliases, b.Content.Envelope.Aliases)
 }
 
 // UnmatchedAddresses returns those that are wanted of the addresses in the reports that came before

@@ -16,8 +16,8 @@ var (
 	entryChain = text("chain", func(r *model.Entry) *string { return &r.Chain })
 	entryBody  = blob("body", func(r *model.Entry) *[]byte { return &r.Content.Body })
 
-	entryAddresses = addresses("addresses", func(r *model.Entry) *[]string { return &r.Content.To })
-	entryAliases   = addresses("aliases", func(r *model.Entry) *[]string { return &r.Content.Aliases })
+	entryAddresses = addresses("addresses", func(r *model.Entry) *[]string { return &r.Content.Envelope.To })
+	entryAliases   = addresses("aliases", func(r *model.Entry) *[]string { return &r.Content.Envelope.Aliases })
 
 	entryColumns     = slices.Concat(columns[model.Entry]{entryKey, entryState}, entryAtStart, entryLater)
 	entryWithItsBody = append(slices.Clone(entryColumns), entryBody)
@@ -48,8 +48,8 @@ var entryAtStart = columns[model.Entry]{
 	document("call_state", func(r *model.Entry) *model.Call { return &r.Call }, model.Call.IsZero, spoil),
 	instant("errand_at", func(r *model.Entry) *time.Time { return &r.Errand.At }),
 	entryAddresses, entryAliases,
-	text("subject", func(r *model.Entry) *string { return &r.Content.Subject }),
-	text("template", func(r *model.Entry) *string { return &r.Content.Template }),
+	text("subject", func(r *model.Entry) *string { return &r.Content.Envelope.Subject }),
+	text("template", func(r *model.Entry) *string { return &r.Content.Envelope.Template }),
 }
 
 var entryLater = columns[model.Entry]{

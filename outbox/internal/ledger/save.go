@@ -100,7 +100,7 @@ func (w *entryWrites) add(old, e *model.Entry) {
 	case e.Content.Digest != old.Content.Digest || e.KeepsBody() && !old.KeepsBody():
 		w.newBody.add(old, e)
 	case old.KeepsBody() && !e.KeepsBody():
-		e.Content.Subject, e.Content.Template = "", ""
+		e.Content.Envelope.Subject, e.Content.Envelope.Template = "", ""
 		w.noBody.add(old, e)
 	default:
 		w.sameBody.add(old, e)

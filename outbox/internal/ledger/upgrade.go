@@ -209,7 +209,7 @@ func (tx *Tx) upgradeSettled(after string) (last string, err error) {
 
 // findRecipients fills in those of settled entries, from a body or a report that still has them.
 func (tx *Tx) findRecipients(entries []model.Entry) error {
-	before := slices.DeleteFunc(slices.Clone(entries), func(e model.Entry) bool { return e.Erased || len(e.Content.To) > 0 })
+	before := slices.DeleteFunc(slices.Clone(entries), func(e model.Entry) bool { return e.Erased || len(e.Content.Envelope.To) > 0 })
 	reports, err := tx.Reports(before)
 	if err != nil {
 		return err

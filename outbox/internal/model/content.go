@@ -10,7 +10,7 @@ import (
 
 // Content is an entry's request, and what is known from its bytes.
 type Content struct {
-	Envelope
+	Envelope                  Envelope
 	Method, Path, ContentType string
 	// Body is set only where it was asked for.
 	Body []byte

@@ -55,12 +55,12 @@ func (e Entry) ReportedTo(reported string) Entry {
 	if e.Erased {
 		return e
 	}
-	c := &e.Content
-	for _, address := range c.Lacks(reported) {
-		if c.Recipients == 0 || len(c.To) < c.Recipients { // an earlier release did not keep them
-			c.To = append(slices.Clip(c.To), address)
+	envelope, recipients := &e.Content.Envelope, e.Content.Recipients
+	for _, address := range envelope.Lacks(reported) {
+		if recipients == 0 || len(envelope.To) < recipients { // an earlier release did not keep them
+			envelope.To = append(slices.Clip(envelope.To), address)
 		} else {
-			c.Aliases = append(slices.Clip(c.Aliases), address)
+			envelope.Aliases = append(slices.Clip(envelope.Aliases), address)
 		}
 	}
 	return e

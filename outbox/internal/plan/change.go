@@ -134,9 +134,9 @@ func Retry(e model.Entry, m Moment) ([]model.Parcel, error) {
 		return nil, ErrNoBody
 	}
 	e = e.Reopen(m.Now)
-	aliases := e.Content.Aliases
+	aliases := e.Content.Envelope.Aliases
 	e.Content = model.ContentOf(e.Send()) // an earlier release kept less of it
-	e.Content.Aliases = aliases
+	e.Content.Envelope.Aliases = aliases
 	e.Terms.Packing, e.Terms.ExpiresAt = model.NoBatch, time.Time{}
 	p := model.Alone(e, m.Rules.NewKey(), m.Now)
 	p.Request.Recheck = mayHaveGoneBefore(e) && e.Content.Listing == doubt.Marked && !e.Doubt.Since.IsZero()
