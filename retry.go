@@ -202,9 +202,10 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 // ended describes an attempt to the state machine.
 func (c *call) ended(result *attempt.Result) doubt.Attempt {
 	v := result.Verdict
-	// A resend would not get E01004 if the run is still going on, so this has to count as one.
-	if _, costly := c.Route.Costly(c.Body); costly && v.Effect == verdict.Maybe && result.Ended.Sub(result.Began) >= nearEndOfLock {
-		v.InProgress = true
+	// A resend would not get E01004 if the run is still going on, so for a costly request this counts as one.
+	if v.Effect == verdict.Maybe && result.Ended.Sub(result.Began) >= nearEndOfLock {
+		_, costly := c.Route.Costly(c.Body)
+		v.InProgress = v.InProgress || costly
 	}
 	return doubt.Attempt{
 		Verdict: v, Began: result.Began, Ended: result.Ended, Resent: result.Resent,

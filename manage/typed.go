@@ -70,8 +70,14 @@ func (e *encoder) cleanEach(path string, items []any, clean cleaner) []any {
 		typed, isText := item.(string)
 		if !isText {
 			kept = append(kept, item)
-		} else if value, err := clean(typed); value != "" || err != nil {
-			kept = append(kept, e.clean(fmt.Sprintf("%s[%d]", path, i), typed, clean))
+			continue
+		}
+		value, err := clean(typed)
+		if err != nil {
+			e.err = cmp.Or(e.err, fmt.Errorf("%s[%d]: %w", path, i, err))
+		}
+		if value != "" {
+			kept = append(kept, value)
 		}
 	}
 	return kept
