@@ -14,6 +14,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/contracttest"
 	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/manage"
 	"github.com/oncebird/bird/option"
@@ -83,7 +84,7 @@ func TestCostlyCall_IsNotResentOnceItsKeyMayBeLost(t *testing.T) {
 
 					// Following the usual advice for an unknown outcome sends nothing either.
 					var stored bird.Operation
-					require.NoError(t, json.Unmarshal(encode(t, testkit.Failure(t, err).Operation()), &stored))
+					require.NoError(t, json.Unmarshal(contracttest.Encode(t, testkit.Failure(t, err).Operation()), &stored))
 					time.Sleep(5 * time.Minute)
 					for _, err := range []error{err, srv.Client().Submit(t.Context(), &stored, nil)} {
 						assert.Equal(t, bird.OutcomeUnknown, bird.OutcomeOf(err))

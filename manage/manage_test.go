@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/contracttest"
 	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/manage"
 	"github.com/oncebird/bird/option"
@@ -39,7 +40,7 @@ func TestUpdate_LeavesAloneSetsOrClears(t *testing.T) {
 		`{"data":{"a":null,"b":"<é>"}}`:      {Data: manage.Set(map[string]any{"b": "<é>", "a": nil})},
 	} {
 		var stored manage.ContactUpdateParams
-		require.NoError(t, json.Unmarshal(encode(t, params), &stored))
+		require.NoError(t, json.Unmarshal(contracttest.Encode(t, params), &stored))
 		for _, params := range []manage.ContactUpdateParams{params, stored} {
 			_, err := m.Contacts.Update(t.Context(), "con_1", params)
 			require.NoError(t, err)
@@ -91,7 +92,7 @@ func TestAnswers_KeepWhatIsNewOrOdd(t *testing.T) {
 	endpoint, err := m.Webhooks.Get(t.Context(), "whk_1")
 	require.NoError(t, err)
 	assert.Equal(t, &manage.WebhookEndpoint{ID: "whk_1", Status: "napping", Destination: &manage.WebhookDestination{Type: "queue", Unknown: []byte(novel)}}, endpoint)
-	assert.Equal(t, novel, string(encode(t, endpoint.Destination)))
+	assert.Equal(t, novel, string(contracttest.Encode(t, endpoint.Destination)))
 }
 
 func TestSecrets_AreSentAndNeverPrinted(t *testing.T) {
@@ -117,7 +118,7 @@ func TestSecrets_AreSentAndNeverPrinted(t *testing.T) {
 		slog.New(slog.NewJSONHandler(&out, nil)).Info("", "value", value)
 	}
 	assert.NotContains(t, out.String(), "hunter2")
-	assert.Error(t, json.Unmarshal(encode(t, params), &params), "a hidden secret must not pass for the real one")
+	assert.Error(t, json.Unmarshal(contracttest.Encode(t, params), &params), "a hidden secret must not pass for the real one")
 }
 
 func TestSecrets_AreNotInAnErrorsOperationOrInTheResponse(t *testing.T) {
@@ -168,11 +169,4 @@ func TestList_FollowsCursorsPastAnEmptyPageAndStopsAtALoop(t *testing.T) {
 	for _, last = range m.Contacts.List(t.Context(), manage.ContactListParams{StartingAfter: "loop"}) { //nolint:revive // only the last counts
 	}
 	assert.ErrorContains(t, last, "repeats")
-}
-
-func encode[T any](t *testing.T, value T) json.RawMessage {
-	t.Helper()
-	data, err := json.Marshal(value)
-	require.NoError(t, err)
-	return data
 }

@@ -39,13 +39,13 @@ func (s Schemas) Sample(t *testing.T, of *Schema) json.RawMessage {
 	case of.AllOf != nil:
 		return s.Sample(t, of.AllOf[0])
 	case of.OneOf != nil && of.OneOf[0].Type == "string": // an address, which the client always writes as text
-		return encode(t, "ada@harbor.dev")
+		return Encode(t, "ada@harbor.dev")
 	case of.OneOf != nil:
 		return s.Sample(t, of.OneOf[len(of.OneOf)-1])
 	case of.Enum != nil:
 		return of.Enum[0]
 	case of.Type == "array":
-		return encode(t, []json.RawMessage{s.Sample(t, of.Items)})
+		return Encode(t, []json.RawMessage{s.Sample(t, of.Items)})
 	case of.Type == "object":
 		members := map[string]json.RawMessage{}
 		for name, property := range of.Properties {
@@ -56,23 +56,24 @@ func (s Schemas) Sample(t *testing.T, of *Schema) json.RawMessage {
 			_ = json.Unmarshal(of.AdditionalProperties, &values) // true or absent means any JSON
 			members["en"] = s.Sample(t, &values)
 		}
-		return encode(t, members)
+		return Encode(t, members)
 	case of.Type == "boolean":
-		return encode(t, true)
+		return Encode(t, true)
 	case of.Type == "integer", of.Type == "number":
-		return encode(t, 7)
+		return Encode(t, 7)
 	case formats[of.Format] != "":
-		return encode(t, formats[of.Format])
+		return Encode(t, formats[of.Format])
 	}
 	prefix, _, _ := strings.Cut(strings.TrimPrefix(of.Pattern, "^"), "_")
 	texts := []string{"sample", prefix + "_01krdgeqcxet5s7t44vh8rt9mg", "+12025550178", "en", "US", "a.b"}
 	fits := func(text string) bool {
 		return regexp.MustCompile(of.Pattern).MatchString(text) && (of.MaxLength == 0 || len(text) <= of.MaxLength)
 	}
-	return encode(t, texts[max(0, slices.IndexFunc(texts, fits))])
+	return Encode(t, texts[max(0, slices.IndexFunc(texts, fits))])
 }
 
-func encode[T any](t *testing.T, value T) json.RawMessage {
+// Encode returns a value as JSON.
+func Encode[T any](t *testing.T, value T) json.RawMessage {
 	t.Helper()
 	data, err := json.Marshal(value)
 	require.NoError(t, err)

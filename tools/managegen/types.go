@@ -195,10 +195,11 @@ func (f field) inAnswer() string {
 }
 
 func (f field) line(goType string, omitZero bool, comment string) string {
-	tag := fmt.Sprintf("json:%q", f.name)
+	member := f.name
 	if omitZero {
-		tag = fmt.Sprintf("json:%q", f.name+",omitzero")
+		member += ",omitzero"
 	}
+	tag := fmt.Sprintf("json:%q", member)
 	if f.holds != "" {
 		tag += fmt.Sprintf(" holds:%q", f.holds)
 	}
