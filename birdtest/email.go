@@ -62,6 +62,7 @@ func (s *Server) storeEmails(x *exchange, messages []*message) {
 	for _, m := range messages {
 		s.serial++
 		m.serial, m.ID, m.Key, m.WorkspaceID, m.CreatedAt = s.serial, newID("em"), x.key, x.workspace, now
+		m.listedAt = now.Add(s.config.lag())
 		m.view.ID, m.view.Status, m.view.CreatedAt, m.view.AcceptedCount = m.ID, "accepted", now, len(m.recipients)
 		for _, r := range m.recipients {
 			optedOut := m.Category == "marketing" && s.unsubscribed[strings.ToLower(r.address.Email)]
@@ -81,9 +82,9 @@ func (s *Server) storeEmails(x *exchange, messages []*message) {
 	}
 }
 
-// visible reports whether x can read what was created in a workspace at a time.
-func (s *Server) visible(x *exchange, workspace string, created, now time.Time) bool {
-	return workspace == x.workspace && !now.Before(created.Add(s.config.lag))
+// visible reports whether x can read what a workspace lists from a time on.
+func (x *exchange) visible(workspace string, listedAt, now time.Time) bool {
+	return workspace == x.workspace && !now.Before(listedAt)
 }
 
 // withMessage runs serve under the lock, on the message that the path names.
@@ -92,7 +93,7 @@ func (s *Server) withMessage(serve func(*exchange, *message, time.Time) reply) f
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		m, now := s.emails.byID[x.PathValue("id")], s.now()
-		if m == nil || !s.visible(x, m.WorkspaceID, m.CreatedAt, now) {
+		if m == nil || !x.visible(m.WorkspaceID, m.listedAt, now) {
 			return x.refusal(http.StatusNotFound, "No such message.")
 		}
 		return serve(x, m, now)
@@ -165,7 +166,7 @@ func (s *Server) listEmails(x *exchange) reply {
 	now := s.now()
 	var rows []row[messageJSON]
 	for _, m := range slices.Backward(s.emails.rows) {
-		if admits(reference, m.Reference) && s.visible(x, m.WorkspaceID, m.CreatedAt, now) &&
+		if admits(reference, m.Reference) && x.visible(m.WorkspaceID, m.listedAt, now) &&
 			broadcast == "" && admits(category, m.Category) && tagged(m.view.Tags, tags) &&
 			(from == "" || strings.EqualFold(from, m.From)) && (to == "" || m.reaches(to)) &&
 			!m.CreatedAt.Before(after) && (before.IsZero() || m.CreatedAt.Before(before)) &&

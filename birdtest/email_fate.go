@@ -10,6 +10,7 @@ import (
 type message struct {
 	Email
 	serial      int
+	listedAt    time.Time
 	view        messageJSON
 	recipients  []*recipient
 	canceledAt  time.Time

@@ -15,10 +15,11 @@ import (
 // "Before" and "after" are about executing the request: after means that it
 // took effect, although the client is not told.
 type Fault struct {
-	kind   faultKind
-	after  bool
-	status int
-	wait   time.Duration
+	kind      faultKind
+	after     bool
+	status    int
+	wait      time.Duration
+	forgetful bool
 }
 
 type faultKind string
@@ -74,8 +75,20 @@ func RateLimited(retryAfter time.Duration) Fault { return Fault{kind: faultLimit
 // Outage drops the request and takes the server down for d; see [Server.Down].
 func Outage(d time.Duration) Fault { return Fault{kind: faultOutage, wait: d} }
 
+// ForgettingKey returns the fault with the request's result not kept under its key, so that a
+// retry runs it again. That is the worst that Bird's documents allow, as in
+// DropAfter().ForgettingKey() or Slow(d).ForgettingKey().
+func (f Fault) ForgettingKey() Fault {
+	f.forgetful = true
+	return f
+}
+
 // String names the fault, such as "drop-after" or "status-before 503".
 func (f Fault) String() string {
+	if f.forgetful {
+		f.forgetful = false
+		return f.String() + ", forgetting the key"
+	}
 	name := string(f.kind)
 	switch f.kind {
 	case "":

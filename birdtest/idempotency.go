@@ -106,7 +106,7 @@ func (s *Server) unlock(x *exchange, record *keyRecord, request [sha256.Size]byt
 		record.holder, record.lockedUntil, record.running = nil, time.Time{}, false
 	}
 	failedAfter := x.fault.kind == faultStatus && x.fault.status >= http.StatusInternalServerError
-	forgotten := result.status >= http.StatusInternalServerError || failedAfter && (s.config.weak || !x.record.Executed)
+	forgotten := x.fault.forgetful || result.status >= http.StatusInternalServerError || failedAfter && (s.config.weak || !x.record.Executed)
 	if !forgotten && record.result.status == 0 {
 		record.request, record.result, record.stored = request, result, !failedAfter
 		s.memory.add(len(result.body), func() {})

@@ -153,3 +153,17 @@ func TestKey_TwoReadingsOfA5xxAndOfALapsedLock(t *testing.T) {
 		}, reading...)
 	}
 }
+
+func TestKey_IsForgottenAfterAFaultThatSaysSo(t *testing.T) {
+	for _, fault := range []birdtest.Fault{birdtest.DropAfter(), birdtest.StatusAfter(504), birdtest.Slow(time.Second)} {
+		for runs, fault := range map[int]birdtest.Fault{1: fault, 2: fault.ForgettingKey()} {
+			bubble(t, func(t *testing.T, srv *birdtest.Server) {
+				srv.Inject(fault)
+				keyed := call{key: "k", body: email}
+				keyed.on(t, srv)
+				assert.Equal(t, 202, keyed.on(t, srv).status)
+				assert.Len(t, srv.Emails(), runs, fault.String())
+			})
+		}
+	}
+}

@@ -3,6 +3,8 @@ package birdtest
 import (
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -18,7 +20,8 @@ type config struct {
 	inMemory     bool
 	http2        bool
 	weak         bool
-	lag          time.Duration
+	lag          func() time.Duration
+	clockOffset  time.Duration
 	deliveryTime time.Duration
 	memoryLimit  int
 	quotas       map[string]quota
@@ -59,7 +62,30 @@ func WithWeakIdempotency() Option { return set(func(c *config) { c.weak = true }
 
 // WithListLag hides each new message and leg for d: lists leave it out, and a
 // read by id gives 404.
-func WithListLag(d time.Duration) Option { return set(func(c *config) { c.lag = d }) }
+func WithListLag(d time.Duration) Option {
+	return set(func(c *config) { c.lag = func() time.Duration { return d } })
+}
+
+// WithRandomListLag is [WithListLag] with a lag of its own for each message, so that rows
+// appear out of order. The lags are log-normal: with a sigma of 1, one in a hundred is over
+// ten times the median. Equal seeds give equal lags in the order of acceptance.
+func WithRandomListLag(seed uint64, median time.Duration, sigma float64) Option {
+	return func(c *config) error {
+		if median < 0 || !(sigma >= 0) {
+			return fmt.Errorf("the median and the sigma of a lag cannot be negative, got %v and %v", median, sigma)
+		}
+		const longest = float64(365 * 24 * time.Hour)
+		random := rand.New(rand.NewPCG(seed, 0)) // it is used under the server's lock
+		c.lag = func() time.Duration {
+			return time.Duration(min(float64(median)*math.Exp(sigma*random.NormFloat64()), longest))
+		}
+		return nil
+	}
+}
+
+// WithClockOffset sets the server's clock ahead of this machine's by d, or behind it if d is
+// negative. That shows in the Date header and in every time that the server gives.
+func WithClockOffset(d time.Duration) Option { return set(func(c *config) { c.clockOffset = d }) }
 
 // WithDeliveryTime sets how long a message or a call takes to reach its final
 // status; 100 ms by default.

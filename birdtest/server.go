@@ -122,12 +122,13 @@ func Start(opts ...Option) (*Server, error) {
 		unsubscribed: map[string]bool{},
 		hookAdded:    make(chan struct{}, 1),
 	}
-	for _, opt := range opts {
+	for _, opt := range append([]Option{WithListLag(0)}, opts...) {
 		if err := opt(&s.config); err != nil {
 			return nil, fmt.Errorf("birdtest: %w", err)
 		}
 	}
 	s.choose, s.memory.limit = s.config.faults, s.config.memoryLimit
+	s.skew = s.config.clockOffset
 	s.startWebhooks = sync.OnceFunc(func() { s.workers.Go(s.deliverWebhooks) })
 	s.routes()
 	if s.config.inbox {

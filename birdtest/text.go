@@ -36,9 +36,10 @@ type text struct {
 	channel string
 	inbound bool
 	// silent is set if its events go to a callback URL of its own, which the stand-in does not call.
-	silent bool
-	serial int
-	tags   []tagJSON
+	silent   bool
+	serial   int
+	listedAt time.Time
+	tags     []tagJSON
 	// view is what never changes of it on a read, and hook the same in its events.
 	view, hook fields
 	// steps are by time, future ones too.
@@ -121,6 +122,7 @@ func (s *Server) store(x *exchange, m *text, idPrefix string) {
 	s.serial++
 	now := s.now().Truncate(time.Millisecond)
 	m.serial, m.ID, m.Key, m.WorkspaceID, m.CreatedAt = s.serial, newID(idPrefix), key, workspace, now
+	m.listedAt = now.Add(s.config.lag())
 	m.view["id"], m.view["created_at"], m.view["direction"] = marshal(m.ID), marshal(now), marshal(m.direction())
 	m.hook[m.channel+"_id"], m.hook["workspace_id"] = marshal(m.ID), marshal(workspace)
 	m.plan(s.fates[scoped{m.channel, m.To}], s.config.deliveryTime)
@@ -211,7 +213,7 @@ func (s *Server) withText(channel string, serve func(*exchange, *text, time.Time
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		m, now := s.texts(channel).byID[x.PathValue("id")], s.now()
-		if m == nil || !s.visible(x, m.WorkspaceID, m.CreatedAt, now) {
+		if m == nil || !x.visible(m.WorkspaceID, m.listedAt, now) {
 			return x.refusal(http.StatusNotFound, "No such message.")
 		}
 		return serve(x, m, now)
@@ -248,7 +250,7 @@ func (s *Server) listTexts(f *filters, channel string, own func(m *text, now tim
 	now := s.now()
 	var rows []row[fields]
 	for _, m := range slices.Backward(s.texts(channel).rows) {
-		if admits(reference, m.Reference) && s.visible(f.x, m.WorkspaceID, m.CreatedAt, now) &&
+		if admits(reference, m.Reference) && f.x.visible(m.WorkspaceID, m.listedAt, now) &&
 			(to == "" || to == m.To && !isGroup(to)) && admits(from, m.From) && admits(category, m.Category) && admits(direction, m.direction()) &&
 			tagged(m.tags, tags) && !m.CreatedAt.Before(after) && (before.IsZero() || m.CreatedAt.Before(before)) &&
 			(len(statuses) == 0 || slices.Contains(statuses, m.state(now).status)) && own(m, now) {

@@ -18,6 +18,7 @@ var (
 type call struct {
 	Call
 	serial        int
+	listedAt      time.Time
 	result        string
 	answers, ends time.Time
 	// trace is served once the call is over. It is nil for one that is not answered.
@@ -80,6 +81,7 @@ func (s *Server) createCall(x *exchange) reply {
 	defer s.mu.Unlock()
 	s.serial++
 	c.serial, c.CreatedAt = s.serial, s.now().Truncate(time.Millisecond)
+	c.listedAt = c.CreatedAt.Add(s.config.lag())
 	s.dial(c, sequence)
 	s.calls.add(&s.memory, c.LegID, c, cap(x.body))
 	s.show(x, c, x.body, "")
@@ -180,7 +182,7 @@ func (s *Server) withCall(serve func(*exchange, *call, time.Time) reply) func(*e
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		c, now := s.calls.byID[x.PathValue("id")], s.now()
-		if c == nil || !s.visible(x, c.WorkspaceID, c.CreatedAt, now) {
+		if c == nil || !x.visible(c.WorkspaceID, c.listedAt, now) {
 			return x.refusal(http.StatusNotFound, "No such leg.")
 		}
 		return x.filters().unless(serve(x, c, now))
@@ -221,7 +223,7 @@ func (s *Server) listLegs(x *exchange) reply {
 	now := s.now()
 	var rows []row[legJSON]
 	for _, c := range slices.Backward(s.calls.rows) {
-		if s.visible(x, c.WorkspaceID, c.CreatedAt, now) && sip == "" && admits(direction, "outbound") &&
+		if x.visible(c.WorkspaceID, c.listedAt, now) && sip == "" && admits(direction, "outbound") &&
 			admits(callID, c.ID) && admits(from, c.From) && admits(to, c.To) &&
 			(strings.Contains(c.From, number) || strings.Contains(c.To, number)) &&
 			!c.CreatedAt.Before(after) && (before.IsZero() || !c.CreatedAt.After(before)) &&
