@@ -78,7 +78,6 @@ linters:
             - $gostd
             - github.com/oncebird/bird/internal/channel
             - github.com/oncebird/bird/internal/hostname
-            - github.com/oncebird/bird/internal/idemkey
             - github.com/oncebird/bird/internal/jsondec
             - github.com/oncebird/bird/internal/observe
             - github.com/oncebird/bird/internal/pace

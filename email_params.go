@@ -11,10 +11,10 @@ import (
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
-	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
 
@@ -147,7 +147,7 @@ func (p EmailSendParams) encode(w *jsonenc.Writer, key string, s *settings.Setti
 
 func (p *EmailSendParams) warnOfMisplacedKey(logger *slog.Logger) {
 	for name := range p.Headers {
-		if logger != nil && strings.EqualFold(strings.TrimSpace(name), idemkey.Header) {
+		if logger != nil && strings.EqualFold(strings.TrimSpace(name), wire.KeyHeader) {
 			logger.Warn("bird: Idempotency-Key in an email's Headers goes to the recipient and prevents no duplicate; use option.WithIdempotencyKey")
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/attempt"
-	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/printable"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
@@ -34,7 +33,7 @@ var (
 	// not send it either. The error's text says what to read at Bird.
 	ErrUnsafeToResend = errors.New("it is not resent, as Bird may run it a second time")
 	// ErrInvalidKey means that the idempotency key was refused before sending.
-	ErrInvalidKey = idemkey.ErrInvalid
+	ErrInvalidKey = wire.ErrInvalidKey
 	// ErrAttemptTimeout means that the last attempt ran out of time.
 	ErrAttemptTimeout = attempt.ErrTimeout
 	// ErrTooLarge means that a request or a reply is over 32 MiB, or has

@@ -14,7 +14,6 @@ import (
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/printable"
 	"github.com/oncebird/bird/internal/redact"
-	"github.com/oncebird/bird/internal/retryafter"
 	"github.com/oncebird/bird/internal/wire"
 )
 
@@ -141,7 +140,7 @@ func parseAPIError(resp Response, apiKey, rawQuery string) *APIError {
 	}
 	e.StatusCode, e.Replayed = resp.Status, resp.Replayed
 	e.RequestID = cmp.Or(e.RequestID, resp.RequestID)
-	e.RetryAfter = retryafter.Parse(resp.Header, time.Now())
+	e.RetryAfter = wire.RetryAfter(resp.Header, time.Now())
 	return e
 }
 

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/oncebird/bird/internal/idemkey"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // Key builds an idempotency key from an event type and the ids of what it is
@@ -28,10 +28,10 @@ func Key(event string, ids ...string) string {
 		parts[i] = url.PathEscape(part)
 	}
 	key := strings.Join(parts, "/")
-	if len(key) <= idemkey.MaxLength {
+	if len(key) <= wire.MaxKeyLength {
 		return key
 	}
 	// No escaped part holds a #, so this cannot equal a short key.
 	sum := sha256.Sum256([]byte(key))
-	return key[:idemkey.MaxLength-1-2*len(sum)] + "#" + hex.EncodeToString(sum[:])
+	return key[:wire.MaxKeyLength-1-2*len(sum)] + "#" + hex.EncodeToString(sum[:])
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
-	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
@@ -98,7 +97,7 @@ func (op *Operation) check() error {
 	case op.ContentType != wire.JSON && (strings.ContainsFunc(op.ContentType, unicode.IsControl) || !utf8.ValidString(op.ContentType)):
 		return fmt.Errorf("invalid content type %q", op.ContentType)
 	case op.Key != "":
-		return idemkey.Check(op.Key)
+		return wire.CheckKey(op.Key)
 	}
 	return nil
 }

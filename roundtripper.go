@@ -12,7 +12,6 @@ import (
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
-	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
@@ -49,7 +48,7 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	for name, values := range req.Header {
 		switch name = http.CanonicalHeaderKey(name); {
 		case len(values) == 0:
-		case name == idemkey.Header:
+		case name == wire.KeyHeader:
 			// The check of a code gets a key of its own: a replay could make a spent code good again.
 			if values[0] != "" && !wire.IsRead(r.Method) && !channel.IsCheck(wire.Request{Method: r.Method, Path: r.Path}) {
 				opts = append(opts, option.WithIdempotencyKey(values[0]))

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 var errKeyAndNoKey = errors.New("a call cannot be both with and without an idempotency key")
@@ -16,7 +16,7 @@ var errKeyAndNoKey = errors.New("a call cannot be both with and without an idemp
 // One call only, or a Prepare method.
 func WithIdempotencyKey(key string) RequestOption {
 	return define("WithIdempotencyKey", building, func(s *settings.Settings) error {
-		if err := idemkey.Check(key); err != nil {
+		if err := wire.CheckKey(key); err != nil {
 			return err
 		}
 		if s.NoKey {

@@ -13,8 +13,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/transport"
 )
 
@@ -98,8 +98,8 @@ func WithHeader(name, value string) RequestOption {
 
 func checkHeader(name, value string) error {
 	switch name {
-	case idemkey.Header:
-		return fmt.Errorf("%w: pass it with option.WithIdempotencyKey, not as a header", idemkey.ErrInvalid)
+	case wire.KeyHeader:
+		return fmt.Errorf("%w: pass it with option.WithIdempotencyKey, not as a header", wire.ErrInvalidKey)
 	case "Authorization":
 		return errors.New("set Authorization with option.WithAPIKey")
 	case "X-Workspace-Id":

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/channel"
-	"github.com/oncebird/bird/internal/idemkey"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/redact"
@@ -188,7 +187,7 @@ func (r *Request) header(apiKey string) http.Header {
 		h["Content-Type"] = values[3:4:4]
 	}
 	if r.Key != "" {
-		h[idemkey.Header] = values[4:]
+		h[wire.KeyHeader] = values[4:]
 	}
 	return h
 }
