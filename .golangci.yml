@@ -66,11 +66,18 @@ linters:
             - $gostd
             - github.com/oncebird/bird/internal/channel
             - github.com/oncebird/bird/internal/doubt
-            - github.com/oncebird/bird/internal/jsondec
-            - github.com/oncebird/bird/internal/pace
             - github.com/oncebird/bird/internal/proof
             - github.com/oncebird/bird/internal/wire
             - github.com/oncebird/bird/transport
+        account:
+          files: ["**/internal/account/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/internal/doubt
+            - github.com/oncebird/bird/internal/lookup
+            - github.com/oncebird/bird/internal/pace
+            - github.com/oncebird/bird/internal/wire
         attempt:
           files: ["**/internal/attempt/*.go", "!$test"]
           list-mode: strict
@@ -98,6 +105,7 @@ linters:
             - github.com/oncebird/bird/internal/jsonenc
             - github.com/oncebird/bird/internal/lookup
             - github.com/oncebird/bird/internal/pace
+            - github.com/oncebird/bird/internal/proof
             - github.com/oncebird/bird/internal/settings
             - github.com/oncebird/bird/internal/verdict
             - github.com/oncebird/bird/internal/wire

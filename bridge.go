@@ -70,5 +70,5 @@ func (in inside) Courier(opts ...option.RequestOption) (bridge.Courier, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bird: %w", err)
 	}
-	return courier{in.client, s}, nil
+	return courier{in.client, s, in.client.account}, nil
 }

@@ -9,12 +9,14 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 
+	"github.com/oncebird/bird/internal/account"
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/hostname"
-	"github.com/oncebird/bird/internal/lookup"
+	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/transport"
@@ -39,7 +41,16 @@ type Client struct {
 	door
 	settings *settings.Settings
 	sender   *attempt.Sender
-	watchers *lookup.Watchers
+	*memory
+}
+
+// memory is what a client's calls learn for each other.
+type memory struct {
+	account *account.Account
+	others  account.Others
+	keys    account.Keys
+	// hasReachedBird is set once it has had the answer that it expected.
+	hasReachedBird atomic.Bool
 }
 
 // NewClient returns a client. It sends no request.
@@ -56,7 +67,8 @@ func NewClient(opts ...option.RequestOption) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bird: %w", err)
 	}
-	c := &Client{settings: s, sender: attempt.NewSender(s.HTTPClient, describe), watchers: new(lookup.Watchers)}
+	c := &Client{settings: s, sender: attempt.NewSender(s.HTTPClient, describe), memory: new(memory)}
+	c.account = c.newAccount(s, new(pace.Pacer))
 	c.door = bridge.NewDoor[Sendable](inside{c})
 	c.Email, c.SMS = &EmailService{client: c}, &SMSService{client: c}
 	c.WhatsApp, c.Verify = &WhatsAppService{client: c}, &VerifyService{client: c}

@@ -3,7 +3,6 @@ package bird
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/account"
 	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
@@ -18,6 +18,7 @@ import (
 	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/observe"
 	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
@@ -28,6 +29,7 @@ import (
 type courier struct {
 	client   *Client
 	settings *settings.Settings
+	account  *account.Account
 }
 
 const (
@@ -48,13 +50,17 @@ func (c courier) WithCurrentKey(ctx context.Context) (bridge.Courier, bridge.Cre
 		return nil, bridge.Credential{}, fmt.Errorf("getting the API key: %w", err)
 	}
 	s.APIKey, s.RotatingKey = func(context.Context) (string, error) { return key, nil }, false
-	return courier{c.client, &s}, sha256.Sum256([]byte(key + "\n" + s.WorkspaceID)), nil
+	pinned, name := courier{c.client, &s, c.account}, account.NameOf(key, s.WorkspaceID)
+	if c.settings.RotatingKey { // the next key may be another workspace's, whose list shows nothing of this one's
+		pinned.account = c.client.others.Get(name, func() *account.Account { return c.client.newAccount(&s, c.account.Pacer) })
+	}
+	return pinned, bridge.Credential(name), nil
 }
 
 func (c courier) Aside() bridge.Courier {
 	s := *c.settings
 	s.AttemptHook, s.Logger, s.Observer, s.Header = nil, nil, nil, c.headerSaying(wire.AsideAgent)
-	return courier{c.client, &s}
+	return courier{c.client, &s, c.account}
 }
 
 // headerSaying returns the client's headers, with a purpose at the end of the User-Agent.
@@ -66,12 +72,16 @@ func (c courier) headerSaying(purpose string) http.Header {
 }
 
 func (c courier) FateOption() option.RequestOption {
-	own := c.reading()
-	own.MaxElapsed, own.Header = 2*turnPatience, c.headerSaying(wire.LookupAgent)
 	return func(s *settings.Settings) error {
-		*s = *own
+		s.APIKey, s.RotatingKey = c.settings.APIKey, c.settings.RotatingKey
+		s.Header = c.headerSaying(wire.LookupAgent)
+		s.MaxRetries, s.MaxElapsed, s.Timeout = 0, 2*turnPatience, c.readTimeout()
 		return nil
 	}
+}
+
+func (c courier) readTimeout() time.Duration {
+	return min(cmp.Or(c.settings.Timeout, readPatience), readPatience)
 }
 
 func (c courier) Attempt(ctx context.Context, errand bridge.Errand) (trial bridge.Trial, err error) {
@@ -79,15 +89,16 @@ func (c courier) Attempt(ctx context.Context, errand bridge.Errand) (trial bridg
 	s.MaxElapsed, s.MaxRetries = turnPatience, 0
 	op := operationOf(errand.Request)
 	op.InDoubtSince = errand.Known.Since
-	if channel.IsCheck(errand.Request) { // the outbox can hold one from an earlier release
+	if err := op.Validate(); err != nil { // an earlier release may have taken what this one refuses
 		refusal := doubt.Attempt{Verdict: verdict.Verdict{Effect: verdict.Refused}, Began: time.Now(), Ended: time.Now()}
-		return bridge.Trial{Made: true, Attempt: refusal}, invalidCall(op, &s, errUntypedCheck)
+		return bridge.Trial{Made: true, Attempt: refusal}, invalidCall(op, &s, err)
 	}
 	call, err := c.client.newCall(op, &s, rawReading(op.Method, nil))
 	if err != nil {
 		return bridge.Trial{Wait: c.Backoff(errand.Earlier)}, err
 	}
-	call.attempts, call.doubt, call.permit = errand.Earlier, errand.Known, errand.Permit
+	call.account, call.permit = c.account, errand.Permit
+	call.attempts, call.doubt = errand.Earlier, errand.Known
 	err = call.observed(ctx, func(ctx context.Context) (err error) {
 		trial, err = c.try(ctx, &call)
 		return err
@@ -102,7 +113,7 @@ func (c courier) try(ctx context.Context, call *call) (bridge.Trial, error) {
 		return bridge.Trial{Unsafe: errors.Is(result.NotMade, ErrUnsafeToResend), Told: told, Wait: told}, call.giveUp(ctx, result.NotMade)
 	}
 	trial := bridge.Trial{
-		Made: true, Attempt: call.ended(&result), Status: result.Response.Status, Code: result.Unexpected.Code, Replayed: result.Response.Replayed,
+		Made: true, Attempt: call.ended(&result), Status: result.Response.Status, Code: result.Unexpected.Code,
 	}
 	report := call.Report(call.attempts, &result)
 	defer func() { call.Tell(ctx, report) }()
@@ -111,7 +122,7 @@ func (c courier) try(ctx context.Context, call *call) (bridge.Trial, error) {
 		return trial, nil
 	}
 
-	if err := call.unsafeToResend(); err != nil {
+	if err := call.unsafeToResend(0); err != nil {
 		trial.Unsafe = true
 		return trial, call.giveUp(ctx, err)
 	}
@@ -126,15 +137,25 @@ func (c courier) try(ctx context.Context, call *call) (bridge.Trial, error) {
 	return trial, failed
 }
 
-// reading returns the settings of a read. The queue repeats one that fails.
-func (c courier) reading() *settings.Settings {
-	s := *c.settings
-	s.MaxRetries, s.MaxElapsed, s.Timeout = 0, time.Millisecond, min(cmp.Or(s.Timeout, readPatience), readPatience)
-	return &s
+func (c courier) Search(list *channel.List, sought proof.Sought) *lookup.Search {
+	search := c.account.Lists.Watcher(list).Search(sought)
+	search.Tell = c.tell
+	return search
 }
 
-func (c courier) OpenSearch(r wire.Request) (*lookup.Search, error) {
-	return c.client.openSearch(operationOf(r), c.reading())
+func (c courier) tell(ctx context.Context, report Attempt) {
+	(&attempt.Request{Settings: c.settings}).Tell(ctx, report)
+}
+
+// readPage makes one attempt, on the caller's goroutine.
+func (c courier) readPage(ctx context.Context, path string, _ time.Duration) lookup.Reply {
+	reply := c.client.pageReader(c.settings)(ctx, path, c.readTimeout())
+	c.tell(ctx, reply.Report)
+	return reply
+}
+
+func (c courier) ReadAll(ctx context.Context, list *channel.List, sought proof.Sought) (proof.Evidence, error) {
+	return lookup.ReadAll(ctx, list, sought, c.readPage)
 }
 
 func (c courier) Searching(ctx context.Context, r wire.Request) (context.Context, func(bool)) {
@@ -144,17 +165,24 @@ func (c courier) Searching(ctx context.Context, r wire.Request) (context.Context
 	return c.settings.Observer.Search(ctx, observe.Call{Method: r.Method, Path: r.Endpoint(), Key: r.Key})
 }
 
-func (c courier) NewestMarks(ctx context.Context, list *channel.List) ([]string, *lookup.Failure) {
-	return lookup.NewestMarks(ctx, list, c.client.pageReader(c.reading()))
+func (c courier) NewestMarks(ctx context.Context, list *channel.List) ([]string, doubt.Sight) {
+	reply := c.readPage(ctx, list.PagePath("", ""), 0)
+	if reply.Err != nil {
+		return nil, reply.Sight
+	}
+	return list.Marks(reply.Body), doubt.Nothing
 }
 
 func (c courier) Workspace(ctx context.Context) (string, error) {
-	op := &Operation{Method: http.MethodGet, Path: "/v1/workspace"}
 	var workspace struct {
 		ID string `json:"id"`
 	}
-	_, err := c.client.run(ctx, op, c.reading(), attempt.Reading{Expect: channel.Item, Decode: bridge.Into(&workspace)})
-	return workspace.ID, err
+	reading := attempt.Reading{Expect: channel.Item, Decode: bridge.Into(&workspace)}
+	read, result := c.client.readOnce(ctx, "/v1/workspace", c.settings, reading, c.readTimeout())
+	if result.Verdict.Effect != verdict.Accepted {
+		return "", read.fail(ctx, result.NotMade)
+	}
+	return workspace.ID, nil
 }
 
 func operationOf(r wire.Request) *Operation {
@@ -172,5 +200,5 @@ func (c courier) Backoff(failures int) (wait time.Duration) {
 
 func (c courier) Room(lane string) pace.Room {
 	method, path, _ := strings.Cut(lane, " ")
-	return c.client.sender.Pacer.Room(method, path)
+	return c.account.Pacer.Room(method, path)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/printable"
+	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
 )
@@ -28,9 +29,9 @@ var (
 	// ErrKeyExpired means that Bird may have forgotten the key, so that sending
 	// again could send twice.
 	ErrKeyExpired = errors.New("idempotency key has expired, or is about to")
-	// ErrUnsafeToResend means that a broadcast, an order for a number or a mailbox's mail may
-	// have taken effect, and that Bird may run it again even under the same key. Submit does
-	// not send it either. The error's text says what to read at Bird.
+	// ErrUnsafeToResend means that a request which cannot be looked for, such as a broadcast, an
+	// order for a number or a one-time code, may have taken effect, and that Bird may run it again
+	// even under the same key. Submit does not send it either. The error's text says what to do.
 	ErrUnsafeToResend = errors.New("it is not resent, as Bird may run it a second time")
 	// ErrInvalidKey means that the idempotency key was refused before sending.
 	ErrInvalidKey = wire.ErrInvalidKey
@@ -122,7 +123,8 @@ func causesOf(errs ...error) (all error) {
 
 // Error is what every failed call returns. It unwraps to its causes: the last
 // [*APIError], the last attempt's network error, and the context's error, but
-// that one only if the caller's own context ended.
+// that one only if the caller's own context ended. Its text hashes the parts of the
+// key and the path that look like an address or a number.
 type Error struct {
 	Outcome        Outcome
 	IdempotencyKey string
@@ -155,8 +157,9 @@ func (e *Error) Unwrap() []error { return e.causes }
 func (e *Error) Error() string {
 	var text strings.Builder
 	text.WriteString("bird: ")
+	method, path := e.Endpoint()
 	if e.call != "" {
-		text.WriteString(e.call + ": ")
+		text.WriteString(method + " " + redact.Key(path) + ": ")
 	}
 	text.WriteString("outcome " + e.Outcome.String())
 	switch e.Attempts {
@@ -172,7 +175,7 @@ func (e *Error) Error() string {
 	}
 	separator := ": "
 	for _, cause := range e.causes {
-		text.WriteString(separator + printable.Line(cause.Error(), 1000))
+		text.WriteString(separator + printable.Line(redact.KeysIn(cause.Error(), path, e.IdempotencyKey), 1000))
 		separator = "; "
 	}
 	return text.String()
@@ -180,7 +183,7 @@ func (e *Error) Error() string {
 
 func (e *Error) advice() (advice []string) {
 	if e.IdempotencyKey != "" {
-		advice = append(advice, fmt.Sprintf("key %.300q", e.IdempotencyKey))
+		advice = append(advice, fmt.Sprintf("key %.300q", redact.Key(e.IdempotencyKey)))
 	}
 	if !e.RetryAt.IsZero() {
 		advice = append(advice, "come back at "+e.RetryAt.UTC().Format(time.DateTime)+" UTC")

@@ -118,11 +118,7 @@ func (e *APIError) Is(target error) bool {
 // parseAPIError reads any answer. Proxies have been known to quote the request, so
 // its API key and its query are blanked.
 func parseAPIError(resp Response, apiKey, rawQuery string) *APIError {
-	body := resp.Body
-	// A test's key, such as "k", is no secret, and blanking it would garble the text.
-	if len(apiKey) >= 8 && bytes.Contains(body, []byte(apiKey)) {
-		body = bytes.ReplaceAll(body, []byte(apiKey), []byte("[API key]"))
-	}
+	body := []byte(redact.APIKey(string(resp.Body), apiKey))
 	var envelope struct {
 		Error APIError `json:"error"`
 	}
@@ -131,7 +127,7 @@ func parseAPIError(resp Response, apiKey, rawQuery string) *APIError {
 		jsondec.Lenient(body, e) // one of Bird's pages shows a 421 without the wrapper
 	}
 	if !codePattern.MatchString(e.Code) {
-		*e = APIError{Message: printable.Line(redact.Query(string(body[:min(len(body), 8<<10)]), rawQuery), excerptLength)}
+		*e = APIError{Message: excerpt(resp.Status, body, rawQuery)}
 	} else if rawQuery != "" {
 		e.Message = redact.Query(e.Message, rawQuery)
 		for i := range e.Details {
@@ -142,6 +138,16 @@ func parseAPIError(resp Response, apiKey, rawQuery string) *APIError {
 	e.RequestID = cmp.Or(e.RequestID, resp.RequestID)
 	e.RetryAfter = wire.RetryAfter(resp.Header, time.Now())
 	return e
+}
+
+// excerpt returns the start of an answer that is not Bird's error. It leaves out JSON with a status of
+// success, which can be a page of other people's messages that was cut short.
+func excerpt(status int, body []byte, rawQuery string) string {
+	start := bytes.TrimSpace(body[:min(len(body), 8<<10)])
+	if status/100 == 2 && (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))) {
+		return strconv.Itoa(len(body)) + " bytes of JSON, which are not shown"
+	}
+	return printable.Line(redact.Query(string(start), rawQuery), excerptLength)
 }
 
 // describe is how an attempt comes by an [*APIError].

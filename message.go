@@ -109,11 +109,18 @@ func marked(reference string, metadata map[string]any, key string, s *settings.S
 	if reference == "" && (!s.NoLookup || s.KeyAsReference) {
 		return key, metadata
 	}
-	if _, taken := metadata[proof.MetadataMark]; taken || s.NoLookup || key == "" || key == reference {
+	first, firstIsTaken := metadata[proof.MetadataMark]
+	if s.NoLookup || key == "" || key == reference || first == key {
 		return reference, metadata
 	}
-	withMark := map[string]any{proof.MetadataMark: key}
+	// Metadata that was copied from an older message has that one's marks.
+	place := proof.MetadataMark
+	if _, hasSpare := metadata[proof.SpareMark]; firstIsTaken || hasSpare {
+		place = proof.SpareMark
+	}
+	withMark := make(map[string]any, len(metadata)+1)
 	maps.Copy(withMark, metadata)
+	withMark[place] = key
 	encoded, err := jsonenc.Marshal("metadata", withMark)
 	var escaped bytes.Buffer // Bird may measure it in this longer form
 	if json.HTMLEscape(&escaped, encoded); err != nil || escaped.Len() > wire.MaxMetadata {

@@ -17,6 +17,7 @@ import (
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
@@ -54,14 +55,19 @@ func (op *Operation) hasMadeKey() bool { return op.madeKey != "" && op.madeKey =
 
 // known returns what is known of the attempts so far.
 func (op *Operation) known() doubt.Record {
-	r := *bridge.RecordOf(op)
-	if op.InDoubtSince.IsZero() {
-		return doubt.Record{Conflict: r.Conflict}
+	known := bridge.RecordOf(op).Declared(op.InDoubtSince)
+	// A copy that was stored before it was sent is in doubt since its creation, which says nothing of any attempt.
+	if known.Ending == doubt.Unrecorded && !op.InDoubtSince.Equal(op.CreatedAt) {
+		known = known.MayHaveGoneAt(op.InDoubtSince)
 	}
-	if !op.InDoubtSince.Equal(r.Since) {
-		r.Since, r.OtherClock = op.InDoubtSince, true
-	}
-	return r
+	return known
+}
+
+// sought returns what to look for in Bird's list, apart from when. It fails for what Bird does not list.
+func (op *Operation) sought() (proof.Sought, error) {
+	sought, err := channel.RouteOf(op.request()).Sought(op.request())
+	sought.UniqueKey = op.hasMadeKey()
+	return sought, err
 }
 
 // ExpiresAt returns the time from which Submit refuses the operation with
@@ -175,8 +181,8 @@ var errDoubtWithoutKey = fmt.Errorf("%w: option.WithInDoubtSince needs the key o
 // that left it in doubt would have.
 //
 // Submit records any doubt, and success, in op.InDoubtSince. From
-// [Operation.ExpiresAt] on it sends nothing, and returns [ErrKeyExpired] with
-// [OutcomeUnknown]; see [Client.Reconcile].
+// [Operation.ExpiresAt] on it sends nothing. It still looks, and without proof returns
+// [ErrKeyExpired] with [OutcomeUnknown]; see [Client.Reconcile].
 func (c *Client) Submit(ctx context.Context, op *Operation, out any, opts ...option.RequestOption) error {
 	s, err := c.settingsFor(settings.Submit, opts)
 	if op == nil {

@@ -45,6 +45,7 @@ type storedOperation struct {
 	KeyGenerated bool          `json:"key_generated,omitempty"`
 	LastAttempt  storedAttempt `json:"last_attempt,omitzero"`
 	Listed       bool          `json:"listed,omitempty"`
+	MayBeDouble  bool          `json:"possible_duplicate,omitempty"`
 }
 
 // storedAttempt is the last attempt that may have taken effect.
@@ -54,7 +55,10 @@ type storedAttempt struct {
 	RunningUntil time.Time `json:"running_until"`
 }
 
-var endingNames = []string{doubt.Unrecorded: "", doubt.LostAnswer: "lost_answer", doubt.ServerError: "server_error", doubt.InProgress: "in_progress"}
+var endingNames = []string{
+	doubt.Unrecorded: "", doubt.LostAnswer: "lost_answer", doubt.ServerError: "server_error", doubt.InProgress: "in_progress",
+	doubt.StoredRefusal: "stored_refusal",
+}
 
 func (s *storedOperation) record() doubt.Record {
 	last := s.LastAttempt
@@ -64,7 +68,7 @@ func (s *storedOperation) record() doubt.Record {
 	}
 	return doubt.Record{
 		Since: s.InDoubtSince.UTC(), OtherClock: true, Ending: ending, Ended: last.EndedAt.UTC(), Until: last.RunningUntil.UTC(),
-		Listed: s.Listed, Conflict: s.KeyConflict,
+		Listed: s.Listed, Conflict: s.KeyConflict, MayBeDouble: s.MayBeDouble,
 	}
 }
 
@@ -80,18 +84,19 @@ func (op Operation) MarshalJSON() ([]byte, error) {
 	if op.CreatedAt.IsZero() { // put together by hand
 		op.CreatedAt = time.Now()
 	}
-	known := op.known()
+	known := bridge.RecordOf(&op).Declared(op.InDoubtSince)
 	return json.Marshal(storedOperation{
 		Version: operationVersion, Key: op.Key, Method: op.Method, Path: op.Path, ContentType: op.ContentType,
 		Body: op.Body, SHA256: op.request().Digest(), CreatedAt: op.CreatedAt.UTC(), InDoubtSince: op.InDoubtSince.UTC(),
-		KeyConflict: known.Conflict, KeyGenerated: op.hasMadeKey(), Listed: known.Listed,
+		KeyConflict: known.Conflict, KeyGenerated: op.hasMadeKey(), Listed: known.Listed, MayBeDouble: known.MayBeDouble,
 		LastAttempt: storedAttempt{Ending: endingNames[known.Ending], EndedAt: known.Ended.UTC(), RunningUntil: known.Until.UTC()},
 	})
 }
 
 // UnmarshalJSON reads the stored form, or fails with [ErrOperationTooNew] or
 // [ErrOperationDamaged]. A stored copy cannot know what happened since, so a
-// zero InDoubtSince becomes CreatedAt; clear it if you know that it never left.
+// zero InDoubtSince becomes CreatedAt, and Submit waits for a reading of Bird's list.
+// Clear it if you know that the operation never left.
 func (op *Operation) UnmarshalJSON(data []byte) error {
 	damaged := func(why error) error { return fmt.Errorf("bird: %w: %w", ErrOperationDamaged, why) }
 	if len(data) > maxStored {

@@ -1,15 +1,15 @@
 package bird
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/settings"
-	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
 
@@ -64,8 +64,8 @@ type Match struct {
 //
 // Proof is a listed message that carries the key, was created in the 3 hours from op's
 // doubt, and differs in nothing that can be compared: its recipients, and an email's
-// sender and subject. Times go by Bird's clock, give or take 3 seconds, or 2 minutes for an
-// operation that was stored. A batch needs all of its messages listed. A call has
+// sender and subject. Times go by Bird's clock, give or take 3 seconds. A key that the
+// client made is proof by itself. A batch needs all of its messages listed. A call has
 // candidates at best, and so has an operation that met a key conflict.
 //
 // It returns an error if there is too much to read, and for any other operation one that
@@ -78,24 +78,30 @@ func (c *Client) Reconcile(ctx context.Context, op *Operation, opts ...option.Re
 	if err != nil {
 		return Reconciliation{}, cannotTell(op, err)
 	}
-	search, err := c.openSearch(op, s)
+	sought, err := op.sought()
 	if err != nil {
 		return Reconciliation{}, cannotTell(op, err)
 	}
-	defer search.Close()
 	// An operation that is free of doubt here may have been sent from a copy.
-	sent := *op
-	if sent.InDoubtSince = cmp.Or(wire.Earliest(op.InDoubtSince, s.InDoubtSince), op.CreatedAt); !sent.InDoubtSince.IsZero() {
-		search.SetDoubt(sent.known().Resume(time.Now()))
+	known := op.known().MayHaveGoneAt(s.InDoubtSince)
+	if !known.InDoubt() {
+		known = known.MayHaveGoneAt(op.CreatedAt)
 	}
-	found := search.ReadAll(ctx, time.Now())
-	switch {
-	case found.Failure != nil && errors.As(found.Failure.Err, new(*Error)):
-		return Reconciliation{}, found.Failure.Err
-	case found.Failure != nil:
-		return Reconciliation{}, cannotTell(op, causesOf(found.Failure.Err, contextError(ctx)))
-	case !found.Complete && !found.Proven():
-		return Reconciliation{}, cannotTell(op, lookup.ErrTooMuch)
+	if known.InDoubt() {
+		sought.Doubt = periodOf(known, time.Now())
+	}
+	sought.Contested = known.Conflict
+	if !op.hasMadeKey() {
+		history := c.keys.History(c.account.Name, op.request())
+		sought.Contested, sought.Others = sought.Contested || history.Contested, history.Others
+	}
+
+	found, err := lookup.ReadAll(ctx, channel.RouteOf(op.request()).List(), sought, c.retryingReader(s))
+	if _, ofARead := asError(err); ofARead {
+		return Reconciliation{}, err
+	}
+	if err != nil && !found.Proven() {
+		return Reconciliation{}, cannotTell(op, err)
 	}
 
 	var r Reconciliation
@@ -113,6 +119,16 @@ func (c *Client) Reconcile(ctx context.Context, op *Operation, opts ...option.Re
 		r.Verdict, r.IDs = VerdictCandidates, append(r.IDs, match.ID)
 	}
 	return r, nil
+}
+
+// retryingReader reads each page as a call of its own, with the retries and the waits of s.
+func (c *Client) retryingReader(s *settings.Settings) lookup.Reader {
+	own := *s
+	own.ResponseInto = nil
+	return func(ctx context.Context, path string, _ time.Duration) lookup.Reply {
+		read, err := c.run(ctx, &Operation{Method: http.MethodGet, Path: path}, &own, pageReading)
+		return lookup.Reply{Response: read.answer, Err: err}
+	}
 }
 
 func cannotTell(op *Operation, why error) error {

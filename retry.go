@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/internal/account"
 	"github.com/oncebird/bird/internal/apipath"
 	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/bridge"
@@ -23,8 +25,13 @@ import (
 // call is the state of one run of the retry loop.
 type call struct {
 	attempt.Request
-	client *Client
-	op     *Operation
+	client  *Client
+	account *account.Account
+	op      *Operation
+	caution channel.Caution
+	start   time.Time
+	// timeout is that of an attempt, unless it is zero.
+	timeout time.Duration
 
 	doubt doubt.State
 	// wasInDoubt is set once an attempt of this call has raised doubt, even if that was settled.
@@ -33,10 +40,12 @@ type call struct {
 	retries    int
 	place      attempt.Place
 	backoff    pace.Backoff
-	// lastBegan is when the last attempt did.
-	lastBegan time.Time
-	search    *lookup.Search // nil until it is in doubt
-	permit    func() error   // nil but for a courier
+	// lastBegan is when the last attempt did, and lookedAt when the list last allowed one.
+	lastBegan, lookedAt time.Time
+	search              *lookup.Search // nil until it is in doubt
+	use                 *account.Use   // nil unless the client remembers its key
+	gotIDs              []string       // by an earlier call with equal bytes
+	permit              func() error   // nil but for a courier
 
 	answer  Response  // the last that there was
 	apiErr  *APIError // the last that there was
@@ -51,12 +60,19 @@ func (c *Client) newCall(op *Operation, s *settings.Settings, reading attempt.Re
 	if err := cmp.Or(err, op.check()); err != nil {
 		return call{}, invalidOperation(op, s, err)
 	}
-	request := op.request()
+	request, now := op.request(), time.Now()
 	started := call{
 		Request: attempt.Request{
 			Request: request, Reading: reading, URL: target, Route: channel.RouteOf(request), Settings: s, Conceal: bridge.SecretsOf(op).Conceal,
 		},
-		client: c, op: op, place: attempt.Place{Start: time.Now()}, backoff: backoffOf(s),
+		client: c, account: c.accountOf(s.Header), op: op, start: now, place: attempt.Place{Start: now}, backoff: backoffOf(s),
+	}
+	if !s.NoPacing {
+		started.Pacer = started.account.Pacer
+	}
+	started.caution = started.Route.Caution(request.Body)
+	if !s.FixedTimeout {
+		started.timeout = started.caution.Timeout
 	}
 	if acceptance := started.Route.Acceptance(); acceptance != nil {
 		started.Expect, started.Undecoded = acceptance, false
@@ -64,31 +80,36 @@ func (c *Client) newCall(op *Operation, s *settings.Settings, reading attempt.Re
 	if wire.IsRead(op.Method) {
 		started.Key = ""
 	} else {
-		started.doubt = op.known().Resume(started.place.Start)
+		started.doubt = op.known().MayHaveGoneAt(s.InDoubtSince).Resume(now)
 	}
 	return started, nil
 }
 
 // run sends op until it is settled or a limit is reached, and returns the call as it
-// ended. Every road to Bird ends here, or in the same steps taken by a courier.
+// ended. Every road to Bird ends here, or in the same steps taken one at a time.
 func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, reading attempt.Reading) (call, error) {
+	return c.runWith(ctx, op, s, reading, nil)
+}
+
+// runWith is run with a last word on the loop's error, which can be nil.
+func (c *Client) runWith(ctx context.Context, op *Operation, s *settings.Settings, reading attempt.Reading, lastWord func(*call, *Error) *Error) (call, error) {
 	call, err := c.newCall(op, s, reading)
 	if err != nil {
 		return call, err
 	}
+	if call.recall() {
+		defer func() { call.remember(err == nil) }()
+	}
 	err = call.observed(ctx, func(ctx context.Context) error {
 		failed := call.loop(ctx)
-		if channel.IsCheck(call.Request.Request) {
-			failed = call.endCheck(failed)
+		if lastWord != nil {
+			failed = lastWord(&call, failed)
 		}
 		if failed != nil {
 			return failed
 		}
 		return nil
 	})
-	if call.search != nil {
-		call.search.Close()
-	}
 	if into := s.ResponseInto; into != nil {
 		*into = call.answer
 		into.IdempotencyKey, into.Attempts = call.Key, call.attempts
@@ -97,6 +118,24 @@ func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r
 		}
 	}
 	return call, err
+}
+
+// readOnce makes one attempt at a read, which does not wait for the rate limit. The caller tells the hook.
+func (c *Client) readOnce(ctx context.Context, path string, s *settings.Settings, reading attempt.Reading, timeout time.Duration) (*call, attempt.Result) {
+	read, err := c.newCall(&Operation{Method: http.MethodGet, Path: path}, s, reading)
+	result := attempt.Result{NotMade: err}
+	if err != nil {
+		return &read, result
+	}
+	read.Pacer, read.timeout = nil, timeout
+	_ = read.observed(ctx, func(ctx context.Context) error {
+		result = read.attempt(ctx, 0)
+		if result.Verdict.Effect != verdict.Accepted {
+			return read.fail(ctx, result.NotMade)
+		}
+		return nil
+	})
+	return &read, result
 }
 
 // observed runs work as one call of the observer's, if there is one.
@@ -124,16 +163,24 @@ func (c *call) loop(ctx context.Context) *Error {
 	for {
 		if c.doubt.InDoubt() {
 			resendAt := time.Now().Add(pause)
-			switch action, obstacle := c.look(ctx, resendAt, false); action {
+			standing := c.standing(ctx, resendAt, false)
+			if c.place.Ordered { // that pause is spent in line, and another look follows it
+				standing.ResendAt = time.Now()
+			}
+			switch action, obstacle := c.look(ctx, standing, standing.End); action {
 			case doubt.Accept:
 				return nil
 			case doubt.Stop:
-				return c.giveUp(ctx, obstacle)
+				return c.giveUp(ctx, causesOf(obstacle, c.stopCause(ctx, c.resendBarred(0))))
 			default:
 				pause = time.Until(resendAt)
 			}
 		}
 		result := c.attempt(ctx, pause)
+		if errors.Is(result.NotMade, errLookAgain) {
+			pause = 0
+			continue
+		}
 		if result.NotMade != nil {
 			return c.giveUp(ctx, result.NotMade)
 		}
@@ -164,7 +211,8 @@ func (c *call) loop(ctx context.Context) *Error {
 // unlessProven gives a call that will not be resent a last chance of proof, before it fails.
 func (c *call) unlessProven(ctx context.Context, fail func() *Error) *Error {
 	if c.doubt.InDoubt() {
-		if action, _ := c.look(ctx, time.Now().Add(c.Settings.BackoffInitial), true); action == doubt.Accept {
+		standing := c.standing(ctx, time.Now().Add(c.Settings.BackoffInitial), true)
+		if action, _ := c.look(ctx, standing, standing.End); action == doubt.Accept {
 			return nil
 		}
 	}
@@ -173,10 +221,17 @@ func (c *call) unlessProven(ctx context.Context, fail func() *Error) *Error {
 
 // attempt sends the request once after a pause, and takes in the result.
 func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result {
+	atMostOnce := !wire.IsRead(c.Method) && (c.Settings.NoResend || c.caution.Never())
 	result := c.client.sender.Do(ctx, &c.Request, attempt.Plan{
-		Number: c.attempts + 1, Pause: pause, Place: c.place, DoubtSince: c.doubt.Since, Permit: c.permit,
-		CanRetry: c.retries < c.Settings.MaxRetries && (wire.IsRead(c.Method) || c.Key != "" && !c.Settings.NoResend),
-	}, func(start time.Time) error { return c.obstacle(ctx, start, 0) })
+		Number: c.attempts + 1, Pause: pause, Place: c.place, DoubtSince: c.doubt.Since, Permit: c.permit, Timeout: c.timeout,
+		CanRetry:   c.retries < c.Settings.MaxRetries && (wire.IsRead(c.Method) || c.Key != "" && !atMostOnce),
+		AtMostOnce: atMostOnce,
+	}, func(start time.Time) error {
+		if err := c.obstacle(ctx, start, 0); err != nil {
+			return err
+		}
+		return c.lookAgain(ctx)
+	})
 	c.place = result.Place
 	if result.NotMade != nil {
 		c.retryAt = cmp.Or(result.RetryAt, c.retryAt)
@@ -193,6 +248,9 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 	if result.Unexpected.Err != nil {
 		c.apiErr = asAPIError(result.Unexpected.Err)
 	}
+	if result.Verdict.Effect == verdict.Accepted {
+		c.client.hasReachedBird.Store(true)
+	}
 	if !wire.IsRead(c.Method) {
 		c.updateDoubt(&result)
 	}
@@ -202,30 +260,28 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 // ended describes an attempt to the state machine.
 func (c *call) ended(result *attempt.Result) doubt.Attempt {
 	v := result.Verdict
-	// A resend would not get E01004 if the run is still going on, so for a costly request this counts as one.
-	if v.Effect == verdict.Maybe && result.Ended.Sub(result.Began) >= nearEndOfLock {
-		_, costly := c.Route.Costly(c.Body)
-		v.InProgress = v.InProgress || costly
-	}
 	return doubt.Attempt{
-		Verdict: v, Began: result.Began, Ended: result.Ended, Resent: result.Resent,
+		Verdict: v, Began: result.Began, Ended: result.Ended, Replayed: result.Response.Replayed, Resent: result.Resent,
 		NeverAcceptable: v.Effect == verdict.RefusedBefore && c.Route.NeverAcceptable(c.Body, result.Response.Status, result.Unexpected.Code),
 	}
 }
 
 func (c *call) updateDoubt(result *attempt.Result) {
-	effect, ended := result.Verdict.Effect, c.ended(result)
+	effect := result.Verdict.Effect
 	c.wasInDoubt = c.wasInDoubt || result.Resent || effect == verdict.Maybe
+	c.setDoubt(c.doubt.After(c.ended(result)))
 	if effect == verdict.Accepted {
-		c.answer.PossibleDuplicate = !c.answer.Replayed && c.doubt.MayDuplicate(ended)
+		c.answer.PossibleDuplicate = c.doubt.MayBeDouble
 		c.noteAcceptance(result)
 	}
-	c.setDoubt(c.doubt.After(ended))
 }
 
-// setDoubt also records the state in the operation, for the next call.
+// setDoubt also records the state for the next call, in the operation and under the key.
 func (c *call) setDoubt(known doubt.State) {
 	c.doubt, *bridge.RecordOf(c.op), c.op.InDoubtSince = known, known.Record, known.Since.UTC()
+	if c.use != nil {
+		c.use.Note(known.Record)
+	}
 }
 
 // giveUp ends a call that another attempt might have settled.

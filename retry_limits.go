@@ -1,12 +1,14 @@
 package bird
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
+	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/verdict"
@@ -15,9 +17,6 @@ import (
 
 // pollInterval is the longest wait between polls of a request in progress.
 const pollInterval = 2 * time.Second
-
-// nearEndOfLock is the age from which a run may have lost its lock on the key by the time of a resend.
-const nearEndOfLock = wire.LockLifetime - 10*time.Second
 
 // Why a call stops although another attempt might succeed.
 var (
@@ -34,7 +33,7 @@ func (c *call) plan(ctx context.Context, v verdict.Verdict) (time.Duration, erro
 	if v.Next == verdict.Retry && !c.place.Outrun {
 		c.retries++
 	}
-	if err := c.unsafeToResend(); err != nil {
+	if err := c.unsafeToResend(0); err != nil {
 		return 0, err
 	}
 	if c.retries > c.Settings.MaxRetries || c.Settings.MaxRetries == 0 {
@@ -93,7 +92,7 @@ func (c *call) resendBarred(wait time.Duration) error {
 	if !c.doubt.InDoubt() {
 		return nil
 	}
-	if err := c.unsafeToResend(); err != nil {
+	if err := c.unsafeToResend(wait); err != nil {
 		return err
 	}
 	switch left := wire.ResendWindow - wire.Age(c.doubt.Since, time.Now()); {
@@ -109,15 +108,12 @@ func (c *call) resendBarred(wait time.Duration) error {
 	return nil
 }
 
-// unsafeToResend is nil unless the request is one that only its key protects, and Bird may have lost that.
-func (c *call) unsafeToResend() error {
-	if !c.doubt.KeyMayBeLost() {
+// unsafeToResend is nil unless only its key protects the request after wait, and an attempt that is on record may have taken effect.
+func (c *call) unsafeToResend(wait time.Duration) error {
+	if c.caution.Advice == "" || c.doubt.Ending == doubt.Unrecorded || wire.Age(c.doubt.Since, time.Now())+wait < c.caution.Window {
 		return nil
 	}
-	if toRead, costly := c.Route.Costly(c.Body); costly {
-		return fmt.Errorf("%w; read %s, and send it again only if that does not show it", ErrUnsafeToResend, toRead)
-	}
-	return nil
+	return fmt.Errorf("%w; %s", ErrUnsafeToResend, c.caution.Advice)
 }
 
 func backoffOf(s *settings.Settings) pace.Backoff {
@@ -127,9 +123,9 @@ func backoffOf(s *settings.Settings) pace.Backoff {
 // end returns when a call that is in doubt runs out of time.
 func (c *call) end(ctx context.Context) time.Time {
 	deadline, _ := ctx.Deadline()
-	end := wire.Earliest(deadline, c.doubt.Since.Add(wire.ResendWindow))
-	if limit := c.Settings.MaxElapsed; limit > 0 {
-		end = wire.Earliest(end, c.place.Start.Add(limit))
+	end := wire.Earliest(deadline, c.place.Start.Add(cmp.Or(c.Settings.MaxElapsed, wire.KeyLifetime)))
+	if expiry := c.doubt.Since.Add(wire.ResendWindow); expiry.After(c.start) { // past that, it only looks
+		end = wire.Earliest(end, expiry)
 	}
 	return end
 }

@@ -3,6 +3,7 @@ package bird
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +24,8 @@ import (
 //
 // It takes only requests under the client's base URL. It keeps a request's
 // Idempotency-Key and Authorization, or else adds them. Only the check of a one-time
-// code always gets a fresh key. Bodies are buffered.
+// code always gets a fresh key. Bodies are buffered. Each set of credentials has its own rate
+// limits and look-ups.
 //
 // A failed call comes back as its last response where that tells the truth. Where
 // it would not, such as a 429 after an attempt that may have taken effect, or a
@@ -41,6 +43,8 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	r.Path, r.Err = apipath.Relative(c.settings.BaseURL, req.URL)
 	r.Encode = func(string, *settings.Settings) (bridge.Body, error) { return readBody(req) }
 
+	isCheck := channel.IsCheck(wire.Request{Method: r.Method, Path: r.Path})
+
 	var answer Response
 	opts := []option.RequestOption{option.WithResponseInto(&answer)}
 	header := http.Header{}
@@ -50,9 +54,10 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		case len(values) == 0:
 		case name == wire.KeyHeader:
 			// The check of a code gets a key of its own: a replay could make a spent code good again.
-			if values[0] != "" && !wire.IsRead(r.Method) && !channel.IsCheck(wire.Request{Method: r.Method, Path: r.Path}) {
+			if values[0] != "" && !wire.IsRead(r.Method) && !isCheck {
 				opts = append(opts, option.WithIdempotencyKey(values[0]))
 			}
+		case name == "Authorization" && c.isOwnKey(req.Context(), values): // so it shares the client's own quota
 		case name != "Accept-Encoding": // a compressed answer could not be judged
 			header[name] = values
 		}
@@ -65,7 +70,12 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	s.Header = header
-	if _, err := c.run(req.Context(), op, s, rawReading(op.Method, nil)); err != nil && (req.Context().Err() != nil || !speaksFor(op, answer, err)) {
+	var lastWord func(*call, *Error) *Error
+	if isCheck {
+		lastWord = (*call).endCheck
+	}
+	_, err = c.runWith(req.Context(), op, s, rawReading(op.Method, nil), lastWord)
+	if err != nil && (req.Context().Err() != nil || !speaksFor(op, answer, err)) {
 		return nil, err
 	}
 	return &http.Response{
@@ -73,6 +83,15 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Header: answer.Header, Request: req,
 		Body: io.NopCloser(bytes.NewReader(answer.Body)), ContentLength: int64(len(answer.Body)),
 	}, nil
+}
+
+// isOwnKey reports whether an Authorization header has the client's API key, and that is a fixed one.
+func (c *Client) isOwnKey(ctx context.Context, authorization []string) bool {
+	if c.settings.RotatingKey {
+		return false
+	}
+	key, err := c.settings.APIKey(ctx)
+	return err == nil && len(authorization) == 1 && authorization[0] == "Bearer "+key
 }
 
 func readBody(req *http.Request) (bridge.Body, error) {

@@ -27,6 +27,9 @@ type VerifyService struct {
 //
 // To resend a code on request, use a new idempotency key, or none of your own. Under
 // the old key Bird would replay its answer for 3 hours, and send nothing.
+//
+// An attempt that may have gone is retried for 50 seconds, which is inside the cooldown.
+// After that the call ends with [ErrUnsafeToResend].
 func (s *VerifyService) Create(ctx context.Context, params VerifyCreateParams, opts ...option.RequestOption) (*Verification, error) {
 	return do[Verification](ctx, s.client, params.request(), opts)
 }
@@ -38,7 +41,8 @@ func (s *VerifyService) PrepareCreate(params VerifyCreateParams, opts ...option.
 }
 
 // NextChannel sends a code over the next channel of the pending verification, at
-// once. Each call that Bird runs moves on by one.
+// once. Each call that Bird runs moves on by one, so an attempt that may have gone
+// is not retried: the call ends with [ErrUnsafeToResend].
 func (s *VerifyService) NextChannel(ctx context.Context, params VerifyNextChannelParams, opts ...option.RequestOption) (*Verification, error) {
 	return do[Verification](ctx, s.client, params.request(), opts)
 }
@@ -72,7 +76,12 @@ func (s *VerifyService) Check(ctx context.Context, params VerifyCheckParams, opt
 		return encodeCheck(params.To, code)
 	}}
 	r.Expect, r.Conceal = channel.CheckResult, func(text string) string { return redact.Word(text, code) }
-	result, err := do[checkAnswer](ctx, s.client, r, opts)
+	var result checkAnswer
+	r.Decode = bridge.Into(&result)
+	op, own, err := s.client.freeze(settings.Call, r, opts)
+	if err == nil {
+		_, err = s.client.runWith(ctx, op, own, typedReading(r), (*call).endCheck)
+	}
 	if failed, ok := asError(err); ok {
 		return nil, withoutRequest(failed)
 	}

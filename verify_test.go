@@ -50,7 +50,7 @@ func TestVerify_KeepsItsCooldownAndItsLimits(t *testing.T) {
 		testkit.SendCode(t, srv)
 		assert.Len(t, srv.Codes(), 1)
 
-		srv.Inject(birdtest.DropAfter())
+		srv.Inject(birdtest.Unavailable())
 		next, err := client.Verify.NextChannel(t.Context(), bird.VerifyNextChannelParams{To: testkit.Ida})
 		require.NoError(t, err)
 		assert.EqualValues(t, "sms", next.LastChannel)

@@ -42,7 +42,10 @@ var costlyCalls = map[string]struct {
 	}, "Numbers.Orders.List"},
 	"send from a mailbox": {func(ctx context.Context, m *manage.Client) error {
 		return errorOf(m.Email.Mailboxes.Messages.Create(ctx, "help@harbor.dev", manage.EmailMailboxComposeParams{}))
-	}, "Email.Threads.List"},
+	}, "with Folder set to sent"},
+	"schedule a reply": {func(ctx context.Context, m *manage.Client) error {
+		return errorOf(m.Email.Threads.Messages.Reply(ctx, "thr_1", "rem_1", manage.EmailThreadMessageReplyParams{ScheduledAt: time.Unix(2e9, 0)}))
+	}, "scheduled-messages"},
 	"reply": {func(ctx context.Context, m *manage.Client) error {
 		return errorOf(m.Email.Threads.Messages.Reply(ctx, "thr_1", "rem_1", manage.EmailThreadMessageReplyParams{}))
 	}, "Email.Threads.Messages.List"},
@@ -61,7 +64,7 @@ func forgetful(t *testing.T, test func(t *testing.T, srv *birdtest.Server, runs 
 	}, birdtest.WithWeakIdempotency())
 }
 
-func TestCostlyCall_IsNotResentOnceItsKeyMayBeLost(t *testing.T) {
+func TestCostlyCall_IsNotResentOnceItMayHaveRun(t *testing.T) {
 	for name, costly := range costlyCalls {
 		for trouble, row := range map[string]struct {
 			faults         []birdtest.Fault
@@ -72,8 +75,11 @@ func TestCostlyCall_IsNotResentOnceItsKeyMayBeLost(t *testing.T) {
 			"the same with no look-up": {[]birdtest.Fault{birdtest.StatusAfter(500)}, []option.RequestOption{option.WithoutLookup()}, 1, 1},
 			"the same with no retries": {[]birdtest.Fault{birdtest.StatusAfter(500)}, []option.RequestOption{option.WithMaxRetries(0)}, 1, 1},
 			"a gateway answered 502":   {faults: []birdtest.Fault{birdtest.StatusBefore(502)}, attempts: 1},
-			"a lost request, then 504": {faults: []birdtest.Fault{birdtest.DropBefore(), birdtest.StatusAfter(504)}, attempts: 2, runs: 1},
-			"a timeout, then E01004":   {[]birdtest.Fault{birdtest.Slow(time.Minute)}, []option.RequestOption{option.WithTimeout(time.Second)}, 2, 1},
+			"a lost request":           {faults: []birdtest.Fault{birdtest.DropBefore()}, attempts: 1},
+			"a broken connection":      {faults: []birdtest.Fault{birdtest.DropAfter().ForgettingKey()}, attempts: 1, runs: 1},
+			"an answer cut short":      {faults: []birdtest.Fault{birdtest.CutBody()}, attempts: 1, runs: 1},
+			"a refusal, then 504":      {faults: []birdtest.Fault{birdtest.Unavailable(), birdtest.StatusAfter(504)}, attempts: 2, runs: 1},
+			"a timeout":                {[]birdtest.Fault{birdtest.Slow(time.Minute)}, []option.RequestOption{option.WithTimeout(time.Second)}, 1, 1},
 			"it outlasts its lock":     {faults: []birdtest.Fault{birdtest.Slow(90 * time.Second)}, attempts: 1, runs: 1},
 		} {
 			t.Run(name+"/"+trouble, func(t *testing.T) {
@@ -103,9 +109,9 @@ func TestCostlyCall_IsRetriedWhereThatIsSafe(t *testing.T) {
 	for name, costly := range costlyCalls {
 		t.Run(name, func(t *testing.T) {
 			forgetful(t, func(t *testing.T, srv *birdtest.Server, runs *atomic.Int32) {
-				srv.Inject(birdtest.Unavailable(), birdtest.RateLimited(time.Second), birdtest.DropBefore(), birdtest.CutBody())
+				srv.Inject(birdtest.Unavailable(), birdtest.RateLimited(time.Second))
 				require.NoError(t, costly.call(t.Context(), manage.New(srv.Client())))
-				assert.True(t, srv.Requests()[4].Replayed)
+				assert.Len(t, srv.Requests(), 3)
 				assert.EqualValues(t, 1, runs.Load())
 			})
 		})
@@ -140,4 +146,17 @@ func TestCostlyCall_FollowsTheRuleThroughPostToo(t *testing.T) {
 		require.NoError(t, client.Submit(t.Context(), op, nil))
 		assert.EqualValues(t, 1, runs.Load())
 	})
+}
+
+func TestCostlyCall_IsKnownByItsPathAlone(t *testing.T) {
+	for _, path := range []string{
+		"/v1/email/broadcasts/eb_1/test", "/v1/voice/verified-numbers", "/v1/voice/verified-numbers/vn_1/verify",
+		"/v1/sms/senders/snd_1/registrations", "/v1/compliance/submissions", "/v1/compliance/submissions/sub_1/contact-confirmation",
+	} {
+		forgetful(t, func(t *testing.T, srv *birdtest.Server, runs *atomic.Int32) {
+			srv.Inject(birdtest.DropAfter().ForgettingKey())
+			assert.ErrorIs(t, srv.Client().Post(t.Context(), path, []byte(`{}`), nil), bird.ErrUnsafeToResend, path)
+			assert.EqualValues(t, 1, runs.Load(), path)
+		})
+	}
 }

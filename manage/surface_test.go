@@ -80,7 +80,7 @@ func TestEveryMethodFollowsTheDescription(t *testing.T) {
 	assert.Equal(t, 182, called)
 }
 
-// try calls one method with every parameter set, and loses the first answer.
+// try calls one method with every parameter set, and spoils the first attempt.
 func (s surface) try(t *testing.T, verb, route string, op operation) {
 	status := slices.Min(slices.Collect(maps.Keys(op.Responses)))
 	answer := s.Components.Schemas.Sample(t, op.Responses[status].Content["application/json"].Schema)
@@ -90,7 +90,14 @@ func (s surface) try(t *testing.T, verb, route string, op operation) {
 		w.WriteHeader(map[string]int{"200": 200, "201": 201, "202": 202, "204": 204}[status])
 		_, _ = w.Write(answer)
 	}))
-	srv.Inject(birdtest.DropAfter())
+	neverResent := slices.Contains([]string{
+		"broadcasts.create", "broadcasts.send", "numbers.orders.create", "email.mailboxes.messages.create", "email.threads.messages.reply",
+	}, op.SDKMethod)
+	if neverResent {
+		srv.Inject(birdtest.Unavailable())
+	} else {
+		srv.Inject(birdtest.DropAfter())
+	}
 	m := manage.New(srv.Client(option.WithBackoff(time.Millisecond, time.Millisecond)))
 	name := op.SDKMethod
 	if op.Pagination != nil {
@@ -122,7 +129,7 @@ func (s surface) try(t *testing.T, verb, route string, op operation) {
 	assert.Equal(t, verb != http.MethodGet, got.Header.Get("Idempotency-Key") != "")
 	if verb != http.MethodGet {
 		replay := srv.Requests()[1]
-		assert.True(t, replay.Replayed)
+		assert.Equal(t, !neverResent, replay.Replayed)
 		assert.Empty(t, served)
 		assert.Equal(t, string(body), string(replay.Body))
 	}

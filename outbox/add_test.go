@@ -253,12 +253,14 @@ func TestAdd_TakesBytesThatDifferOnlyByTheMarkForTheSame(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
 		own := email("a")
 		own.Reference = "order 1"
-		for key, params := range map[string]bird.EmailSendParams{"in the reference": email("a"), "in the metadata": own} {
+		copied := own
+		copied.Metadata = map[string]any{"idempotency_key": "an older message's"}
+		for key, params := range map[string]bird.EmailSendParams{"in the reference": email("a"), "in the metadata": own, "in the spare place": copied} {
 			bare, err := r.client.Email.PrepareSend(params, option.WithIdempotencyKey(key), option.WithoutLookup())
 			require.NoError(t, err)
 			r.add(outbox.Message{Key: key, Params: params}, outbox.Message{Params: bare})
 		}
-		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Settle(t))
+		assert.Equal(t, outbox.Counts{Accepted: 3}, r.Settle(t))
 	})
 }
 

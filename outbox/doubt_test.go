@@ -131,6 +131,25 @@ func TestDoubt_InsideTheWindowWithoutProofIsResentUnchanged(t *testing.T) {
 	}, birdtest.WithListLag(time.Hour))
 }
 
+func TestDoubt_IsLookedForAgainIfItsResendHadToWait(t *testing.T) {
+	for name, row := range map[string]struct {
+		faults []birdtest.Fault
+		quota  int
+	}{
+		"for the quota": {[]birdtest.Fault{birdtest.StatusAfter(500)}, 1},
+		"after a 429":   {[]birdtest.Fault{birdtest.StatusAfter(500), birdtest.RateLimited(40 * time.Second)}, 100},
+	} {
+		t.Run(name, func(t *testing.T) {
+			virtual(t, func(t *testing.T, r *rig) {
+				r.srv.Inject(row.faults...)
+				r.enqueue("a")
+				assert.Equal(t, outbox.Counts{Accepted: 1}, r.usual(r.client).Settle(t))
+				assert.Len(t, r.srv.Emails(), 1)
+			}, birdtest.WithWeakIdempotency(), birdtest.WithListLag(30*time.Second), birdtest.WithQuota("email_send", row.quota, time.Minute))
+		})
+	}
+}
+
 func TestDoubt_IsNotResentWhileTheListIsRefusedOrDown(t *testing.T) {
 	for status, why := range map[int]string{http.StatusForbidden: "may not read", http.StatusBadGateway: "down"} {
 		t.Run(why, func(t *testing.T) {
@@ -247,6 +266,12 @@ func TestDoubt_ThatWasNotClearedMakesAPossibleDuplicate(t *testing.T) {
 		r.Settle(t)
 		assert.True(t, r.Entry(t, "code").PossibleDuplicate, "Bird lists no codes")
 		assert.False(t, r.Entry(t, "cleared").PossibleDuplicate)
+
+		r.srv.Inject(birdtest.DropAfter().ForgettingKey(), birdtest.DropAfter())
+		r.add(outbox.Message{Params: r.call("replayed")})
+		r.Settle(t)
+		assert.Len(t, r.srv.Calls(), 2)
+		assert.True(t, r.Entry(t, "replayed").PossibleDuplicate, "the replay was that of its second run")
 	}, birdtest.WithWeakIdempotency())
 }
 

@@ -62,7 +62,8 @@ func searchFor(typed string) (search, error) {
 	if address == "" {
 		return search{}, queryError{errors.New("the address is empty")}
 	}
-	s := search{listing: ledger.ForAddress(address), address: address}
+	// A stored number can have the trunk prefix that cleaning now drops.
+	s := search{listing: ledger.ForAddress(pasted.Spellings(address)), address: address}
 	if flaw != nil {
 		s.ifNone = queryError{fmt.Errorf("the address %w", flaw)}
 	}
@@ -70,7 +71,7 @@ func searchFor(typed string) (search, error) {
 }
 
 func (s search) finds(e model.Entry) bool {
-	return s.address == "" || e.Content.Envelope.Has(s.address)
+	return s.address == "" || slices.ContainsFunc(pasted.Spellings(s.address), e.Content.Envelope.Has)
 }
 
 // search returns the entries after a place, and the place of the last. That is zero if there are no more.

@@ -102,8 +102,7 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 			d.Content.Envelope = model.EnvelopeFor(bridge.Open(b.client).Recipients(message.Params))
 		}
 	case prepared:
-		d.Content, d.Known = model.ContentOf(send), *bridge.RecordOf(op)
-		d.Known.Since, d.Known.OtherClock = op.InDoubtSince, true // users can set it
+		d.Content, d.Known = model.ContentOf(send), bridge.RecordOf(op).Declared(op.InDoubtSince) // users can set that
 	default:
 		d.Key, d.Content = send.Key, model.ContentOf(send)
 		if !message.AtMostOnce {
@@ -136,8 +135,7 @@ func checkOperation(op *bird.Operation) error {
 
 // byLedgersClock goes by the ages of an operation's times, as the clocks may differ.
 func byLedgersClock(r doubt.Record, clock ledger.Clock) doubt.Record {
-	r.Since, r.Ended, r.Until = inMillis(clock.AtLeast(r.Since)), clock.AtMost(r.Ended), clock.AtMost(r.Until)
-	return r
+	return r.Retimed(func(t time.Time) time.Time { return inMillis(clock.AtLeast(t)) }, clock.AtMost)
 }
 
 // inMillis returns a time as the ledger can store it. Zero stays zero.

@@ -92,18 +92,24 @@ func TestRefusal_ThatIsStoredMovesToANewWireKey(t *testing.T) {
 	})
 }
 
-func TestRefusal_ThatIsStoredKeepsTheKeyOfAnEntryInDoubt(t *testing.T) {
-	each(t, func(t *testing.T, r *rig) {
+func TestRefusal_ThatIsStoredKeepsTheKeyUntilTheListClearsTheDoubt(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
 		r.srv.Inject(birdtest.DropBefore(), birdtest.StoredRefusal(http.StatusPaymentRequired))
+		r.srv.SetFaults(on(http.MethodGet, birdtest.StatusBefore(500)))
 		_, err := r.Enqueue(t.Context(), r.call("call"))
 		require.NoError(t, err)
-		stop := r.Start(t)
-		dbtest.Until(t, "the refusal was replayed", func() bool { return len(r.posts()) >= 5 })
+		stop := r.usual(r.client).Start(t)
+		time.Sleep(10 * time.Minute)
 		stop()
+		require.Len(t, r.posts(), 3)
 		for _, post := range r.posts() {
 			assert.Equal(t, "call", post.Key)
 		}
 		assert.Empty(t, r.srv.Calls())
+
+		r.srv.SetFaults(nil)
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
+		assert.Len(t, r.srv.Calls(), 1)
 	})
 }
 

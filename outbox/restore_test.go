@@ -2,6 +2,7 @@ package outbox_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,7 +36,7 @@ func TestRestored_SendsNothingTwice(t *testing.T) {
 		all := emails(9)
 		all[1].Params.To = []string{"not an address"} // so the others go under a key that the backup lacks
 		all[3].Params.Reference = "own"
-		all[4].Params.Reference, all[4].Params.Metadata = "own", map[string]any{"idempotency_key": "the user's, so that it has no mark"}
+		all[4].Params.Reference, all[4].Params.Metadata = "own", map[string]any{"no room for a mark": strings.Repeat("x", 2000)}
 		r.enqueueAll(all[:6])
 		r.enqueue("single")
 		r.add(outbox.Message{Params: r.call("call")}, outbox.Message{Key: "code", Params: bird.VerifyCreateParams{To: bird.VerifyRecipient{Email: "ida@harbor.dev"}}})

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/oncebird/bird/internal/channel"
@@ -28,9 +29,6 @@ var ErrNotBirds = errors.New("the body is not the answer that Bird gives")
 
 // Sender makes the attempts of one client. It is safe for concurrent use.
 type Sender struct {
-	// Pacer has what the answers have said of the rate limits.
-	Pacer pace.Pacer
-
 	client   http.Client
 	describe Describer
 }
@@ -58,6 +56,8 @@ type Request struct {
 	URL      *url.URL
 	Route    channel.Route
 	Settings *settings.Settings
+	// Pacer has what the answers have said of the rate limits. Without one, nothing waits for them.
+	Pacer *pace.Pacer
 	// Conceal, if set, takes secrets out of any text that an error or a Response will show.
 	Conceal func(string) string
 }
@@ -85,8 +85,11 @@ type Plan struct {
 	Place Place
 	// DoubtSince is zero if the request is free of doubt.
 	DoubtSince time.Time
-	// CanRetry is set if another attempt may follow one whose answer is lost.
-	CanRetry bool
+	// CanRetry is set if another attempt may follow one whose answer is lost. AtMostOnce is
+	// set if not even net/http may send the request again.
+	CanRetry, AtMostOnce bool
+	// Timeout replaces that of the settings, unless it is zero.
+	Timeout time.Duration
 	// Permit, if set, is asked at the last moment at which the request can be held back:
 	// when its body is first read, or else when it has a connection.
 	Permit func() error
@@ -116,12 +119,14 @@ type Result struct {
 	// Resent means that net/http sent the request more than once, so the answer may not
 	// be to its first copy.
 	Resent bool
+	// Mocked is set for a failure that is no timeout, from a transport that is not net/http's.
+	Mocked bool
 }
 
 // Do makes one attempt, once it is the call's turn.
 func (s *Sender) Do(ctx context.Context, r *Request, p Plan, obstacle Obstacle) Result {
 	var result Result
-	if p.Place, result.RetryAt, result.NotMade = s.awaitTurn(ctx, r, p, obstacle); result.NotMade != nil {
+	if p.Place, result.RetryAt, result.NotMade = awaitTurn(ctx, r, p, obstacle); result.NotMade != nil {
 		result.Place = p.Place
 		return result
 	}
@@ -138,8 +143,9 @@ func (s *Sender) try(ctx context.Context, r *Request, p Plan, obstacle Obstacle)
 	began := time.Now()
 	sent, apiKey := s.send(ctx, r, p, obstacle)
 	result := Result{Began: began, Ended: time.Now(), Response: sent.Response, Failure: sent.err, Resent: sent.resent}
-	answer := s.read(r, &result, apiKey)
-	result.Place = s.endTurn(r, p.Place, result.Response, result.Unexpected.RetryAfter)
+	result.Mocked = sent.untraced && ctx.Err() == nil && !isTimeout(sent.err)
+	answer := s.read(r, &result, r.keyOnTheWire(apiKey))
+	result.Place = endTurn(r, p.Place, result.Response, result.Unexpected.RetryAfter)
 
 	answer.Failure = kindOf(result.Failure, sent.unsent)
 	if answer.ErrorStatus == http.StatusUnauthorized && !answer.Replayed {
@@ -159,7 +165,7 @@ func (s *Sender) send(ctx context.Context, r *Request, p Plan, obstacle Obstacle
 	if err != nil {
 		return exchanged{err: noAPIKey{err}, unsent: true}, ""
 	}
-	limits := patience{timeout: r.Settings.Timeout, permit: p.Permit}
+	limits := patience{timeout: cmp.Or(p.Timeout, r.Settings.Timeout), permit: p.Permit, atMostOnce: p.AtMostOnce}
 	if p.CanRetry && !r.Settings.FixedTimeout {
 		limits.shareOf, _ = ctx.Deadline()
 	}
@@ -179,9 +185,8 @@ func (r *Request) header(apiKey string) http.Header {
 		h["X-Workspace-Id"] = []string{id}
 	}
 	maps.Copy(h, r.Settings.Header)
-	if r.Lookup { // it has the headers of the send that it looks for
+	if r.Lookup {
 		h["User-Agent"] = []string{h.Get("User-Agent") + wire.LookupAgent}
-		delete(h, "Content-Type")
 	}
 	if r.ContentType != "" {
 		h["Content-Type"] = values[3:4:4]
@@ -190,6 +195,14 @@ func (r *Request) header(apiKey string) http.Header {
 		h[wire.KeyHeader] = values[4:]
 	}
 	return h
+}
+
+// keyOnTheWire returns the API key that the request carries, which through RoundTripper can be its own.
+func (r *Request) keyOnTheWire(clients string) string {
+	if own := r.Settings.Header["Authorization"]; len(own) > 0 {
+		return own[0][strings.LastIndexByte(own[0], ' ')+1:]
+	}
+	return clients
 }
 
 // noAPIKey is why an attempt had no key to send. Its cause is the user's own
@@ -214,6 +227,9 @@ func (s *Sender) read(r *Request, result *Result, apiKey string) verdict.Answer 
 			result.Declined = r.declined(resp.Body)
 			answer.Declined = result.Declined != nil
 		}
+	}
+	if result.Failure != nil {
+		result.Failure = redact.With(result.Failure, func(text string) string { return redact.APIKey(text, apiKey) })
 	}
 	if r.Conceal != nil && result.Failure != nil {
 		result.Failure = redact.With(result.Failure, r.Conceal)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 
 	"github.com/oncebird/bird/internal/wire"
 )
@@ -19,6 +20,11 @@ func disown(err, attemptErr error) error {
 		return &disownedError{err: err, timeout: timeout}
 	}
 	return err
+}
+
+func isTimeout(err error) bool {
+	var network net.Error
+	return errors.Is(err, ErrTimeout) || errors.As(err, &network) && network.Timeout()
 }
 
 // disownedError has Is and As in place of Unwrap, which would expose the context error.

@@ -29,8 +29,9 @@ type patience struct {
 	timeout time.Duration
 	// shareOf is a deadline that the exchange must not use all of, if it is not zero.
 	shareOf time.Time
-	// permit is that of the [Plan].
-	permit func() error
+	// These are the [Plan]'s.
+	permit     func() error
+	atMostOnce bool
 }
 
 // exchanged is how an exchange ended. It has both a Status and an err if the reply's
@@ -41,6 +42,8 @@ type exchanged struct {
 	err error
 	// unsent is proof that nothing left the machine, and resent means that it left more than once.
 	unsent, resent bool
+	// untraced is set if it failed with no answer, and no hook of net/http's fired.
+	untraced bool
 }
 
 // exchange sends the bytes once. They must never change afterwards: net/http can go on
@@ -49,7 +52,7 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 	attemptCtx, cancel := withTimeout(ctx, limits.timeout)
 	defer cancel()
 
-	w := &tracer{cancel: cancel, permit: limits.permit, bodyless: len(r.Body) == 0, atMostOnce: r.Settings.NoResend && !wire.IsRead(r.Method)}
+	w := &tracer{cancel: cancel, permit: limits.permit, bodyless: len(r.Body) == 0, atMostOnce: limits.atMostOnce}
 	w.trace.GetConn, w.trace.GotConn = w.getConn, w.gotConn
 	if !limits.shareOf.IsZero() {
 		w.limitSilence(limits.shareOf)
@@ -88,6 +91,7 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 	}
 	result.err = redact.Error(result.err, r.URL.RawQuery)
 	// If no hook fired, the transport is not net/http's and proves nothing.
+	result.untraced = result.Status == 0 && !w.asked.Load() && connections == 0
 	result.unsent = result.Status == 0 && w.asked.Load() && connections == 0 && w.body.Len() == len(r.Body)
 	switch {
 	case ctx.Err() != nil:

@@ -35,34 +35,34 @@ func (p *Place) Waited() time.Duration { return p.turn.Waited }
 
 // awaitTurn waits for the pause between attempts and for the rate limit. After a nil
 // error, endTurn must follow.
-func (s *Sender) awaitTurn(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ Place, comeBack time.Time, err error) {
+func awaitTurn(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ Place, comeBack time.Time, err error) {
 	// A call that a spent quota refused spends its pause in the line, or later ones
 	// would get ahead of it.
 	if p.Pause > 0 && p.Place.Ordered {
 		notBefore := time.Now().Add(p.Pause)
-		if p.Place, comeBack, err = s.waitInLine(ctx, r, p, obstacle); err != nil {
+		if p.Place, comeBack, err = waitInLine(ctx, r, p, obstacle); err != nil {
 			return p.Place, comeBack, err
 		}
 		if p.Pause = time.Until(notBefore); p.Pause <= 0 {
 			return p.Place, time.Time{}, nil
 		}
-		p.Place = s.endTurn(r, p.Place, transport.Response{}, 0) // a turn that it slept on would hold up others
+		p.Place = endTurn(r, p.Place, transport.Response{}, 0) // a turn that it slept on would hold up others
 	}
 	pace.Sleep(ctx, p.Pause)
-	if err := obstacle(p.Place.Start); err != nil || r.Settings.NoPacing {
+	if err := obstacle(p.Place.Start); err != nil || r.Pacer == nil {
 		return p.Place, time.Time{}, err
 	}
-	return s.waitInLine(ctx, r, p, obstacle)
+	return waitInLine(ctx, r, p, obstacle)
 }
 
-func (s *Sender) waitInLine(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ Place, comeBack time.Time, _ error) {
+func waitInLine(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ Place, comeBack time.Time, _ error) {
 	place := p.Place
 	limits := pace.Limits{Since: place.Start, Patience: r.Settings.MaxElapsed}
 	limits.Deadline, _ = ctx.Deadline()
 	if !p.DoubtSince.IsZero() {
 		limits.Deadline = wire.Earliest(limits.Deadline, p.DoubtSince.Add(wire.ResendWindow))
 	}
-	ok, comeBack := s.Pacer.Wait(ctx, &place.turn, r.Method, r.Endpoint(), limits)
+	ok, comeBack := r.Pacer.Wait(ctx, &place.turn, r.Method, r.Endpoint(), limits)
 	switch {
 	case !ok && ctx.Err() != nil:
 		return place, comeBack, errStillWaiting
@@ -73,14 +73,14 @@ func (s *Sender) waitInLine(ctx context.Context, r *Request, p Plan, obstacle Ob
 	place.Start = wire.Latest(place.Start, place.turn.LineMoved)
 	err := obstacle(place.Start)
 	if err != nil { // the wait went past a limit, so the turn goes back
-		place = s.endTurn(r, place, transport.Response{}, 0)
+		place = endTurn(r, place, transport.Response{}, 0)
 	}
 	return place, time.Time{}, err
 }
 
-func (s *Sender) endTurn(r *Request, place Place, answer transport.Response, retryAfter time.Duration) Place {
-	if !r.Settings.NoPacing {
-		place.Standing = s.Pacer.Done(&place.turn, answer.Status, answer.Header, retryAfter)
+func endTurn(r *Request, place Place, answer transport.Response, retryAfter time.Duration) Place {
+	if r.Pacer != nil {
+		place.Standing = r.Pacer.Done(&place.turn, answer.Status, answer.Header, retryAfter)
 		place.Start = wire.Latest(place.Start, place.turn.LineMoved)
 	}
 	return place

@@ -10,6 +10,7 @@ import (
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
@@ -30,16 +31,17 @@ type Courier interface {
 
 	// Attempt sends a request once. Its error is a *bird.Error.
 	Attempt(ctx context.Context, errand Errand) (Trial, error)
-	// OpenSearch returns a search for r in Bird's list, which the caller closes. It fails
-	// for what Bird does not list.
-	OpenSearch(r wire.Request) (*lookup.Search, error)
+	// Search returns one that shares the client's reads of a list.
+	Search(list *channel.List, sought proof.Sought) *lookup.Search
+	// ReadAll is [lookup.ReadAll], with one attempt at each page.
+	ReadAll(ctx context.Context, list *channel.List, sought proof.Sought) (proof.Evidence, error)
 	// Searching tells the client's observer of a search for r, until end is called.
 	Searching(ctx context.Context, r wire.Request) (_ context.Context, end func(found bool))
-	// NewestMarks returns those of the messages on a list's first page.
-	NewestMarks(ctx context.Context, list *channel.List) ([]string, *lookup.Failure)
+	// NewestMarks returns those of the messages on a list's first page, and what came of the read.
+	NewestMarks(ctx context.Context, list *channel.List) ([]string, doubt.Sight)
 	// FateOption has a read of the client's made as the courier's own, and not retried.
 	FateOption() option.RequestOption
-	// Workspace asks Bird for the id of the API key's workspace. Its error is a *bird.Error.
+	// Workspace asks Bird once for the id of the API key's workspace, and tells no hook. Its error is a *bird.Error.
 	Workspace(ctx context.Context) (string, error)
 
 	// Backoff returns a jittered wait to follow so many failures.
@@ -69,9 +71,8 @@ type Trial struct {
 	Made bool
 	doubt.Attempt
 	// Status is zero if there was no answer, and Code is empty if the answer is not Bird's.
-	Status   int
-	Code     string
-	Replayed bool
+	Status int
+	Code   string
 	// Receipts has one for each accepted message.
 	Receipts []channel.Receipt
 	// Unsafe is set if the request must not be resent, and only a person can settle it.

@@ -45,9 +45,8 @@ type endpoint struct {
 	toSomeone bool
 	// declined is nil unless a 2xx can say no.
 	declined func(answer []byte) *Decline
-	// toRead is set for one of [costly]. harmless, if set, exempts some of its requests.
-	toRead   string
-	harmless func(body []byte) bool
+	// caution is nil unless the request is not resent as others are.
+	caution func(body []byte) Caution
 }
 
 type kind int
@@ -65,9 +64,9 @@ type List struct {
 	Query url.Values
 	// HasReference is set if its messages can carry a key. Without one, nothing is proof.
 	HasReference bool
-	// Listed outlines a row. Without an id, only its time is used.
-	Listed func(row json.RawMessage) proof.Outline
 
+	// listed outlines a row. Without an id, only its time is used.
+	listed func(row json.RawMessage) proof.Outline
 	// sent outlines a message of a request, and reports whether it is one.
 	sent func(message json.RawMessage) (proof.Outline, bool)
 }

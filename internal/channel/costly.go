@@ -3,48 +3,101 @@ package channel
 import (
 	"encoding/json"
 	"net/http"
+	"time"
 
 	"github.com/oncebird/bird/internal/jsondec"
 )
 
-// costly has the endpoints that reach people or spend money, and leave no mark to look up. Only
-// Bird's record of the key keeps them from running twice, so none is resent once that may be gone.
+// Caution limits the resending of a request that reaches people or starts a charge, and cannot
+// be looked for. It is zero for any other.
+type Caution struct {
+	// Advice says how a person can learn whether the request took effect.
+	Advice string
+	// Window is the time from its doubt in which a second run does no harm, and is mostly zero.
+	// Timeout is then that of an attempt, so that several fit.
+	Window, Timeout time.Duration
+}
+
+// Never reports whether the request is not resent at all.
+func (c Caution) Never() bool { return c.Advice != "" && c.Window == 0 }
+
+// Caution returns that of a request.
+func (r Route) Caution(body []byte) Caution {
+	if r.caution == nil {
+		return Caution{}
+	}
+	return r.caution(body)
+}
+
+func toRead(what string) Caution {
+	return Caution{Advice: "read " + what + ", and send it again only if that does not show it"}
+}
+
+func shownBy(what string) func([]byte) Caution {
+	return func([]byte) Caution { return toRead(what) }
+}
+
+// costly has the endpoints, of no channel, that are never resent after an attempt that may have taken effect.
 var costly = channel{endpoints: []endpoint{
-	{
-		method: http.MethodPost, path: "/v1/email/broadcasts", acceptance: Item, declined: failedBroadcast, harmless: isDraft,
-		toRead: "the list of broadcasts (Broadcasts.List in package manage)",
-	},
+	{method: http.MethodPost, path: "/v1/email/broadcasts", acceptance: Item, declined: failedBroadcast, caution: unlessDraft},
 	{
 		method: http.MethodPost, path: "/v1/email/broadcasts/*/send", acceptance: Item, declined: failedBroadcast,
-		toRead: "the broadcast's status (Broadcasts.Get in package manage)",
+		caution: shownBy("the broadcast's status (Broadcasts.Get in package manage)"),
 	},
+	{method: http.MethodPost, path: "/v1/email/broadcasts/*/test", caution: shownBy("the inbox of the test's recipient")},
 	{
 		method: http.MethodPost, path: "/v1/numbers/orders", acceptance: Item, declined: failedOrder,
-		toRead: "the list of orders (Numbers.Orders.List in package manage)",
+		caution: shownBy("the list of orders (Numbers.Orders.List in package manage)"),
 	},
 	{
 		method: http.MethodPost, path: "/v1/email/mailboxes/*/messages", acceptance: Item,
-		toRead: "the mailbox's threads (Email.Threads.List in package manage)",
+		caution: ofMail("the mailbox's sent folder (Email.Threads.List in package manage, with Folder set to sent)"),
 	},
 	{
 		method: http.MethodPost, path: "/v1/email/threads/*/messages/*/reply", acceptance: Item,
-		toRead: "the thread's messages (Email.Threads.Messages.List in package manage)",
+		caution: ofMail("the thread's messages (Email.Threads.Messages.List in package manage)"),
 	},
+	{
+		method: http.MethodPost, path: "/v1/voice/verified-numbers",
+		caution: shownBy("the verified numbers (GET /v1/voice/verified-numbers)"),
+	},
+	{
+		method: http.MethodPost, path: "/v1/voice/verified-numbers/*/verify",
+		caution: shownBy("the number's status (GET /v1/voice/verified-numbers/{id})"),
+	},
+	{
+		method: http.MethodPost, path: "/v1/sms/senders/*/registrations",
+		caution: shownBy("the sender's status in that country (GET /v1/sms/senders/{id}/requirements)"),
+	},
+	{
+		method: http.MethodPost, path: "/v1/compliance/submissions",
+		caution: shownBy("the status of what it is about, such as a sender's (GET /v1/sms/senders/{id}/requirements)"),
+	},
+	{method: http.MethodPost, path: "/v1/compliance/submissions/*/contact-confirmation", caution: shownBy("the contact's inbox")},
 }}
 
-// Costly reports whether a request must not be resent once Bird may have lost its key, and
-// what a person can read to learn whether it took effect.
-func (r Route) Costly(body []byte) (toRead string, costly bool) {
-	return r.toRead, r.toRead != "" && (r.harmless == nil || !r.harmless(body))
+func isScheduled(body []byte) bool {
+	at := jsondec.Member(body, "scheduled_at")
+	return at != nil && string(at) != "null"
 }
 
-// isDraft reports whether a new broadcast is neither sent nor scheduled.
-func isDraft(body []byte) bool {
-	var broadcast struct {
-		Send        bool
-		ScheduledAt *string `json:"scheduled_at"`
+// unlessDraft exempts a new broadcast that is neither sent nor scheduled.
+func unlessDraft(body []byte) Caution {
+	var broadcast struct{ Send bool }
+	if json.Unmarshal(body, &broadcast) == nil && !broadcast.Send && !isScheduled(body) {
+		return Caution{}
 	}
-	return json.Unmarshal(body, &broadcast) == nil && !broadcast.Send && broadcast.ScheduledAt == nil
+	return toRead("the list of broadcasts (Broadcasts.List in package manage)")
+}
+
+// ofMail is for a mailbox's mail, which is in no thread while it is scheduled.
+func ofMail(onceSent string) func([]byte) Caution {
+	return func(body []byte) Caution {
+		if json.Valid(body) && isScheduled(body) {
+			return toRead("the mailbox's scheduled messages (GET /v1/email/mailboxes/{id}/scheduled-messages), and once it is due " + onceSent)
+		}
+		return toRead(onceSent)
+	}
 }
 
 // failedBroadcast is nil for one that failed on the way, as that has taken effect.

@@ -29,7 +29,7 @@ var email = channel{
 	},
 	// 16 MiB stays well under Bird's 20 MB, whichever MB that is.
 	batch:    batchRules{path: EmailBatchesPath, messages: 100, bytes: 16 << 20, allOrNothing: true},
-	list:     &List{Path: EmailsPath, HasReference: true, sent: outlineSentEmail, Listed: outlineListedEmail},
+	list:     &List{Path: EmailsPath, HasReference: true, sent: outlineSentEmail, listed: outlineListedEmail},
 	explain:  explainAddresses,
 	envelope: emailEnvelope,
 }

@@ -1,11 +1,16 @@
 package channel
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/oncebird/bird/internal/jsondec"
@@ -53,6 +58,61 @@ func (r Route) ListedAnswer(rows []*proof.Outline) transport.Response {
 	return transport.Response{Status: http.StatusAccepted, Header: http.Header{"Content-Type": {wire.JSON}}, Body: body, Reconciled: true}
 }
 
+// AnswerWith makes the answer that was lost out of nothing but the ids that a request got.
+func (r Route) AnswerWith(ids []string) transport.Response {
+	rows := make([]*proof.Outline, len(ids))
+	for i, id := range ids {
+		row, _ := json.Marshal(map[string]string{"id": id}) // strings always encode
+		rows[i] = &proof.Outline{Row: row}
+	}
+	return r.ListedAnswer(rows)
+}
+
+// IDs returns those in an acceptance, one for each message. It is quicker than [Route.Receipts].
+func (r Route) IDs(answer []byte) (ids []string) {
+	items := slices.Values([][]byte{answer})
+	if r.kind == sendBatch {
+		items = jsondec.Elements(jsondec.Member(answer, "data"))
+	}
+	for item := range items {
+		ids = append(ids, string(bytes.Trim(jsondec.Member(item, "id"), `"`)))
+	}
+	return ids
+}
+
+// PagePath returns the path of a full page. filter is an encoded query, and the cursor of the first page is empty.
+func (l *List) PagePath(filter, cursor string) string {
+	query, _ := url.ParseQuery(filter) // we encoded it
+	maps.Copy(query, l.Query)
+	query.Set("limit", strconv.Itoa(wire.MaxPageSize))
+	if cursor != "" {
+		query.Set("starting_after", cursor)
+	}
+	return l.Path + "?" + query.Encode()
+}
+
+// ReadPage outlines the rows of a page. next is empty on the last.
+func (l *List) ReadPage(body []byte) (rows []*proof.Outline, next string) {
+	_ = json.Unmarshal(jsondec.Member(body, "next_cursor"), &next) // what is no string is no cursor
+	for row := range jsondec.Elements(jsondec.Member(body, "data")) {
+		listed := l.listed(row)
+		listed.Row = row
+		rows = append(rows, &listed)
+	}
+	return rows, next
+}
+
+// Marks returns what may be the keys of the messages on a page.
+func (l *List) Marks(page []byte) (keys []string) {
+	rows, _ := l.ReadPage(page)
+	for _, row := range rows {
+		if key := cmp.Or(row.SpareKey, row.MetadataKey, row.Reference); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
 // Receipt is what an acceptance says of one message. A field is zero if it does not say.
 type Receipt struct {
 	ID        string    `json:"id"`
@@ -87,6 +147,7 @@ func (m marks) on(o proof.Outline) proof.Outline {
 	if json.Unmarshal(m.Metadata, &members) == nil && len(members) > 0 {
 		o.HasMetadata = true
 		_ = json.Unmarshal(members[proof.MetadataMark], &o.MetadataKey) // what is no string is no key
+		_ = json.Unmarshal(members[proof.SpareMark], &o.SpareKey)
 	}
 	o.Reference = m.Reference
 	return o

@@ -19,7 +19,11 @@ func Marked(send wire.Request) bool {
 		var text string
 		return json.Unmarshal(value, &text) == nil && text == send.Key
 	}
-	return isKey(jsondec.Member(send.Body, "reference")) || isKey(jsondec.Member(jsondec.Member(send.Body, "metadata"), proof.MetadataMark))
+	if isKey(jsondec.Member(send.Body, "reference")) {
+		return true
+	}
+	metadata := jsondec.Member(send.Body, "metadata")
+	return isKey(jsondec.Member(metadata, proof.MetadataMark)) || isKey(jsondec.Member(metadata, proof.SpareMark))
 }
 
 // BareDigest is the digest that a request would have if the client had not marked it. It
@@ -30,9 +34,15 @@ func BareDigest(r wire.Request) string {
 		return ""
 	}
 	// Quotes inside a string are escaped, so these match only members.
-	member := `"` + proof.MetadataMark + `":` + string(key)
+	marks := []string{`,"reference":` + string(key)}
+	for _, name := range []string{proof.MetadataMark, proof.SpareMark} {
+		member := `"` + name + `":` + string(key)
+		if bytes.Contains(r.Body, []byte(member)) {
+			marks = append(marks, `,"metadata":{`+member+`}`, ","+member, member+",")
+		}
+	}
 	parts := [][]byte{r.Body}
-	for _, mark := range []string{`,"reference":` + string(key), `,"metadata":{` + member + `}`, "," + member, member + ","} {
+	for _, mark := range marks {
 		var rest [][]byte
 		for _, part := range parts {
 			rest = append(rest, bytes.Split(part, []byte(mark))...)

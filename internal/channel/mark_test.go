@@ -21,6 +21,8 @@ func TestMarkedAndBareDigest(t *testing.T) {
 		{"metadata", email, `{"reference":"own","metadata":{"idempotency_key":"k/1"}}`, `{"reference":"own"}`},
 		{"first in the user's metadata", email, `{"text":"a","metadata":{"idempotency_key":"k/1","z":1}}`, `{"text":"a","metadata":{"z":1}}`},
 		{"last in the user's metadata", email, `{"text":"a","metadata":{"a":1,"idempotency_key":"k/1"}}`, `{"text":"a","metadata":{"a":1}}`},
+		{"the spare place", email, `{"text":"a","metadata":{"idempotency_key":"old","oncebird_key":"k/1"}}`, `{"text":"a","metadata":{"idempotency_key":"old"}}`},
+		{"an older message's marks", email, `{"text":"a","metadata":{"idempotency_key":"old","oncebird_key":"older"}}`, ""},
 		{"another reference", email, `{"text":"a","reference":"k/10"}`, ""},
 		{"text that looks like a mark", email, `{"text":",\"reference\":\"k/1\""}`, ""},
 		{"a channel with no reference", call, `{"to":"a","reference":"k/1"}`, ""},

@@ -32,7 +32,7 @@ var sms = channel{
 	// replay. Nothing says that a 5xx cannot leave a batch partly queued.
 	batch:    batchRules{path: SMSBatchesPath, messages: 100, bytes: 250 << 10, size: smsAnswerSize},
 	envelope: numberEnvelope,
-	list:     &List{Path: SMSPath, Query: outbound, HasReference: true, sent: outlineSentSMS, Listed: outlineListedSMS},
+	list:     &List{Path: SMSPath, Query: outbound, HasReference: true, sent: outlineSentSMS, listed: outlineListedSMS},
 }
 
 // smsAnswerSize is a generous guess at what a message adds to the answer to a batch.
@@ -61,7 +61,7 @@ func outlineSentSMS(message json.RawMessage) (proof.Outline, bool) {
 	if json.Unmarshal(message, &sent) != nil || sent.To == "" {
 		return proof.Outline{}, false
 	}
-	return sent.on(proof.Outline{Recipients: international(sent.To), Filter: url.Values{"to": {cleanNumber(sent.To)}}}), true
+	return sent.on(proof.Outline{Recipients: international(sent.To), Alias: lastDigits(sent.To), Filter: url.Values{"to": {cleanNumber(sent.To)}}}), true
 }
 
 // international returns a number as Bird will list it. It is empty for one in
@@ -71,6 +71,22 @@ func international(number string) string {
 		return number
 	}
 	return ""
+}
+
+// lastDigits returns the eight that a number has in any form. It is empty for a shorter one.
+func lastDigits(number string) string {
+	const lasting = 8
+	digits := strings.Map(func(r rune) rune {
+		if r < '0' || r > '9' {
+			return -1
+		}
+		return r
+	}, cleanNumber(number))
+	digits = strings.TrimLeft(digits, "0") // a trunk prefix
+	if len(digits) < lasting {
+		return ""
+	}
+	return digits[len(digits)-lasting:]
 }
 
 func outlineListedSMS(row json.RawMessage) proof.Outline {
@@ -84,7 +100,7 @@ func outlineListedSMS(row json.RawMessage) proof.Outline {
 	if jsondec.Lenient(row, &listed); listed.Direction == "inbound" {
 		return proof.Outline{CreatedAt: listed.CreatedAt}
 	}
-	return listed.on(proof.Outline{ID: listed.ID, CreatedAt: listed.CreatedAt, Recipients: listed.To})
+	return listed.on(proof.Outline{ID: listed.ID, CreatedAt: listed.CreatedAt, Recipients: international(listed.To), Alias: lastDigits(listed.To)})
 }
 
 // cleanNumber repairs a number as people type it. What is no whole number stays as it is.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/wire"
@@ -20,9 +21,21 @@ const (
 // Bird lists no verifications, so none can be looked up. The check is left out of the
 // table: it has rules of its own, and is never frozen.
 var verify = channel{envelope: verifyEnvelope, endpoints: []endpoint{
-	{method: http.MethodPost, path: VerificationsPath, kind: sendOne, acceptance: Item},
-	{method: http.MethodPost, path: NextChannelPath, acceptance: Item, toSomeone: true},
+	{method: http.MethodPost, path: VerificationsPath, kind: sendOne, acceptance: Item, caution: withinCooldown},
+	{method: http.MethodPost, path: NextChannelPath, acceptance: Item, toSomeone: true, caution: askThePerson},
 }}
+
+// askThePerson is all that there is to do, as no read shows a code.
+func askThePerson([]byte) Caution {
+	return Caution{Advice: "a code may have gone, so send another, under a new key, only if the person asks for it"}
+}
+
+// withinCooldown allows a resend while Bird would send no second code, which is for a minute.
+func withinCooldown(body []byte) Caution {
+	caution := askThePerson(body)
+	caution.Window, caution.Timeout = 50*time.Second, 20*time.Second
+	return caution
+}
 
 // IsCheck reports whether a request checks a code, however its path is written.
 func IsCheck(r wire.Request) bool {

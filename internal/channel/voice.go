@@ -42,7 +42,7 @@ var voice = channel{
 		{method: http.MethodPost, path: CallsPath, kind: sendOne, acceptance: Item, unconfirmedConflicts: true},
 	},
 	envelope: numberEnvelope,
-	list:     &List{Path: LegsPath, Query: url.Values{"direction": {"outbound"}, "status": {AllLegs}}, sent: outlineSentCall, Listed: outlineListedLeg},
+	list:     &List{Path: LegsPath, Query: url.Values{"direction": {"outbound"}, "status": {AllLegs}}, sent: outlineSentCall, listed: outlineListedLeg},
 }
 
 // callFields are what a call can be recognized by, in a request or in the list of legs.

@@ -24,7 +24,7 @@ var whatsApp = channel{
 		{method: http.MethodDelete, path: WhatsAppPath + "/*/reaction", acceptance: Status(http.StatusAccepted)},
 	},
 	envelope: numberEnvelope,
-	list:     &List{Path: WhatsAppPath, Query: outbound, HasReference: true, sent: outlineSentWhatsApp, Listed: outlineListedWhatsApp},
+	list:     &List{Path: WhatsAppPath, Query: outbound, HasReference: true, sent: outlineSentWhatsApp, listed: outlineListedWhatsApp},
 }
 
 // userIDPattern matches a business-scoped user id, such as "US.123".
@@ -54,13 +54,7 @@ func outlineSentWhatsApp(message json.RawMessage) (proof.Outline, bool) {
 // lastingPart returns what can be compared of a number. WhatsApp writes those of some
 // countries with a digit more or less after the country code, and that Bird lists the number
 // as it was sent is not confirmed.
-func lastingPart(number string) string {
-	const head, tail = len("+52"), 8
-	if number = international(number); len(number) <= head+tail {
-		return number
-	}
-	return number[:head] + number[len(number)-tail:]
-}
+func lastingPart(number string) string { return cmp.Or(lastDigits(number), international(number)) }
 
 func outlineListedWhatsApp(row json.RawMessage) proof.Outline {
 	var m struct {

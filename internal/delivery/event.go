@@ -62,5 +62,6 @@ func (r *Report) fill(d *webhook.EmailData) {
 // markOf prefers the metadata, as a key goes there only if the reference is the user's own.
 func markOf(reference string, metadata map[string]any) string {
 	key, _ := metadata[proof.MetadataMark].(string)
-	return cmp.Or(key, reference)
+	spare, _ := metadata[proof.SpareMark].(string)
+	return cmp.Or(spare, key, reference)
 }

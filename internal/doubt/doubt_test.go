@@ -2,7 +2,6 @@ package doubt_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
@@ -10,174 +9,210 @@ import (
 
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/verdict"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 const second = time.Second
 
 var (
-	start  = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
-	usual  = doubt.Policy{Wait: 5 * second, RetryLook: 8 * second}
-	strict = doubt.Policy{Wait: 10 * second, RetryLook: 8 * second, Strict: true}
+	start = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
+	accepted    = verdict.Answer{}
+	replay      = verdict.Answer{Replayed: true}
 	lost        = verdict.Answer{Failure: verdict.Broken}
 	timeout     = verdict.Answer{Failure: verdict.TimedOut}
 	serverError = verdict.Answer{ErrorStatus: 500}
 	inProgress  = verdict.Answer{ErrorStatus: 409, Code: "E01004"}
-	keyReuse    = verdict.Answer{ErrorStatus: 409, Code: "E01005"}
 	limited     = verdict.Answer{ErrorStatus: 429}
 	stored      = verdict.Answer{ErrorStatus: 422, Replayed: true}
+
+	free       = doubt.State{}
+	unrecorded = doubt.Record{Since: start.Add(-time.Minute)}.Resume(start)
 )
 
 // after gives each answer to an attempt that takes no time, a second apart up to start.
 func after(s doubt.State, answers ...verdict.Answer) doubt.State {
 	for i, answer := range answers {
 		at := start.Add(time.Duration(i+1-len(answers)) * second)
-		s = s.After(doubt.Attempt{Verdict: verdict.Judge(answer), Began: at, Ended: at})
+		s = s.After(doubt.Attempt{Verdict: verdict.Judge(answer), Began: at, Ended: at, Replayed: answer.Replayed})
 	}
 	return s
 }
 
+// usual is a call with no options, a mark and no deadline.
+func usual() doubt.Call {
+	return doubt.Call{Trace: doubt.Marked, Start: start, Now: start, ResendAt: start, End: start.Add(2 * time.Minute), Wait: 5 * second, LongestBackoff: 8 * second}
+}
+
+// cleared adds a reading, after a full wait, that lacks the request.
+func cleared(s doubt.State) doubt.State {
+	return s.Saw(usual(), doubt.Finding{Sight: doubt.Nothing, AsOf: start.Add(time.Minute)})
+}
+
 func TestAfter_AStoredRefusalSettlesOnlyWhatItCovers(t *testing.T) {
-	resumed, cleared := doubt.Record{Since: start.Add(-time.Minute)}.Resume(start), after(doubt.State{}, lost, lost)
-	cleared.Cleared = true
 	for name, row := range map[string]struct {
 		state   doubt.State
 		inDoubt bool
 	}{
-		"no doubt":                  {after(doubt.State{}, stored), false},
-		"one run":                   {after(doubt.State{}, lost, stored), false},
-		"one run and its polls":     {after(doubt.State{}, timeout, inProgress, inProgress, stored), false},
-		"two runs":                  {after(doubt.State{}, lost, lost, stored), true},
-		"a refusal in between":      {after(doubt.State{}, lost, limited, stored), true},
-		"another call's, and a run": {after(resumed, lost, stored), true},
-		"cleared by the list":       {after(cleared, stored), false},
-		"cleared, and run again":    {after(cleared, lost, stored), true},
-		"never acceptable":          {resumed.After(doubt.Attempt{Verdict: verdict.Judge(stored), NeverAcceptable: true}), false},
-		"a copy that was resent":    {doubt.State{}.After(doubt.Attempt{Verdict: verdict.Judge(limited), Began: start, Resent: true}), true},
+		"no doubt":                  {after(free, stored), false},
+		"one run":                   {after(free, lost, stored), false},
+		"one run and its polls":     {after(free, timeout, inProgress, inProgress, stored), false},
+		"two runs":                  {after(free, lost, lost, stored), true},
+		"a refusal in between":      {after(free, lost, limited, stored), true},
+		"another call's, and a run": {after(unrecorded, lost, stored), true},
+		"a reading before it":       {after(cleared(after(free, lost, lost)), stored), true},
+		"a reading after it":        {cleared(after(free, lost, lost, stored)), false},
+		"never acceptable":          {unrecorded.After(doubt.Attempt{Verdict: verdict.Judge(stored), NeverAcceptable: true}), false},
+		"a copy that was resent":    {free.After(doubt.Attempt{Verdict: verdict.Judge(limited), Began: start, Resent: true}), true},
 	} {
 		assert.Equal(t, row.inDoubt, row.state.InDoubt(), name)
+	}
+}
+
+func TestAfter_SaysWhenItMayHaveRunTwice(t *testing.T) {
+	for name, row := range map[string]struct {
+		state doubt.State
+		want  bool
+	}{
+		"one attempt":                {after(free, accepted), false},
+		"a refusal first":            {after(free, limited, accepted), false},
+		"resent with no reading":     {after(free, lost, accepted), true},
+		"resent after a reading":     {after(cleared(after(free, lost)), accepted), false},
+		"held up after that reading": {after(cleared(after(free, lost)), limited, accepted), true},
+		"replayed":                   {after(free, timeout, inProgress, replay), false},
+		"the replay of a second run": {after(free, serverError, lost, replay), true},
+	} {
+		assert.Equal(t, row.want, row.state.MayBeDouble, name)
 	}
 }
 
 // list says what a look finds, by the time since start.
 type list func(at time.Duration) doubt.Finding
 
-func always(sight doubt.Sight) list {
-	return func(time.Duration) doubt.Finding { return doubt.Finding{Sight: sight} }
+// known is a list that has given the client a page before.
+func known(sight doubt.Sight) list {
+	return func(time.Duration) doubt.Finding { return doubt.Finding{Sight: sight, HasAnswered: true, IsBird: true} }
 }
 
-func until(end time.Duration, first doubt.Sight, then doubt.Finding) list {
+// unproven is a list that never has.
+func unproven(sight doubt.Sight, isBird bool) list {
+	return func(time.Duration) doubt.Finding { return doubt.Finding{Sight: sight, IsBird: isBird} }
+}
+
+func until(end time.Duration, first, then list) list {
 	return func(at time.Duration) doubt.Finding {
 		if at < end {
-			return doubt.Finding{Sight: first}
+			return first(at)
 		}
-		return then
+		return then(at)
 	}
 }
 
-type situation struct {
-	policy   doubt.Policy
-	trace    doubt.Trace
-	state    doubt.State
-	left     time.Duration
-	noResend bool
+func lagging(lag time.Duration) list {
+	return func(time.Duration) doubt.Finding {
+		return doubt.Finding{Sight: doubt.Nothing, HasAnswered: true, Lag: lag}
+	}
 }
 
-// drive takes the steps after a backoff of 250 ms, and describes where they end.
-func (s situation) drive(list list) string {
-	call := doubt.Call{Trace: s.trace, Now: start, ResendAt: start.Add(second / 4), End: start.Add(s.left), NoResend: s.noResend}
-	for looks := 0; ; looks++ {
-		step := s.state.Next(s.policy, call)
-		if step.Action != doubt.Look {
-			action := map[doubt.Action]string{doubt.Send: "send", doubt.Accept: "accept", doubt.Stop: "stop"}[step.Action]
-			return fmt.Sprintf("%s at %v, %d looks%s", action, call.Now.Sub(start), looks, map[bool]string{true: ", cleared"}[s.state.Cleared])
-		}
-		if !step.At.Before(call.End) {
+// drive looks each second, and says what the call does in the end, and when.
+func drive(s doubt.State, c doubt.Call, look list) string {
+	for s.Next(c) == doubt.Look {
+		if c.Now = c.Now.Add(second); !c.Queue && c.Now.After(c.End) {
 			return "out of time"
 		}
-		call.Now = slices.MaxFunc([]time.Time{call.Now, step.At}, time.Time.Compare)
-		finding := list(call.Now.Sub(start))
-		finding.AsOf, finding.Ended = call.Now, call.Now
-		s.state = s.state.Saw(s.policy, finding)
+		found := look(c.Now.Sub(start))
+		if found.Ended = c.Now; found.Sight.WasRead() {
+			found.AsOf = c.Now
+		}
+		s = s.Saw(c, found)
 	}
+	return fmt.Sprint(map[doubt.Action]string{doubt.Send: "send", doubt.Accept: "accept", doubt.Stop: "stop"}[s.Next(c)], " at ", c.Now.Sub(start))
 }
 
 func TestNext(t *testing.T) {
-	marked := func(answers ...verdict.Answer) situation {
-		return situation{policy: usual, trace: doubt.Marked, state: after(doubt.State{}, answers...), left: 2 * time.Minute}
-	}
-	with := func(s situation, change func(*situation)) situation {
-		change(&s)
-		return s
-	}
+	type change = func(*doubt.Call)
 	var (
-		unmarked = func(s *situation) { s.trace = doubt.Unmarked }
-		strictly = func(s *situation) { s.policy = strict }
-		hurried  = func(s *situation) { s.left = 3 * second }
-		noResend = func(s *situation) { s.noResend = true }
-		anHourOn = func(s *situation) {
-			s.state.Ended, s.state.Until = start.Add(-time.Hour), start.Add(-time.Hour)
-			s.state = s.state.Resume(start)
-		}
-		unrecorded = with(marked(), func(s *situation) { s.state = doubt.Record{Since: start.Add(-time.Minute)}.Resume(start) })
+		empty, down = known(doubt.Nothing), known(doubt.Failing)
+		failed      = after(free, serverError)
 
-		nothing, proof = always(doubt.Nothing), doubt.Finding{Sight: doubt.Proof}
+		unmarked = func(c *doubt.Call) { c.Trace = doubt.Unmarked }
+		unlisted = func(c *doubt.Call) { c.Trace = doubt.Unlisted }
+		noResend = func(c *doubt.Call) { c.NoResend = true }
+		strict   = func(c *doubt.Call) { c.Strict = true }
+		queue    = func(c *doubt.Call) { c.Strict, c.Queue, c.End = true, true, start.Add(time.Hour) }
+		within   = func(d time.Duration) change { return func(c *doubt.Call) { c.End = start.Add(d) } }
 	)
 	for name, row := range map[string]struct {
-		situation situation
-		list      list
-		want      string
+		state   doubt.State
+		list    list
+		changes []change
+		want    string
 	}{
-		"no doubt":                 {marked(limited), nil, "send at 0s, 0 looks"},
-		"not listed by Bird":       {with(marked(serverError), func(s *situation) { s.trace = doubt.Unlisted }), nil, "send at 0s, 0 looks"},
-		"a key conflict":           {marked(lost, keyReuse), nil, "send at 0s, 0 looks"},
-		"proof":                    {marked(lost), until(2*second, doubt.Nothing, proof), "accept at 2.25s, 3 looks"},
-		"nothing":                  {marked(serverError), nothing, "send at 5s, 6 looks, cleared"},
-		"nothing after a timeout":  {marked(timeout), nothing, "send at 35s, 36 looks, cleared"},
-		"30 s from the run":        {marked(timeout, inProgress, inProgress), nothing, "send at 33s, 34 looks, cleared"},
-		"half of the time left":    {with(marked(timeout), hurried), nothing, "send at 1.5s, 4 looks"},
-		"a wait that is long over": {with(marked(serverError), anHourOn), nothing, "send at 250ms, 1 looks, cleared"},
+		"free of doubt":           {after(free, limited), down, nil, "send at 0s"},
+		"proof":                   {failed, until(2*second, empty, known(doubt.Proof)), nil, "accept at 2s"},
+		"the wait":                {failed, empty, nil, "send at 5s"},
+		"a broken connection":     {after(free, lost), empty, nil, "send at 5s"},
+		"a run that may go on":    {after(free, timeout), empty, nil, "send at 35s"},
+		"a list seen to lag":      {failed, lagging(10 * second), nil, "send at 15s"},
+		"a deadline's last tenth": {after(free, timeout), empty, []change{within(30 * second)}, "send at 27s"},
+		"its last second":         {failed, empty, []change{within(3 * second)}, "send at 2s"},
+		"no deadline beats lag":   {failed, lagging(2 * second), []change{within(2 * second)}, "out of time"},
+		"no attempt on record":    {unrecorded, empty, nil, "send at 1s"},
+		"a time that was given":   {doubt.Record{}.MayHaveGoneAt(start).Resume(start), empty, nil, "send at 5s"},
+		"short of proof":          {failed, until(2*second, known(doubt.ShortOfProof), empty), []change{within(time.Minute)}, "stop at 1m0s"},
 
-		"short of proof":          {marked(lost), always(doubt.ShortOfProof), "out of time"},
-		"short, then nothing":     {marked(lost), until(second, doubt.ShortOfProof, doubt.Finding{Sight: doubt.Nothing}), "out of time"},
-		"short, then failing":     {marked(lost), until(second, doubt.ShortOfProof, doubt.Finding{Sight: doubt.Failing}), "out of time"},
-		"short, then refused":     {marked(lost), until(second, doubt.ShortOfProof, doubt.Finding{Sight: doubt.Refused}), "stop at 1.25s, 2 looks"},
-		"behind":                  {marked(lost), always(doubt.Behind), "out of time"},
-		"too much":                {marked(lost), always(doubt.TooMuch), "out of time"},
-		"out of quota":            {marked(lost), always(doubt.OutOfQuota), "out of time"},
-		"a lag of 20 s":           {marked(lost), until(20*second, doubt.Behind, doubt.Finding{Sight: doubt.Nothing, Lag: 20 * second}), "send at 30s, 31 looks, cleared"},
-		"a lag is not cut":        {with(marked(lost), hurried), until(second, doubt.Behind, doubt.Finding{Sight: doubt.Nothing, Lag: 2 * second}), "out of time"},
-		"behind, then failing":    {with(marked(lost), hurried), until(second, doubt.Behind, doubt.Finding{Sight: doubt.Failing}), "out of time"},
-		"refused":                 {marked(lost), always(doubt.Refused), "send at 250ms, 1 looks"},
-		"no list":                 {marked(lost), always(doubt.NotAList), "send at 250ms, 1 looks"},
-		"failing":                 {marked(timeout), always(doubt.Failing), "send at 5.25s, 6 looks"},
-		"failing, in a hurry":     {with(marked(lost), hurried), always(doubt.Failing), "send at 1.5s, 4 looks"},
-		"failing after it worked": {marked(lost), until(0, 0, doubt.Finding{Sight: doubt.Failing, Answered: start}), "send at 11s, 12 looks"},
-		"patchy, in a hurry":      {with(marked(lost), hurried), until(0, 0, doubt.Finding{Sight: doubt.Failing, Answered: start.Add(time.Millisecond)}), "out of time"},
+		"down":             {failed, down, []change{within(time.Hour)}, "stop at 2m1s"},
+		"down for a while": {failed, until(50*second, down, empty), nil, "send at 50s"},
+		"behind":           {failed, known(doubt.Behind), nil, "out of time"},
+		"out of quota":     {failed, unproven(doubt.OutOfQuota, false), nil, "out of time"},
+		"too long":         {failed, known(doubt.TooMuch), nil, "out of time"},
+		"refused of late":  {failed, known(doubt.Refused), nil, "out of time"},
 
-		"no record":                 {unrecorded, nothing, "send at 0s, 1 looks"},
-		"no record, no quota":       {unrecorded, always(doubt.OutOfQuota), "send at 0s, 1 looks"},
-		"no record, short of proof": {unrecorded, until(3*second, doubt.ShortOfProof, proof), "accept at 3.25s, 5 looks"},
+		"unlisted":                     {failed, down, []change{unlisted}, "send at 0s"},
+		"always refused":               {failed, unproven(doubt.Refused, true), nil, "send at 1s"},
+		"a mock":                       {failed, unproven(doubt.NotAList, true), nil, "send at 1s"},
+		"nothing shows Bird":           {failed, unproven(doubt.Failing, false), nil, "send at 11s"},
+		"the same, with a deadline":    {failed, unproven(doubt.Failing, false), []change{within(10 * second)}, "send at 6s"},
+		"an acceptance showed Bird":    {failed, unproven(doubt.Failing, true), nil, "out of time"},
+		"unmarked, its answer lost":    {after(free, lost), down, []change{unmarked}, "send at 0s"},
+		"unmarked, after a 5xx":        {failed, empty, []change{unmarked}, "send at 5s"},
+		"unmarked, with a look-alike":  {failed, known(doubt.ShortOfProof), []change{unmarked}, "stop at 1s"},
+		"unmarked, a 5xx and then not": {after(failed, lost), down, []change{unmarked}, "out of time"},
 
-		"unmarked, lost":          {with(marked(timeout), unmarked), nil, "send at 0s, 0 looks"},
-		"unmarked, no record":     {with(unrecorded, unmarked), nil, "send at 0s, 0 looks"},
-		"unmarked, locked":        {with(marked(timeout, inProgress), unmarked), nil, "send at 0s, 0 looks"},
-		"unmarked, lock lapsed":   {with(marked(slices.Repeat([]verdict.Answer{inProgress}, 30)...), unmarked), always(doubt.LookAlike), "stop at 250ms, 1 looks"},
-		"unmarked, 500":           {with(marked(serverError), unmarked), nothing, "send at 5s, 6 looks, cleared"},
-		"unmarked, 500 then lost": {with(marked(serverError, lost), unmarked), always(doubt.LookAlike), "stop at 250ms, 1 looks"},
-
-		"strict":             {with(marked(lost), strictly), nothing, "send at 10s, 11 looks, cleared"},
-		"strict, in a hurry": {with(with(marked(lost), strictly), hurried), nothing, "out of time"},
-		"strict, from now":   {with(with(marked(lost), strictly), anHourOn), nothing, "send at 10s, 11 looks, cleared"},
-		"strict, no record":  {with(unrecorded, strictly), nothing, "send at 10s, 11 looks, cleared"},
-		"strict, refused":    {with(marked(lost), strictly), always(doubt.Refused), "stop at 250ms, 1 looks"},
-		"strict, failing":    {with(marked(lost), strictly), always(doubt.Failing), "out of time"},
-
-		"no resend, proof":    {with(marked(lost), noResend), until(2*second, doubt.Nothing, proof), "accept at 2.25s, 3 looks"},
-		"no resend, nothing":  {with(marked(timeout), noResend), nothing, "stop at 5s, 6 looks"},
-		"no resend, refused":  {with(marked(lost), noResend), always(doubt.Refused), "stop at 250ms, 1 looks"},
-		"no resend, unmarked": {with(with(marked(serverError), noResend), unmarked), nil, "stop at 0s, 0 looks"},
+		"no resend":                 {after(free, timeout), empty, []change{noResend}, "stop at 5s"},
+		"strict, with a deadline":   {failed, empty, []change{strict, within(3 * second)}, "out of time"},
+		"strict, with no list":      {failed, unproven(doubt.Refused, true), []change{strict}, "stop at 1s"},
+		"strict, another's doubt":   {unrecorded, empty, []change{strict}, "send at 5s"},
+		"a queue waits for a list":  {failed, until(30*time.Minute, down, empty), []change{queue}, "send at 30m0s"},
+		"until its end":             {failed, down, []change{queue, noResend}, "stop at 1h0m0s"},
+		"and for the rest of it":    {failed, known(doubt.ShortOfProof), []change{queue, noResend}, "stop at 5m5s"},
+		"a queue with no resend":    {after(free, timeout), empty, []change{queue, noResend}, "stop at 35s"},
+		"a queue's stored reading":  {doubt.State{Record: failed.Record, Cleared: true}, down, []change{queue}, "send at 0s"},
+		"which a delay makes stale": {cleared(failed).HeldUp(), until(time.Minute, down, empty), []change{queue}, "send at 1m0s"},
 	} {
-		assert.Equal(t, row.want, row.situation.drive(row.list), name)
+		c := usual()
+		for _, change := range row.changes {
+			change(&c)
+		}
+		assert.Equal(t, row.want, drive(row.state, c, row.list), name)
 	}
+}
+
+func TestTransitions_NeverNarrowADoubt(t *testing.T) {
+	before, later := after(free, timeout), start.Add(time.Hour)
+	for name, s := range map[string]doubt.State{
+		"another process": before.MayHaveGoneAt(later).Resume(later),
+		"another call":    doubt.Record{Since: later, Ended: later}.With(before.Record).Resume(later),
+		"queued":          before.Queued(later),
+		"held up":         before.HeldUp(),
+		"a lost lease":    before.Spanning(later, later),
+		"a restore":       before.Restored(later, later, later, true),
+		"a migration":     before.Migrated(time.Time{}, true),
+		"it went":         before.Went(),
+	} {
+		assert.Equal(t, start, s.Since, name)
+		assert.False(t, s.Until.Before(start.Add(wire.LockLifetime)), name)
+		assert.False(t, s.Cleared, name)
+	}
+	assert.False(t, before.Declared(time.Time{}).InDoubt(), "only a user's word does")
 }

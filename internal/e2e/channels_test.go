@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,7 +23,7 @@ import (
 
 func TestSMS_IsProvenByTheMarkOfEachMessage(t *testing.T) {
 	national, own, unmarked := testkit.Pickup(), testkit.Pickup(), testkit.Pickup()
-	unmarked.Reference, unmarked.Metadata = "its own", map[string]any{"idempotency_key": "taken"}
+	unmarked.Reference, unmarked.Metadata = "its own", map[string]any{"leaves no room": strings.Repeat("x", 2020)}
 	national.To, national.ToCountryCode, own.Reference = "(202) 555-0178", "US", "its own"
 	for name, row := range map[string]struct {
 		messages []bird.SMSSendParams

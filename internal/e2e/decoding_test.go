@@ -160,12 +160,12 @@ func TestReplyOverTheLimit_IsCutOffOnce(t *testing.T) {
 			body := new(endless)
 			bodies = append(bodies, body)
 			return &http.Response{StatusCode: http.StatusAccepted, ContentLength: length, Body: io.NopCloser(body)}, nil
-		}))
+		}), option.WithoutLookup())
 		_, err := client.Email.Send(t.Context(), testkit.Welcome())
 		require.ErrorIs(t, err, bird.ErrTooLarge)
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
-		require.Len(t, bodies, 2, "the send, and one look")
-		assert.LessOrEqual(t, max(bodies[0].read, bodies[1].read), most)
+		require.Len(t, bodies, 1)
+		assert.LessOrEqual(t, bodies[0].read, most)
 	}
 }
 

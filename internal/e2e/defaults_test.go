@@ -94,7 +94,16 @@ var ways = []way{
 }
 
 // tally judges sends by the server's record.
-type tally struct{ sends, duplicates, untrue, failed int }
+type tally struct{ sends, duplicates, untrue, failed, unknown int }
+
+func (sum *tally) percent(count int) float64 { return 100 * float64(count) / float64(sum.sends) }
+
+func (sum *tally) plus(other tally) tally {
+	return tally{
+		sends: sum.sends + other.sends, duplicates: sum.duplicates + other.duplicates, untrue: sum.untrue + other.untrue,
+		failed: sum.failed + other.failed, unknown: sum.unknown + other.unknown,
+	}
+}
 
 func (sum *tally) add(srv *birdtest.Server, errs []error) {
 	copies := map[string]int{}
@@ -112,6 +121,9 @@ func (sum *tally) add(srv *birdtest.Server, errs []error) {
 		}
 		if err != nil {
 			sum.failed++
+		}
+		if bird.OutcomeOf(err) == unknown {
+			sum.unknown++
 		}
 	}
 }
@@ -211,7 +223,7 @@ func spoilReads(srv *birdtest.Server, fault birdtest.Fault) {
 }
 
 func TestDefault_ShortDeadlineAndAListThatFails(t *testing.T) {
-	for i, reads := range []birdtest.Fault{birdtest.StatusBefore(500), birdtest.StallBefore(), birdtest.DropBefore()} {
+	for i, reads := range []birdtest.Fault{birdtest.StatusBefore(500), birdtest.DropBefore()} {
 		forgetful(t, time.Second, func(t *testing.T, srv *birdtest.Server) {
 			spoilReads(srv, reads)
 			srv.Inject(birdtest.DropBefore())
@@ -226,6 +238,13 @@ func TestDefault_ShortDeadlineAndAListThatFails(t *testing.T) {
 			}
 		})
 	}
+	forgetful(t, time.Second, func(t *testing.T, srv *birdtest.Server) {
+		spoilReads(srv, birdtest.StallBefore())
+		srv.Inject(birdtest.DropBefore())
+		_, err := srv.Client().Email.Send(within(t, 3*time.Second), testkit.Welcome())
+		assert.Equal(t, unknown, bird.OutcomeOf(err), "one silent read says nothing of the list")
+		assert.Len(t, posts(srv), 1)
+	})
 }
 
 func TestDefault_FindsWhatRanAndAnswered500(t *testing.T) {
@@ -263,7 +282,7 @@ func TestDefault_WaitsForAListThatIsSeenToLag(t *testing.T) {
 			srv.Inject(birdtest.DropBefore())
 			require.NoError(t, w.send(t.Context(), client, 1))
 			sends := posts(srv)
-			assert.InDelta(t, 61, sends[2].Time.Sub(sends[1].Time).Seconds(), 1, w.name)
+			assert.InDelta(t, 1.5*lag.Seconds(), sends[2].Time.Sub(sends[1].Time).Seconds(), 2, w.name)
 
 			srv.Inject(birdtest.StatusAfter(500))
 			err := w.send(within(t, 10*time.Second), client, 2)

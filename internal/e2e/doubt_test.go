@@ -80,7 +80,7 @@ func TestDoubt_CutsOffAnAttemptWhenItsKeyEnds(t *testing.T) {
 		defer cancel()
 		_, err := srv.Client().Email.Send(ctx, testkit.Welcome(), option.WithTimeout(0), option.WithIdempotencyKey("k"), option.WithInDoubtSince(since))
 		require.ErrorIs(t, err, bird.ErrKeyExpired)
-		assert.Equal(t, 3*time.Hour, time.Since(since))
+		assert.WithinDuration(t, since.Add(3*time.Hour), time.Now(), 2*time.Second, "with a last look")
 	})
 }
 

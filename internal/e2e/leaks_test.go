@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -142,4 +143,57 @@ func TestDefaultTransport_IsNotAdoptedOutsideTests(t *testing.T) {
 	out := proctest.BuildIn(t, "testdata/retrying").Against(srv.URL).Run()
 	assert.Equal(t, "unknown\n", out)
 	assert.Len(t, srv.Requests(), 1)
+}
+
+func TestError_QuotesNoPageThatWasCutShort(t *testing.T) {
+	const page = `{"data":[{"id":"sms_1","to":"+12025550199","text":"Sign in at https://harbor.dev/t/s3cret"`
+	synctest.Test(t, func(t *testing.T) {
+		client, _ := listing(t, answer{200, page, nil})
+		op := prepare(t, client, testkit.Welcome())
+		for _, err := range []error{
+			errorOf(client.SMS.ListPage(t.Context(), bird.SMSListParams{})),
+			client.Submit(t.Context(), op, nil, lookFirst),
+			errorOf(client.Reconcile(t.Context(), op)),
+		} {
+			require.Error(t, err)
+			assert.NotContains(t, shown(err.Error()), "s3cret")
+			assert.NotContains(t, shown(err.Error()), "5550199")
+		}
+	})
+}
+
+func TestError_ShowsNoAddressOfItsKeyOrPath(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const key = "reset/ida@harbor.dev"
+		for _, a := range []answer{{}, {409, `{"error":{"code":"E01005","message":"The key ` + key + ` was used."}}`, nil}} {
+			client, _ := mocked(t, a)
+			for _, given := range []string{key, key + " "} {
+				err := client.Post(t.Context(), "/v1/contacts/ida@harbor.dev/notes", nil, nil, option.WithIdempotencyKey(given))
+				require.Error(t, err)
+				assert.NotContains(t, err.Error(), "harbor.dev")
+				assert.ErrorContains(t, err, "/v1/contacts/")
+			}
+		}
+	})
+}
+
+func TestError_ShowsNoAPIKeyThatCameThroughRoundTripper(t *testing.T) {
+	const theirs = "bk_us1_tenantS3cretS3cret"
+	for _, quoting := range []transportFunc{
+		func(r *http.Request) (*http.Response, error) {
+			return (&script{answers: []answer{{200, "Blocked: " + r.Header.Get("Authorization"), nil}}}).RoundTrip(r)
+		},
+		func(r *http.Request) (*http.Response, error) {
+			return nil, fmt.Errorf("the proxy refused %v", r.Header)
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			client := newClient(t, "http://127.0.0.1:1", quoting)
+			for _, header := range []http.Header{{"Authorization": {"Bearer " + theirs}}, {}} {
+				_, _, err := through(t, client, "http://127.0.0.1:1/v1/things", header, strings.NewReader("{}"))
+				require.ErrorContains(t, err, "Bearer")
+				assert.NotContains(t, err.Error(), "S3cret")
+			}
+		})
+	}
 }

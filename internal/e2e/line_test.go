@@ -34,7 +34,7 @@ func TestLine_ThatNeverMovesIsLeftAtTheTimeLimit(t *testing.T) {
 			testkit.Send(t, client, testkit.Welcome())
 			start := time.Now()
 			assert.NotContains(t, sendMany(t.Context(), client, 1000, 1000), nil)
-			assert.LessOrEqual(t, time.Since(start), 2*time.Minute+15*time.Second, name) // with a last attempt, and a last look
+			assert.LessOrEqual(t, time.Since(start), 2*time.Minute+20*time.Second, name) // with a last attempt, and a last look
 		})
 	}
 }

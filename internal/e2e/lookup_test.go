@@ -1,9 +1,9 @@
 package e2e_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httptrace"
@@ -119,7 +119,7 @@ func TestLookup_ResendsNothingOfABatchThatIsPartlyListed(t *testing.T) {
 		srv.Inject(birdtest.DropBefore())
 		_, err := srv.Client().Email.SendBatch(t.Context(), batch, option.WithIdempotencyKey("news/1"))
 		assert.Equal(t, unknown, bird.OutcomeOf(err))
-		assert.ErrorContains(t, err, "do not prove all of it")
+		assert.ErrorContains(t, err, "no proof of all of it")
 		assert.Len(t, srv.Emails(), 1)
 	})
 }
@@ -210,35 +210,42 @@ func TestLookup_ResendsNothingAfterAScanThatDidNotReachTheDoubt(t *testing.T) {
 	})
 }
 
+// Each workspace has a stand-in of its own. A page of one that is taken for another's clears a message that went.
 func TestLookup_SharesNoPageBetweenWorkspaces(t *testing.T) {
-	const each = 8
-	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
-			if r.Method == http.MethodPost {
-				return birdtest.StatusAfter(500)
-			}
-			return birdtest.Slow(200 * time.Millisecond) // so that the look-ups overlap
-		})
-		client := srv.Client()
+	testkit.Bubble(t, func(t *testing.T, own *birdtest.Server) {
+		tenants := []http.Header{
+			{"Authorization": {"Bearer bk_us1_other"}},
+			{"Authorization": {"Bearer bm_us1_master"}, "X-Workspace-Id": {"ws_a"}},
+			{"Authorization": {"Bearer bm_us1_master"}, "X-Workspace-Id": {"ws_b"}},
+		}
+		nameOf := func(h http.Header) string { return h.Get("Authorization") + h.Get("X-Workspace-Id") }
+		servers := map[string]*birdtest.Server{}
+		for _, header := range tenants {
+			servers[nameOf(header)] = birdtest.New(t, append(weakReading, birdtest.InMemory())...)
+		}
+		client := newClient(t, own.URL, transportFunc(func(r *http.Request) (*http.Response, error) {
+			return cmp.Or(servers[nameOf(r.Header)], own).HTTPClient().Transport.RoundTrip(r)
+		}))
+
 		var senders sync.WaitGroup
-		for i := range 3 * each {
-			key := fmt.Sprint("k", i)
-			header := []http.Header{
-				{"Authorization": {"Bearer bk_us1_other"}},
-				{"Authorization": {"Bearer bm_us1_master"}, "X-Workspace-Id": {"ws_a"}},
-				{"Authorization": {"Bearer bm_us1_master"}, "X-Workspace-Id": {"ws_b"}},
-			}[i%3]
-			header.Set("Idempotency-Key", key)
+		own.Inject(birdtest.DropBefore())
+		senders.Go(func() { assert.NoError(t, errorOf(client.Email.Send(t.Context(), testkit.Welcome()))) })
+		for _, header := range tenants {
+			servers[nameOf(header)].Inject(birdtest.StatusAfter(500))
+			header.Set("Idempotency-Key", "k")
 			senders.Go(func() {
-				body := `{"from":"a@acme.dev","to":["b@acme.dev"],"subject":"Hi","text":"Hi","reference":"` + key + `"}`
-				status, _, err := through(t, client, srv.URL+"/v1/email/messages", header, strings.NewReader(body))
+				body := `{"from":"a@acme.dev","to":["b@acme.dev"],"subject":"Hi","text":"Hi","reference":"k"}`
+				_, answer, err := through(t, client, own.URL+"/v1/email/messages", header, strings.NewReader(body))
 				assert.NoError(t, err)
-				assert.Equal(t, http.StatusAccepted, status)
+				assert.Contains(t, answer, servers[nameOf(header)].Emails()[0].ID)
 			})
 		}
 		senders.Wait()
-		assert.Len(t, srv.Emails(), 3*each)
-	}, weakReading...)
+		for name, srv := range servers {
+			assert.Len(t, posts(srv), 1, name)
+			assert.NotZero(t, reads(srv), name)
+		}
+	})
 }
 
 func TestWithoutResend_NeverResendsButCanFindProof(t *testing.T) {
@@ -260,7 +267,7 @@ func TestWithoutResend_NeverResendsButCanFindProof(t *testing.T) {
 	}, weakReading...)
 }
 
-func TestLookup_WaitsFiveSecondsOrHalfOfTheTimeLeft(t *testing.T) {
+func TestLookup_WaitsFiveSecondsOrUntilTheLastTenthOfItsTime(t *testing.T) {
 	const s = time.Second
 	for _, row := range []struct {
 		fault              birdtest.Fault
@@ -269,7 +276,7 @@ func TestLookup_WaitsFiveSecondsOrHalfOfTheTimeLeft(t *testing.T) {
 	}{
 		{birdtest.DropBefore(), time.Hour, 5 * s, false}, {birdtest.StatusBefore(500), 10 * s, 5 * s, false},
 		{birdtest.StatusBefore(504), time.Hour, 35 * s, false}, {birdtest.StallBefore(), time.Hour, 65 * s, false},
-		{birdtest.DropBefore(), 4 * s, 2 * s, true}, {birdtest.StallBefore(), 20 * s, 15 * s, true}, {birdtest.StallBefore(), 5 * s, 4 * s, true},
+		{birdtest.DropBefore(), 4 * s, 3 * s, true}, {birdtest.StallBefore(), 20 * s, 18 * s, true}, {birdtest.StallBefore(), 5 * s, 4 * s, true},
 	} {
 		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			srv.Inject(row.fault)
@@ -335,15 +342,7 @@ func TestUnmarked_IsResentByKeyWhileAReplayCanSettleIt(t *testing.T) {
 
 func TestLookup_TakesARowWithoutMetadataForTheMarkShortOfProof(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		client := newClient(t, srv.URL, transportFunc(func(r *http.Request) (*http.Response, error) {
-			resp, err := srv.HTTPClient().Transport.RoundTrip(r)
-			if err == nil && r.Method == http.MethodGet {
-				defer resp.Body.Close()
-				body, _ := io.ReadAll(resp.Body)
-				resp.Body = io.NopCloser(strings.NewReader(strings.ReplaceAll(string(body), `"metadata"`, `"not_here"`)))
-			}
-			return resp, err
-		}))
+		client := rewriting(t, srv, func(_ http.Header, page string) string { return strings.ReplaceAll(page, `"metadata"`, `"not_here"`) })
 		email := testkit.Welcome()
 		email.Reference = "order 1"
 		srv.Inject(birdtest.StatusAfter(500))
@@ -380,26 +379,17 @@ func TestLookup_ResendsNothingWhileTheListIsOutOfQuota(t *testing.T) {
 	}, append(weakReading, birdtest.WithQuota("list", 1, time.Minute))...)
 }
 
-func TestLookup_DoubtWithNoRecordGetsOneQuickLookIfThereIsQuota(t *testing.T) {
+func TestLookup_FindsWhatWentAfterItsCopyWasStored(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		client, start := srv.Client(), time.Now()
-		for i := range 200 {
-			require.NoError(t, client.Submit(t.Context(), reloaded(t, prepare(t, client, testkit.Welcome())), nil))
-			if i == 0 {
-				assert.Equal(t, 1, reads(srv))
-			}
-		}
-		assert.Zero(t, time.Since(start))
-		assert.Less(t, reads(srv), 10)
-
+		client := srv.Client()
 		// A process that dies after the attempt leaves only the copy that it stored before.
 		op := prepare(t, client, testkit.Welcome(), option.WithIdempotencyKey("receipt/1"))
 		stored := reloaded(t, op)
 		lose(t, srv, op, birdtest.StatusAfter(500))
 		time.Sleep(10 * time.Second)
 		require.NoError(t, client.Submit(t.Context(), stored, nil))
-		assert.Len(t, srv.Emails(), 201)
-	}, append(weakReading, birdtest.WithQuota("list", 150, time.Minute))...)
+		assert.Len(t, srv.Emails(), 1)
+	}, weakReading...)
 }
 
 func TestLookup_UsesFiltersDuringABroadcast(t *testing.T) {

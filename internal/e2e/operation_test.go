@@ -70,11 +70,12 @@ func TestSubmit_SendsNothingPastTheWindow(t *testing.T) {
 		time.Sleep(175 * time.Minute)
 
 		_, told := client.Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey("k"), option.WithInDoubtSince(sent.CreatedAt))
-		for _, err := range []error{client.Submit(t.Context(), sent, nil), client.Submit(t.Context(), reloaded(t, neverSent), nil), told} {
+		for _, err := range []error{client.Submit(t.Context(), reloaded(t, neverSent), nil), told} {
 			require.ErrorIs(t, err, bird.ErrKeyExpired)
 			assert.Equal(t, unknown, bird.OutcomeOf(err))
 		}
-		assert.Len(t, srv.Requests(), 1)
+		assert.NoError(t, client.Submit(t.Context(), sent, nil), "the list has proof")
+		assert.Len(t, posts(srv), 1)
 		assert.NoError(t, client.Submit(t.Context(), neverSent, nil), "without doubt nothing expires")
 	})
 }

@@ -123,8 +123,8 @@ func TestPacing_TurnPastTheDeadlineReturnsAtOnce(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
 		defer cancel()
-		for want, doubt := range map[bird.Outcome]time.Time{notExecuted: {}, unknown: start} {
-			_, err := client.Email.Send(ctx, testkit.Welcome(), option.WithIdempotencyKey("late"), option.WithInDoubtSince(doubt))
+		for want, doubt := range map[bird.Outcome]time.Time{notExecuted: {}, unknown: start.Add(-time.Minute)} {
+			_, err := client.Email.Send(ctx, testkit.Welcome(), option.WithIdempotencyKey(want.String()), option.WithInDoubtSince(doubt))
 			require.ErrorIs(t, err, bird.ErrRateLimited)
 			require.NotErrorIs(t, err, context.DeadlineExceeded)
 			require.ErrorContains(t, err, "come back at 2000-01-01 00:02:00 UTC")

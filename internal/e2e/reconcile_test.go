@@ -68,7 +68,8 @@ func TestReconcile_TakesNoLookAlikeForProof(t *testing.T) {
 		want         bird.Verdict
 	}{
 		"last week's":             {referenced(testkit.Welcome(), key), referenced(testkit.Welcome(), key), 7 * 24 * time.Hour, bird.VerdictNotFound},
-		"a minute older":          {referenced(testkit.Welcome(), key), referenced(testkit.Welcome(), key), time.Minute, bird.VerdictNotFound},
+		"a minute older":          {referenced(testkit.Welcome(), key), referenced(testkit.Welcome(), key), time.Minute, bird.VerdictCandidates},
+		"three minutes older":     {referenced(testkit.Welcome(), key), referenced(testkit.Welcome(), key), 3 * time.Minute, bird.VerdictNotFound},
 		"within the allowance":    {referenced(testkit.Welcome(), key), referenced(testkit.Welcome(), key), 2 * time.Second, bird.VerdictFound},
 		"another spelling":        {referenced(testkit.Welcome(), key), referenced(testkit.WelcomeTo("Jo <DELIVERED@messagebird.dev>"), key), 0, bird.VerdictFound},
 		"another recipient":       {referenced(testkit.WelcomeTo("al@acme.dev"), key), referenced(testkit.Welcome(), key), 0, bird.VerdictCandidates},
@@ -119,7 +120,7 @@ func TestReconcile_ProvesABatchWithItsIDsInOrder(t *testing.T) {
 }
 
 func TestReconcile_FindsManyReferencesInFewRequests(t *testing.T) {
-	for _, row := range []struct{ messages, laterBatches, requests int }{{100, 3, 4}, {8, 3, 4}, {4, 9, 4 + 4}} {
+	for _, row := range []struct{ messages, laterBatches, requests int }{{100, 3, 4}, {16, 3, 4}, {4, 9, 1 + 4}} {
 		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			client, batch := srv.Client(), testkit.BatchOf(row.messages)
 			for i := range batch.Messages {

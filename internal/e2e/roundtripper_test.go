@@ -130,3 +130,22 @@ func TestRoundTripper_SendsNoBodyThatIsShortOrLate(t *testing.T) {
 		assert.Zero(t, s.count())
 	})
 }
+
+func TestRoundTripper_KeepsEachTenantsQuotaApart(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client, start := srv.Client(), time.Now()
+		send := func(apiKey string) {
+			header := http.Header{"Authorization": {"Bearer " + apiKey}}
+			status, _, err := through(t, client, srv.URL+"/v1/email/messages", header, strings.NewReader(plainEmail))
+			require.NoError(t, err)
+			assert.Equal(t, http.StatusAccepted, status)
+		}
+		send("bk_us1_ann")
+		send("bk_us1_bob")
+		testkit.Send(t, client, testkit.Welcome())
+		assert.Zero(t, time.Since(start))
+
+		send(birdtest.APIKey)
+		assert.Len(t, srv.Requests(), 4, "the client's own key waits in the client's own line")
+	}, birdtest.WithQuota("email_send", 1, time.Minute))
+}

@@ -1,56 +1,60 @@
 package lookup
 
 import (
-	"net/http"
-	"sync"
 	"time"
 
-	"github.com/oncebird/bird/internal/doubt"
-	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/wire"
 )
 
-// budget paces look-ups to half of the quota for lists, and leaves the rest to the
-// application. Each read runs up a debt, which time pays off. There is no pacing until an
-// answer has named the quota.
+// Quota is what an answer says of the rate limit for lists.
+type Quota struct {
+	Size, Left int
+	Window     time.Duration
+	ResetAt    time.Time
+}
+
+// budget paces reads against a line that falls evenly from four fifths of the quota to none
+// over its window. It goes by what Bird says is left, and not by our own count. So processes
+// that share a quota share it evenly, and the application finds some left at any time.
 type budget struct {
-	mu sync.Mutex
-	// cost is the time that pays off one read.
-	cost, window time.Duration
-	paidAt       time.Time
+	Quota
+	// pausedUntil is when Bird has asked to be read again.
+	pausedUntil time.Time
 }
 
-// A read is allowed while the debt is under a share of the quota's window, given here as
-// its divisor. So the looks that matter most go on when the others have had to stop.
-const continuing = 2 // a look that has begun, and would lose its pages
+// longestTold keeps one wrong Retry-After from stopping every look-up for hours.
+const longestTold = 10 * time.Minute
 
-var starting = [...]time.Duration{doubt.Optional: 16, doubt.Routine: 8, doubt.Decisive: 4}
-
-// take pays for a read, or else returns how long it has to wait.
-func (b *budget) take(divisor time.Duration) (wait time.Duration) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	now := time.Now()
-	b.paidAt = wire.Latest(b.paidAt, now)
-	if wait = b.paidAt.Sub(now) - b.window/divisor; wait > 0 {
-		return wait
+// nextRead returns when one may start. An urgent one is for a call that is about to run out of time.
+func (b *budget) nextRead(now time.Time, urgent bool) time.Time {
+	if b.Size == 0 || !now.Before(b.ResetAt) {
+		return b.pausedUntil
 	}
-	b.paidAt = b.paidAt.Add(b.cost)
-	return 0
+	height := float64(b.Size) * 4 / 5
+	if urgent {
+		height /= 2
+	}
+	// What is left lasts this long at the line's rate, so the line is under it from so long before the reset.
+	lasts := time.Duration(float64(b.Window) * float64(max(b.Left, 0)) / height)
+	return wire.Latest(b.pausedUntil, b.ResetAt.Add(-lasts))
 }
 
-// refund takes back a read that the rate limit turned away.
-func (b *budget) refund() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.paidAt = b.paidAt.Add(-b.cost)
+// spend counts a read until an answer says more.
+func (b *budget) spend(now time.Time) {
+	if !now.Before(b.ResetAt) {
+		b.Left, b.ResetAt = b.Size, now.Add(b.Window)
+	}
+	b.Left--
 }
 
-// learn takes in the quota that an answer names.
-func (b *budget) learn(header http.Header) {
-	if quota, window, named := pace.Quota(header); named {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.cost, b.window = 2*window/time.Duration(quota), window
+// learn takes in how a read ended.
+func (b *budget) learn(r Reply, now time.Time) {
+	if r.Quota.Size > 0 {
+		b.Quota = r.Quota
+	} else if r.Err != nil { // it may never have reached the limiter
+		b.Left++
+	}
+	if !r.RetryAt.IsZero() {
+		b.pausedUntil = wire.Earliest(r.RetryAt, now.Add(longestTold))
 	}
 }

@@ -5,13 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/transport"
 )
 
 // maxFilteredPages bounds the pages read for one filter.
@@ -22,125 +24,193 @@ var ErrTooMuch = fmt.Errorf("over %d recent messages share its reference or its 
 
 // Search looks for one request. It is for one goroutine.
 type Search struct {
-	// Sought can be brought up to date between looks, but for its messages.
+	// Sought can be brought up to date while the search does not wait, but for its messages.
 	proof.Sought
+	// Tell, if set, is given each read that is reported to this search, within [Search.Look].
+	Tell func(context.Context, transport.Attempt)
 
-	watcher *Watcher
-	read    Reader
-	filters []filter
-	// witness is nil unless the list has yet to show it. lag is what the last one showed.
-	witness *witness
-	lag     time.Duration
+	watcher    *Watcher
+	filters    []*filter
+	references map[string]bool
+	// thorough reads on past proof.
+	thorough bool
+	news     chan struct{}
+
+	// These are of the last look. Reads take their context's values from ctx.
+	ctx     context.Context
+	at, due time.Time
+
+	// rows are oldest first.
+	rows     []*proof.Outline
+	evidence proof.Evidence
+	skew     time.Duration
+	witness  *witness
+	lag      time.Duration
+	tooMuch  bool
+	// pagedAt is when the last shared scan began that has given it a page.
+	pagedAt time.Time
+	// last is the last reply to a read for it, and failures counts those in a row that were no page.
+	last     Reply
+	failures int
+	reports  []transport.Attempt
 }
 
 // filter narrows the list to what could be some of the sent messages.
 type filter struct {
-	query    url.Values
+	query    string
 	messages []int
+	// readAt is when the last scan began that had all of its rows.
+	readAt time.Time
 }
 
-// Search opens one, which the caller closes.
-func (w *Watcher) Search(sought proof.Sought, read Reader) *Search {
-	s := &Search{Sought: sought, watcher: w, read: read}
-	places := map[string]int{}
+// Search returns one, which does not wait yet.
+func (w *Watcher) Search(sought proof.Sought) *Search {
+	s := &Search{Sought: sought, watcher: w, references: map[string]bool{}, news: make(chan struct{}, 1)}
+	byQuery := map[string]*filter{}
 	for i, sent := range sought.Sent {
-		query := sent.Filter
-		if sent.Reference != "" {
-			query = url.Values{"reference": {sent.Reference}}
+		query := sent.Query()
+		if byQuery[query] == nil {
+			byQuery[query] = &filter{query: query}
+			s.filters = append(s.filters, byQuery[query])
 		}
-		place, known := places[query.Encode()]
-		if !known {
-			place, places[query.Encode()] = len(s.filters), len(s.filters)
-			s.filters = append(s.filters, filter{query: query})
-		}
-		s.filters[place].messages = append(s.filters[place].messages, i)
+		byQuery[query].messages = append(byQuery[query].messages, i)
+		s.references[sent.Reference] = true
 	}
-	w.wanted.Add(int64(len(s.filters)))
 	return s
 }
 
-// SetDoubt tells the search what is known of the request.
-func (s *Search) SetDoubt(known doubt.State) {
-	// A doubt cannot begin in the future, so a clock that said so was ahead.
-	s.Doubt = proof.Period{From: wire.Earliest(known.Since, time.Now()), To: known.Since.Add(wire.KeyLifetime)}
-	s.RanUntil, s.Conflict = cmp.Or(known.Until, known.Resumed), known.Conflict
-	if known.OtherClock {
-		s.Doubt.Clock = proof.OtherProcess
-	} else if !known.Resumed.IsZero() {
-		s.Doubt.Clock = proof.EarlierCall
-	}
-}
-
-// Close ends the search.
-func (s *Search) Close() { s.watcher.wanted.Add(-int64(len(s.filters))) }
-
-// Result is what a reading of the list showed.
+// Result is what a look has found.
 type Result struct {
+	doubt.Finding
 	proof.Evidence
-	// Complete is false if there was too much to read, so that finding nothing says nothing.
-	Complete bool
-	// Failure is set if a read failed. The evidence is then that of the pages before it.
-	Failure *Failure
-
-	asOf time.Time
+	// Obstacle says what stands in the way of a resend. It is nil for proof, and for nothing at all.
+	Obstacle error
 }
 
-// ReadAll reads every row that may be the request's, as the list is at some time after the
-// given one. It is for a caller that has asked for just that, so it is not paced.
-func (s *Search) ReadAll(ctx context.Context, after time.Time) Result {
-	return (&pass{search: s, after: after, thorough: true}).run(ctx)
+// Look waits for the next news of the request, or for the end of ctx. Pages are read for it
+// from at, and a whole reading from due. The search goes on waiting until [Search.Leave].
+func (s *Search) Look(ctx context.Context, at, due time.Time) Result {
+	s.watcher.join(ctx, s, at, due)
+	select {
+	case <-s.news:
+	case <-ctx.Done():
+	}
+	s.watcher.mu.Lock()
+	result, reports := s.result(time.Now()), s.reports
+	s.reports = nil
+	s.watcher.mu.Unlock()
+	for _, report := range reports {
+		s.Tell(ctx, report)
+	}
+	return result
 }
 
-// Look is one look of a call in doubt. It reads no further than proof. Unless it finds that
-// or nothing at all, the error says what stands in the way of a resend.
-func (s *Search) Look(ctx context.Context, step doubt.Step) (doubt.Finding, proof.Evidence, error) {
-	r := (&pass{search: s, after: step.After, need: step.Need}).run(ctx)
-	f := doubt.Finding{AsOf: r.asOf, Ended: time.Now(), Lag: max(s.lag, s.watcher.recentLag()), Answered: s.watcher.lastAnswered()}
-	var obstacle error
-	switch {
-	case r.Proven():
-		f.Sight = doubt.Proof
-	case r.MarkListed:
-		f.Sight, obstacle = doubt.ShortOfProof, errShortOfProof
-	case len(r.LookAlikes) > 0 && s.AnyMarked():
-		f.Sight, obstacle = doubt.ShortOfProof, lookAlikeError(r.LookAlikes)
-	case len(r.LookAlikes) > 0:
-		f.Sight, obstacle = doubt.LookAlike, lookAlikeError(r.LookAlikes)
-	case r.Failure != nil:
-		f.Sight, f.RetryAt, obstacle = r.Failure.Sight, r.Failure.RetryAt, Unreadable(r.Failure.Err)
-		if f.Sight == doubt.OutOfQuota {
-			f.AsOf = time.Time{} // so that the next look goes on with the same scan
+// ReadAll reads every row that may be the request's, at once and on the caller's goroutine.
+// It stops at the first read that fails.
+func ReadAll(ctx context.Context, list *channel.List, sought proof.Sought, read Reader) (proof.Evidence, error) {
+	s := NewLists(read, 0).Watcher(list).Search(sought)
+	s.thorough = true
+	w := &watch{Watcher: s.watcher, searches: map[*Search]bool{s: true}}
+	follow := func(filter string) {
+		walk := &scan{filter: filter, audience: []*Search{s}, began: time.Now()}
+		for more := true; more && s.last.Err == nil; {
+			p, reply := readPage(ctx, read, list, filter, walk.cursor, leastTimeout)
+			more = w.finish(walk, p, reply, time.Now())
 		}
+	}
+	if len(s.filters) >= filtersPerPage {
+		follow("")
+	}
+	for _, f := range s.open(time.Now()) {
+		follow(f.query)
+	}
+	if s.tooMuch {
+		return s.evidence, cmp.Or(s.last.Err, ErrTooMuch)
+	}
+	return s.evidence, s.last.Err
+}
+
+// take is offered a page of a scan that began for the search.
+func (s *Search) take(from *scan, p *page) {
+	s.skew, s.failures = p.skew, 0
+	for reference := range s.references {
+		for _, row := range p.rows[reference] {
+			if s.Resembles(row) {
+				s.rows = slices.DeleteFunc(s.rows, func(known *proof.Outline) bool { return known.ID == row.ID && known.LegID == row.LegID })
+				s.rows = slices.Insert(s.rows, 0, row)
+			}
+		}
+	}
+	slices.SortStableFunc(s.rows, func(a, b *proof.Outline) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	s.evidence = s.Weigh(s.rows, s.skew)
+
+	if from.isAtTheTop() {
+		s.pagedAt = from.began
+		s.checkWitness(p, from.began)
+	}
+	if s.witness == nil && p.reaches(s.Horizon(s.skew)) {
+		for _, f := range s.filters {
+			if from.serves(f) {
+				f.readAt = wire.Latest(f.readAt, from.began)
+			}
+		}
+	}
+}
+
+// matters reports whether a filter has messages that are still looked for.
+func (s *Search) matters(f *filter) bool {
+	return s.thorough || s.evidence.Proof == nil || slices.ContainsFunc(f.messages, func(i int) bool { return s.evidence.Proof[i] == nil })
+}
+
+// isReady reports whether a whole reading that begins at a time would be of use.
+func (s *Search) isReady(at time.Time) bool {
+	return !s.due.After(at) && s.witness == nil && !s.tooMuch
+}
+
+// open returns the filters that want a scan which begins at a time.
+func (s *Search) open(at time.Time) (open []*filter) {
+	for _, f := range s.filters {
+		if s.isReady(at) && (f.readAt.IsZero() || f.readAt.Before(s.due)) && s.matters(f) {
+			open = append(open, f)
+		}
+	}
+	return open
+}
+
+var errBehind = errors.New("it is not resent, as Bird's list is behind: it lacks a message that was accepted earlier")
+
+func (s *Search) result(now time.Time) Result {
+	w := s.watcher
+	r := Result{Evidence: s.evidence}
+	r.Finding = doubt.Finding{Ended: now, RetryAt: s.last.RetryAt, Lag: max(s.lag, w.recentLag(now)), HasAnswered: w.hasAnswered, AsOf: now}
+	for _, f := range s.filters {
+		if s.matters(f) && f.readAt.Before(r.AsOf) {
+			r.AsOf = f.readAt
+		}
+	}
+
+	const mostNamed = 10
+	switch ids := r.MayBeOurs; {
+	case r.Proven():
+		r.Sight = doubt.Proof
+	case len(ids) > 0:
+		r.Sight = doubt.ShortOfProof
+		r.Obstacle = fmt.Errorf("it is not resent, as Bird lists what may be it, but no proof of all of it: %s", strings.Join(ids[:min(len(ids), mostNamed)], " "))
+	case s.last.Err != nil:
+		r.Sight, r.Obstacle = s.last.Sight, unreadable(s.last.Err)
+	case s.last.Status == 0:
+		r.Sight = doubt.NotLooked
 	case s.witness != nil:
-		f.Sight, obstacle = doubt.Behind, errBehind
-	case !r.Complete:
-		f.Sight, obstacle = doubt.TooMuch, Unreadable(ErrTooMuch)
+		r.Sight, r.Obstacle = doubt.Behind, errBehind
+	case s.tooMuch:
+		r.Sight, r.Obstacle = doubt.TooMuch, unreadable(ErrTooMuch)
 	default:
-		f.Sight = doubt.Nothing
+		r.Sight = doubt.Nothing
 	}
-	return f, r.Evidence, obstacle
+	return r
 }
 
-var (
-	errShortOfProof = errors.New("it is not resent, as Bird lists its key on messages that do not prove all of it")
-	errBehind       = errors.New("it is not resent, as Bird's list is behind: it lacks a message that was accepted earlier")
-)
-
-func lookAlikeError(ids []string) error {
-	const most = 10
-	return fmt.Errorf("it is not resent, as Bird lists what may be it: %s", strings.Join(ids[:min(len(ids), most)], " "))
-}
-
-// Unreadable describes a failed read. It does not unwrap to the read's own error, whose
-// outcome and status would be taken for those of the send.
-func Unreadable(read error) error {
-	causes := []error{read}
-	if call, ok := read.(interface{ Unwrap() []error }); ok {
-		causes = call.Unwrap()
-	}
-	texts := make([]string, len(causes))
-	for i, cause := range causes {
-		texts[i] = cause.Error()
-	}
-	return errors.New("it is not resent, as Bird's list could not be read: " + strings.Join(texts, "; "))
+// unreadable does not unwrap to the read's own error, whose status would be taken for that of the send.
+func unreadable(read error) error {
+	return errors.New("it is not resent, as Bird's list could not be read: " + read.Error())
 }

@@ -142,8 +142,11 @@ func parsePolicies(lines []string) []item {
 	return last.items
 }
 
-// Quota returns the limit that an answer's headers name, if they name one.
-func Quota(h http.Header) (quota int, window time.Duration, named bool) {
+// RoomOf returns what one answer's headers say of its quota. It is zero unless they name its size.
+func RoomOf(h http.Header, now time.Time) Room {
 	r, _ := read(h)
-	return r.quota, min(r.window, maxPause), r.quota > 0
+	if r.quota == 0 {
+		return Room{}
+	}
+	return Room{Left: r.left, ResetAt: now.Add(min(r.reset, maxPause)), Quota: r.quota, Window: min(r.window, maxPause)}
 }

@@ -258,7 +258,8 @@ type Room struct {
 	// ResetAt is when the window ends, and can be past.
 	ResetAt time.Time
 	// Quota is what a whole window has, if that is known.
-	Quota int
+	Quota  int
+	Window time.Duration
 }
 
 // Room returns that of a route.
@@ -269,7 +270,7 @@ func (p *Pacer) Room(method, path string) Room {
 	if r == nil || !r.bucket.limited {
 		return Room{}
 	}
-	return Room{Left: r.bucket.left, ResetAt: r.bucket.resetAt, Quota: r.bucket.quota}
+	return Room{Left: r.bucket.left, ResetAt: r.bucket.resetAt, Quota: r.bucket.quota, Window: r.bucket.window}
 }
 
 func (p *Pacer) route(method, path string) *route {

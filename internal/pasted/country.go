@@ -24,15 +24,48 @@ func dialled(typed string) (string, error) {
 	if len(all) < fewestDigits || len(all) > mostDigits || all[0] == '0' {
 		return "", errors.New("is not an international number: after the + come a country code and the rest, 4 to 15 digits in all")
 	}
+	code, c := countryOf(all)
+	if code == "" {
+		return "", errors.New("does not start with a known country code")
+	}
+	national, err := c.national(code, all[len(code):], typed)
+	return "+" + code + national, err
+}
+
+// countryOf returns no code if the digits, of which there are at least three, start with none.
+func countryOf(digits string) (code string, _ country) {
 	const longestCode = 3
 	for length := 1; length <= longestCode; length++ {
-		code := all[:length]
-		if c, known := countries[code]; known {
-			national, err := c.national(code, all[length:], typed)
-			return "+" + code + national, err
+		if c, known := countries[digits[:length]]; known {
+			return digits[:length], c
 		}
 	}
-	return "", errors.New("does not start with a known country code")
+	return "", country{}
+}
+
+// withoutTrunk returns a number in E.164 form as it is, unless it is valid only without a trunk prefix.
+func withoutTrunk(number string) string {
+	code, c := countryOf(number[1:])
+	rest := number[1+len(code):]
+	if !c.hasTrunk(code, rest, "") {
+		return number
+	}
+	national, err := c.national(code, rest, "")
+	if err != nil {
+		return number
+	}
+	return "+" + code + national
+}
+
+// Spellings returns a cleaned recipient, and for a number also the one with a trunk prefix that [Phone] makes it of.
+func Spellings(cleaned string) []string {
+	if isE164(cleaned) {
+		code, c := countryOf(cleaned[1:])
+		if with := "+" + code + c.trunk + cleaned[1+len(code):]; with != cleaned && withoutTrunk(with) == cleaned {
+			return []string{cleaned, with}
+		}
+	}
+	return []string{cleaned}
 }
 
 // national checks the digits that follow the country code, and drops a trunk prefix.

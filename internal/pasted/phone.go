@@ -25,15 +25,15 @@ var (
 )
 
 // Phone returns an international number in E.164 form: "+1 (202) 555-0178" becomes
-// "+12025550178". One that has that form already is taken as it is. Any other is checked
-// against its country's lengths, and loses a trunk prefix such as the 0 of "+44 07700".
+// "+12025550178". It is checked against its country's lengths, and loses a trunk prefix such as
+// the 0 of "+44 07700". One that has that form already is never refused.
 //
 // A national number or a short code is written in ASCII, and anything else, such as a
 // sender's name, is only trimmed. With an error, the text is returned as it is.
 func Phone(text string) (string, error) {
 	trimmed := Trim(text)
 	if isE164(trimmed) {
-		return trimmed, nil
+		return withoutTrunk(trimmed), nil
 	}
 	if len(trimmed) > longestPhone {
 		return text, errors.New("is too long for a phone number")

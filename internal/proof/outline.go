@@ -10,15 +10,19 @@ import (
 	"time"
 )
 
-// MetadataMark is the member of a message's metadata that can hold its key.
-const MetadataMark = "idempotency_key"
+// The members of a message's metadata that can hold its key. The spare one is for metadata
+// in which the first is taken, and is ours to replace.
+const (
+	MetadataMark = "idempotency_key"
+	SpareMark    = "oncebird_key"
+)
 
 // Outline is what a message can be recognized by, in a request or in Bird's list.
 type Outline struct {
 	Reference string
-	// MetadataKey is the value of [MetadataMark]. HasMetadata is set if there is any member.
-	MetadataKey string
-	HasMetadata bool
+	// MetadataKey and SpareKey are the values of those marks. HasMetadata is set if there is any member.
+	MetadataKey, SpareKey string
+	HasMetadata           bool
 
 	// Each of these is equal for the same message, and empty where it cannot be compared.
 	// Alias is another name of the one recipient.
@@ -33,9 +37,17 @@ type Outline struct {
 	Row       json.RawMessage
 }
 
+// Query returns the encoded filter that narrows the list to a sent message.
+func (o *Outline) Query() string {
+	if o.Reference != "" {
+		return url.Values{"reference": {o.Reference}}.Encode()
+	}
+	return o.Filter.Encode()
+}
+
 // carries reports whether the message has key as its mark.
 func (o *Outline) carries(key string) bool {
-	return key != "" && (o.Reference == key || o.MetadataKey == key)
+	return key != "" && (o.Reference == key || o.MetadataKey == key || o.SpareKey == key)
 }
 
 // likeness is how much a listed message resembles a sent one. Each field that can be
@@ -50,7 +62,8 @@ const (
 
 func (o *Outline) likenessOf(listed *Outline) likeness {
 	// That the list echoes metadata is not confirmed, so only a row that has some can differ in it.
-	if o.Reference != listed.Reference || listed.HasMetadata && o.MetadataKey != listed.MetadataKey {
+	otherMetadata := listed.HasMetadata && (o.MetadataKey != listed.MetadataKey || o.SpareKey != listed.SpareKey)
+	if o.Reference != listed.Reference || otherMetadata {
 		return unlike
 	}
 	like := agrees

@@ -1,6 +1,10 @@
 package proof
 
-import "time"
+import (
+	"time"
+
+	"github.com/oncebird/bird/internal/wire"
+)
 
 // Clock says who timed a doubt.
 type Clock int
@@ -15,44 +19,54 @@ const (
 	OtherProcess
 )
 
+const (
+	// allowance covers what correcting a clock by Bird's Date does not.
+	allowance = 3 * time.Second
+	// wideAllowance is how far a clock may be off unnoticed. It can stop a resend, but proves nothing.
+	wideAllowance = 2 * time.Minute
+)
+
 // Period is a span of time by someone's clock. It is zero for a request that has no times.
+//
+// Its methods take times by Bird's clock, and skew, which is how far that is ahead of ours now.
 type Period struct {
 	From, To time.Time
 	Clock    Clock
 	// Ahead is how far that clock is known to be ahead of ours, as a database's can be.
 	Ahead time.Duration
+	// NotBefore, if set, is a time before which all that has the key is known to be another request.
+	NotBefore time.Time
 }
 
-// allowance is the slack around the period, for what correcting the clock does not cover.
-func (p Period) allowance() time.Duration {
+// holds reports whether t is in the period, by Bird's Date.
+func (p Period) holds(t time.Time, skew time.Duration) bool {
+	return p.fits(t.Add(p.Ahead-skew), allowance)
+}
+
+// MayHold reports whether t is in the period if a clock is somewhat wrong.
+func (p Period) MayHold(t time.Time, skew time.Duration) bool {
+	if t.Add(p.Ahead - skew).Before(p.NotBefore) {
+		return false
+	}
+	// An earlier doubt may have been timed by a clock that was right then.
+	return p.fits(t.Add(p.Ahead-skew), wideAllowance) || p.Clock != ThisCall && p.fits(t, wideAllowance)
+}
+
+func (p Period) fits(t time.Time, slack time.Duration) bool {
+	return !p.From.IsZero() && !t.Before(p.From.Add(-slack)) && !t.After(p.To.Add(slack))
+}
+
+// start is the earliest that the period can begin by Bird's clock.
+func (p Period) start(skew, slack time.Duration) time.Time {
+	if p.From.IsZero() {
+		return time.Time{}
+	}
+	start := p.From.Add(skew - p.Ahead)
+	if p.Clock != ThisCall {
+		start = wire.Earliest(start, p.From)
+	}
 	if p.Clock == OtherProcess {
-		return 2 * time.Minute
+		slack = wideAllowance
 	}
-	return 3 * time.Second
-}
-
-// Start is the beginning of the period with its allowance.
-func (p Period) Start() time.Time { return p.From.Add(-p.allowance()) }
-
-// readings returns what t, a time by Bird's clock, can be by the period's. skew is how far
-// Bird's clock is ahead of ours now. An earlier doubt may have been timed by a clock that was right.
-func (p Period) readings(t time.Time, skew time.Duration) (corrected, other time.Time) {
-	if corrected = t.Add(p.Ahead - skew); p.Clock == ThisCall {
-		return corrected, corrected
-	}
-	return corrected, t
-}
-
-// Holds reports whether t, a time by Bird's clock, is in the period.
-func (p Period) Holds(t time.Time, skew time.Duration) bool {
-	fits := func(t time.Time) bool { return !t.Before(p.Start()) && !t.After(p.To.Add(p.allowance())) }
-	corrected, other := p.readings(t, skew)
-	return !p.From.IsZero() && (fits(corrected) || fits(other))
-}
-
-// Follows reports whether the period is wholly after t, a time by Bird's clock. It is false
-// for an unreadable time.
-func (p Period) Follows(t time.Time, skew time.Duration) bool {
-	corrected, other := p.readings(t, skew)
-	return !t.IsZero() && corrected.Before(p.Start()) && other.Before(p.Start())
+	return start.Add(-slack)
 }

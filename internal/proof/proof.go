@@ -15,13 +15,13 @@ type Sought struct {
 	UniqueKey bool
 	// AllOrNothing is set if one listed message shows that the whole batch went.
 	AllOrNothing bool
-	// Conflict is set if Bird has said that the key belongs to another request. Nothing is then proof.
-	Conflict bool
+	// Contested is set if another request may have rows under the key that cannot be told from
+	// ours, as after a key conflict. Nothing is then proof.
+	Contested bool
+	// Others has the ids that other requests got under the key.
+	Others []string
 	// Doubt is the time in which it may have taken effect.
 	Doubt Period
-	// RanUntil is when Bird must have finished the attempts that are known. A row without
-	// the mark has to be from before then.
-	RanUntil time.Time
 }
 
 // Marked reports whether a sent message carries its key.
@@ -32,6 +32,24 @@ func (s *Sought) AnyMarked() bool {
 	for i := range s.Sent {
 		if s.Marked(i) {
 			return true
+		}
+	}
+	return false
+}
+
+// Horizon is how far back a reading has to go, by Bird's clock. It is zero if that is all the way.
+func (s *Sought) Horizon(skew time.Duration) time.Time {
+	if s.AnyMarked() && !s.UniqueKey {
+		return s.Doubt.start(skew, wideAllowance)
+	}
+	return s.Doubt.start(skew, allowance)
+}
+
+// Resembles reports whether a listed message is worth weighing.
+func (s *Sought) Resembles(row *Outline) bool {
+	for i := range s.Sent {
+		if s.Sent[i].likenessOf(row) != unlike {
+			return !slices.Contains(s.Others, row.ID)
 		}
 	}
 	return false
@@ -53,46 +71,35 @@ type Evidence struct {
 	Matches []Match
 	// Proof has the listed message for each sent one that is proven, and else nil.
 	Proof []*Outline
-	// MarkListed is set if a row from inside the doubt carries the key. Even if that falls
-	// short of proof, a resend could be a duplicate.
-	MarkListed bool
-	// LookAlikes has the ids of the rows that have no mark, agree in all else, and are from
-	// the time of the attempts.
-	LookAlikes []string
+	// MayBeOurs has the ids of the rows that a resend could duplicate, proof or not.
+	MayBeOurs []string
 }
 
 // Proven reports whether every message is.
 func (e Evidence) Proven() bool { return len(e.Proof) > 0 && !slices.Contains(e.Proof, nil) }
 
-// Weigh pairs the listed messages, which are oldest first, with the sent ones. skew is how
-// far Bird's clock is ahead of ours.
+// Weigh pairs the rows that [Sought.Resembles], oldest first, with the sent messages. skew
+// is how far Bird's clock is ahead of ours.
 func (s *Sought) Weigh(listed []*Outline, skew time.Duration) Evidence {
 	e := Evidence{Proof: make([]*Outline, len(s.Sent))}
-	attempts := s.Doubt
-	attempts.To = s.RanUntil
 	exact, vouched := make([]int, len(s.Sent)), false
-	for _, row := range listed {
+	for _, row := range s.agreeingFirst(listed) {
 		i, likeness := s.closest(row, exact)
-		marked, untimed := row.carries(s.Keys[i]), row.CreatedAt.IsZero()
-		onlyOurs := marked && s.UniqueKey
+		match, mayBeOurs := s.judge(row, i, likeness, skew)
+		if mayBeOurs {
+			e.MayBeOurs = append(e.MayBeOurs, row.ID)
+		}
 		// An older row may be another request under the same key.
-		if likeness == unlike || !onlyOurs && s.Doubt.Follows(row.CreatedAt, skew) {
+		isOlder := row.CreatedAt.Before(s.Doubt.start(skew, allowance))
+		if likeness == unlike || isOlder && !mayBeOurs && !row.CreatedAt.IsZero() {
 			continue
 		}
-		inDoubt := onlyOurs || s.Doubt.Holds(row.CreatedAt, skew)
-		match := Match{Outline: row, Index: i, Marked: marked, Exact: likeness >= agrees && inDoubt && (marked || row.Reference != "") && !s.Conflict}
 		e.Matches = append(e.Matches, match)
-
-		if match.Exact && marked == s.Marked(i) {
+		if match.Exact && match.Marked == s.Marked(i) {
 			exact[i]++
 			e.Proof[i] = cmp.Or(e.Proof[i], row)
 		}
-		if marked {
-			e.MarkListed = e.MarkListed || inDoubt || untimed
-			vouched = vouched || match.Exact && s.AllOrNothing
-		} else if likeness >= agrees && (untimed || attempts.Holds(row.CreatedAt, skew)) {
-			e.LookAlikes = append(e.LookAlikes, row.ID)
-		}
+		vouched = vouched || match.Exact && match.Marked && s.AllOrNothing
 	}
 	// A reference of the user's own may be on other messages too. It proves nothing,
 	// unless a message with the mark shows that the whole batch went.
@@ -103,6 +110,38 @@ func (s *Sought) Weigh(listed []*Outline, skew time.Duration) Evidence {
 	}
 	slices.SortStableFunc(e.Matches, func(a, b Match) int { return cmp.Or(a.Index-b.Index, a.CreatedAt.Compare(b.CreatedAt)) })
 	return e
+}
+
+// judge says what a row is to the i-th message, which it has some likeness to.
+func (s *Sought) judge(row *Outline, i int, like likeness, skew time.Duration) (_ Match, mayBeOurs bool) {
+	m := Match{Outline: row, Index: i, Marked: row.carries(s.Keys[i])}
+	inDoubt, untimed := s.Doubt.holds(row.CreatedAt, skew), row.CreatedAt.IsZero()
+	switch {
+	case like == unlike:
+	case m.Marked && s.UniqueKey:
+		m.Exact, mayBeOurs = true, true
+	case m.Marked:
+		m.Exact = like >= agrees && inDoubt
+		mayBeOurs = inDoubt || untimed || like >= agrees && s.Doubt.MayHold(row.CreatedAt, skew)
+	case like >= agrees: // a look-alike
+		m.Exact = inDoubt && row.Reference != ""
+		mayBeOurs = untimed || !row.CreatedAt.Before(s.Doubt.start(skew, allowance))
+	}
+	m.Exact = m.Exact && !s.Contested
+	return m, mayBeOurs
+}
+
+// agreeingFirst puts the rows last that Bird may have rewritten, so that they take no other's place.
+func (s *Sought) agreeingFirst(listed []*Outline) []*Outline {
+	var agreeing, rest []*Outline
+	for _, row := range listed {
+		if slices.ContainsFunc(s.Sent, func(sent Outline) bool { return sent.likenessOf(row) >= agrees }) {
+			agreeing = append(agreeing, row)
+		} else {
+			rest = append(rest, row)
+		}
+	}
+	return append(agreeing, rest...)
 }
 
 // closest returns the sent message that row is taken for. Of those that it agrees with, that

@@ -23,4 +23,14 @@ func Key(key string) string {
 	return strings.Join(parts, "/")
 }
 
+// KeysIn does as [Key] does wherever text quotes one of some keys or paths.
+func KeysIn(text string, keys ...string) string {
+	for _, key := range keys {
+		if hashed := Key(key); hashed != key {
+			text = strings.ReplaceAll(text, key, hashed)
+		}
+	}
+	return text
+}
+
 var uuidPattern = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)

@@ -43,6 +43,14 @@ func Error(err error, rawQuery string) error {
 	return reword(err, Query(err.Error(), rawQuery))
 }
 
+// APIKey blanks one in text. A test's key, such as "k", is no secret, and blanking it would garble the text.
+func APIKey(text, key string) string {
+	if len(key) < 8 {
+		return text
+	}
+	return strings.ReplaceAll(text, key, "[API key]")
+}
+
 // Word blanks a word in text where it stands alone, and not inside an id or an error code.
 func Word(text, word string) string {
 	alone := regexp.MustCompile(`(^|[^0-9A-Za-z_])` + regexp.QuoteMeta(word) + `([^0-9A-Za-z_]|$)`)

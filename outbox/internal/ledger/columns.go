@@ -122,7 +122,7 @@ var requestColumns = columns[model.Request]{
 	flag("refused_since", func(r *model.Request) *bool { return &r.Doubt.RefusedSince }),
 	flag("assumed", func(r *model.Request) *bool { return &r.Assumed }),
 	flag("recheck", func(r *model.Request) *bool { return &r.Recheck }),
-	instant("unread_since", func(r *model.Request) *time.Time { return &r.UnreadSince }),
+	instant("unread_since", func(r *model.Request) *time.Time { return &r.Doubt.UnreadSince }),
 	history(func(r *model.Request) **model.History { return &r.History }),
 	instant("tried_at", func(r *model.Request) *time.Time { return &r.TriedAt }),
 	flag("starts_later", func(r *model.Request) *bool { return &r.StartsLater }),

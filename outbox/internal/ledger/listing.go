@@ -1,7 +1,10 @@
 package ledger
 
 import (
+	"cmp"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/model"
@@ -30,10 +33,19 @@ func (tx *Tx) newestFirst(table, timeColumn, where string, arg any, after Place,
 		arg, before, plain(after.Key), most)
 }
 
-// ForAddress lists the entries that may be for an address, newest first.
-func ForAddress(address string) Listing {
-	return func(tx *Tx, after Place, most int) ([]Place, error) {
-		return tx.newestFirst("@addresses", "created_at", `hash = $1`, tx.hashOfAddress(address), after, most)
+// ForAddress lists the entries that may be for any spelling of an address, newest first.
+func ForAddress(spellings []string) Listing {
+	return func(tx *Tx, after Place, most int) (all []Place, _ error) {
+		for _, spelling := range spellings {
+			places, err := tx.newestFirst("@addresses", "created_at", `hash = $1`, tx.hashOfAddress(spelling), after, most)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, places...)
+		}
+		slices.SortStableFunc(all, func(a, b Place) int { return cmp.Or(b.At.Compare(a.At), strings.Compare(b.Key, a.Key)) })
+		all = slices.Compact(all)
+		return all[:min(len(all), most)], nil
 	}
 }
 

@@ -147,18 +147,16 @@ func (old oldRequest) upgraded() model.Request {
 		r.DueAt = old.nextAt
 	}
 	if !r.InDoubt() {
-		r.Doubt, r.Lease, r.StartsLater = doubt.Kept{}, "", r.Attempts == 0
+		r.Doubt, r.Lease, r.StartsLater = doubt.State{}, "", r.Attempts == 0
 		return r
 	}
 
+	until := r.Doubt.Until
 	if ofVersion1 { // it kept no record of how its last attempt ended, so that may still be running
-		r.Doubt.Until, old.doubts = r.DueAt.Add(wire.LockLifetime), max(r.Attempts, 1)
+		until, old.doubts = r.DueAt.Add(wire.LockLifetime), max(r.Attempts, 1)
 	}
-	r.Step, r.Doubt.Until, r.Doubt.OtherClock = model.Look, wire.Latest(r.Doubt.Until, r.Doubt.Since), true
-	r.Doubt.Ending, r.Doubt.Ended, r.Doubt.Runs = doubt.ServerError, r.Doubt.Until, max(old.doubts, 2)
-	if only := old.doubts <= 1 && old.restoredAt.IsZero(); only && (r.Failure == nil || r.Failure.StatusCode < 500) {
-		r.Doubt.Ending = doubt.LostAnswer
-	}
+	lostAnswer := old.doubts <= 1 && old.restoredAt.IsZero() && (r.Failure == nil || r.Failure.StatusCode < 500)
+	r.Step, r.Doubt = model.Look, r.Doubt.Migrated(until, lostAnswer)
 	// A loose request that was restored may have gone in a batch.
 	r.Assumed = !old.restoredAt.IsZero() && r.Form == model.Loose
 	return r

@@ -63,13 +63,11 @@ type Request struct {
 	// StartsLater is set if it was added with a start time that had not come.
 	StartsLater bool
 
-	Doubt doubt.Kept
+	Doubt doubt.State
 	// Assumed is set while its only doubt is that the ledger was restored from a backup.
 	Assumed bool
 	// Recheck is set on the retry of an unresolved entry, until the list has been read for it.
 	Recheck bool
-	// UnreadSince is set while the list cannot be read for it.
-	UnreadSince time.Time
 
 	// The rest follows from its entries, and is kept to find it by.
 	Lane     string

@@ -30,8 +30,7 @@ type Attempt struct {
 	Made   bool
 	Result doubt.Attempt
 	// Status is zero if there was no answer.
-	Status   int
-	Replayed bool
+	Status int
 	// AccountTrouble is set for a refusal that is probably not about the message.
 	AccountTrouble bool
 	// Unsafe is set if the client will not resend the request, as after a 5xx to a broadcast.
@@ -47,7 +46,9 @@ type Attempt struct {
 
 // Acceptances returns those of an attempt that Bird accepted, for the parcel as it was leased.
 func (a Attempt) Acceptances(leased model.Parcel, receipts []channel.Receipt) []model.Acceptance {
-	mayBeSecond := !a.Replayed && a.Before.Doubt.State().MayDuplicate(a.Result)
+	// The ledger does not keep which of its earlier runs went by key alone. If this one did, so may they.
+	before := a.Before.Doubt
+	mayBeSecond := a.after().MayBeDouble || !before.Cleared && min(before.Runs, a.Before.Attempts) > 1
 	all := make([]model.Acceptance, len(leased.Entries))
 	for i, e := range leased.Entries {
 		own := receipts
@@ -57,7 +58,7 @@ func (a Attempt) Acceptances(leased model.Parcel, receipts []channel.Receipt) []
 			}
 		}
 		all[i] = model.Acceptance{Key: e.Key, Digest: e.Content.Digest, Doubt: leased.Request.Span(), MayBeSecond: mayBeSecond || mayHaveGoneBefore(e)}
-		if a.Replayed {
+		if a.Result.Replayed {
 			all[i].By = model.ByReplay
 		}
 		for _, receipt := range own {
@@ -77,11 +78,14 @@ func mayHaveGoneBefore(e model.Entry) bool {
 }
 
 // after returns the request's doubt once the attempt has ended.
-func (a Attempt) after() doubt.Kept {
-	if !a.Made {
+func (a Attempt) after() doubt.State {
+	switch {
+	case a.Made:
+		return a.Before.Doubt.After(a.Result)
+	case a.keepsItsPlace(): // and with it the time of its last reading
 		return a.Before.Doubt
 	}
-	return a.Before.Doubt.State().After(a.Result).Keep()
+	return a.Before.Doubt.HeldUp()
 }
 
 // MayBeAboutOneMessage reports whether a batch got a refusal that could be about the
@@ -104,7 +108,7 @@ func (a Attempt) halves() bool {
 
 // keepsItsPlace reports whether only the lane's quota was in the way.
 func (a Attempt) keepsItsPlace() bool {
-	return a.LaneWaits && (!a.Made || a.Result.Effect == verdict.Limited && !a.Replayed)
+	return a.LaneWaits && (!a.Made || a.Result.Effect == verdict.Limited && !a.Result.Replayed)
 }
 
 // Attempted ends the lease of an attempt that Bird did not accept.
@@ -114,7 +118,7 @@ func Attempted(p model.Parcel, a Attempt, m Moment) []model.Parcel {
 	triedAt := r.TriedAt
 	r.Lease, r.TriedAt, r.Doubt, r.DueAt = "", time.Time{}, a.after(), nextAttempt(p, a, m)
 	if r.InDoubt() {
-		r.Doubt.Since = wire.Earliest(r.Doubt.Since, leasedSince)
+		r.Doubt = r.Doubt.Spanning(leasedSince, time.Time{})
 		r.DueAt = wire.Earliest(r.DueAt, wire.Latest(windowEnd(*r), m.Now))
 	}
 	if a.Made {
@@ -128,12 +132,12 @@ func Attempted(p model.Parcel, a Attempt, m Moment) []model.Parcel {
 		return endAll(p, model.Unresolved, a.Failure, m)
 	case !a.Made:
 	case a.effect() == model.KeyTaken:
-		r.Doubt.Since = leasedSince
+		r.Doubt = r.Doubt.Spanning(leasedSince, time.Time{})
 		return conflicted(p, a.Failure, m)
 	case r.InDoubt() || len(pendingOf(p)) != r.Members: // nothing is rearranged in doubt
 	case a.halves():
 		return halved(p, m)
-	case a.AccountTrouble && a.Replayed: // this key will only ever give that refusal
+	case a.AccountTrouble && a.Result.Replayed: // this key will only ever give that refusal
 		return Tidy(anew(*r, p.Entries, m), m)
 	case a.MayBeAboutOneMessage() && r.Form == model.Packed: // packed anew, it would be guessed at anew
 		r.Form = model.Joined

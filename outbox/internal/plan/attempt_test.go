@@ -14,8 +14,8 @@ import (
 
 // answer returns an attempt that got a status. Its details are about params.
 func answer(status int, effect verdict.Effect, params ...string) plan.Attempt {
-	a := plan.Attempt{Made: true, Status: status, Failure: &model.Failure{StatusCode: status}, Backoff: time.Minute, Replayed: effect == verdict.RefusedBefore}
-	a.Result = doubt.Attempt{Verdict: verdict.Verdict{Effect: effect, ServerError: status >= 500}, Began: start, Ended: start}
+	a := plan.Attempt{Made: true, Status: status, Failure: &model.Failure{StatusCode: status}, Backoff: time.Minute}
+	a.Result = doubt.Attempt{Verdict: verdict.Verdict{Effect: effect, ServerError: status >= 500}, Began: start, Ended: start, Replayed: effect == verdict.RefusedBefore}
 	a.AccountTrouble = status >= 400 && status < 500 && status != 409 && status != 422
 	for _, param := range params {
 		a.Failure.Details = append(a.Failure.Details, model.Detail{Param: param})
@@ -39,11 +39,11 @@ func TestAttempted(t *testing.T) {
 		"not made":                         {one, plan.Attempt{}, "a[a] first"},
 		"not made, and canceled meanwhile": {alone(email("a", unwanted)), plan.Attempt{}, "a canceled"},
 		"no connection":                    {one, answer(0, verdict.Nothing), "a[a] first"},
-		"no connection, in doubt":          {cleared(one), answer(0, verdict.Nothing), "a[a] resend"},
+		"no connection, in doubt":          {cleared(one), answer(0, verdict.Nothing), "a[a] look"},
 		"a 500":                            {one, answer(500, verdict.Maybe), "a[a] look"},
 		"a 422":                            {one, answer(422, verdict.Refused), "a rejected"},
 		"a 422 for a retry":                {alone(email("a", wasUnresolved)), answer(422, verdict.Refused), "a unresolved"},
-		"a 422 in doubt":                   {cleared(one), answer(422, verdict.Refused), "a[a] resend"},
+		"a 422 in doubt":                   {cleared(one), answer(422, verdict.Refused), "a[a] look"},
 		"a stored 422 once it is cleared":  {cleared(one), answer(422, verdict.RefusedBefore), "a rejected"},
 		"a key conflict":                   {one, answer(409, verdict.Conflict), "a unresolved"},
 		"a 402":                            {one, answer(402, verdict.AccountRefused), "a[a] first"},
@@ -55,7 +55,7 @@ func TestAttempted(t *testing.T) {
 		"a 422 that names a message":       {three, answer(422, verdict.Refused, "messages[1].to"), "b rejected; new1[a c] first"},
 		"a 422 that names two":             {three, answer(422, verdict.Refused, "/messages/0/to", "messages.2"), "a rejected; c rejected; new1[b] first"},
 		"a 422 that names none":            {three, answer(422, verdict.Refused, "messages[7]"), "new1[a] first; new2[b c] first"},
-		"a 422 for a batch in doubt":       {cleared(three), answer(422, verdict.Refused, "messages[1]"), "batch[a b c] resend"},
+		"a 422 for a batch in doubt":       {cleared(three), answer(422, verdict.Refused, "messages[1]"), "batch[a b c] look"},
 	} {
 		assert.Equal(t, c.want, summary(attempted(c.parcel, c.attempt)), name)
 	}

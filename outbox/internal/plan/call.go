@@ -87,7 +87,7 @@ func redialed(e model.Entry, last []model.Report, m Moment) []model.Parcel {
 	r.Attempts, r.Failure = e.Attempts, &model.Failure{Message: "Bird turned the call away before it rang, as it was over the limits on calls"}
 	r.History = r.History.With(model.Try{At: ended, Effect: model.NothingRan, Cause: r.Failure.Message})
 	if ended.Before(e.Call.RestoredAt) {
-		r.Doubt.Since, r.Doubt.Until = ended, e.Call.RestoredAt
+		r.Doubt = r.Doubt.Spanning(ended, e.Call.RestoredAt)
 		return endAll(p, model.Unresolved, &model.Failure{Message: "it was restored from a backup, and may have been placed again after Bird turned it away"}, m)
 	}
 	return Tidy(p, m)

@@ -14,10 +14,6 @@ import (
 
 // This file has what users ask for.
 
-// unknownRuns stands for attempts that the ledger has not seen. With more than one, a stored
-// refusal does not end the doubt.
-const unknownRuns = 2
-
 // Draft is a message that is about to be added.
 type Draft struct {
 	Key       string
@@ -54,15 +50,13 @@ func (d Draft) queued(e model.Entry, wireKey string, now time.Time) model.Parcel
 func Admit(d Draft, m Moment) []model.Parcel {
 	p := d.queued(d.Entry(m.Now), d.Key, m.Now)
 	if r := &p.Request; d.Known.InDoubt() {
-		r.Doubt = doubt.Kept{Record: d.Known, Runs: unknownRuns}
-		r.Doubt.Since, r.Doubt.Until = wire.Earliest(d.Known.Since, m.Now), wire.Latest(d.Known.Until, m.Now)
-		r.Doubt.Conflict, r.DueAt = false, wire.Earliest(r.DueAt, wire.Latest(windowEnd(*r), m.Now))
+		r.Doubt = d.Known.Queued(m.Now)
+		r.DueAt = wire.Earliest(r.DueAt, wire.Latest(windowEnd(*r), m.Now))
 	}
 	switch {
 	case d.Flaw != nil:
 		return endAll(p, model.Rejected, d.Flaw, m)
 	case d.Known.Conflict:
-		p.Request.Doubt.Until = time.Time{}
 		return conflicted(p, &model.Failure{Message: "Bird has said that the operation's key belongs to another request", Code: wire.CodeKeyReuse}, m)
 	}
 	return Tidy(p, m)
@@ -179,6 +173,6 @@ func Expose(p model.Parcel, m Moment) []model.Parcel {
 	if p.HasRequest() {
 		return []model.Parcel{p}
 	}
-	p.Request.Doubt.Since, p.Request.Doubt.Until = p.Entries[0].StateSince, m.Now
+	p.Request.Doubt = p.Request.Doubt.Spanning(p.Entries[0].StateSince, m.Now)
 	return endAll(p, model.Unresolved, Damage, m)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/verdict"
-	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
@@ -41,7 +40,7 @@ func Review(p model.Parcel, chains Chains, m Moment) (ready model.Parcel, others
 // takenOver ends a lease whose worker has not reported. It may have sent until the lease's end.
 func takenOver(r model.Request) model.Request {
 	if r.Lease != "" && r.InDoubt() {
-		r.Doubt.Until, r.Doubt.Cleared = wire.Latest(r.Doubt.Until, r.DueAt), false
+		r.Doubt = r.Doubt.Spanning(r.Doubt.Since, r.DueAt)
 	}
 	if !r.TriedAt.IsZero() {
 		r.History = r.History.With(model.Try{At: r.TriedAt, Effect: model.MayHaveRun, Cause: "its worker stopped before it had recorded an answer"})
@@ -56,7 +55,7 @@ func Lease(p model.Parcel, token string, m Moment) model.Parcel {
 	r := &p.Request
 	if r.Step != model.Look {
 		lost := doubt.Attempt{Verdict: verdict.Verdict{Effect: verdict.Maybe, MayStillRun: true}, Began: m.Now, Ended: m.Now}
-		r.Doubt, r.Assumed = r.Doubt.State().After(lost).Keep(), false
+		r.Doubt, r.Assumed = r.Doubt.After(lost), false
 		r.Attempts, r.TriedAt = r.Attempts+1, m.Now
 	}
 	r.Lease, r.DueAt = token, m.Now.Add(m.Rules.Lease)

@@ -36,5 +36,5 @@ func (a Announcement) proves(e model.Entry, r model.Request) bool {
 	span := r.Span().With(e.Doubt)
 	// An event comes with no reading of Bird's clock.
 	period := periodOver(span, proof.OtherProcess)
-	return sameChannel && e.ConflictAt.IsZero() && period.Holds(a.At, 0)
+	return sameChannel && e.ConflictAt.IsZero() && period.MayHold(a.At, 0)
 }

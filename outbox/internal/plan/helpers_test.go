@@ -73,7 +73,7 @@ func batch(form model.Form, entries ...model.Entry) model.Parcel {
 // doubted returns the parcel after one attempt at the start, which got a 500.
 func doubted(p model.Parcel) model.Parcel {
 	p.Request.Step, p.Request.Attempts = model.Look, 1
-	p.Request.Doubt = doubt.Kept{Record: doubt.Record{Since: start, Ended: start, Until: start, Ending: doubt.ServerError}, Runs: 1}
+	p.Request.Doubt = doubt.State{Record: doubt.Record{Since: start, Ended: start, Until: start, Ending: doubt.ServerError}, Runs: 1}
 	return p
 }
 

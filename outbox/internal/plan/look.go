@@ -12,11 +12,6 @@ import (
 )
 
 const (
-	// Looks are this far apart. They fall on whole seconds, so that many share one reading.
-	shortestLookGap, longestLookGap = time.Second, 30 * time.Second
-	// listPatience is how long a list gets to come back, or to show the rest of a request,
-	// before an entry that cannot be resent is given to a person.
-	listPatience = 5 * time.Minute
 	// afterConflict separates the other request's message from any of ours, by more than the
 	// allowance for clocks.
 	afterConflict = 5 * time.Second
@@ -24,33 +19,41 @@ const (
 	clearedTogether = 2 * time.Second
 )
 
-// Search is what to look for in Bird's list.
-type Search struct {
-	// Period is when the request may have taken effect, and RanUntil when its known runs ended.
-	Period   proof.Period
-	RanUntil time.Time
-	// After is the time after which the list has to be read.
-	After time.Time
-	// Decisive is set if finding nothing would allow a resend, or end the request.
-	Decisive bool
+// standing tells package doubt where a request is. That decides when to look, and when to give up.
+func (m Moment) standing(p model.Parcel) doubt.Call {
+	r := p.Request
+	c := doubt.Call{
+		Trace: m.listing(p), Now: m.Now, End: windowEnd(r), NoResend: bar(p, m) != "",
+		Wait: m.Rules.ListLag, LongestBackoff: m.Rules.LongestBackoff, Strict: true, Queue: true,
+	}
+	if mayBeUntried(p, m) { // it then goes anew, so its key's age does not matter
+		c.End = r.Doubt.Until.Add(wire.ResendWindow)
+		c.NoResend = c.NoResend && !m.Now.Before(c.End)
+	}
+	return c
 }
 
-// SearchFor returns the search for a request whose step is a look, and false if there is
-// nothing to read.
+// Search is what to look for in Bird's list.
+type Search struct {
+	// Period is when the request may have taken effect.
+	Period proof.Period
+	// Due is the time from which it takes a whole reading, and End when to stop waiting for a list that is behind.
+	Due, End time.Time
+}
+
+// SearchFor returns the search for a request, and false if there is nothing to read.
 func SearchFor(p model.Parcel, m Moment) (Search, bool) {
-	r := p.Request
-	if m.listing(p) == doubt.Unlisted {
-		return Search{}, false
-	}
-	s := Search{Period: periodOf(p.Entries[0], r), RanUntil: r.Doubt.Until, After: r.DueAt, Decisive: true}
-	if r.Recheck {
-		s.RanUntil = p.Entries[0].Doubt.Until
-	} else if waitEnd := r.Doubt.State().FullWaitEnd(m.policy()); m.Now.Before(waitEnd) {
-		s.Decisive = false
-	} else {
-		s.After = wire.Latest(s.After, waitEnd)
-	}
-	return s, true
+	r, first := p.Request, p.Entries[0]
+	return Search{
+		Period: periodOf(first, r),
+		Due:    wire.Latest(r.Doubt.Due(m.standing(p)), m.Now),
+		End:    wire.Latest(r.Doubt.Until, first.Doubt.Until).Add(wire.ResendWindow),
+	}, m.listing(p) != doubt.Unlisted
+}
+
+// HasWaited reports whether a resend comes too long after the reading that cleared it.
+func HasWaited(r model.Request, m Moment) bool {
+	return r.Doubt.Cleared && m.Now.Sub(r.DueAt) >= doubt.StraightAfter
 }
 
 // periodOf is when an entry may have taken effect: in its request's doubt, or in an earlier
@@ -64,6 +67,7 @@ func periodOf(e model.Entry, r model.Request) proof.Period {
 	period := periodOver(span, proof.EarlierCall)
 	if !e.ConflictAt.IsZero() {
 		period.From, period.Clock = wire.Latest(period.From, e.ConflictAt.Add(afterConflict)), proof.ThisCall
+		period.NotBefore = e.ConflictAt.Add(afterConflict / 2)
 	} else if r.Doubt.OtherClock || r.Recheck {
 		period.Clock = proof.OtherProcess
 	}
@@ -121,111 +125,46 @@ func (l Look) named() []string {
 func Looked(p model.Parcel, l Look, m Moment) []model.Parcel {
 	r := &p.Request
 	r.Lease, r.DueAt = "", m.Now
-	switch read, wasUnread := wasRead(l.Finding.Sight), !r.UnreadSince.IsZero(); {
-	case read && wasUnread: // the failure was the list's
-		r.UnreadSince, r.Failure = time.Time{}, nil
-	case !read && !wasUnread && l.Finding.Sight != doubt.NotLooked:
-		r.UnreadSince = m.Now
-	}
-	if l.Obstacle != "" {
-		r.Failure = &model.Failure{Message: l.Obstacle, LookAlikes: l.named()}
-	}
-	if r.Recheck {
-		return rechecked(p, l, m)
-	}
 	rest := model.Parcel{Request: *r, Entries: pendingOf(p)}
 	if len(rest.Entries) == 0 {
 		return Tidy(p, m)
 	}
-	r.Doubt = r.Doubt.State().Saw(m.policy(), l.Finding).Keep()
+	if l.Obstacle != "" {
+		r.Failure = &model.Failure{Message: l.Obstacle, LookAlikes: l.named()}
+	} else if l.Finding.Sight.WasRead() && !r.Doubt.UnreadSince.IsZero() { // the failure was the list's
+		r.Failure = nil
+	}
+	l.Finding.Ended = m.Now
+	r.Doubt = r.Doubt.Saw(m.standing(rest), l.Finding)
 	rest.Request = *r
 
-	switch why := bar(rest, m); {
-	case isUntriedAfterAll(rest, m):
+	// A person has asked for a retry, so only a list that is down holds it.
+	isHeld := m.listing(rest) != doubt.Unlisted && l.Finding.Sight.MayPass()
+	switch standing := m.standing(rest); {
+	case r.Recheck && !isHeld:
+		r.Recheck, r.Doubt, r.Failure = false, doubt.State{}, nil
+	case r.Doubt.Cleared && mayBeUntried(rest, m):
 		*r = model.Request{WireKey: r.WireKey, Form: r.Form, Members: r.Members, Attempts: r.Attempts, History: r.History, DueAt: l.LeasedAt.Add(clearedTogether)}
-	case len(rest.Entries) < len(p.Entries): // the list may be about to show the rest
-		r.DueAt = nextLook(rest, l, m)
-	case hasHadItsChance(rest, l, why, m):
-		return endAll(p, model.Unresolved, &model.Failure{Message: noProof(why, l), LookAlikes: l.named()}, m)
-	case why != "" || needsLook(rest, m):
-		r.DueAt = nextLook(rest, l, m)
+	case r.Recheck, len(rest.Entries) < len(p.Entries), r.Doubt.Next(standing) == doubt.Look: // of a part, the list may be about to show the rest
+		r.DueAt = r.Doubt.LookAt(standing)
+	case r.Doubt.Next(standing) != doubt.Send && r.InDoubt():
+		return endAll(p, model.Unresolved, &model.Failure{Message: noProof(bar(rest, m), l), LookAlikes: l.named()}, m)
 	}
 	return Tidy(p, m)
 }
 
-// wasRead reports whether the list was read back to the doubt.
-func wasRead(sight doubt.Sight) bool {
-	return sight == doubt.Proof || sight == doubt.ShortOfProof || sight == doubt.LookAlike || sight == doubt.Nothing
-}
-
-// rechecked lets a retry go that the list has not made needless. A person has asked for
-// it, so only a list that is down holds it.
-func rechecked(p model.Parcel, l Look, m Moment) []model.Parcel {
-	if r := &p.Request; m.listing(p) == doubt.Unlisted || !l.Finding.Sight.MayPass() {
-		r.Recheck, r.UnreadSince, r.Failure = false, time.Time{}, nil
-	} else {
-		r.DueAt = nextLook(p, l, m)
-	}
-	return Tidy(p, m)
-}
-
-// isUntriedAfterAll reports whether the list has cleared a doubt that a restore had assumed.
-func isUntriedAfterAll(p model.Parcel, m Moment) bool {
+// mayBeUntried reports whether the list can clear a doubt that a restore has assumed.
+func mayBeUntried(p model.Parcel, m Moment) bool {
 	r := p.Request
-	return r.Assumed && r.Doubt.Cleared && m.listing(p) == doubt.Marked && !p.Entries[0].Terms.AtMostOnce && m.Now.Sub(r.Doubt.Since) < wire.ListLifetime
-}
-
-// hasHadItsChance reports whether a request that cannot be resent is to wait no longer for proof.
-func hasHadItsChance(p model.Parcel, l Look, why string, m Moment) bool {
-	r, sight, listing := p.Request, l.Finding.Sight, m.listing(p)
-	waitEnd, lastChance := r.Doubt.State().FullWaitEnd(m.policy()), windowEnd(r)
-	if r.Assumed && listing == doubt.Marked { // its key's age does not matter
-		lastChance = r.Doubt.Until.Add(wire.ResendWindow)
-	}
-	outOfTime := !m.Now.Before(lastChance)
-	switch {
-	case why == "":
-		return false
-	case listing == doubt.Unlisted, listing == doubt.Unmarked && r.Doubt.Listed:
-		return true
-	case sight == doubt.NotLooked, m.Now.Before(waitEnd):
-		return false
-	case sight.MayPass():
-		return outOfTime && m.Now.Sub(r.UnreadSince) >= listPatience
-	case !wasRead(sight):
-		return outOfTime || why == barUnwanted || why == barAtMostOnce
-	case l.Finding.AsOf.Before(waitEnd):
-		return false
-	case r.Doubt.Listed:
-		return outOfTime || m.Now.Sub(waitEnd) >= listPatience
-	}
-	return true
+	return r.Assumed && m.listing(p) == doubt.Marked && !p.Entries[0].Terms.AtMostOnce && m.Now.Sub(r.Doubt.Since) < wire.ListLifetime
 }
 
 func noProof(why string, l Look) string {
 	switch {
-	case l.Finding.Sight != doubt.NotLooked && !wasRead(l.Finding.Sight):
+	case l.Finding.Sight != doubt.NotLooked && !l.Finding.Sight.WasRead():
 		return why + "; " + l.Obstacle
 	case len(l.LookAlikes) > 0:
 		return why + "; Bird lists no proof, but these look like it: " + strings.Join(l.named(), " ")
 	}
 	return why + "; Bird lists no proof that it took effect"
-}
-
-// nextLook comes later as the doubt gets older, but never after the end of the list's wait.
-func nextLook(p model.Parcel, l Look, m Moment) time.Time {
-	r, sight := p.Request, l.Finding.Sight
-	if sight == doubt.NotLooked { // its worker stopped
-		return m.Now
-	}
-	gap := min(max(m.Now.Sub(wire.Earliest(r.Doubt.Ended, wire.Earliest(r.UnreadSince, m.Now)))/2, shortestLookGap), longestLookGap)
-	at := m.Now.Add(gap + shortestLookGap/2).Truncate(shortestLookGap)
-	if !wasRead(sight) {
-		at = wire.Earliest(at, m.Now.Add(m.Rules.LongestBackoff))
-		return wire.Latest(at, wire.Earliest(wire.Latest(l.Finding.RetryAt, m.Now), m.Now.Add(listPatience)))
-	}
-	if waitEnd := r.Doubt.State().FullWaitEnd(m.policy()); l.Finding.AsOf.Before(waitEnd) {
-		return wire.Earliest(at, waitEnd)
-	}
-	return at
 }

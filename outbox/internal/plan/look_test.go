@@ -16,7 +16,7 @@ func TestLooked(t *testing.T) {
 	failed := func(e model.Entry) model.Parcel { return doubted(alone(e)) }
 	restored := func(e model.Entry) model.Parcel { return plan.Restored(alone(e), plan.Restore{From: start}, at(0))[0] }
 	one, unread, retry := failed(email("a")), failed(email("a")), alone(email("a", wasUnresolved))
-	unread.Request.UnreadSince, retry.Request.Recheck = start, true
+	unread.Request.Doubt.UnreadSince, retry.Request.Recheck = start, true
 	rest := plan.Tidy(doubted(batch(model.Packed, email("a"), email("b", accepted))), at(0))[1]
 
 	for name, c := range map[string]struct {
@@ -34,7 +34,7 @@ func TestLooked(t *testing.T) {
 		"that, for long":                     {one, time.Hour, doubt.ShortOfProof, "a unresolved"},
 		"the rest of a batch that is listed": {rest, later, doubt.Nothing, "batch[a] look"},
 		"that rest, for long":                {rest, time.Hour, doubt.Nothing, "a unresolved"},
-		"a call's look-alike":                {failed(call()), later, doubt.LookAlike, "a unresolved"},
+		"a call's look-alike":                {failed(call()), later, doubt.ShortOfProof, "a unresolved"},
 		"a list that is refused":             {unread, 2 * time.Hour, doubt.Refused, "a[a] look"},
 		"a list that is down":                {unread, 2 * time.Hour, doubt.Failing, "a[a] look"},
 		"a list that is behind":              {unread, 2 * time.Hour, doubt.Behind, "a[a] look"},
@@ -53,7 +53,7 @@ func TestLooked(t *testing.T) {
 	} {
 		m := at(c.after)
 		look := plan.Look{LeasedAt: m.Now, Finding: doubt.Finding{Sight: c.sight}}
-		if c.sight == doubt.Nothing || c.sight == doubt.ShortOfProof || c.sight == doubt.LookAlike {
+		if c.sight.WasRead() {
 			look.Finding.AsOf = m.Now
 		}
 		assert.Equal(t, c.want, summary(plan.Looked(c.parcel, look, m)), name)

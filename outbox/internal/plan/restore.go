@@ -3,7 +3,6 @@ package plan
 import (
 	"time"
 
-	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
@@ -42,10 +41,7 @@ func Restored(p model.Parcel, restore Restore, m Moment) []model.Parcel {
 	for i := range parcels {
 		r := &parcels[i].Request
 		r.Assumed, r.Recheck, r.DueAt = r.Assumed || !r.InDoubt(), false, m.Now
-		// Nothing is known of how those attempts ended, so Bird may have forgotten the key.
-		r.Doubt.Ending, r.Doubt.Runs, r.Doubt.Cleared = doubt.ServerError, max(r.Doubt.Runs, unknownRuns), false
-		r.Doubt.Since, r.Doubt.Ended, r.Doubt.Until = wire.Earliest(r.Doubt.Since, since), m.Now, wire.Latest(r.Doubt.Until, until)
-		r.Doubt.OtherClock = r.Doubt.OtherClock || !restore.Noticed
+		r.Doubt = r.Doubt.Restored(since, until, m.Now, !restore.Noticed)
 	}
 	return TidyAll(parcels, m)
 }

@@ -40,8 +40,6 @@ type Moment struct {
 	WorkingSince time.Time
 }
 
-func (m Moment) policy() doubt.Policy { return doubt.Policy{Wait: m.Rules.ListLag, Strict: true} }
-
 // listing is what a parcel can be found by.
 func (m Moment) listing(p model.Parcel) doubt.Trace {
 	if m.Rules.NoLookup {
@@ -101,7 +99,7 @@ func regroup(r model.Request, pending []model.Entry, m Moment) []model.Parcel {
 		return nil
 	case r.InDoubt():
 		if !whole { // its bytes cannot be made again, so the rest can only be looked for
-			r.Doubt.Listed, r.Doubt.Cleared = true, false
+			r.Doubt = r.Doubt.Went()
 		}
 	case r.Form == model.Packed, len(pending) > 1 && m.anyPaused(pending):
 		return apart(r, pending)
@@ -165,17 +163,10 @@ func stepOf(p model.Parcel, m Moment) model.Step {
 		return model.Look
 	case !r.InDoubt():
 		return model.First
-	case bar(p, m) != "", needsLook(p, m):
+	case bar(p, m) != "", r.Doubt.Next(m.standing(p)) != doubt.Send:
 		return model.Look
 	}
 	return model.Resend
-}
-
-// needsLook asks the client's state machine whether the list has to be read before a resend.
-func needsLook(p model.Parcel, m Moment) bool {
-	r := p.Request
-	call := doubt.Call{Trace: m.listing(p), Now: m.Now, ResendAt: m.Now, End: windowEnd(r)}
-	return r.Doubt.State().Next(m.policy(), call).Action != doubt.Send
 }
 
 // windowEnd is when Bird can no longer be trusted to know the request's key.

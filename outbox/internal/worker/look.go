@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/proof"
@@ -13,8 +14,10 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
-	"github.com/oncebird/bird/outbox/internal/schedule"
 )
+
+// longestPause is that between the reads of a list that is behind.
+const longestPause = 30 * time.Second
 
 // listTroubles has, for Stats, what keeps a look from reading the list.
 var listTroubles = map[doubt.Sight]string{
@@ -27,75 +30,90 @@ var listTroubles = map[doubt.Sight]string{
 
 // look reads Bird's list for a request.
 func (l *lane) look(held *lease, courier bridge.Courier) *result {
-	r, look := held.result(), plan.Look{LeasedAt: held.moment.Now}
+	found := l.search(l.worker.run, held, courier)
+	look := plan.Look{LeasedAt: held.moment.Now}
+	r := held.result()
+	r.accepted = plan.Proven(held.parcel, found.Evidence)
 	r.ifHeld = func(p model.Parcel, m plan.Moment) []model.Parcel { return plan.Looked(p, look, m) }
-	wanted, listed := plan.SearchFor(model.Parcel{Request: held.before, Entries: held.parcel.Entries}, held.moment)
-	if !listed {
+	if l.worker.run.Err() != nil && found.AsOf.IsZero() {
 		return r
 	}
-	request, search, err := openSearch(courier, held.parcel, wanted.Period, held.clock)
-	if err != nil {
-		look.Finding.Sight, look.Obstacle = doubt.NotAList, err.Error()
-		return r
-	}
-	defer search.Close()
-	search.RanUntil = wanted.RanUntil
 
-	ctx, end := courier.Searching(l.worker.traced(l.worker.run, held.parcel), request)
-	finding, evidence, obstacle := l.read(ctx, held, search, wanted)
-	end(finding.Sight == doubt.Proof)
-	if r.accepted = plan.Proven(held.parcel, evidence); l.worker.run.Err() != nil && finding.AsOf.IsZero() {
-		return r
+	look.Finding = found.Finding
+	look.Finding.AsOf, look.Finding.RetryAt = held.clock.AtLeast(found.AsOf), held.clock.AtMost(found.RetryAt)
+	if found.Obstacle != nil {
+		look.Obstacle = found.Obstacle.Error()
 	}
-	look.Finding = doubt.Finding{
-		Sight: finding.Sight, AsOf: held.clock.AtLeast(finding.AsOf), RetryAt: held.clock.AtMost(finding.RetryAt), Lag: finding.Lag,
-	}
-	if obstacle != nil {
-		look.Obstacle = obstacle.Error()
-	}
-	for _, match := range evidence.Matches {
-		if !slices.Contains(evidence.Proof, match.Outline) {
+	for _, match := range found.Matches {
+		if !slices.Contains(found.Proof, match.Outline) {
 			look.LookAlikes = append(look.LookAlikes, match.ID)
 		}
 	}
 	return r
 }
 
-// read makes one look. While the list is behind it makes more, since only this search knows
-// the message by which that shows.
-func (l *lane) read(run context.Context, held *lease, search *lookup.Search, wanted plan.Search) (doubt.Finding, proof.Evidence, error) {
-	step := doubt.Step{Action: doubt.Look, After: wire.Earliest(held.clock.By(wanted.After), time.Now()), Need: doubt.Routine}
-	if wanted.Decisive {
-		step.Need = doubt.Decisive
-		search.TakeWitness(time.Now())
+// isStillMissing reads the list once more for a resend that has had to wait. That is done
+// under the lease for sending, or it would lose its turn at the quota each time.
+func (l *lane) isStillMissing(held *lease, courier bridge.Courier) bool {
+	if !courier.Looks() {
+		return true
 	}
-	for began, lastLook := time.Now(), held.clock.By(wanted.RanUntil.Add(wire.ResendWindow)); ; {
-		finding, evidence, obstacle := search.Look(run, step)
-		if trouble := listTroubles[finding.Sight]; finding.Sight != doubt.OutOfQuota && run.Err() == nil {
+	ctx, cancel := context.WithTimeout(l.worker.run, askTimeout)
+	defer cancel()
+	began := time.Now()
+	found := l.search(ctx, held, courier)
+	return found.Sight == doubt.Nothing && !found.AsOf.Before(began)
+}
+
+// search makes one look. It has no sight if the request is not to be looked for.
+func (l *lane) search(ctx context.Context, held *lease, courier bridge.Courier) (found lookup.Result) {
+	wanted, listed := plan.SearchFor(model.Parcel{Request: held.before, Entries: held.parcel.Entries}, held.moment)
+	if !listed {
+		return found
+	}
+	request, sought, err := soughtOf(held.parcel, wanted.Period, held.clock)
+	if err != nil {
+		found.Sight, found.Obstacle = doubt.NotAList, err
+		return found
+	}
+	ctx, end := courier.Searching(l.worker.traced(ctx, held.parcel), request)
+	defer func() { end(found.Sight == doubt.Proof) }()
+	search := courier.Search(channel.RouteOf(request).List(), sought)
+	defer search.Leave()
+
+	began, isDue := time.Now(), !wanted.Due.After(held.moment.Now)
+	due := wire.Latest(held.clock.By(wanted.Due), began)
+	if isDue && !held.before.Doubt.Cleared {
+		search.TakeWitness(began)
+	}
+	for at := began; ; at = time.Now().Add(min(time.Since(began)/4, longestPause)) {
+		found = search.Look(ctx, at, due)
+		if ctx.Err() != nil || held.check() != nil {
+			return found
+		}
+		if trouble := listTroubles[found.Sight]; found.Sight != doubt.OutOfQuota {
 			l.locked(func() { l.news.listTrouble = &trouble })
 		}
-		pause := min(max(time.Since(began)/4, time.Second), 30*time.Second)
-		if finding.Sight != doubt.Behind || time.Now().After(lastLook) || !schedule.Sleep(run, pause) || held.check() != nil {
-			return finding, evidence, obstacle
+		// Only this search knows the message by which the list is behind, so it stays for that.
+		staysBehind := found.Sight == doubt.Behind && time.Now().Before(held.clock.By(wanted.End))
+		hasMoreToRead := isDue && found.Sight.WasRead() && found.Sight != doubt.Proof && found.AsOf.Before(due)
+		if !staysBehind && !hasMoreToRead {
+			return found
 		}
-		step.After, step.Need = time.Now().Add(-pause/2), doubt.Routine
 	}
 }
 
-// openSearch returns one for a parcel, with its bodies, and what it seeks. The caller closes it.
-func openSearch(courier bridge.Courier, p model.Parcel, period proof.Period, clock ledger.Clock) (wire.Request, *lookup.Search, error) {
+// soughtOf returns the request of a parcel with its bodies, and what to look for.
+func soughtOf(p model.Parcel, period proof.Period, clock ledger.Clock) (wire.Request, proof.Sought, error) {
 	request, err := p.Wire()
 	if err != nil {
-		return request, nil, err
+		return request, proof.Sought{}, err
 	}
-	search, err := courier.OpenSearch(request)
-	if err != nil {
-		return request, nil, err
-	}
+	sought, err := channel.RouteOf(request).Sought(request)
 	// The marks are the entries' own keys, whatever the wire key is.
-	for i := range search.Keys {
-		search.Keys[i] = p.Entries[min(i, len(p.Entries)-1)].Key
+	for i := range sought.Keys {
+		sought.Keys[i] = p.Entries[min(i, len(p.Entries)-1)].Key
 	}
-	search.Doubt, search.Doubt.Ahead = period, clock.Ahead()
-	return request, search, nil
+	sought.Doubt, sought.Doubt.Ahead = period, clock.Ahead()
+	return request, sought, err
 }

@@ -90,10 +90,8 @@ func (l *lane) tryRead(key APIKey) doubt.Sight {
 	ctx, cancel := context.WithTimeout(l.worker.run, askTimeout)
 	defer cancel()
 	if list := channel.RouteOf(model.RouteOfLane(l.name)).List(); list != nil && key.courier.Looks() {
-		if _, failure := key.courier.NewestMarks(ctx, list); failure != nil {
-			return failure.Sight
-		}
-		return doubt.Nothing
+		_, sight := key.courier.NewestMarks(ctx, list)
+		return sight
 	}
 	_, err := key.courier.Aside().Workspace(ctx)
 	if answer, ok := errors.AsType[*bird.APIError](err); err == nil || ok && answer.StatusCode < http.StatusInternalServerError {

@@ -207,12 +207,12 @@ func requestsOfUntried(tx *ledger.Tx, keys []string) ([]model.Request, error) {
 }
 
 func whenListed(ctx context.Context, courier bridge.Courier, p model.Parcel, clock ledger.Clock) (at time.Time, listed bool) {
-	_, search, err := openSearch(courier, p, plan.PeriodOfMissedSend(p.Entries[0], clock.Now), clock)
+	request, sought, err := soughtOf(p, plan.PeriodOfMissedSend(p.Entries[0], clock.Now), clock)
 	if err != nil {
 		return at, false
 	}
-	defer search.Close()
-	for _, row := range search.ReadAll(ctx, time.Now()).Proof {
+	found, _ := courier.ReadAll(ctx, channel.RouteOf(request).List(), sought) // what it has found stands
+	for _, row := range found.Proof {
 		if row != nil {
 			return row.CreatedAt, true
 		}

@@ -7,9 +7,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/bridge"
-	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/verdict"
-	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
 )
@@ -20,7 +18,7 @@ func (l *lane) send(held *lease, courier bridge.Courier) *result {
 	trial, err := l.attempt(held, courier)
 	room := courier.Room(l.name)
 	a := plan.Attempt{
-		Before: held.before, Made: trial.Made, Result: trial.Attempt, Status: trial.Status, Replayed: trial.Replayed,
+		Before: held.before, Made: trial.Made, Result: trial.Attempt, Status: trial.Status,
 		AccountTrouble: trial.Made && trial.AccountTrouble(), Unsafe: trial.Unsafe, Failure: FailureOf(err), Told: trial.Told, Backoff: trial.Wait,
 		LaneWaits: room.Left == 0 && time.Now().Before(room.ResetAt),
 	}
@@ -57,11 +55,16 @@ func (l *lane) attempt(held *lease, courier bridge.Courier) (bridge.Trial, error
 	if err != nil {
 		return bridge.Trial{}, err
 	}
+	if plan.HasWaited(held.before, held.moment) && !l.isStillMissing(held, courier) {
+		held.before.Doubt = held.before.Doubt.HeldUp() // so its next step is a look
+		return bridge.Trial{}, nil
+	}
 	if err := held.check(); err != nil {
 		return bridge.Trial{}, err
 	}
+	known := held.before.Doubt.Retimed(held.clock.NotBefore, held.clock.By) // which is, if anything, longer
 	ctx := l.worker.traced(l.worker.sending, held.parcel)
-	return courier.Attempt(ctx, bridge.Errand{Request: request, Known: byOurClock(held.before.Doubt, held.clock), Earlier: held.before.Attempts, Permit: held.check})
+	return courier.Attempt(ctx, bridge.Errand{Request: request, Known: known, Earlier: held.before.Attempts, Permit: held.check})
 }
 
 // traced returns the context for work on a parcel, with what the tracer kept of each entry.
@@ -71,12 +74,6 @@ func (w *Worker) traced(ctx context.Context, p model.Parcel) context.Context {
 		traces[i] = e.Trace
 	}
 	return w.config.Traced(ctx, traces)
-}
-
-// byOurClock returns a doubt that is, if anything, longer.
-func byOurClock(kept doubt.Kept, clock ledger.Clock) doubt.State {
-	kept.Since, kept.Ended, kept.Until = clock.NotBefore(kept.Since), clock.By(kept.Ended), clock.By(kept.Until)
-	return kept.State()
 }
 
 // FailureOf returns what the ledger keeps of an error, which can be nil.
