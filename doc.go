@@ -19,10 +19,11 @@
 // # The limit
 //
 // Bird keeps a key for about 3 hours, and may forget one whose request took effect
-// but whose answer was never stored. So each message carries its key, and the client
-// looks for it in Bird's list before a resend. A request whose key was forgotten can
-// still run twice if the list shows it too late, cannot be read, or has no way to
-// show it, as with Verify. option.WithoutResend never resends what may have run.
+// but whose answer was never stored. So each message carries its key, and what may have
+// gone is resent only straight after a reading of Bird's list that lacks it. A request
+// whose key was forgotten can still run twice if the list shows it too late, or if the
+// client has no list to go by, as with Verify. option.WithoutResend never resends what
+// may have run.
 //
 // Package birdtest is a stand-in for Bird, package webhook verifies its events, and
 // package manage has domains, contacts, broadcasts, mailboxes, statistics and more.

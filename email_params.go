@@ -47,7 +47,8 @@ type EmailSendParams struct {
 	// Category, when unset, is the template's own, or else the client's default or marketing.
 	Category EmailCategory
 	// Reference is an id of yours, which lists filter by and webhooks echo. When unset, it is
-	// the idempotency key. When set, the key goes in Metadata, as "idempotency_key".
+	// the idempotency key. When set, the key goes in Metadata, as "idempotency_key",
+	// or as "oncebird_key" if that name is taken.
 	Reference string
 	Tags      []EmailTag
 	// Metadata is echoed on reads and webhooks.

@@ -46,7 +46,8 @@ type SMSSendParams struct {
 	Binary *SMSBinaryParams
 
 	// Reference is an id of yours, which lists filter by and webhooks echo. When unset, it is
-	// the idempotency key. When set, the key goes in Metadata, as "idempotency_key".
+	// the idempotency key. When set, the key goes in Metadata, as "idempotency_key",
+	// or as "oncebird_key" if that name is taken.
 	Reference string
 	Tags      []Tag
 	// Metadata is echoed on reads and webhooks.

@@ -50,7 +50,8 @@ type WhatsAppSendParams struct {
 	// InReplyToMessageID quotes a message of the same conversation, at most 15 days old.
 	InReplyToMessageID string
 	// Reference is an id of yours, which lists filter by and webhooks echo. When unset, it is
-	// the idempotency key. When set, the key goes in Metadata, as "idempotency_key".
+	// the idempotency key. When set, the key goes in Metadata, as "idempotency_key",
+	// or as "oncebird_key" if that name is taken.
 	Reference string
 	Tags      []Tag
 	// Metadata is echoed on reads and webhooks.

@@ -10,8 +10,8 @@
 //
 // Five methods reach people or spend money: Broadcasts.Send, Broadcasts.Create with Send or
 // ScheduledAt, Numbers.Orders.Create, Email.Mailboxes.Messages.Create and
-// Email.Threads.Messages.Reply. They are not resent after a 5xx, after E01004, or after 20 seconds
-// without an answer. They then fail with [bird.ErrUnsafeToResend], and an unknown outcome.
+// Email.Threads.Messages.Reply. They are never resent after an attempt that may have taken
+// effect. They then fail with [bird.ErrUnsafeToResend], and an unknown outcome.
 //
 // The shapes come from Bird's published clients, and have not been compared with the
 // live service. Any string type with constants can also hold a value that is not listed.

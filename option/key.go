@@ -42,7 +42,8 @@ func WithoutIdempotencyKey() RequestOption {
 
 // WithInDoubtSince says that an earlier process may have sent this request,
 // under the same key, no earlier than t. The call starts in doubt, and the
-// key's 3 hours count from t. The zero time says nothing.
+// key's 3 hours count from t. A message goes only after a reading of Bird's list that lacks
+// it, from 5 seconds after t. The zero time says nothing.
 //
 // Give it only for a run that died, or that ended unknown. After one that provably did
 // nothing, it would keep the request from ever being sent once the 3 hours are over.

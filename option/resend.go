@@ -7,8 +7,8 @@ import (
 )
 
 // WithLookupBeforeResend makes the look in Bird's list strict. The client looks before a
-// resend without it too, but then prefers a resend under the same key to no answer when the
-// list cannot be read or the deadline is short.
+// resend without it too, but then lets a deadline shorten the wait, and resends by key alone
+// if it has no list to go by.
 //
 // With this option, a message that may have taken effect is resent only if the list still
 // lacks it after lag. That wait is never cut short, and for the doubt of an earlier call it

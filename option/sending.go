@@ -141,7 +141,8 @@ func WithLogger(logger *slog.Logger) RequestOption {
 }
 
 // WithAttemptHook calls hook after each attempt, the reads of a look-up included, on
-// the caller's goroutine and with the caller's context. Client or one call.
+// the caller's goroutine and with the caller's context. A read that several calls share is
+// reported to one of them. Client or one call.
 func WithAttemptHook(hook func(context.Context, transport.Attempt)) RequestOption {
 	return define("WithAttemptHook", settings.Client|sending, func(s *settings.Settings) error {
 		s.AttemptHook = hook

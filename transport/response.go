@@ -22,9 +22,9 @@ type Response struct {
 	// Reconciled reports that the request was in doubt, and that a look-up found the
 	// message. Status is then 202, and Body has the message as Bird lists it.
 	Reconciled bool
-	// PossibleDuplicate reports that a request in doubt was resent and accepted with no
-	// replay, and that no look-up with its full wait had cleared it. Bird may then have
-	// run it twice.
+	// PossibleDuplicate reports that Bird may have run the request twice: an attempt followed
+	// one that may have gone, with no reading of the list after a full wait between them, and
+	// was not itself replayed.
 	PossibleDuplicate bool
 }
 
