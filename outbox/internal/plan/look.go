@@ -138,19 +138,29 @@ func Looked(p model.Parcel, l Look, m Moment) []model.Parcel {
 	r.Doubt = r.Doubt.Saw(m.standing(rest), l.Finding)
 	rest.Request = *r
 
-	// A person has asked for a retry, so only a list that is down holds it.
-	isHeld := m.listing(rest) != doubt.Unlisted && l.Finding.Sight.MayPass()
-	switch standing := m.standing(rest); {
-	case r.Recheck && !isHeld:
-		r.Recheck, r.Doubt, r.Failure = false, doubt.State{}, nil
+	standing := m.standing(rest)
+	switch next := r.Doubt.Next(standing); {
+	case r.Recheck:
+		*r = rechecked(*r, standing, l.Finding.Sight)
 	case r.Doubt.Cleared && mayBeUntried(rest, m):
 		*r = model.Request{WireKey: r.WireKey, Form: r.Form, Members: r.Members, Attempts: r.Attempts, History: r.History, DueAt: l.LeasedAt.Add(clearedTogether)}
-	case r.Recheck, len(rest.Entries) < len(p.Entries), r.Doubt.Next(standing) == doubt.Look: // of a part, the list may be about to show the rest
+	case next == doubt.Look, len(rest.Entries) < len(p.Entries): // after a part, the list may be about to show the rest
 		r.DueAt = r.Doubt.LookAt(standing)
-	case r.Doubt.Next(standing) != doubt.Send && r.InDoubt():
+	case next != doubt.Send && r.InDoubt():
 		return endAll(p, model.Unresolved, &model.Failure{Message: noProof(bar(rest, m), l), LookAlikes: l.named()}, m)
 	}
 	return Tidy(p, m)
+}
+
+// rechecked lets a retry go that the list has not made needless. A person has asked for
+// it, so only a list that is down holds it.
+func rechecked(r model.Request, standing doubt.Call, sight doubt.Sight) model.Request {
+	if standing.Trace == doubt.Unlisted || !sight.MayPass() {
+		r.Recheck, r.Doubt, r.Failure = false, doubt.State{}, nil
+	} else {
+		r.DueAt = r.Doubt.LookAt(standing)
+	}
+	return r
 }
 
 // mayBeUntried reports whether the list can clear a doubt that a restore has assumed.
