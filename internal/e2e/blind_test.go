@@ -213,6 +213,7 @@ func TestRule_JobsThatRunAgainAreEachLookedFor(t *testing.T) {
 				require.Error(t, job(within(t, time.Millisecond), srv.Client(), i))
 			}
 			time.Sleep(time.Minute)
+			spoilReads(srv, birdtest.Slow(20*time.Millisecond)) // in which those that come together gather
 			client := srv.Client()
 			var again sync.WaitGroup
 			for i := range jobs {

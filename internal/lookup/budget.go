@@ -25,7 +25,7 @@ type budget struct {
 // longestTold keeps one wrong Retry-After from stopping every look-up for hours.
 const longestTold = 10 * time.Minute
 
-// nextRead returns when one may start. An urgent one is for a call that is about to run out of time.
+// nextRead returns when one may start. An urgent one, as for a call that is about to run out of time, has a line half as high.
 func (b *budget) nextRead(now time.Time, urgent bool) time.Time {
 	if b.Size == 0 || !now.Before(b.ResetAt) {
 		return b.pausedUntil

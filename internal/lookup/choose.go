@@ -16,7 +16,7 @@ const mostAtOnce = 4
 // which has begun, one for the searches that are due, and the newest page.
 func (w *watch) choose(now time.Time) (*scan, time.Time) {
 	if i := slices.IndexFunc(w.scans, func(s *scan) bool { return s.askedAt.IsZero() }); i >= 0 {
-		return w.scans[i], w.budget.nextRead(now, false)
+		return w.scans[i], w.budget.nextRead(now, true) // all else waits for it
 	}
 	// Nobody waits for a read that has gone silent.
 	live := slices.DeleteFunc(slices.Clone(w.scans), func(s *scan) bool { return now.Sub(s.askedAt) >= w.timeout/3 })
@@ -80,7 +80,7 @@ const filtersPerPage = 4
 func (n needs) areWorthAPage(read int) bool {
 	for cheaper, pages := range slices.Sorted(maps.Values(n)) {
 		if pages <= int64(cheaper) {
-			return read < len(n)
+			return read < max(len(n), maxPages)
 		}
 	}
 	return read < len(n)/filtersPerPage

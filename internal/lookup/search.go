@@ -16,11 +16,11 @@ import (
 	"github.com/oncebird/bird/transport"
 )
 
-// maxFilteredPages bounds the pages read for one filter.
-const maxFilteredPages = 10
+// maxPages bounds a scan, unless it is for more than that many.
+const maxPages = 10
 
 // ErrTooMuch means that a search gave up before it had read back to the doubt.
-var ErrTooMuch = fmt.Errorf("over %d recent messages share its reference or its recipient", maxFilteredPages*wire.MaxPageSize)
+var ErrTooMuch = fmt.Errorf("over %d recent messages share its reference or its recipient", maxPages*wire.MaxPageSize)
 
 // Search looks for one request. It is for one goroutine.
 type Search struct {

@@ -150,7 +150,7 @@ func (w *watch) finish(s *scan, p *page, reply Reply, now time.Time) bool {
 	}
 	w.scans = slices.DeleteFunc(w.scans, func(other *scan) bool { return other == s })
 	for _, search := range s.audience {
-		if s.filter != "" && s.pages >= maxFilteredPages && slices.ContainsFunc(search.open(s.began), s.serves) {
+		if s.filter != "" && s.pages >= maxPages && slices.ContainsFunc(search.open(s.began), s.serves) {
 			search.tooMuch = true
 		}
 	}
@@ -193,7 +193,7 @@ func (w *watch) offer(s *scan, p *page) bool {
 		}
 	}
 	if s.filter != "" {
-		return len(wanted) > 0 && s.pages < max(maxFilteredPages, len(w.searches))
+		return len(wanted) > 0 && s.pages < max(maxPages, len(w.searches))
 	}
 	return wanted.areWorthAPage(s.pages)
 }
