@@ -104,12 +104,6 @@ func asError(err error) (e *Error, ok bool) {
 	return e, ok
 }
 
-// isTransient reports whether waiting may be all that a failed call takes.
-func isTransient(err error) bool {
-	e, ok := asError(err)
-	return ok && e.transient
-}
-
 // causesOf joins errors on one line. It is nil if all of them are.
 func causesOf(errs ...error) (all error) {
 	for _, err := range errs {

@@ -95,7 +95,7 @@ func TestProof_TheIDsThatTheClientGotForEqualBytesAreSome(t *testing.T) {
 			srv.Inject(birdtest.DropBefore())
 			again, err := client.Email.SendBatch(t.Context(), testkit.BatchOf(2), key)
 			require.NoError(t, err)
-			assert.Equal(t, emailIDs(srv), []string{again.Data[0].ID, again.Data[1].ID})
+			assert.Equal(t, []string{again.Data[0].ID, again.Data[1].ID}, emailIDs(srv))
 			assert.Len(t, posts(srv), 2)
 		})
 	}

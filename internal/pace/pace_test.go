@@ -107,7 +107,7 @@ func TestDone_TakesNoLateAnswerForNews(t *testing.T) {
 
 func TestBackoff_DoublesUpToItsMaximum(t *testing.T) {
 	waits := pace.Backoff{Initial: time.Second, Max: 10 * time.Second}
-	for _, nominal := range []time.Duration{1, 2, 4, 8, 8, 8} {
-		assert.InEpsilon(t, nominal*time.Second, waits.Next(), pace.Jitter+0.001)
+	for _, nominal := range []float64{1, 2, 4, 8, 8, 8} {
+		assert.InEpsilon(t, nominal, waits.Next().Seconds(), pace.Jitter+0.001)
 	}
 }
