@@ -139,18 +139,14 @@ func (c courier) try(ctx context.Context, call *call) (bridge.Trial, error) {
 
 func (c courier) Search(list *channel.List, sought proof.Sought) *lookup.Search {
 	search := c.account.Lists.Watcher(list).Search(sought)
-	search.Tell = c.tell
+	search.Tell = teller(c.settings)
 	return search
-}
-
-func (c courier) tell(ctx context.Context, report Attempt) {
-	(&attempt.Request{Settings: c.settings}).Tell(ctx, report)
 }
 
 // readPage makes one attempt, on the caller's goroutine.
 func (c courier) readPage(ctx context.Context, path string, _ time.Duration) lookup.Reply {
 	reply := c.client.pageReader(c.settings)(ctx, path, c.readTimeout())
-	c.tell(ctx, reply.Report)
+	teller(c.settings)(ctx, reply.Report)
 	return reply
 }
 

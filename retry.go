@@ -91,8 +91,11 @@ func (c *Client) run(ctx context.Context, op *Operation, s *settings.Settings, r
 	return c.runWith(ctx, op, s, reading, nil)
 }
 
-// runWith is run with a last word on the loop's error, which can be nil.
-func (c *Client) runWith(ctx context.Context, op *Operation, s *settings.Settings, reading attempt.Reading, lastWord func(*call, *Error) *Error) (call, error) {
+// lastWord can replace the loop's error, which can be nil. It gets a copy of the call, so that no other needs the heap.
+type lastWord func(call, *Error) *Error
+
+// runWith is run with a last word, which can be nil.
+func (c *Client) runWith(ctx context.Context, op *Operation, s *settings.Settings, reading attempt.Reading, last lastWord) (call, error) {
 	call, err := c.newCall(op, s, reading)
 	if err != nil {
 		return call, err
@@ -102,8 +105,8 @@ func (c *Client) runWith(ctx context.Context, op *Operation, s *settings.Setting
 	}
 	err = call.observed(ctx, func(ctx context.Context) error {
 		failed := call.loop(ctx)
-		if lastWord != nil {
-			failed = lastWord(&call, failed)
+		if last != nil {
+			failed = last(call, failed)
 		}
 		if failed != nil {
 			return failed

@@ -135,7 +135,7 @@ func (c *call) updateSearch() doubt.Trace {
 			return doubt.Unlisted
 		}
 		c.search = c.account.Lists.Watcher(c.Route.List()).Search(sought)
-		c.search.Tell = c.Tell
+		c.search.Tell = teller(c.Settings)
 	}
 	marked := c.search.AnyMarked()
 	var history account.History
@@ -155,6 +155,11 @@ func (c *call) updateSearch() doubt.Trace {
 		return doubt.Marked
 	}
 	return doubt.Unmarked
+}
+
+// teller returns what tells the hook and the logger of some settings about a read.
+func teller(s *settings.Settings) func(context.Context, Attempt) {
+	return (&attempt.Request{Settings: s}).Tell
 }
 
 // periodOf returns when a request may have taken effect, for a call that began at start.

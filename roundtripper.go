@@ -70,11 +70,11 @@ func (t roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	s.Header = header
-	var lastWord func(*call, *Error) *Error
+	var last lastWord
 	if isCheck {
-		lastWord = (*call).endCheck
+		last = endCheck
 	}
-	_, err = c.runWith(req.Context(), op, s, rawReading(op.Method, nil), lastWord)
+	_, err = c.runWith(req.Context(), op, s, rawReading(op.Method, nil), last)
 	if err != nil && (req.Context().Err() != nil || !speaksFor(op, answer, err)) {
 		return nil, err
 	}

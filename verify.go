@@ -80,7 +80,7 @@ func (s *VerifyService) Check(ctx context.Context, params VerifyCheckParams, opt
 	r.Decode = bridge.Into(&result)
 	op, own, err := s.client.freeze(settings.Call, r, opts)
 	if err == nil {
-		_, err = s.client.runWith(ctx, op, own, typedReading(r), (*call).endCheck)
+		_, err = s.client.runWith(ctx, op, own, typedReading(r), endCheck)
 	}
 	if failed, ok := asError(err); ok {
 		return nil, withoutRequest(failed)
@@ -89,7 +89,7 @@ func (s *VerifyService) Check(ctx context.Context, params VerifyCheckParams, opt
 }
 
 // endCheck returns how the check of a code ends, given the error of its loop, which can be nil.
-func (c *call) endCheck(failed *Error) *Error {
+func endCheck(c call, failed *Error) *Error {
 	switch {
 	case failed == nil && !channel.CheckFailed(c.answer.Body):
 		return nil
