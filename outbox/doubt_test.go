@@ -200,6 +200,28 @@ func TestDoubt_OfABuriedBatchIsClearedByAListThatFailsNowAndThen(t *testing.T) {
 	}
 }
 
+// The batch takes a read for each message, and its lane has no quota to spare when that is done.
+func TestDoubt_OfALargeBatchIsClearedOnABadDayBesideABacklog(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.enqueueAll(emails(100))
+		r.spoilOnce(birdtest.DropBefore())
+		later := bird.EmailSendBatchParams{Messages: slices.Repeat([]bird.EmailSendParams{email("later")}, 100)}
+		for range 30 {
+			_, err := r.client.Email.SendBatch(t.Context(), later, option.WithMaxElapsed(time.Hour))
+			require.NoError(t, err)
+		}
+		r.pass(time.Hour)
+		r.add(newsletter(2000, outbox.PriorityBulk)...)
+		r.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
+			return map[bool]birdtest.Fault{true: birdtest.StatusBefore(500)}[request.Method == http.MethodGet && request.Number%3 == 0]
+		})
+		defer r.usual(r.client).Start(t)()
+		time.Sleep(10 * time.Minute)
+		assert.Equal(t, outbox.StateAccepted, r.Entry(t, "notice/000").State)
+		assert.NotZero(t, r.Count(t).Pending, "it has not waited for the backlog")
+	}, birdtest.WithQuota("list", 150, time.Minute), birdtest.WithQuota("email_batch", 1, time.Minute), birdtest.WithQuota("email_send", 1, time.Minute))
+}
+
 func TestDoubt_IsResentByKeyAloneOnlyWithoutLookup(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.srv.Inject(birdtest.DropAfter())

@@ -16,8 +16,12 @@ import (
 	"github.com/oncebird/bird/outbox/internal/plan"
 )
 
-// longestPause is that between the reads of a list that is behind.
-const longestPause = 30 * time.Second
+const (
+	// longestPause is that between the reads of a list that is behind.
+	longestPause = 30 * time.Second
+	// longestReading bounds one that has begun. A batch can take a read for each message, at the list's quota.
+	longestReading = 10 * time.Minute
+)
 
 // listTroubles has, for Stats, what keeps a look from reading the list.
 var listTroubles = map[doubt.Sight]string{
@@ -30,7 +34,7 @@ var listTroubles = map[doubt.Sight]string{
 
 // look reads Bird's list for a request.
 func (l *lane) look(held *lease, courier bridge.Courier) *result {
-	found := l.search(l.worker.run, held, courier)
+	found := l.search(l.worker.run, held, courier, false)
 	look := plan.Look{LeasedAt: held.moment.Now}
 	r := held.result()
 	r.accepted = plan.Proven(held.parcel, found.Evidence)
@@ -61,12 +65,13 @@ func (l *lane) isStillMissing(held *lease, courier bridge.Courier) bool {
 	ctx, cancel := context.WithTimeout(l.worker.run, askTimeout)
 	defer cancel()
 	began := time.Now()
-	found := l.search(ctx, held, courier)
+	found := l.search(ctx, held, courier, true)
 	return found.Sight == doubt.Nothing && !found.AsOf.Before(began)
 }
 
-// search makes one look. It has no sight if the request is not to be looked for.
-func (l *lane) search(ctx context.Context, held *lease, courier bridge.Courier) (found lookup.Result) {
+// search makes one look, which has no sight if the request is not to be looked for. again is
+// set if a whole reading has cleared it, and its evidence is then not for all of the parcel.
+func (l *lane) search(ctx context.Context, held *lease, courier bridge.Courier, again bool) (found lookup.Result) {
 	wanted, listed := plan.SearchFor(model.Parcel{Request: held.before, Entries: held.parcel.Entries}, held.moment)
 	if !listed {
 		return found
@@ -76,6 +81,9 @@ func (l *lane) search(ctx context.Context, held *lease, courier bridge.Courier) 
 		found.Sight, found.Obstacle = doubt.NotAList, err
 		return found
 	}
+	if again {
+		sought = sampleOf(sought)
+	}
 	ctx, end := courier.Searching(l.worker.traced(ctx, held.parcel), request)
 	defer func() { end(found.Sight == doubt.Proof) }()
 	search := courier.Search(channel.RouteOf(request).List(), sought)
@@ -83,9 +91,10 @@ func (l *lane) search(ctx context.Context, held *lease, courier bridge.Courier) 
 
 	began, isDue := time.Now(), !wanted.Due.After(held.moment.Now)
 	due := wire.Latest(held.clock.By(wanted.Due), began)
-	if isDue && !held.before.Doubt.Cleared {
+	if isDue && !again {
 		search.TakeWitness(began)
 	}
+	hasBegun := false
 	for at := began; ; at = time.Now().Add(min(time.Since(began)/4, longestPause)) {
 		found = search.Look(ctx, at, due)
 		if ctx.Err() != nil || held.check() != nil {
@@ -94,13 +103,24 @@ func (l *lane) search(ctx context.Context, held *lease, courier bridge.Courier) 
 		if trouble := listTroubles[found.Sight]; found.Sight != doubt.OutOfQuota {
 			l.locked(func() { l.news.listTrouble = &trouble })
 		}
-		// Only this search knows the message by which the list is behind, so it stays for that.
+		// Only this search knows what it has read, and the message by which the list is behind. So it stays for those.
+		hasBegun = hasBegun || found.Sight.WasRead()
+		isOver := found.Sight == doubt.Proof || !found.AsOf.Before(due) || !found.Sight.WasRead() && !found.Sight.MayPass()
+		readsOn := isDue && hasBegun && !isOver && time.Since(began) < longestReading
 		staysBehind := found.Sight == doubt.Behind && time.Now().Before(held.clock.By(wanted.End))
-		hasMoreToRead := isDue && found.Sight.WasRead() && found.Sight != doubt.Proof && found.AsOf.Before(due)
-		if !staysBehind && !hasMoreToRead {
+		if !readsOn && !staysBehind {
 			return found
 		}
 	}
+}
+
+// sampleOf returns the first and the last message of a batch that a reading has cleared in full.
+// To read for all of them again could outlast the quota's window, and the batch would never have its turn.
+func sampleOf(s proof.Sought) proof.Sought {
+	if last := len(s.Sent) - 1; last > 1 {
+		s.Sent, s.Keys = []proof.Outline{s.Sent[0], s.Sent[last]}, []string{s.Keys[0], s.Keys[last]}
+	}
+	return s
 }
 
 // soughtOf returns the request of a parcel with its bodies, and what to look for.
