@@ -34,7 +34,7 @@ func (w *watch) choose(now time.Time) (*scan, time.Time) {
 			open = []*filter{{}} // only the newest page can show that the list has caught up
 		}
 		for _, f := range open {
-			if slices.ContainsFunc(live, func(by *scan) bool { return by.willRead(s, f) }) {
+			if slices.ContainsFunc(live, func(by *scan) bool { return by.willRead(s, f) && slices.Contains(by.audience, s) }) {
 				continue
 			}
 			if unpaged {

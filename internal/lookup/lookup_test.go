@@ -145,6 +145,40 @@ func TestWatcher_SharesPagesAmongABurst(t *testing.T) {
 	})
 }
 
+func TestWatcher_WalksDownOnceForABatchWhileAnotherWantsTheNewestPage(t *testing.T) {
+	for name, c := range map[string]struct {
+		rowsApart, takes time.Duration
+		mostReads        int
+	}{
+		"pages reach it":          {10 * time.Millisecond, 300 * time.Millisecond, 30},
+		"filters have to":         {0, 300 * time.Millisecond, 25 + 100},
+		"filters have to, slowly": {0, 2 * second, 25 + 2*100},
+	} {
+		withList(t, func(t *testing.T, l *list) {
+			l.spoil = func(context.Context, int, *lookup.Reply, time.Duration) { time.Sleep(c.takes) }
+			batch := sought("k0")
+			for i := 1; i < 100; i++ {
+				key := fmt.Sprint("k", i)
+				batch.Sent, batch.Keys = append(batch.Sent, proof.Outline{Reference: key}), append(batch.Keys, key)
+			}
+			for range 30 * wire.MaxPageSize {
+				l.add(1, "another", 0)
+				time.Sleep(c.rowsApart)
+			}
+
+			began := time.Now()
+			ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+			var other sync.WaitGroup
+			other.Go(func() { await(ctx, l.Search(sought("not due")), time.Hour) })
+			assert.NotZero(t, await(ctx, l.Search(batch), 0).AsOf, name)
+			newestPages := int(time.Since(began) / second)
+			cancel()
+			other.Wait()
+			assert.LessOrEqual(t, len(l.reads)-newestPages, c.mostReads, name)
+		})
+	}
+}
+
 func TestWatcher_GoesOnAfterAReadThatFailsOrIsSilent(t *testing.T) {
 	withList(t, func(t *testing.T, l *list) {
 		l.spoil = func(ctx context.Context, number int, reply *lookup.Reply, _ time.Duration) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/oncebird/bird/internal/channel"
@@ -34,9 +33,11 @@ func (s *scan) serves(f *filter) bool { return s.filter == "" || s.filter == f.q
 // isAtTheTop reports whether the page that it has just read is the list's newest.
 func (s *scan) isAtTheTop() bool { return s.filter == "" && s.pages == 1 }
 
-// willRead reports whether the scan can settle a filter of a search.
+// willRead reports whether the scan goes on for a filter of a search in its audience. Only
+// one shared scan does, or each second's would read the same pages, and crowd out the filters.
 func (s *scan) willRead(search *Search, f *filter) bool {
-	return s.serves(f) && !s.began.Before(search.due) && slices.Contains(s.audience, search)
+	isFirst := search.pagedAt.Before(search.due) || search.pagedAt.Equal(s.began)
+	return s.serves(f) && !s.began.Before(search.due) && (s.filter != "" || isFirst)
 }
 
 // page is one that has been read. Its times are by Bird's clock.

@@ -47,7 +47,7 @@ type Search struct {
 	witness  *witness
 	lag      time.Duration
 	tooMuch  bool
-	// pagedAt is when the last shared scan began that has given it a page.
+	// pagedAt is when the last shared scan began that gave it a page. It stays at the first that found it ready.
 	pagedAt time.Time
 	// last is the last reply to a read for it, and failures counts those in a row that were no page.
 	last     Reply
@@ -109,7 +109,7 @@ func (s *Search) Look(ctx context.Context, at, due time.Time) Result {
 // It stops at the first read that fails.
 func ReadAll(ctx context.Context, list *channel.List, sought proof.Sought, read Reader) (proof.Evidence, error) {
 	s := NewLists(read, 0).Watcher(list).Search(sought)
-	s.thorough = true
+	s.thorough, s.due = true, time.Now()
 	w := &watch{Watcher: s.watcher, searches: map[*Search]bool{s: true}}
 	follow := func(filter string) {
 		walk := &scan{filter: filter, audience: []*Search{s}, began: time.Now()}
@@ -144,7 +144,7 @@ func (s *Search) take(from *scan, p *page) {
 	slices.SortStableFunc(s.rows, func(a, b *proof.Outline) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	s.evidence = s.Weigh(s.rows, s.skew)
 
-	if from.isAtTheTop() {
+	if from.isAtTheTop() && (s.pagedAt.Before(s.due) || s.witness != nil) {
 		s.pagedAt = from.began
 		s.checkWitness(p, from.began)
 	}

@@ -187,7 +187,7 @@ func (w *watch) offer(s *scan, p *page) bool {
 	for _, search := range s.audience {
 		search.take(s, p)
 		for _, f := range search.open(s.began) {
-			if s.serves(f) {
+			if s.willRead(search, f) {
 				wanted.add(f, p.oldest.Sub(search.Horizon(p.skew)), span)
 			}
 		}
