@@ -98,7 +98,7 @@ func Open[Tx any](ctx context.Context, driver database.Driver[Tx], client *bird.
 		b.scheduler, err = driver.Scheduler(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("outbox: opening the database: %w", err)
+		return nil, fmt.Errorf("outbox: opening the database: %w", database.WithContextError(ctx, err))
 	}
 	// This is so that enqueueing can refuse another workspace. Run asks again, and reports.
 	if courier, err := b.courier(); err == nil {

@@ -1,6 +1,7 @@
 package outbox_test
 
 import (
+	"context"
 	"database/sql"
 	"log/slog"
 	"strings"
@@ -67,6 +68,57 @@ func TestPostgres_WorksWithLibPQ(t *testing.T) {
 			})
 		})
 	}
+}
+
+// lib/pq, like some drivers of SQLite, has an error of its own for a statement whose context has ended.
+func TestPostgres_TakesAStatementThatIsCutOffForTheEndOfItsContext(t *testing.T) {
+	t.Parallel()
+	db := dbtest.Postgres(t)
+	conn, err := sql.Open("postgres", db.Location)
+	require.NoError(t, err)
+	t.Cleanup(func() { conn.Close() })
+	log := new(logbook)
+	open := func(ctx context.Context) (*postgres.DBBox, error) {
+		return postgres.OpenDBSchema(ctx, conn, db.Schema, db.Server().Client(), outbox.WithLogger(slog.New(slog.NewTextHandler(log, nil))))
+	}
+	box, err := open(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, box.Close()) })
+
+	// cutOff ends a call's context while the call waits for a table.
+	cutOff := func(table string, call func(context.Context) error) error {
+		holder, err := db.SQL.BeginTx(t.Context(), nil)
+		require.NoError(t, err)
+		defer func() { require.NoError(t, holder.Rollback()) }()
+		_, err = holder.ExecContext(t.Context(), db.Qualify("LOCK TABLE "+table))
+		require.NoError(t, err)
+
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		result := make(chan error, 1)
+		go func() { result <- call(ctx) }()
+		dbtest.Until(t, "the call waits", func() bool {
+			return db.Count("pg_locks WHERE NOT granted AND relation = '"+table+"'::regclass") > 0
+		})
+		cancel()
+		return <-result
+	}
+
+	assert.ErrorIs(t, cutOff("@bird_outbox_version", func(ctx context.Context) error {
+		_, err := open(ctx)
+		return err
+	}), context.Canceled, "opening")
+	assert.ErrorIs(t, cutOff("@bird_outbox_entries", func(ctx context.Context) error {
+		_, err := box.Get(ctx, "a")
+		return err
+	}), context.Canceled, "a read")
+	assert.ErrorIs(t, cutOff("@bird_outbox_entries", func(ctx context.Context) error {
+		_, err := box.Add(ctx, outbox.Message{Key: "a", Params: email("a")})
+		return err
+	}), context.Canceled, "a write")
+
+	require.NoError(t, cutOff("@bird_outbox_requests", box.Run))
+	assert.Empty(t, log.String(), "a stop is no failure")
 }
 
 func TestPostgres_CommitsDurablyWhateverTheServersDefault(t *testing.T) {

@@ -104,10 +104,7 @@ func (c conn[Tx]) run(ctx context.Context, do func(context.Context) error) error
 	}
 	longer, cancel := schedule.Lingering(ctx, c.grace)
 	defer cancel()
-	if err := do(longer); err != nil {
-		return errors.Join(err, ctx.Err())
-	}
-	return nil
+	return do(longer)
 }
 
 func (c conn[Tx]) Exec(ctx context.Context, statement string, args ...any) (changed int64, err error) {

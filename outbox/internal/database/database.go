@@ -3,6 +3,8 @@ package database
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -112,6 +114,16 @@ type Words struct {
 	// ForUpdate ends a SELECT whose rows are about to be changed. SkipLocked does too, and
 	// passes over the rows that someone else is changing.
 	ForUpdate, SkipLocked string
+}
+
+// WithContextError makes a failure match the error of a context that has ended. Drivers have their
+// own words for a statement that was cut off, and callers must tell a stop from a database in trouble.
+func WithContextError(ctx context.Context, err error) error {
+	ended := ctx.Err()
+	if err == nil || ended == nil || errors.Is(err, ended) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ended, err)
 }
 
 // Savepoint runs do in a transaction, and undoes it if it fails. The end of ctx does not

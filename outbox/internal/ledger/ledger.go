@@ -92,7 +92,7 @@ func (l *Ledger) Write(ctx context.Context, do func(*Tx) error) error {
 // Scrub clears the database's files of what was erased. It reads through the tables.
 func (l *Ledger) Scrub(ctx context.Context) error {
 	if err := l.db.Scrub(ctx); err != nil {
-		return fmt.Errorf("clearing the database's log of what was erased: %w", err)
+		return fmt.Errorf("clearing the database's log of what was erased: %w", database.WithContextError(ctx, err))
 	}
 	return nil
 }
@@ -107,7 +107,7 @@ func (l *Ledger) WriteInside(ctx context.Context, inside Enclosure, do func(*Tx)
 	if err == nil {
 		l.changed(tx.changes)
 	}
-	return err
+	return database.WithContextError(ctx, err)
 }
 
 // InChunks runs do in one transaction after another, for as long as it says that there is more.
@@ -135,7 +135,7 @@ func (l *Ledger) transact(ctx context.Context, purpose database.Purpose, do func
 			}
 		}
 		if err == nil || tries == mostTries || !l.dialect.MayRepeat(err) {
-			return tx, err
+			return tx, database.WithContextError(ctx, err)
 		}
 	}
 }
