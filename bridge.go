@@ -65,10 +65,10 @@ func isNil(message Sendable) bool {
 	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
 }
 
-func (in inside) Courier(opts ...option.RequestOption) (bridge.Courier, error) {
+func (in inside) Sender(opts ...option.RequestOption) (bridge.Sender, error) {
 	s, err := in.client.settingsFor(settings.Submit, opts)
 	if err != nil {
 		return nil, fmt.Errorf("bird: %w", err)
 	}
-	return courier{in.client, s, in.client.account}, nil
+	return queueSender{in.client, s, in.client.account}, nil
 }

@@ -45,7 +45,7 @@ type call struct {
 	search              *lookup.Search // nil until it is in doubt
 	use                 *account.Use   // nil unless the client remembers its key
 	gotIDs              []string       // by an earlier call with equal bytes
-	permit              func() error   // nil but for a courier
+	permit              func() error   // nil but for a queue's sender
 
 	answer  Response  // the last that there was
 	apiErr  *APIError // the last that there was

@@ -1,15 +1,18 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
 // mostMessages bounds one call, which is one transaction.
@@ -26,12 +29,21 @@ const mostMessages = 250_000
 // more than 250,000 messages. A fallback for a key that is neither known nor earlier in the
 // call fails it with [ErrNotFound].
 func (b *Box) Add(ctx context.Context, messages ...Message) ([]*Entry, error) {
-	return b.add(ctx, b.ledger.Write, "message", messages)
+	return b.add(ctx, nil, "message", messages)
 }
 
 // AddTx is [Box.Add] inside tx.
 func (b *TxBox[Tx]) AddTx(ctx context.Context, tx Tx, messages ...Message) ([]*Entry, error) {
 	return b.add(ctx, b.inside(tx), "message", messages)
+}
+
+// newEntry is a message on its way into the ledger.
+type newEntry struct {
+	draft plan.Draft
+	// place is that of the message in its call.
+	place int
+	// stored is set by the write. It is an earlier entry if the key was known.
+	stored model.Standing
 }
 
 // addition is one call of Add. It gives the messages their bytes a chunk at a time, so that
@@ -47,139 +59,156 @@ type addition struct {
 	order []int
 
 	entries []*Entry
-	reused  []int
-	// heads has that of the chain of each fallback that is new, by its key.
-	heads map[string]string
+	// isReused is set for each message whose key was known with other content.
+	isReused []bool
 }
 
-func (b *Box) add(ctx context.Context, write writer, noun string, messages []Message) ([]*Entry, error) {
+// add is all the ways to add. inside is nil unless it is in a transaction of the caller's.
+func (b *Box) add(ctx context.Context, inside writer, noun string, messages []Message) ([]*Entry, error) {
 	if len(messages) > mostMessages {
 		return nil, fmt.Errorf("outbox: %d messages are too many for one call; add at most %d at a time", len(messages), mostMessages)
 	}
-	a := &addition{box: b, noun: noun, messages: messages, trace: b.config.tracer.Capture(ctx), entries: make([]*Entry, len(messages))}
+	a := &addition{
+		box: b, noun: noun, messages: messages, trace: b.config.tracer.Capture(ctx),
+		order: make([]int, len(messages)), entries: make([]*Entry, len(messages)), isReused: make([]bool, len(messages)),
+	}
 	for i := range messages {
-		a.order = append(a.order, i)
+		a.order[i] = i
 	}
 	slices.SortStableFunc(a.order, func(i, j int) int { return strings.Compare(messages[i].key(), messages[j].key()) })
 
-	first, err := a.nextChunk(0) // most calls have only this one, and hold no lock for it
-	if err != nil {
-		return nil, err
-	}
-	var refused error
-	err = write(ctx, func(tx *ledger.Tx) error {
-		a.reused, refused = nil, nil
-		if err := b.apiKeys.Bind(tx); err != nil {
-			return err
-		}
-		if a.heads, err = findChains(tx, messages); err != nil {
-			return err
-		}
-		for done, chunk := 0, first; len(chunk) > 0; {
-			if err := a.store(tx, chunk, a.order[done:]); err != nil {
-				return err
-			}
-			done += len(chunk)
-			if chunk, refused = a.nextChunk(done); refused != nil {
-				return refused
-			}
-		}
-		return nil
-	})
+	first, refused := a.nextChunk(0) // most calls have only this one, and hold no lock for it
 	if refused != nil {
 		return nil, refused
-	} else if err != nil {
+	}
+	var err error
+	switch hasFallbacks := slices.ContainsFunc(messages, func(m Message) bool { return m.Fallback.For != "" }); {
+	case inside != nil:
+		refused, err = a.write(ctx, inside, first)
+	case len(first) < len(messages) || hasFallbacks:
+		refused, err = a.write(ctx, b.ledger.Write, first)
+	default:
+		err = b.adds.Write(ctx, first)
+		a.note(first)
+	}
+	switch {
+	case refused != nil:
+		return nil, refused
+	case err != nil:
 		return nil, fmt.Errorf("outbox: enqueueing: %w", err)
 	}
-	if len(a.reused) > 0 {
-		return a.entries, &reuseError{first: a.entries[slices.Min(a.reused)].Key, n: len(a.reused), of: len(messages)}
-	}
-	return a.entries, nil
+	return a.entries, a.reuseError()
 }
 
-// nextChunk returns the drafts of the messages that come next, after so many.
-func (a *addition) nextChunk(done int) (chunk []plan.Draft, err error) {
-	const mostBytes = 16 << 20
-	for bytes := 0; done+len(chunk) < len(a.order) && len(chunk) < ledger.Chunk && bytes < mostBytes; {
-		i := a.order[done+len(chunk)]
-		d, _, err := a.box.draft(a.messages[i])
+// write makes a transaction for this call alone. refused is why a message of a later chunk cannot be stored.
+func (a *addition) write(ctx context.Context, write writer, first []*newEntry) (refused, err error) {
+	err = write(ctx, func(tx *ledger.Tx) error {
+		heads, err := findChains(tx, a.messages)
+		for done, chunk := 0, first; len(chunk) > 0 && cmp.Or(err, tx.Err()) == nil; {
+			for _, e := range chunk {
+				e.draft.Chain = heads[e.draft.Key]
+			}
+			if err := a.box.store(tx, chunk); err != nil {
+				return err
+			}
+			a.note(chunk)
+			done += len(chunk)
+			chunk, refused = a.nextChunk(done)
+			err = refused
+		}
+		return err
+	})
+	return refused, err
+}
+
+const mostBytesInAChunk = 16 << 20
+
+// nextChunk returns the messages that come next, after so many.
+func (a *addition) nextChunk(done int) (chunk []*newEntry, err error) {
+	bytes := 0
+	for _, place := range a.order[done:min(done+ledger.Chunk, len(a.order))] {
+		d, _, err := a.box.draft(a.messages[place])
 		if err != nil {
-			return nil, fmt.Errorf("outbox: %s %d: %w", a.noun, i, err)
+			return nil, fmt.Errorf("outbox: %s %d: %w", a.noun, place, err)
 		}
 		d.Trace = a.trace
-		chunk, bytes = append(chunk, d), bytes+len(d.Content.Body)
+		chunk = append(chunk, &newEntry{draft: d, place: place})
+		bytes += len(d.Content.Body)
+		if bytes >= mostBytesInAChunk {
+			break
+		}
 	}
 	return chunk, nil
 }
 
-// store adds the drafts whose keys are new, and notes the entry of each. places are theirs in the call.
-func (a *addition) store(tx *ledger.Tx, chunk []plan.Draft, places []int) error {
-	stored, err := a.insert(tx, chunk)
-	if err != nil {
-		return err
+// note takes the results of a chunk that is stored.
+func (a *addition) note(chunk []*newEntry) {
+	for _, e := range chunk {
+		a.entries[e.place] = entryOf(e.stored)
+		isOnlyAHash := e.stored.Entry.CreatedAt.IsZero() // and then its content is not known
+		a.isReused[e.place] = !isOnlyAHash && !e.stored.Entry.Content.SameAs(e.draft.Content)
 	}
-	var known []string
-	for _, d := range chunk {
-		if _, isNew := stored[d.Key]; !isNew {
-			known = append(known, d.Key)
-		}
-	}
-	found, err := tx.Find(known)
-	if err != nil {
-		return err
-	}
-	for i, d := range chunk {
-		s, isNew := stored[d.Key]
-		if !isNew {
-			if s = found[d.Key]; s.Entry.Key == "" {
-				return fmt.Errorf("key %q was settled long ago, and was deleted just now", d.Key)
-			}
-		}
-		// Of a key that is known only by its hash, the content is not.
-		if a.entries[places[i]] = entryOf(s); !s.Entry.CreatedAt.IsZero() && !s.Entry.Content.SameAs(d.Content) {
-			a.reused = append(a.reused, places[i])
-		}
-	}
-	return nil
 }
 
-// insert writes the first draft of each key that is new.
-func (a *addition) insert(tx *ledger.Tx, chunk []plan.Draft) (map[string]model.Standing, error) {
-	chunk = slices.CompactFunc(slices.Clone(chunk), func(a, b plan.Draft) bool { return a.Key == b.Key })
-	keys := make([]string, len(chunk))
-	for i, d := range chunk {
-		keys[i] = d.Key
+func (a *addition) reuseError() error {
+	first := slices.Index(a.isReused, true)
+	if first < 0 {
+		return nil
 	}
-	buried, err := tx.Buried(keys)
-	if err != nil {
-		return nil, err
+	reused := slices.DeleteFunc(slices.Clone(a.isReused), func(isReused bool) bool { return !isReused })
+	return &reuseError{first: a.entries[first].Key, n: len(reused), of: len(a.messages)}
+}
+
+// sharedAdds has the calls that come together share a transaction.
+func (b *Box) sharedAdds() *wait.Shared[[]*newEntry] {
+	return wait.NewShared(wait.Sharing[[]*newEntry]{
+		Write: func(ctx context.Context, calls [][]*newEntry) error {
+			all := slices.Concat(calls...)
+			slices.SortStableFunc(all, func(a, b *newEntry) int { return strings.Compare(a.draft.Key, b.draft.Key) })
+			return b.ledger.Write(ctx, func(tx *ledger.Tx) error { return b.store(tx, all) })
+		},
+		Weight: func(call []*newEntry) (weight float64) {
+			for _, e := range call {
+				weight += max(1.0/ledger.Chunk, float64(len(e.draft.Content.Body))/mostBytesInAChunk)
+			}
+			return weight
+		},
+		Gather: time.Millisecond,
+		// An add waits for any open transaction that has added its key, and those of other keys must not.
+		Patience: time.Second,
+	})
+}
+
+// store adds the first message of each key that is new. It takes one round trip, and leaves its writes for the next.
+func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) error {
+	keys, groups := make([]string, len(chunk)), make([]string, len(chunk))
+	for i, e := range chunk {
+		keys[i], groups[i] = e.draft.Key, e.draft.Terms.Group
 	}
-	chunk = slices.DeleteFunc(chunk, func(d plan.Draft) bool { return buried[d.Key].Erased })
-	entries := make([]model.Entry, len(chunk))
-	for i, d := range chunk {
-		chunk[i].Chain = a.heads[d.Key]
-		entries[i] = chunk[i].Entry(tx.Now())
-	}
-	inserted, err := tx.Insert(entries)
-	if err != nil {
-		return nil, err
+	isPaused := tx.PausedAmong(groups)
+	known := tx.Find(keys)
+	if err := b.apiKeys.Bind(tx); err != nil {
+		return err
 	}
 
-	var before, after []model.Parcel
-	for i, d := range chunk {
-		if inserted[d.Key] {
-			d.Known = byLedgersClock(d.Known, tx.Header.Clock)
-			before, after = append(before, model.Parcel{Entries: entries[i : i+1]}), append(after, plan.Admit(d, a.box.moment(tx))...)
+	var added []model.Parcel
+	for _, e := range chunk {
+		if _, isKnown := known[e.draft.Key]; !isKnown {
+			d := e.draft
+			d.Paused = isPaused(d.Terms.Group)
+			d.Known = byLedgersClock(d.Known, tx.Header().Clock)
+			added = append(added, plan.Admit(d, b.moment(tx))...)
+			known[d.Key] = model.Standing{}
 		}
 	}
-	stored := make(map[string]model.Standing, len(after))
-	for _, p := range after {
-		stored[p.Entries[0].Key] = model.StandingOf(p.Entries[0], p.Request)
+	tx.Save(nil, added)
+	for _, p := range added {
+		known[p.Entries[0].Key] = model.StandingOf(p.Entries[0], p.Request)
 	}
-	if err := tx.Save(before, after); err != nil {
-		return nil, err
+	for _, e := range chunk {
+		e.stored = known[e.draft.Key]
 	}
-	return stored, tx.OfferTurns(after)
+	return nil
 }
 
 // reuseError is the outbox's own key conflict.

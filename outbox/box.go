@@ -21,6 +21,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -28,30 +29,38 @@ import (
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/follow"
+	"github.com/oncebird/bird/outbox/internal/hidden"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/plan"
-	"github.com/oncebird/bird/outbox/internal/schedule"
+	"github.com/oncebird/bird/outbox/internal/trust"
+	"github.com/oncebird/bird/outbox/internal/wait"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
-var errNoClient = errors.New("outbox: it was opened without a client")
+var (
+	errNoClient = errors.New("outbox: it was opened without a client")
+	errClosed   = errors.New("it is closed")
+)
 
 // Box is an outbox for one Bird workspace. It is safe for concurrent use.
 type Box struct {
+	hasTools
 	client *bird.Client
 	config config
 	rules  plan.Rules
 
-	ledger    *ledger.Ledger
-	scheduler schedule.Scheduler
-	apiKeys   *worker.APIKeys
-	recorder  *worker.Recorder
-	endings   *worker.EndingLog
-	closeDB   func() error
+	ledger   *ledger.Ledger
+	adds     *wait.Shared[[]*newEntry]
+	apiKeys  *trust.APIKeys
+	recorder *follow.Recorder
+	endings  *worker.EndingLog
+	closeDB  func() error
 
-	mu sync.Mutex
-	// workers has, for each Run, what stops it. It is nil once the box is closed.
-	workers map[*worker.Worker]context.CancelFunc
+	// open ends when the box is closed, which stops each Run. mu keeps one from starting meanwhile.
+	open    context.Context
+	close   context.CancelFunc
+	mu      sync.Mutex
 	running sync.WaitGroup
 }
 
@@ -61,6 +70,7 @@ type Box struct {
 // statement then fails.
 type TxBox[Tx any] struct {
 	*Box
+	hasOpener[Tx]
 	driver database.Driver[Tx]
 }
 
@@ -69,42 +79,44 @@ type writer func(context.Context, func(*ledger.Tx) error) error
 
 // inside returns the writer for a transaction of the caller's.
 func (b *TxBox[Tx]) inside(tx Tx) writer {
-	enclosure := func(ctx context.Context, do func(database.Conn) error) error { return b.driver.Inside(ctx, tx, do) }
 	return func(ctx context.Context, do func(*ledger.Tx) error) error {
-		return b.ledger.WriteInside(ctx, enclosure, do)
+		return b.ledger.WriteInside(ctx, func() database.Tx { return b.driver.Inside(tx) }, do)
 	}
 }
 
-// Open is for packages sqlite, sqlitedb and postgres, and not for applications, which call
-// the Open of one of those.
-func Open[Tx any](ctx context.Context, driver database.Driver[Tx], client *bird.Client, opts ...Option) (*TxBox[Tx], error) {
+// hasOpener gives packages sqlite, sqlitedb and postgres their way to an opener.
+type hasOpener[Tx any] = hidden.Has[opener[Tx]]
+
+type opener[Tx any] struct{}
+
+// Open opens the outbox that a driver reaches.
+func (opener[Tx]) Open(ctx context.Context, driver database.Driver[Tx], client *bird.Client, opts ...Option) (*TxBox[Tx], error) {
 	config, err := configure(opts)
 	if err != nil {
 		return nil, err
 	}
 	b := &Box{
-		client: client, config: config, closeDB: driver.Close, workers: map[*worker.Worker]context.CancelFunc{},
+		client: client, config: config, closeDB: driver.Close,
 		rules:   plan.Rules{ListLag: config.listLag, Lease: config.lease, LongestBackoff: config.backoffMax, NewKey: uuid.NewString},
-		apiKeys: worker.NewAPIKeys(), endings: worker.NewEndingLog(config.logger),
+		apiKeys: trust.NewAPIKeys(), endings: worker.NewEndingLog(config.logger),
 	}
-	b.ledger = ledger.New(driver, plan.FateAmong, b.changed)
-	b.recorder = worker.NewRecorder(b.ledger, b.apiKeys, b.rules)
+	b.open, b.close = context.WithCancel(context.Background())
+	b.ledger = ledger.New(driver, plan.StatusAmong, b.endings.Add)
+	b.adds = b.sharedAdds()
+	b.recorder = follow.NewRecorder(b.ledger, b.rules, b.apiKeys.Workspace)
 
-	err = driver.Prepare(ctx, database.Settings{MustExist: config.mustExist, Lease: config.lease, Logger: config.logger})
+	err = driver.Prepare(ctx, database.Settings{MustExist: config.mustExist, Lease: config.lease})
 	if err == nil {
 		err = b.readyLedger(ctx)
-	}
-	if err == nil {
-		b.scheduler, err = driver.Scheduler(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("outbox: opening the database: %w", database.WithContextError(ctx, err))
 	}
 	// This is so that enqueueing can refuse another workspace. Run asks again, and reports.
-	if courier, err := b.courier(); err == nil {
-		_, _ = b.apiKeys.Current(ctx, courier)
+	if sender, err := b.sender(); err == nil {
+		b.apiKeys.Learn(ctx, sender)
 	}
-	return &TxBox[Tx]{b, driver}, nil
+	return &TxBox[Tx]{Box: b, driver: driver}, nil
 }
 
 // readyLedger brings the schema up to date, and stores the retention if one is named.
@@ -113,35 +125,40 @@ func (b *Box) readyLedger(ctx context.Context) error {
 	if b.config.mustExist {
 		ready = b.ledger.Check
 	}
-	if err := ready(ctx); err != nil || b.config.retention == 0 {
+	if err := ready(ctx); err != nil {
 		return err
 	}
-	return b.ledger.SetRetention(ctx, b.config.retention)
+	header, err := ledger.Query(ctx, b.ledger, (*ledger.Tx).Header)
+	retention := max(b.config.retention.Truncate(time.Millisecond), time.Millisecond)
+	if err != nil || b.config.retention == 0 || header.Retention == retention {
+		return err
+	}
+	return b.ledger.Write(ctx, func(tx *ledger.Tx) error {
+		tx.SetRetention(retention)
+		return nil
+	})
 }
 
-func (b *Box) courier() (bridge.Courier, error) {
+func (b *Box) sender() (bridge.Sender, error) {
 	if b.client == nil {
 		return nil, errNoClient
 	}
-	courier, err := bridge.Open(b.client).Courier(option.WithBackoff(b.config.backoffInitial, b.config.backoffMax))
+	sender, err := bridge.Open(b.client).Sender(option.WithBackoff(b.config.backoffInitial, b.config.backoffMax))
 	if err != nil {
 		return nil, fmt.Errorf("outbox: %w", err)
 	}
-	return courier, nil
+	return sender, nil
 }
 
-func (b *Box) moment(tx *ledger.Tx) plan.Moment { return worker.MomentOf(tx, b.rules) }
+func (b *Box) moment(tx *ledger.Tx) plan.Moment { return plan.Moment{Rules: b.rules, Now: tx.Now()} }
 
 // Close stops any [Box.Run], waits for it, and closes what Open opened.
 func (b *Box) Close() error {
 	b.mu.Lock()
-	for _, stop := range b.workers {
-		stop()
-	}
-	b.workers = nil
+	b.close()
 	b.mu.Unlock()
 	b.running.Wait()
-	b.recorder.Close()
+	b.ledger.Close()
 	b.endings.Flush()
 	return b.closeDB()
 }

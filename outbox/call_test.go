@@ -105,7 +105,8 @@ func TestCall_WhoseLegNeverShowsIsGivenUp(t *testing.T) {
 		r.Start(t)
 		time.Sleep(12 * time.Minute)
 		assert.Equal(t, outbox.DeliveryUnknown, r.delivery("call").Status)
-		assert.Zero(t, r.db.Count("@bird_outbox_entries WHERE body IS NOT NULL OR errand_at > 0"))
+		assert.Zero(t, r.db.Count("@bird_outbox_entries WHERE body IS NOT NULL"))
+		assert.Zero(t, r.db.Count("@bird_outbox_tasks WHERE kind IN ('decision', 'read')"))
 		assert.Len(t, r.posts(), 1)
 	}, birdtest.WithListLag(time.Hour))
 }

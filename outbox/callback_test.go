@@ -43,7 +43,7 @@ func TestCallback_HearsOfEveryEndEvenAfterItFails(t *testing.T) {
 		_, err := db.Open(nil).Resolve(t.Context(), "lost")
 		require.NoError(t, err)
 		assert.Equal(t, outbox.StateAccepted, (<-heard).State)
-		dbtest.Until(t, "none is owed", func() bool { return db.Count("@bird_outbox_entries WHERE notify_at > 0") == 0 })
+		dbtest.Until(t, "none is owed", func() bool { return db.Count("@bird_outbox_tasks WHERE kind = 'callback-state'") == 0 })
 	})
 }
 
@@ -60,7 +60,7 @@ func TestCallback_ThatIsSlowIsMadeAboutOnceByTwoWorkers(t *testing.T) {
 		r.Start(t)
 		newRig(t, db, r.srv, opts...).Start(t)
 		r.Settled(t)
-		dbtest.Until(t, "none is owed", func() bool { return db.Count("@bird_outbox_entries WHERE notify_at > 0") == 0 })
+		dbtest.Until(t, "none is owed", func() bool { return db.Count("@bird_outbox_tasks WHERE kind = 'callback-state'") == 0 })
 		assert.InDelta(t, 110, calls.Load(), 10)
 	})
 }
@@ -87,7 +87,7 @@ func TestCallback_ThatPanicsOrBlocksStopsNoOther(t *testing.T) {
 		}
 		require.NoError(t, r.Close())
 		assert.Regexp(t, "(?s)panic: out of stock.*deadline", r.log.String())
-		assert.Equal(t, 3, db.Count("@bird_outbox_entries WHERE notify_at > 0"))
+		assert.Equal(t, 3, db.Count("@bird_outbox_tasks WHERE kind = 'callback-state'"))
 	})
 }
 
@@ -113,7 +113,7 @@ func TestDeliveryCallback_HearsEachFateOnceItIsKnownAndWhenItChanges(t *testing.
 		heard := make(chan string, 100)
 		hears := func(want ...string) {
 			t.Helper()
-			dbtest.Until(t, "none is owed", func() bool { return r.db.Count("@bird_outbox_entries WHERE tell_at > 0") == 0 })
+			dbtest.Until(t, "none is owed", func() bool { return r.db.Count("@bird_outbox_tasks WHERE kind = 'callback-delivery'") == 0 })
 			var got []string
 			for len(heard) > 0 {
 				got = append(got, <-heard)

@@ -12,7 +12,6 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
-	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
 // Fallback has a message go only if an earlier one does not reach its person. A message has
@@ -65,20 +64,14 @@ func findChains(tx *ledger.Tx, messages []Message) (map[string]string, error) {
 	if len(named) == 0 {
 		return nil, nil
 	}
-	known, err := tx.Find(slices.Compact(slices.Sorted(slices.Values(named))))
-	if err != nil {
-		return nil, err
-	}
-	heads, storedHeads := map[string]string{}, []string(nil)
+	known := tx.Find(slices.Compact(slices.Sorted(slices.Values(named))))
+	heads := map[string]string{}
 	for key, s := range known {
 		if !s.Entry.CreatedAt.IsZero() { // else it is known only by its hash
-			heads[key], storedHeads = s.Entry.Head(), append(storedHeads, s.Entry.Head())
+			heads[key] = s.Entry.Head()
 		}
 	}
-	fallbacks, err := tx.FallbacksOf(slices.Compact(slices.Sorted(slices.Values(storedHeads))))
-	if err != nil {
-		return nil, err
-	}
+	members := tx.KeysOfChains(slices.Compact(slices.Sorted(maps.Values(heads))))
 
 	added := map[string]string{}
 	for i, m := range messages {
@@ -86,38 +79,17 @@ func findChains(tx *ledger.Tx, messages []Message) (map[string]string, error) {
 		switch _, isKnown := known[key]; {
 		case isKnown || heads[key] != "":
 		case m.Fallback.For == "":
-			heads[key] = key
+			heads[key], members[key] = key, []string{key}
 		case head == "":
 			return nil, fmt.Errorf("message %d is a fallback for %.300q: %w in the outbox, or earlier in this call", i, m.Fallback.For, ErrNotFound)
-		case 1+len(fallbacks[head]) >= plan.LongestChain:
+		case len(members[head]) >= plan.LongestChain:
 			return nil, fmt.Errorf("message %d makes the chain of %.300q too long: a chain has at most %d messages", i, head, plan.LongestChain)
 		default:
-			heads[key], added[key], fallbacks[head] = head, head, append(fallbacks[head], key)
+			heads[key], added[key] = head, head
+			members[head] = append(members[head], key)
 		}
 	}
 	return added, nil
-}
-
-// skipAfter skips the fallbacks after those of some entries that are canceled. A worker would too,
-// but none may be running.
-func (b *Box) skipAfter(ctx context.Context, entries ...model.Entry) error {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e model.Entry) bool { return e.State != model.Canceled })
-	if len(entries) == 0 {
-		return nil
-	}
-	return b.ledger.Write(ctx, func(tx *ledger.Tx) error {
-		fallbacks, err := tx.FallbacksOf(ledger.HeadsOf(entries))
-		if err != nil || len(fallbacks) == 0 {
-			return err
-		}
-		chains, err := worker.ChainsOf(tx, entries)
-		if err != nil {
-			return err
-		}
-		keys := slices.Concat(slices.Collect(maps.Values(fallbacks))...)
-		_, err = tx.Change(keys, func(p model.Parcel) []model.Parcel { return chains.SkipNeedless(p, b.moment(tx)) })
-		return err
-	})
 }
 
 // Chain is how a message and its fallbacks stand.
@@ -153,12 +125,10 @@ func (b *Box) Chain(ctx context.Context, key string) (*Chain, error) {
 		if err != nil {
 			return err
 		}
-		if standings, err = tx.Chains([]string{s.Entry.Head()}); err != nil {
-			return err
-		}
+		standings = tx.Chains([]string{s.Entry.Head()})
 		entries = ledger.EntriesOf(standings)
-		reports, err = tx.Reports(entries)
-		return err
+		reports = tx.Reports(entries)
+		return nil
 	})
 	if err != nil {
 		return nil, keyError(key, err)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/outbox/internal/follow"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
@@ -17,20 +18,16 @@ type decision func(tx *ledger.Tx, p model.Parcel, e model.Entry) ([]model.Parcel
 
 // change applies a decision to a locked entry, and returns the entry as it then is. begin is
 // run first, and can be nil.
-func (b *Box) change(ctx context.Context, key string, begin func(*ledger.Tx) error, decide decision) (changed model.Standing, err error) {
-	err = b.ledger.Write(ctx, func(tx *ledger.Tx) (err error) {
+func (b *Box) change(ctx context.Context, key string, begin func(*ledger.Tx), decide decision) (changed model.Standing, err error) {
+	err = b.ledger.Write(ctx, func(tx *ledger.Tx) error {
 		if begin != nil {
-			if err := begin(tx); err != nil {
-				return err
-			}
+			begin(tx)
 		}
-		before, err := tx.LockEntries([]string{key})
-		if err != nil {
-			return err
-		}
+		before := tx.LockEntries([]string{key})
 		at := slices.IndexFunc(before, func(p model.Parcel) bool { return slices.Contains(p.Keys(), key) })
 		if at < 0 { // it may be known by its hash, and then there is nothing to save
-			if changed, err = tx.Get(key); err == nil {
+			changed, err = tx.Get(key)
+			if err == nil {
 				_, err = decide(tx, model.Parcel{Entries: []model.Entry{changed.Entry}}, changed.Entry)
 			}
 			return err
@@ -38,19 +35,15 @@ func (b *Box) change(ctx context.Context, key string, begin func(*ledger.Tx) err
 
 		p := before[at]
 		after, err := decide(tx, p, p.Entries[slices.Index(p.Keys(), key)])
-		if err == nil {
-			err = tx.Save([]model.Parcel{p}, after)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			err = tx.OfferTurns(after)
-		}
-		if err == nil {
-			changed, err = tx.Get(key)
-		}
+		tx.Save([]model.Parcel{p}, after)
+		changed, err = tx.Get(key)
 		return err
 	})
 	if err == nil {
-		err = b.skipAfter(ctx, changed.Entry)
+		err = follow.SkipAfter(ctx, b.ledger, b.rules, changed.Entry)
 	}
 	return changed, keyError(key, err)
 }
@@ -78,16 +71,23 @@ func entryOrError(s model.Standing, err error) (*Entry, error) {
 // [ErrWrongState] for one that was accepted, erased or ever unresolved.
 func (b *Box) Replace(ctx context.Context, message Message) (*Entry, error) {
 	d, flaw, err := b.draft(message)
-	if err = cmp.Or(err, flaw); err == nil && d.Known.InDoubt() {
+	switch {
+	case err != nil || flaw != nil:
+		err = cmp.Or(err, flaw)
+	case d.Known.InDoubt():
 		err = fmt.Errorf("the new operation: %w", ErrInDoubt)
-	} else if err == nil && d.Known.Conflict {
+	case d.Known.Conflict:
 		err = fmt.Errorf("the new operation: %w", bird.ErrKeyReuse)
 	}
 	if err != nil {
 		return nil, keyError(message.key(), err)
 	}
 	d.Trace = b.config.tracer.Capture(ctx)
-	return entryOrError(b.change(ctx, d.Key, b.apiKeys.Bind, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
+	return entryOrError(b.change(ctx, d.Key, nil, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
+		if err := b.apiKeys.Bind(tx); err != nil {
+			return nil, err
+		}
+		d.Paused = tx.PausedAmong([]string{d.Terms.Group})(d.Terms.Group)
 		return plan.Replace(p, d, b.moment(tx))
 	}))
 }
@@ -111,7 +111,7 @@ func (b *Box) Cancel(ctx context.Context, key string) (*Entry, error) {
 		return nil, err
 	case e.State == model.Pending:
 		err = fmt.Errorf("%w, so it is canceled only if it turns out not to have gone", ErrInDoubt)
-	case e.State == model.Accepted, e.State.MayHaveGone(), e.WasUnresolved:
+	case e.State == model.Accepted, e.WasUnresolved:
 		err = fmt.Errorf("%w: it is %s, and has or may have taken effect", ErrWrongState, e.State)
 	}
 	return entryOf(s), keyError(key, err)

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -106,15 +107,16 @@ func (b *Box) Record(ctx context.Context, event *webhook.Event) error {
 
 // Delivery returns an entry's fate, from what [Box.Record], [Box.Refresh] and the workers have taken in.
 func (b *Box) Delivery(ctx context.Context, key string) (*Delivery, error) {
-	s, err := b.get(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	deliveries, err := b.deliveries(ctx, []model.Standing{s})
+	var found *Delivery
+	err := b.ledger.Read(ctx, func(tx *ledger.Tx) error {
+		s, err := tx.Get(key)
+		found = deliveriesOf(tx, []model.Standing{s})[0]
+		return err
+	})
 	if err != nil {
 		return nil, keyError(key, err)
 	}
-	return deliveries[0], nil
+	return found, nil
 }
 
 // Refresh reads an entry's fate from Bird, for those who have no webhook. It reads
@@ -134,21 +136,17 @@ func (b *Box) Refresh(ctx context.Context, key string) (*Delivery, error) {
 // an empty one, and ends after an error. With [DeliveryFailed] it is the bounce report.
 func (b *Box) GroupDeliveries(ctx context.Context, group string, status DeliveryStatus) iter.Seq2[*Delivery, error] {
 	return func(yield func(*Delivery, error) bool) {
-		if err := checkStatus(status); status != "" && err != nil {
-			yield(nil, fmt.Errorf("outbox: %w", err))
-			return
-		}
 		for _, state := range model.States {
-			for page, err := range b.groupPages(ctx, group, state) {
-				var deliveries []*Delivery
-				if err == nil {
-					deliveries, err = b.deliveries(ctx, page)
-				}
+			s := search{listing: ledger.Listing{Group: group, State: state}, withDeliveries: true, refusal: checkGroup(group)}
+			if status != "" {
+				s.refusal = cmp.Or(checkStatus(status), s.refusal)
+			}
+			for page, err := range b.pages(ctx, s) {
 				if err != nil {
 					yield(nil, groupError(group, err))
 					return
 				}
-				for _, d := range deliveries {
+				for _, d := range page.Deliveries {
 					if (status == "" || d.Status == status) && !yield(d, nil) {
 						return
 					}
@@ -158,35 +156,26 @@ func (b *Box) GroupDeliveries(ctx context.Context, group string, status Delivery
 	}
 }
 
-// deliveries works out the fate of each entry.
-func (b *Box) deliveries(ctx context.Context, standings []model.Standing) (deliveries []*Delivery, err error) {
-	var (
-		entries []model.Entry
-		reports plan.Reports
-	)
-	for _, s := range standings {
-		entries = append(entries, s.Entry)
+// deliveriesOf works out that of each entry.
+func deliveriesOf(tx *ledger.Tx, standings []model.Standing) (deliveries []*Delivery) {
+	entries := make([]model.Entry, len(standings))
+	for i, s := range standings {
+		entries[i] = s.Entry
 	}
-	err = b.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
-		reports, err = tx.Reports(entries)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
+	reports := plan.Reports(tx.Reports(entries))
 	for _, e := range entries {
 		deliveries = append(deliveries, deliveryOf(e, reports.DeliveryOf(e)))
 	}
-	return deliveries, nil
+	return deliveries
 }
 
 func deliveryOf(e model.Entry, found plan.Delivery) *Delivery {
-	d := &Delivery{Key: e.Key, Status: DeliveryStatus(found.Fate), State: State(e.State), Digit: e.Call.Digit}
+	d := &Delivery{Key: e.Key, Status: DeliveryStatus(found.Status), State: State(e.State), Digit: e.Call.Digit}
 	for _, r := range found.LastWords {
 		if e.Erased {
 			r = r.Erased()
 		}
-		d.Recipients = append(d.Recipients, Recipient{MessageID: r.MessageID, Address: r.Address, Status: r.Status, Reason: r.Reason, At: r.At, Fate: DeliveryStatus(r.Fate)})
+		d.Recipients = append(d.Recipients, Recipient{MessageID: r.MessageID, Address: r.Address, Status: r.Status, Reason: r.Reason, At: r.At, Fate: DeliveryStatus(r.Delivery)})
 	}
 	return d
 }

@@ -20,13 +20,13 @@ type Email struct {
 // A known key sends nothing new, and returns its entry. If the email differs from
 // the stored one, that entry comes with an error that matches [bird.ErrKeyReuse].
 func (b *Box) EnqueueEmail(ctx context.Context, key string, params bird.EmailSendParams) (*Entry, error) {
-	return b.enqueueEmail(ctx, b.ledger.Write, key, params)
+	return b.enqueueEmail(ctx, nil, key, params)
 }
 
 // Enqueue is [Box.EnqueueEmail] for any prepared mutation, such as a voice call.
 // The entry has the operation's key, its bytes and its doubt.
 func (b *Box) Enqueue(ctx context.Context, op *bird.Operation) (*Entry, error) {
-	return b.enqueue(ctx, b.ledger.Write, op)
+	return b.enqueue(ctx, nil, op)
 }
 
 // EnqueueEmails is [Box.EnqueueEmail] for any number of emails, in one
@@ -36,7 +36,7 @@ func (b *Box) Enqueue(ctx context.Context, op *bird.Operation) (*Entry, error) {
 // An email that is invalid becomes a rejected entry, now or when Bird refuses it,
 // and the rest go out. An invalid key fails the call, and nothing is stored.
 func (b *Box) EnqueueEmails(ctx context.Context, emails []Email) ([]*Entry, error) {
-	return b.enqueueEmails(ctx, b.ledger.Write, emails)
+	return b.enqueueEmails(ctx, nil, emails)
 }
 
 // EnqueueEmailTx is [Box.EnqueueEmail] inside tx.
@@ -54,7 +54,7 @@ func (b *TxBox[Tx]) EnqueueEmailsTx(ctx context.Context, tx Tx, emails []Email) 
 	return b.enqueueEmails(ctx, b.inside(tx), emails)
 }
 
-func (b *Box) enqueueEmail(ctx context.Context, write writer, key string, params bird.EmailSendParams) (*Entry, error) {
+func (b *Box) enqueueEmail(ctx context.Context, inside writer, key string, params bird.EmailSendParams) (*Entry, error) {
 	if b.client == nil {
 		return nil, errNoClient
 	}
@@ -62,24 +62,24 @@ func (b *Box) enqueueEmail(ctx context.Context, write writer, key string, params
 	if err != nil {
 		return nil, err
 	}
-	return b.enqueue(ctx, write, &bird.Operation{Key: send.Key, Method: send.Method, Path: send.Path, ContentType: send.ContentType, Body: send.Body})
+	return b.enqueue(ctx, inside, &bird.Operation{Key: send.Key, Method: send.Method, Path: send.Path, ContentType: send.ContentType, Body: send.Body})
 }
 
-func (b *Box) enqueue(ctx context.Context, write writer, op *bird.Operation) (*Entry, error) {
+func (b *Box) enqueue(ctx context.Context, inside writer, op *bird.Operation) (*Entry, error) {
 	if op == nil {
 		return nil, errors.New("outbox: the operation is nil")
 	}
 	if err := checkOperation(op); err != nil {
 		return nil, fmt.Errorf("outbox: %w", err)
 	}
-	entries, err := b.add(ctx, write, "operation", []Message{{Params: op}})
+	entries, err := b.add(ctx, inside, "operation", []Message{{Params: op}})
 	if entries == nil {
 		return nil, err
 	}
 	return entries[0], err
 }
 
-func (b *Box) enqueueEmails(ctx context.Context, write writer, emails []Email) ([]*Entry, error) {
+func (b *Box) enqueueEmails(ctx context.Context, inside writer, emails []Email) ([]*Entry, error) {
 	if b.client == nil {
 		return nil, errNoClient
 	}
@@ -87,5 +87,5 @@ func (b *Box) enqueueEmails(ctx context.Context, write writer, emails []Email) (
 	for i := range emails {
 		messages[i] = Message{Key: emails[i].Key, Params: &emails[i].Params, Priority: PriorityBulk}
 	}
-	return b.add(ctx, write, "email", messages)
+	return b.add(ctx, inside, "email", messages)
 }

@@ -3,8 +3,10 @@ package outbox
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/oncebird/bird/outbox/internal/follow"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
@@ -14,10 +16,9 @@ import (
 // recipients' addresses and its error texts. The key stays known for good, so it is not sent again. It
 // stays readable until the retention is over, and is then kept only as a hash.
 //
-// On SQLite nothing of what is removed is left in the files, unless another process is
-// reading them for longer than the busy timeout. That takes a reading of the outbox's tables,
-// which [Box.EraseGroup] makes only once. PostgreSQL's files and backups keep it until they
-// are overwritten.
+// On SQLite the removed bytes are overwritten, and the log is emptied unless another process reads
+// it for longer than the busy timeout. A copy can be left in the unused part of a page, until
+// VACUUM is run. PostgreSQL's files, and all backups, keep what is removed until they are overwritten.
 //
 // An entry that is in doubt is needed to find out what became of it, and perhaps to
 // resend its batch. Erase then returns it with [ErrInDoubt], and it is erased when it settles.
@@ -71,24 +72,25 @@ func (b *Box) EraseAddress(ctx context.Context, address string) (Counts, error) 
 }
 
 func (b *Box) eraseAddress(ctx context.Context, address string) (Counts, error) {
-	s, err := searchFor(address)
-	if err != nil {
-		return Counts{}, err
+	s := searchFor(address)
+	if s.refusal != nil {
+		return Counts{}, s.refusal
 	}
 	n := map[model.State]int{}
 	for after, more := (ledger.Place{}), true; more; {
-		var erased []model.Entry
-		if erased, after, err = b.eraseSome(ctx, s, after); err != nil {
+		erased, last, err := b.eraseSome(ctx, s, after)
+		if err != nil {
 			return countsOf(n), err
 		}
 		for _, e := range erased {
 			n[e.State]++
 		}
-		if more, err = after.Key != "", b.skipAfter(ctx, erased...); err != nil {
+		if err := follow.SkipAfter(ctx, b.ledger, b.rules, erased...); err != nil {
 			return countsOf(n), err
 		}
+		after, more = last, last.Key != ""
 	}
-	hadEvents, err := b.eraseUnmatched(ctx, s.address)
+	hadEvents, err := b.eraseUnmatched(ctx, s.listing.Address)
 	switch {
 	case err != nil:
 		return countsOf(n), err
@@ -98,49 +100,44 @@ func (b *Box) eraseAddress(ctx context.Context, address string) (Counts, error) 
 	return countsOf(n), b.ledger.Scrub(ctx)
 }
 
-// eraseSome returns the entries after a place as they then are, and where to go on, in the way of [Box.search].
+// eraseSome returns the entries after a place as they then are, and where to go on, in the way of [Box.page].
 func (b *Box) eraseSome(ctx context.Context, s search, after ledger.Place) (erased []model.Entry, last ledger.Place, err error) {
 	err = b.ledger.Write(ctx, func(tx *ledger.Tx) error {
-		erased, last = nil, ledger.Place{}
-		if err := tx.BeginErasure(); err != nil {
-			return err
+		tx.BeginErasure()
+		found, chosen := tx.Page(s.listing, after, ledger.Chunk), map[string]bool{}
+		for _, one := range found {
+			if s.finds(one.Entry) {
+				chosen[one.Entry.Key] = true
+			}
 		}
-		places, err := s.listing(tx, after, ledger.Chunk)
-		if err != nil {
-			return err
-		} else if len(places) == ledger.Chunk {
-			last = places[len(places)-1]
+		last = ledger.Place{}
+		if len(found) == ledger.Chunk {
+			last = s.listing.PlaceOf(found[len(found)-1].Entry)
 		}
-		keys, chosen := ledger.KeysOf(places), map[string]bool{}
-		parcels, err := tx.Change(keys, func(p model.Parcel) []model.Parcel {
-			for _, e := range p.Entries {
-				chosen[e.Key] = s.finds(e) && slices.Contains(keys, e.Key)
+		parcels := tx.Change(slices.Collect(maps.Keys(chosen)), func(p model.Parcel) []model.Parcel {
+			for _, e := range p.Entries { // it may have been replaced until it was locked
+				chosen[e.Key] = chosen[e.Key] && s.finds(e)
 			}
 			return plan.Erase(p, chosen, b.moment(tx))
 		})
-		for _, p := range parcels {
-			erased = append(erased, slices.DeleteFunc(slices.Clone(p.Entries), func(e model.Entry) bool { return !chosen[e.Key] })...)
-		}
-		return err
+		erased = slices.DeleteFunc(model.EntriesOf(parcels), func(e model.Entry) bool { return !chosen[e.Key] })
+		return nil
 	})
 	return erased, last, err
 }
 
 // eraseUnmatched reports whether any event that matches no entry had the address.
 func (b *Box) eraseUnmatched(ctx context.Context, address string) (bool, error) {
-	var spellings []string
 	sought := model.Envelope{To: []string{address}}
-	err := b.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
-		spellings, err = tx.UnmatchedAddresses(func(reported string) bool { return len(sought.Lacks(reported)) == 0 })
-		return err
+	spellings, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) []string {
+		return tx.UnmatchedAddresses(func(reported string) bool { return len(sought.Lacks(reported)) == 0 })
 	})
-	if err != nil || len(spellings) == 0 {
+	if len(spellings) == 0 {
 		return false, err
 	}
 	return true, b.ledger.Write(ctx, func(tx *ledger.Tx) error {
-		if err := tx.BeginErasure(); err != nil {
-			return err
-		}
-		return tx.EraseUnmatched(spellings)
+		tx.BeginErasure()
+		tx.EraseUnmatched(spellings)
+		return nil
 	})
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
-// ErrInvalidQuery means that an address, a [Query] or a [Selection] cannot be used. The error says why.
+// ErrInvalidQuery means that an address, an id, a [Query] or a [Selection] cannot be used. The error says why.
 var ErrInvalidQuery = errors.New("invalid query")
 
 type queryError struct{ error }
@@ -30,66 +30,103 @@ func (queryError) Is(target error) bool { return target == ErrInvalidQuery }
 // its + and country code. A text that may not name one person, such as a number without those, finds
 // the entries that were given just that, and fails with [ErrInvalidQuery] if there are none.
 func (b *Box) Find(ctx context.Context, address string) iter.Seq2[*Entry, error] {
-	return flatten(func(yield func([]model.Standing, error) bool) {
-		s, err := searchFor(address)
-		for after := (ledger.Place{}); ; {
-			var page []model.Standing
-			if err == nil {
-				page, after, err = b.search(ctx, s, after, ledger.Chunk)
-			}
-			if !yield(page, err) || err != nil || after.Key == "" {
-				return
-			}
-		}
-	})
+	return b.entries(ctx, searchFor(address))
 }
 
-// search is a listing, with what its index cannot tell.
+// List yields the entries in a state, in the order in which they entered it, and
+// ends after an error. The loop may call other methods.
+func (b *Box) List(ctx context.Context, state State) iter.Seq2[*Entry, error] {
+	return b.entries(ctx, search{listing: ledger.Listing{State: model.State(state), OldestFirst: true}, refusal: checkState(state)})
+}
+
+func checkState(state State) error {
+	if !slices.Contains(model.States, model.State(state)) {
+		return fmt.Errorf("unknown state %.80q; choose from %v", state, model.States)
+	}
+	return nil
+}
+
+// search is a listing of the ledger's. Every listing of a box is one.
 type search struct {
-	listing ledger.Listing
-	// address is set if the entries have to be for it.
-	address string
-	// ifNone is the error of a search that finds nothing, and can be nil.
-	ifNone error
+	listing        ledger.Listing
+	withDeliveries bool
+	// refusal is why it cannot be made, and ifNone is its error if it finds nothing. Each can be nil.
+	refusal, ifNone error
 }
 
-func searchFor(typed string) (search, error) {
+func searchFor(typed string) search {
 	const longest = 1000
 	if len(typed) > longest {
-		return search{}, queryError{fmt.Errorf("the address is over %d bytes long", longest)}
+		return search{refusal: queryError{fmt.Errorf("the address is over %d bytes long", longest)}}
 	}
 	address, flaw := pasted.Recipient(typed)
+	s := search{listing: ledger.Listing{Address: address}}
 	if address == "" {
-		return search{}, queryError{errors.New("the address is empty")}
-	}
-	// A stored number can have the trunk prefix that cleaning now drops.
-	s := search{listing: ledger.ForAddress(pasted.Spellings(address)), address: address}
-	if flaw != nil {
+		s.refusal = queryError{errors.New("the address is empty")}
+	} else if flaw != nil {
 		s.ifNone = queryError{fmt.Errorf("the address %w", flaw)}
 	}
-	return s, nil
+	return s
 }
 
+// finds is false for an entry whose address only has the same hash as the one that is sought.
 func (s search) finds(e model.Entry) bool {
-	return s.address == "" || slices.ContainsFunc(pasted.Spellings(s.address), e.Content.Envelope.Has)
+	return s.listing.Address == "" || e.Content.Envelope.Has(s.listing.Address)
 }
 
-// search returns the entries after a place, and the place of the last. That is zero if there are no more.
-func (b *Box) search(ctx context.Context, s search, after ledger.Place, most int) (page []model.Standing, last ledger.Place, err error) {
+// page returns the entries after a place, and the place of the last. That is zero if there are no more.
+func (b *Box) page(ctx context.Context, s search, after ledger.Place, most int) (page *Page, last ledger.Place, err error) {
+	if s.refusal != nil {
+		return nil, last, s.refusal
+	}
 	err = b.ledger.Read(ctx, func(tx *ledger.Tx) error {
-		places, err := s.listing(tx, after, most+1)
-		if err != nil {
-			return err
-		} else if len(places) == 0 && after.Key == "" {
+		found := tx.Page(s.listing, after, most+1)
+		if len(found) == 0 && after.Key == "" && s.ifNone != nil {
 			return s.ifNone
 		}
-		if len(places) > most {
-			places, last = places[:most], places[most-1]
+		page, last = new(Page), ledger.Place{}
+		if len(found) > most {
+			found, last = found[:most], s.listing.PlaceOf(found[most-1].Entry)
 		}
-		page, err = tx.At(places)
-		return err
+		found = slices.DeleteFunc(found, func(one model.Standing) bool { return !s.finds(one.Entry) })
+		for _, one := range found {
+			page.Entries = append(page.Entries, entryOf(one))
+		}
+		if s.withDeliveries {
+			page.Deliveries = deliveriesOf(tx, found)
+		}
+		return nil
 	})
-	return slices.DeleteFunc(page, func(found model.Standing) bool { return !s.finds(found.Entry) }), last, err
+	return page, last, err
+}
+
+// pages yields all of a search, with no transaction open in between.
+func (b *Box) pages(ctx context.Context, s search) iter.Seq2[*Page, error] {
+	return func(yield func(*Page, error) bool) {
+		for after := (ledger.Place{}); ; {
+			page, last, err := b.page(ctx, s, after, ledger.Chunk)
+			if !yield(page, err) || err != nil || last.Key == "" {
+				return
+			}
+			after = last
+		}
+	}
+}
+
+func (b *Box) entries(ctx context.Context, s search) iter.Seq2[*Entry, error] {
+	return func(yield func(*Entry, error) bool) {
+		for page, err := range b.pages(ctx, s) {
+			if err != nil {
+				yield(nil, fmt.Errorf("outbox: listing: %w", err))
+				return
+			}
+			for _, e := range page.Entries {
+				if !yield(e, nil) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Query asks [Box.Browse] for one page of entries. It names an Address, an ID, a State, or a
@@ -122,62 +159,40 @@ type Page struct {
 // Browse returns one page of entries, for a screen that people look through. A late page takes no
 // longer than the first.
 func (b *Box) Browse(ctx context.Context, q Query) (*Page, error) {
-	page, err := b.browse(ctx, q)
+	after, err := placeOf(q.After)
+	s := q.search()
+	s.withDeliveries, s.refusal = true, cmp.Or(s.refusal, err)
+	page, last, err := b.page(ctx, s, after, cmp.Or(q.Size, 50))
 	if err != nil {
 		return nil, fmt.Errorf("outbox: listing: %w", err)
-	}
-	return page, nil
-}
-
-func (b *Box) browse(ctx context.Context, q Query) (*Page, error) {
-	s, err := q.search()
-	if err != nil {
-		return nil, err
-	}
-	after, err := placeOf(q.After)
-	if err != nil {
-		return nil, err
-	}
-	found, last, err := b.search(ctx, s, after, cmp.Or(q.Size, 50))
-	if err != nil {
-		return nil, err
-	}
-	page := new(Page)
-	for _, standing := range found {
-		page.Entries = append(page.Entries, entryOf(standing))
 	}
 	if last.Key != "" {
 		page.Next = fmt.Sprint(max(last.At.UnixMilli(), 0), "/", last.Key)
 	}
-	page.Deliveries, err = b.deliveries(ctx, found)
-	return page, err
+	return page, nil
 }
 
-func (q Query) search() (search, error) {
-	var (
-		s   search
-		err error
-	)
+func (q Query) search() search {
+	var err error
 	switch named := (Query{Address: q.Address, ID: q.ID, State: q.State, Group: q.Group, Fate: q.Fate}); {
 	case q.Size < 0 || q.Size > ledger.Chunk:
 		err = fmt.Errorf("a page has 1 to %d entries", ledger.Chunk)
 	case named == Query{Address: q.Address}:
 		return searchFor(q.Address)
 	case named == Query{ID: q.ID}:
-		s.listing = ledger.WithID(pasted.Trim(q.ID))
 	case named == Query{State: q.State}:
-		s.listing, err = ledger.InState(model.State(q.State)), checkState(q.State)
+		err = checkState(q.State)
 	case named == Query{Group: q.Group, State: q.State}:
-		s.listing, err = ledger.OfGroup(q.Group, model.State(q.State)), cmp.Or(checkGroup(q.Group), checkState(q.State))
+		err = cmp.Or(checkGroup(q.Group), checkState(q.State))
 	case named == Query{Group: q.Group, Fate: q.Fate} && q.Fate != DeliveryPending:
-		s.listing, err = ledger.OfGroupWithFate(q.Group, model.Fate(q.Fate)), cmp.Or(checkGroup(q.Group), checkStatus(q.Fate))
+		err = cmp.Or(checkGroup(q.Group), checkStatus(q.Fate))
 	default:
 		err = errors.New("a query names an address, an id, a state, or a group with either a state or a fate other than pending")
 	}
 	if err != nil {
-		return s, queryError{err}
+		return search{refusal: queryError{err}}
 	}
-	return s, nil
+	return search{listing: ledger.Listing{ID: pasted.Trim(q.ID), Group: q.Group, State: model.State(q.State), Status: model.DeliveryStatus(q.Fate)}}
 }
 
 func placeOf(next string) (ledger.Place, error) {

@@ -1,9 +1,6 @@
 package outbox_test
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -98,26 +95,6 @@ func TestFind_TakesANumberAsPeopleWriteIt(t *testing.T) {
 			assert.ErrorContains(t, err, cause)
 		}
 		assert.Equal(t, 6, r.Count(t).Pending)
-	})
-}
-
-func TestFind_KnowsANumberThatWasStoredWithItsTrunkPrefix(t *testing.T) {
-	const given, repaired = "+4407700900123", "+447700900123"
-	each(t, func(t *testing.T, r *rig) {
-		params := sms()
-		params.To = given
-		r.db.Exec(`UPDATE @bird_outbox_version SET salt = 'known'`)
-		r.add(outbox.Message{Key: "repaired", Params: params}, outbox.Message{Key: "as given", Params: params})
-		hash := hmac.New(sha256.New, []byte("known"))
-		hash.Write([]byte(given))
-		r.db.Exec(`UPDATE @bird_outbox_addresses SET hash = $1 WHERE key = 'as given'`, int64(binary.BigEndian.Uint64(hash.Sum(nil))))
-		r.db.Exec(`UPDATE @bird_outbox_entries SET addresses = replace(addresses, '+44', '+440') WHERE key = 'as given'`)
-		require.Equal(t, []string{given}, r.Entry(t, "as given").Recipients)
-
-		assert.ElementsMatch(t, []string{"repaired", "as given"}, r.found(given))
-		counts, err := r.EraseAddress(t.Context(), repaired)
-		require.NoError(t, err)
-		assert.Equal(t, outbox.Counts{Canceled: 2}, counts)
 	})
 }
 

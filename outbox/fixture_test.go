@@ -179,7 +179,7 @@ func TestOpen_KeepsTheGrantsOfAnEarlierVersion(t *testing.T) {
 	db.Exec("GRANT SELECT, UPDATE ON ALL TABLES IN SCHEMA " + db.Schema + " TO pg_monitor")
 	db.Open(nil)
 	tables := "pg_tables WHERE schemaname = '" + db.Schema + "' AND tablename LIKE 'bird%' AND has_table_privilege('pg_monitor', schemaname || '.' || tablename, "
-	assert.Equal(t, 12, db.Count(tables+"'UPDATE')"))
+	assert.Equal(t, 13, db.Count(tables+"'UPDATE')"))
 	assert.Zero(t, db.Count(tables+"'DELETE')"))
 }
 
@@ -197,7 +197,6 @@ func TestWriteFixture(t *testing.T) {
 			db.Exec("VACUUM INTO ?", path+".sqlite")
 			return
 		}
-		db.Exec("DELETE FROM @river_job")
 		server, _, _ := strings.Cut(db.Location, "&search_path")
 		dump, err := exec.CommandContext(t.Context(), "pg_dump", "--inserts", "--no-owner", "--schema", db.Schema, server).Output()
 		require.NoError(t, err)

@@ -30,50 +30,41 @@ func (b *Box) CancelGroup(ctx context.Context, group string) (Counts, error) {
 // cancelFollowedCalls keeps a group's accepted calls from being placed again, if Bird turns them away.
 func (b *Box) cancelFollowedCalls(ctx context.Context, group string) error {
 	return b.ledger.Write(ctx, func(tx *ledger.Tx) error {
-		keys, err := tx.KeysOfFollowedCalls(group)
-		if err != nil {
-			return err
-		}
-		return b.changeChosen(tx, keys, plan.Cancel)
+		b.changeChosen(tx, model.KeysOf(tx.FollowedCalls(group)), plan.Cancel)
+		return nil
 	})
 }
 
 // groupChange is what happens to the chosen entries of a parcel.
 type groupChange func(p model.Parcel, chosen map[string]bool, m plan.Moment) []model.Parcel
 
-func (b *Box) changeChosen(tx *ledger.Tx, keys []string, change groupChange) error {
+func (b *Box) changeChosen(tx *ledger.Tx, keys []string, change groupChange) {
 	chosen := map[string]bool{}
 	for _, key := range keys {
 		chosen[key] = true
 	}
-	_, err := tx.Change(keys, func(p model.Parcel) []model.Parcel { return change(p, chosen, b.moment(tx)) })
-	return err
+	tx.Change(keys, func(p model.Parcel) []model.Parcel { return change(p, chosen, b.moment(tx)) })
 }
 
 // changeGroup changes a group's entries that are in a state, some in each transaction. begin is
 // run first in each, and can be nil.
-func (b *Box) changeGroup(ctx context.Context, group string, state model.State, begin func(*ledger.Tx) error, change groupChange) error {
+func (b *Box) changeGroup(ctx context.Context, group string, state model.State, begin func(*ledger.Tx), change groupChange) error {
 	if err := checkGroup(group); err != nil {
 		return err
 	}
-	for after := ""; ; {
-		var keys []string
+	var keys []string
+	for after := (ledger.Place{}); ; after.Key = keys[len(keys)-1] {
 		err := b.ledger.Write(ctx, func(tx *ledger.Tx) error {
-			places, err := ledger.OfGroup(group, state)(tx, ledger.Place{Key: after}, ledger.Chunk)
-			if keys = ledger.KeysOf(places); err != nil || len(keys) == 0 {
-				return err
+			keys = tx.KeysOfPage(ledger.Listing{Group: group, State: state}, after, ledger.Chunk)
+			if begin != nil && len(keys) > 0 {
+				begin(tx)
 			}
-			if begin != nil {
-				if err := begin(tx); err != nil {
-					return err
-				}
-			}
-			return b.changeChosen(tx, keys, change)
+			b.changeChosen(tx, keys, change)
+			return nil
 		})
 		if err != nil || len(keys) < ledger.Chunk {
 			return err
 		}
-		after = keys[len(keys)-1]
 	}
 }
 
@@ -81,10 +72,7 @@ func (b *Box) changeGroup(ctx context.Context, group string, state model.State, 
 // [Box.Resume]. What is in doubt goes on, since Bird's 3 hours do not wait. Messages
 // still expire.
 func (b *Box) Pause(ctx context.Context, group string) error {
-	err := checkGroup(group)
-	if err == nil {
-		err = b.ledger.Write(ctx, func(tx *ledger.Tx) error { return tx.Pause(group) })
-	}
+	err := b.setPause(ctx, group, (*ledger.Tx).Pause)
 	if err == nil { // That holds them. This takes them out of their queues, so that none is claimed in vain.
 		err = b.changeGroup(ctx, group, model.Pending, nil, func(p model.Parcel, _ map[string]bool, m plan.Moment) []model.Parcel { return plan.Tidy(p, m) })
 	}
@@ -93,17 +81,21 @@ func (b *Box) Pause(ctx context.Context, group string) error {
 
 // Resume ends a pause.
 func (b *Box) Resume(ctx context.Context, group string) error {
-	err := checkGroup(group)
+	err := b.setPause(ctx, group, (*ledger.Tx).Resume)
 	if err == nil {
-		err = b.ledger.Write(ctx, func(tx *ledger.Tx) error { return tx.Resume(group) })
-	}
-	if err == nil {
-		err = worker.Unpark(ctx, b.ledger, group, b.rules)
-	}
-	for _, w := range b.ownWorkers() {
-		w.Sweep().Give(w)
+		err = worker.Unpause(ctx, b.ledger, group, b.rules)
 	}
 	return groupError(group, err)
+}
+
+func (b *Box) setPause(ctx context.Context, group string, set func(*ledger.Tx, string)) error {
+	if err := checkGroup(group); err != nil {
+		return err
+	}
+	return b.ledger.Write(ctx, func(tx *ledger.Tx) error {
+		set(tx, group)
+		return nil
+	})
 }
 
 func groupError(group string, err error) error {

@@ -29,7 +29,8 @@ func (b *Box) Groups(ctx context.Context, prefix string) (all []Group, err error
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, some...); len(some) < ledger.Chunk {
+		all = append(all, some...)
+		if len(some) < ledger.Chunk {
 			return all, nil
 		}
 	}
@@ -40,41 +41,40 @@ func (b *Box) GroupsAfter(ctx context.Context, prefix, after string, most int) (
 	if both := prefix + " " + after; !utf8.ValidString(both) || strings.ContainsFunc(both, unicode.IsControl) || most <= 0 {
 		return nil, nil // no name has those
 	}
-	var tallies []ledger.GroupTally
-	err := b.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
-		tallies, err = tx.Groups(prefix, after, most)
-		return err
-	})
+	tallies, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) []ledger.GroupTally { return tx.Groups(prefix, after, most) })
 	if err != nil {
 		return nil, fmt.Errorf("outbox: listing the groups: %w", err)
 	}
 	groups := make([]Group, len(tallies))
 	for i, t := range tallies {
-		groups[i] = Group{t.Name, t.Paused, countsOf(t.States), deliveryCountsOf(plan.FatesOfGroup(t.States, t.Fates))}
+		groups[i] = groupOf(t)
 	}
 	return groups, nil
 }
 
 // GroupCounts counts a group's entries in each state.
 func (b *Box) GroupCounts(ctx context.Context, group string) (Counts, error) {
-	if err := checkGroup(group); err != nil {
-		return Counts{}, groupError(group, err)
-	}
-	return b.count(ctx, group)
+	g, err := b.group(ctx, group)
+	return g.Counts, err
 }
 
 // GroupDeliveryCounts counts a group's entries by their fate.
 func (b *Box) GroupDeliveryCounts(ctx context.Context, group string) (DeliveryCounts, error) {
-	if err := checkGroup(group); err != nil {
-		return DeliveryCounts{}, groupError(group, err)
-	}
-	groups, err := b.GroupsAfter(ctx, group, "", 1)
-	if len(groups) == 0 || groups[0].Name != group {
-		return DeliveryCounts{}, err
-	}
-	return groups[0].Deliveries, nil
+	g, err := b.group(ctx, group)
+	return g.Deliveries, err
 }
 
-func deliveryCountsOf(n map[model.Fate]int) DeliveryCounts {
-	return DeliveryCounts{n[model.FatePending], n[model.FateDelivered], n[model.FateFailed], n[model.FatePartial], n[model.FateCanceled], n[model.FateUnknown]}
+func (b *Box) group(ctx context.Context, name string) (Group, error) {
+	if err := checkGroup(name); err != nil {
+		return Group{}, groupError(name, err)
+	}
+	g, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) Group { return groupOf(tx.TalliesOf(name)[0]) })
+	return g, groupError(name, err)
+}
+
+func groupOf(t ledger.GroupTally) Group {
+	n := plan.StatusesOfGroup(t.States, t.Statuses)
+	return Group{Name: t.Name, Paused: t.Paused, Counts: countsOf(t.States), Deliveries: DeliveryCounts{
+		n[model.DeliveryPending], n[model.DeliveryDelivered], n[model.DeliveryFailed], n[model.DeliveryPartial], n[model.DeliveryCanceled], n[model.DeliveryUnknown],
+	}}
 }

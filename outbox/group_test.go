@@ -249,5 +249,5 @@ func TestGroups_CountAFateThatComesWhileItsAcceptanceCommits(t *testing.T) {
 	})
 	r.record(emailEvent("email.bounced", r.srv.Emails()[0], "er_1", time.Now()))
 	r.Settled(t)
-	assert.Equal(t, outbox.DeliveryCounts{Failed: 1}, r.groups("")[0].Deliveries)
+	dbtest.Until(t, "it is counted", func() bool { return r.groups("")[0].Deliveries == outbox.DeliveryCounts{Failed: 1} })
 }

@@ -76,7 +76,8 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 
 	var send wire.Request
 	op, prepared := message.Params.(*bird.Operation)
-	switch prepared = prepared && op != nil; {
+	prepared = prepared && op != nil
+	switch {
 	case prepared && message.Key != "" && message.Key != op.Key:
 		return d, nil, fmt.Errorf("%w: the operation is frozen under %q, so it cannot go under %q", bird.ErrInvalidKey, op.Key, message.Key)
 	case prepared && bridge.SecretsOf(op).Body != nil:
@@ -96,8 +97,9 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 		if failed, ok := errors.AsType[*bird.Error](flaw); ok {
 			d.Content.Method, d.Content.Path = failed.Endpoint()
 		}
-		if d.Flaw = worker.FailureOf(flaw); prepared {
-			d.Content.Envelope = model.EnvelopeFor(model.EnvelopeOf(send).To)
+		d.Flaw = worker.FailureOf(flaw)
+		if prepared {
+			d.Content.Envelope = model.EnvelopeFor(channel.EnvelopeOf(send).To)
 		} else {
 			d.Content.Envelope = model.EnvelopeFor(bridge.Open(b.client).Recipients(message.Params))
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/plan"
-	"github.com/oncebird/bird/outbox/internal/worker"
+	"github.com/oncebird/bird/outbox/internal/trust"
 )
 
 // Restored tells the outbox that its database was restored from a backup that was
@@ -28,7 +28,8 @@ func (b *Box) Restored(ctx context.Context, takenAt time.Time) error {
 		if takenAt.After(tx.Now().Add(time.Minute)) {
 			return errInTheFuture(takenAt)
 		}
-		return worker.Restore(tx, plan.Restore{From: inMillis(takenAt)}, b.rules)
+		trust.Restore(tx, plan.Restore{From: inMillis(takenAt)}, b.moment(tx))
+		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("outbox: marking what was restored: %w", err)
@@ -48,11 +49,10 @@ func errInTheFuture(t time.Time) error {
 // old workspace knows that entry's key.
 func (b *Box) Rebind(ctx context.Context) error {
 	err := b.ledger.Write(ctx, func(tx *ledger.Tx) error {
-		freed, err := tx.Unbind()
-		if err == nil && !freed {
+		if !tx.Unbind() {
 			return fmt.Errorf("%w: entries are in doubt; let a worker of the old workspace settle them", ErrWrongState)
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("outbox: rebinding: %w", err)

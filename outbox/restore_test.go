@@ -18,7 +18,7 @@ import (
 
 // backUp returns a function that puts the ledger back as it is now.
 func (r *rig) backUp() (restore func()) {
-	tables := []string{"entries", "requests", "lanes", "pauses", "tallies"}
+	tables := []string{"entries", "requests", "tasks", "lanes", "pauses", "tallies"}
 	for _, table := range tables {
 		r.db.Exec("CREATE TABLE @copy_" + table + " AS SELECT * FROM @bird_outbox_" + table)
 	}

@@ -5,14 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/outbox/internal/follow"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/send"
+	"github.com/oncebird/bird/outbox/internal/trust"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
@@ -26,19 +27,19 @@ func (b *Box) Run(ctx context.Context) error { return b.work(ctx, (*worker.Worke
 
 // Drain is [Box.Run] for a script or a test. It returns nil once nothing is due or in doubt, no call
 // is going on, and the callbacks that are due have been made. It rides out an outage, and waits for a
-// spent quota. That nothing is left does not mean that all was accepted; see [Box.Counts].
+// spent quota. It also applies the retention. That nothing is left does not mean that all was accepted; see [Box.Counts].
 //
 // It does not wait for a paused group, a later start time, or a fallback whose time has not come, and
 // those are no error. Nor does it wait for a call that Bird has not let it read for a minute.
 //
 // If ctx ends first, it stops as Run does. The error then says what was left, and matches that of ctx.
 func (b *Box) Drain(ctx context.Context) error {
-	return b.work(ctx, func(w *worker.Worker) error {
-		left, err := w.Drain()
+	return b.work(ctx, func(w *worker.Worker, parts ...worker.Part) error {
+		left, err := w.Drain(parts...)
 		if err != nil || left == (ledger.Left{}) {
 			return err
 		}
-		return fmt.Errorf("draining stopped with %s: %w", b.describe(ctx, left), cmp.Or(ctx.Err(), worker.ErrClosed))
+		return fmt.Errorf("draining stopped with %s: %w", b.describe(ctx, left), cmp.Or(ctx.Err(), errClosed))
 	})
 }
 
@@ -50,7 +51,7 @@ func (b *Box) describe(ctx context.Context, left ledger.Left) string {
 		what string
 	}{
 		{left.Due, "due"}, {left.InDoubt, "in doubt"}, {left.Calls, "calls not known to be over"},
-		{left.Errands, "fates to read or act on"}, {left.States + left.Fates, "callbacks to make"},
+		{left.Tasks, "fates to read or act on"}, {left.Callbacks, "callbacks to make"},
 	} {
 		if kind.n > 0 {
 			parts = append(parts, fmt.Sprint(kind.n, " ", kind.what))
@@ -68,35 +69,38 @@ func (b *Box) describe(ctx context.Context, left ledger.Left) string {
 	return text
 }
 
-// work makes a worker, and has a function run it.
-func (b *Box) work(ctx context.Context, run func(*worker.Worker) error) error {
-	courier, err := b.courier()
+// work makes a worker and its parts, and has a function run them.
+func (b *Box) work(ctx context.Context, run func(*worker.Worker, ...worker.Part) error) error {
+	sender, err := b.sender()
 	if err != nil {
 		return err
 	}
-	if !courier.Resends() {
+	if !sender.Resends() {
 		return errors.New("outbox: its client has option.WithoutResend, but an outbox has to resend")
 	}
-	config := worker.Config{
-		Ledger: b.ledger, Scheduler: b.scheduler, Courier: courier, Keys: b.apiKeys, Client: b.client, Recorder: b.recorder, Rules: b.rules,
-		Logger: b.config.logger, Sends: b.config.workers, Grace: b.config.grace, Traced: b.config.tracer.Restore,
+	if !b.enter() {
+		return fmt.Errorf("outbox: %w", errClosed)
 	}
-	config.Rules.NoLookup = !courier.Looks()
-	if callback := b.config.callback; callback != nil {
-		config.Callback = func(ctx context.Context, s model.Standing) error { return callback(ctx, entryOf(s)) }
-	}
-	if callback := b.config.deliveryCallback; callback != nil {
-		config.FateCallback = func(ctx context.Context, e model.Entry, d plan.Delivery) error {
-			return callback(ctx, deliveryOf(e, d))
-		}
-	}
+	defer b.running.Done()
+	defer b.endings.Flush()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	defer context.AfterFunc(b.open, stop)()
 
-	w, err := b.enlist(ctx, stop, config)
-	if err == nil {
-		defer b.dismiss(w)
-		err = run(w)
+	functions, rules := b.callbacks(), b.rules
+	rules.NoLookup = !sender.Looks()
+	rules.CallsBack = functions.State != nil
+	w := worker.New(ctx, worker.Config{
+		Ledger: b.ledger, Rules: rules, Logger: b.config.logger, Callbacks: functions.Kinds(), Traced: b.config.tracer.Restore,
+	})
+	guard := trust.NewGuard(w, sender, b.apiKeys)
+	lanes := send.New(send.Config{Worker: w, Trust: guard, Sender: sender, Sends: b.config.workers, Grace: b.config.grace})
+	follower := follow.New(follow.Config{Worker: w, Trust: guard, Sender: sender, Client: b.client, Recorder: b.recorder})
+	callbacks := follow.NewCallbacks(w, functions)
+
+	err = run(w, guard, lanes, follower, callbacks)
+	if !worker.IsFatal(err) {
+		callbacks.Finish()
 	}
 	if err != nil {
 		return fmt.Errorf("outbox: %w", err)
@@ -104,37 +108,26 @@ func (b *Box) work(ctx context.Context, run func(*worker.Worker) error) error {
 	return nil
 }
 
-func (b *Box) enlist(ctx context.Context, stop context.CancelFunc, config worker.Config) (*worker.Worker, error) {
+// enter counts one more run, unless the box is closed.
+func (b *Box) enter() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.workers == nil {
-		return nil, worker.ErrClosed
+	if b.open.Err() != nil {
+		return false
 	}
-	w := worker.New(ctx, config)
-	b.workers[w] = stop
 	b.running.Add(1)
-	return w, nil
+	return true
 }
 
-func (b *Box) dismiss(w *worker.Worker) {
-	b.endings.Flush()
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	delete(b.workers, w)
-	b.running.Done()
-}
-
-// ownWorkers are those that run on this box. They need no sweep to hear of its changes.
-func (b *Box) ownWorkers() []*worker.Worker {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Collect(maps.Keys(b.workers))
-}
-
-// changed hears of each write.
-func (b *Box) changed(changes ledger.Changes) {
-	b.endings.Add(changes.Ended)
-	for _, w := range b.ownWorkers() {
-		w.Heed(changes)
+// callbacks returns the application's, in the ledger's terms.
+func (b *Box) callbacks() (functions follow.Functions) {
+	if callback := b.config.callback; callback != nil {
+		functions.State = func(ctx context.Context, s model.Standing) error { return callback(ctx, entryOf(s)) }
 	}
+	if callback := b.config.deliveryCallback; callback != nil {
+		functions.Delivery = func(ctx context.Context, e model.Entry, d plan.Delivery) error {
+			return callback(ctx, deliveryOf(e, d))
+		}
+	}
+	return functions
 }

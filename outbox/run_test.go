@@ -101,16 +101,6 @@ func TestRun_EndsWithClose(t *testing.T) {
 	})
 }
 
-func TestRun_NeedsNoJob(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, dbtest.Postgres(t), birdtest.New(t))
-	r.enqueue("a")
-	require.Equal(t, 1, r.db.Count("@river_job"))
-	r.db.Exec("DELETE FROM @river_job")
-	assert.Equal(t, outbox.Counts{Accepted: 1}, r.Settle(t))
-	assert.Len(t, r.srv.Requests(), 1)
-}
-
 func TestRun_RefusesAClientThatMayNotResend(t *testing.T) {
 	box := dbtest.SQLite(t).Open(birdtest.New(t).Client(option.WithoutResend()))
 	assert.ErrorContains(t, box.Run(t.Context()), "WithoutResend")

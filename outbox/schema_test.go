@@ -32,7 +32,7 @@ func TestOpen_ByManyAtOnceMigratesOnce(t *testing.T) {
 				})
 			}
 			openers.Wait()
-			assert.Equal(t, 1, db.Count("@bird_outbox_version WHERE version = 3"))
+			assert.Equal(t, 1, db.Count("@bird_outbox_version WHERE version = 4"))
 		})
 	}
 }

@@ -68,50 +68,35 @@ type LaneStats struct {
 
 // Stats returns how each lane is doing. It reads the whole backlog, so call it every
 // few seconds at most. It needs no client.
-func (b *Box) Stats(ctx context.Context) (stats Stats, err error) {
-	err = b.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
-		stats, err = readStats(tx)
-		return err
-	})
+func (b *Box) Stats(ctx context.Context) (Stats, error) {
+	stats, err := ledger.Query(ctx, b.ledger, readStats)
 	if err != nil {
 		return Stats{}, fmt.Errorf("outbox: reading the stats: %w", err)
 	}
 	return stats, nil
 }
 
-func readStats(tx *ledger.Tx) (Stats, error) {
-	outlook, err := tx.Outlook()
-	if err != nil {
-		return Stats{}, err
-	}
-	stats := Stats{WorkerSeenAt: outlook.WorkerSeenAt, Now: tx.Now()}
-	if stats.RecentlyRejected, err = tx.CountSince(model.Rejected, stats.Now.Add(-time.Hour)); err != nil {
-		return Stats{}, err
-	}
-	tallied, err := tx.Tallied()
-	if err != nil {
-		return Stats{}, err
-	}
-	stats.Entries = countsOf(tallied)
-	backlogs, err := tx.Backlogs()
-	if err != nil {
-		return Stats{}, err
-	}
-	for _, backlog := range backlogs {
-		l := LaneStats{Lane: backlog.Lane, Backlog: backlog.Entries, InDoubt: backlog.InDoubt, Paused: backlog.Paused, Waiting: backlog.Waiting, WorkerSeenAt: stats.WorkerSeenAt}
+func readStats(tx *ledger.Tx) Stats {
+	stats := Stats{WorkerSeenAt: tx.WorkerSeenAt(), Now: tx.Now(), Entries: countsOf(tx.Tallied())}
+	stats.RecentlyRejected = tx.CountSince(model.Rejected, stats.Now.Add(-time.Hour))
+	for _, backlog := range tx.Backlogs() {
+		l := stats.laneOf(tx.Lane(backlog.Lane), backlog.InDoubt > 0 || backlog.Unread > 0)
+		l.Backlog, l.InDoubt, l.Paused, l.Waiting = backlog.Entries, backlog.InDoubt, backlog.Paused, backlog.Waiting
 		if !backlog.FirstDue.IsZero() {
 			l.OldestDue = max(stats.Now.Sub(backlog.FirstDue), 0)
 		}
-		shared, err := tx.Lane(backlog.Lane)
-		if err != nil {
-			return Stats{}, err
-		}
-		// What a worker has said holds only while one is alive.
-		if stats.Now.Sub(stats.WorkerSeenAt) < 3*worker.Heartbeat {
-			trouble := plan.HoldOf(shared, backlog.InDoubt > 0 || backlog.Unread > 0, stats.Now)
-			l.Held, l.HeldBy = Hold(trouble.Hold), trouble.Cause
-		}
-		stats.Lanes, stats.Entries.Pending = append(stats.Lanes, l), stats.Entries.Pending+l.Backlog
+		stats.Lanes = append(stats.Lanes, l)
+		stats.Entries.Pending += l.Backlog
 	}
-	return stats, nil
+	return stats
+}
+
+// laneOf returns a lane with what holds it. needsList is set if any of its entries is in doubt.
+func (s Stats) laneOf(row model.Lane, needsList bool) LaneStats {
+	l := LaneStats{Lane: row.Name, WorkerSeenAt: s.WorkerSeenAt}
+	if s.Now.Sub(s.WorkerSeenAt) < 3*worker.Heartbeat { // what a worker has said holds only while one is alive
+		trouble := plan.HoldOf(row, needsList, s.Now)
+		l.Held, l.HeldBy = Hold(trouble.Hold), trouble.Cause
+	}
+	return l
 }

@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +16,13 @@ import (
 // This file has what a person decides about entries that the outbox cannot settle.
 
 // Resolve records that an unresolved or abandoned entry did take effect, with Bird's ids if
-// you know them. The entry becomes accepted.
+// you know them. The entry becomes accepted. Text that is no such id fails with [ErrInvalidQuery].
 func (b *Box) Resolve(ctx context.Context, key string, ids ...string) (*Entry, error) {
 	ids = slices.Clone(ids)
 	for i, id := range ids {
-		if ids[i] = strings.TrimSpace(id); !model.IsBirdsID(ids[i]) {
-			return nil, fmt.Errorf("outbox: %.100q is not one of Bird's ids, which look like em_01…", id)
+		ids[i] = strings.TrimSpace(id)
+		if !model.IsBirdsID(ids[i]) {
+			return nil, fmt.Errorf("outbox: %w", queryError{fmt.Errorf("%.100q is not one of Bird's ids, which look like em_01…", id)})
 		}
 	}
 	return entryOrError(b.change(ctx, key, nil, b.resolving(ids)))
@@ -45,11 +45,7 @@ func (b *Box) Retry(ctx context.Context, key string) (*Entry, error) {
 }
 
 func (b *Box) retry(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
-	e, err := tx.WithBody(e)
-	if err != nil {
-		return nil, err
-	}
-	return plan.Retry(e, b.moment(tx))
+	return plan.Retry(tx.WithBody(e), b.moment(tx))
 }
 
 // Abandon gives up on an unresolved entry, and returns it. It sends nothing, and does not claim that
@@ -117,12 +113,12 @@ func (b *Box) selected(ctx context.Context, s Selection) (chosen []ledger.Place,
 	if err != nil {
 		return nil, queryError{err}
 	}
-	err = b.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
+	err = b.ledger.Read(ctx, func(tx *ledger.Tx) error {
 		if s.Since.After(tx.Now().Add(time.Minute)) {
 			return queryError{errInTheFuture(s.Since)}
 		}
-		chosen, err = tx.Entered(s.state(), s.Group, model.Span{Since: s.Since, Until: s.Until})
-		return err
+		chosen = tx.Entered(s.state(), s.Group, model.Span{Since: s.Since, Until: s.Until})
+		return nil
 	})
 	return chosen, err
 }
@@ -135,10 +131,11 @@ func (b *Box) changeAll(ctx context.Context, doing string, s Selection, decide d
 	var passedOver []string
 	for chunk := range slices.Chunk(chosen, perTransaction) {
 		var done, bodiless []string
-		if err = b.ledger.Write(ctx, func(tx *ledger.Tx) (err error) {
+		err = b.ledger.Write(ctx, func(tx *ledger.Tx) (err error) {
 			done, bodiless, err = changeEach(tx, chunk, s.state(), decide)
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			break
 		}
 		changed, passedOver = changed+len(done), append(passedOver, bodiless...)
@@ -154,11 +151,10 @@ func (b *Box) changeAll(ctx context.Context, doing string, s Selection, decide d
 
 // changeEach applies a decision to those of some entries that are still as they were chosen.
 func changeEach(tx *ledger.Tx, chosen []ledger.Place, state model.State, decide decision) (done, bodiless []string, err error) {
-	parcels, err := tx.LockEntries(ledger.KeysOf(chosen))
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, p := range parcels {
+	for _, p := range tx.LockEntries(ledger.KeysOf(chosen)) {
+		if p.HasRequest() {
+			continue
+		}
 		e := p.Entries[0]
 		if e.State != state || !slices.Contains(chosen, ledger.Place{At: e.StateSince, Key: e.Key}) {
 			continue
@@ -168,13 +164,10 @@ func changeEach(tx *ledger.Tx, chosen []ledger.Place, state model.State, decide 
 			bodiless = append(bodiless, e.Key)
 			continue
 		}
-		// Each is saved by itself, so that only one body is in memory.
-		if err == nil {
-			err = cmp.Or(tx.Save([]model.Parcel{p}, after), tx.OfferTurns(after))
-		}
 		if err != nil {
 			return nil, nil, err
 		}
+		tx.Save([]model.Parcel{p}, after) // each by itself, so that only one body is in memory
 		done = append(done, e.Key)
 	}
 	return done, bodiless, nil

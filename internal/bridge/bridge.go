@@ -27,8 +27,8 @@ type Client[Message any] interface {
 	Freeze(message Message, opts ...option.RequestOption) (wire.Request, error)
 	// Recipients returns those that the parameters name, as they were given. It is for ones that cannot be frozen.
 	Recipients(message Message) []string
-	// Courier returns one that works under the client's options and opts.
-	Courier(opts ...option.RequestOption) (Courier, error)
+	// Sender returns one that works under the client's options and opts.
+	Sender(opts ...option.RequestOption) (Sender, error)
 }
 
 // Door is embedded in bird.Client. Its one method is unexported, so only [Open] can call it.

@@ -57,17 +57,6 @@ func withoutTrunk(number string) string {
 	return "+" + code + national
 }
 
-// Spellings returns a cleaned recipient, and for a number also the one with a trunk prefix that [Phone] makes it of.
-func Spellings(cleaned string) []string {
-	if isE164(cleaned) {
-		code, c := countryOf(cleaned[1:])
-		if with := "+" + code + c.trunk + cleaned[1+len(code):]; with != cleaned && withoutTrunk(with) == cleaned {
-			return []string{cleaned, with}
-		}
-	}
-	return []string{cleaned}
-}
-
 // national checks the digits that follow the country code, and drops a trunk prefix.
 func (c country) national(code, number, typed string) (string, error) {
 	if c.trunk != "0" && strings.Contains(typed, "(0)") {

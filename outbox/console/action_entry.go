@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/oncebird/bird/outbox"
-	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/health"
 )
 
 // entryAction is what can be done to one entry. Its words also serve for many.
@@ -90,7 +90,7 @@ func (c *console) onEntry(ctx context.Context, fields url.Values) (*confirmation
 	}
 
 	asked := &confirmation{
-		Question: strings.TrimSuffix(fmt.Sprintf("%s %s, to %s", capitalized(a.name), key, someOf(e.Recipients)), ", to ") + "?",
+		Question: strings.TrimSuffix(fmt.Sprintf("%s %s, to %s", capitalized(a.name), key, health.SomeOf(e.Recipients)), ", to ") + "?",
 		Button:   capitalized(a.name), Effect: a.effect, Risk: a.risk, Danger: a.danger, AsksForIDs: a.do == nil,
 		Fields: url.Values{"do": {a.name}, "key": {key}, "seen": {seen}}, Back: link("key", key), Then: link("key", key),
 	}
@@ -107,11 +107,7 @@ func (c *console) change(ctx context.Context, a entryAction, key, typedIDs strin
 	if a.do != nil {
 		_, err = a.do(c.box, ctx, key)
 	} else {
-		ids := strings.Fields(strings.ReplaceAll(typedIDs, ",", " "))
-		if at := slices.IndexFunc(ids, func(id string) bool { return !model.IsBirdsID(id) }); at >= 0 {
-			return "", refusal{http.StatusBadRequest, fmt.Sprintf("nothing was done: %.100q is not one of Bird's ids, which look like em_01…", ids[at])}
-		}
-		_, err = c.box.Resolve(ctx, key, ids...)
+		_, err = c.box.Resolve(ctx, key, strings.Fields(strings.ReplaceAll(typedIDs, ",", " "))...)
 	}
 	switch {
 	case errors.Is(err, outbox.ErrInDoubt):

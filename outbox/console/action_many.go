@@ -10,6 +10,7 @@ import (
 
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/hidden"
 )
 
 // onSelection is for all that is unresolved or rejected, in a group or since a time.
@@ -85,7 +86,7 @@ func millis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }
 
 func (c *console) onGroup(ctx context.Context, fields url.Values) (*confirmation, error) {
 	name := fields.Get("group")
-	g, exists, err := c.group(ctx, name)
+	g, exists, err := hidden.Of(c.box).Group(ctx, c.box, name)
 	if err != nil {
 		return nil, err
 	} else if !exists {

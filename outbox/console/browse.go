@@ -12,6 +12,7 @@ import (
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/hidden"
 )
 
 // This file has the pages that list things.
@@ -104,15 +105,6 @@ func groupRowOf(g outbox.Group) groupRow {
 	return row
 }
 
-// group returns false if there is none of that name.
-func (c *console) group(ctx context.Context, name string) (outbox.Group, bool, error) {
-	first, err := c.box.GroupsAfter(ctx, name, "", 1)
-	if len(first) == 0 || first[0].Name != name {
-		return outbox.Group{Name: name}, false, err
-	}
-	return first[0], true, nil
-}
-
 // listing is the page of a state, or of a group.
 type listing struct {
 	// Group is nil for a state's.
@@ -165,7 +157,7 @@ func (c *console) showState(ctx context.Context, q url.Values) (_ view, err erro
 }
 
 func (c *console) showGroup(ctx context.Context, q url.Values) (view, error) {
-	g, exists, err := c.group(ctx, q.Get("group"))
+	g, exists, err := hidden.Of(c.box).Group(ctx, c.box, q.Get("group"))
 	if err != nil {
 		return view{}, err
 	} else if !exists {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/oncebird/bird/internal/webpage"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/health"
 )
 
 //go:embed pages
@@ -44,7 +45,7 @@ func Handler(box *outbox.Box, opts ...Option) http.Handler {
 		opt(c)
 	}
 	c.pages = webpage.Parse(pages, "pages/*.html", template.FuncMap{
-		"link": link, "channel": channelOf, "lane": laneName, "span": inWords, "some": someOf, "actions": func() bool { return c.actions },
+		"link": link, "channel": channelOf, "lane": laneName, "span": inWords, "some": health.SomeOf, "actions": func() bool { return c.actions },
 	})
 	return webpage.Guard(c, false)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/hidden"
 )
 
 // entryView is the page of one entry.
@@ -80,12 +81,12 @@ func (c *console) showEntry(ctx context.Context, key string) (view, error) {
 // obstacles says what keeps a pending entry from going, apart from itself.
 func (c *console) obstacles(ctx context.Context, e *outbox.Entry) (found []string, err error) {
 	if e.Group != "" && e.InDoubtSince.IsZero() {
-		g, _, err := c.group(ctx, e.Group)
+		g, _, err := hidden.Of(c.box).Group(ctx, c.box, e.Group)
 		if err != nil || g.Paused {
 			return []string{"Its group is paused, so it stays here until that is resumed."}, err
 		}
 	}
-	stats, err := c.box.Stats(ctx)
+	stats, err := hidden.Of(c.box).Holds(ctx, c.box, !e.InDoubtSince.IsZero())
 	if !health.HasWorker(stats) {
 		found = append(found, "No worker has been alive in the last minute, so nothing is being sent.")
 	}

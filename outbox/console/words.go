@@ -207,14 +207,6 @@ func inWords(d time.Duration) string {
 	return fmt.Sprint(int(d/time.Second), " s")
 }
 
-func someOf(recipients []string) string {
-	const most = 2
-	if len(recipients) > most {
-		return fmt.Sprintf("%s and %s more", strings.Join(recipients[:most], ", "), webpage.Count(len(recipients)-most))
-	}
-	return strings.Join(recipients, ", ")
-}
-
 func entriesIn(n int) string {
 	if n == 1 {
 		return "1 entry"

@@ -2,123 +2,99 @@ package postgres
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
-
-	"github.com/riverqueue/river/riverdriver"
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/database"
-	"github.com/oncebird/bird/outbox/internal/schedule"
+	"github.com/oncebird/bird/outbox/internal/hidden"
+	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
-// handle is what differs between a pool of pgx and one of database/sql.
-type handle[Tx any] interface {
-	// transact runs the statements of setup and then do, at the level READ COMMITTED.
-	transact(ctx context.Context, setup string, do func(Tx) error) error
-	exec(ctx context.Context, tx Tx, statement string, args []any) (int64, error)
-	query(ctx context.Context, tx Tx, read func(database.Rows) error, statement string, args []any) error
-	// dropConnections closes those of the pool.
+// pool is what differs between that of pgx and that of database/sql. T is the type of its transactions.
+type pool[T any] interface {
+	// begin starts a transaction at the level READ COMMITTED, whose first statements are setup.
+	begin(ctx context.Context, purpose database.Purpose, setup []database.Statement) (database.Tx, error)
+	// send runs statements in a transaction of the application's.
+	send(ctx context.Context, tx T, statements []database.Statement) error
+	// listen is [database.Database.Listen] for one schema.
+	listen(ctx context.Context, s schema, heard func(bool))
 	dropConnections(ctx context.Context)
-	river() riverdriver.Driver[Tx]
-	// close closes what was opened beside the user's pool.
-	close() error
 }
 
 // driver is a [database.Driver].
-type driver[Tx any] struct {
-	schema   schema
-	handle   handle[Tx]
-	settings database.Settings
-	jobs     *jobs[Tx]
+type driver[T any] struct {
+	schema schema
+	pool   pool[T]
+	setups map[database.Purpose][]database.Statement
 }
 
-func open[Tx any](ctx context.Context, h handle[Tx], name string, client *bird.Client, opts []outbox.Option) (box *outbox.TxBox[Tx], err error) {
-	d := &driver[Tx]{schema: schema(name), handle: h}
-	if err = d.schema.check(); err == nil {
-		box, err = outbox.Open(ctx, d, client, opts...)
+func open[T any](ctx context.Context, p pool[T], name string, client *bird.Client, opts []outbox.Option) (*outbox.TxBox[T], error) {
+	d := &driver[T]{schema: schema(name), pool: p}
+	if err := d.schema.check(); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, errors.Join(err, h.close())
-	}
-	return box, nil
+	return hidden.Of(outbox.TxBox[T]{}).Open(ctx, d, client, opts...)
 }
 
-func (d *driver[Tx]) Dialect() database.Dialect { return d.schema.dialect() }
-func (d *driver[Tx]) Close() error              { return d.handle.close() }
+func (d *driver[T]) Dialect() database.Dialect { return d.schema.dialect() }
+
+// Close does nothing, as the pool is the application's.
+func (d *driver[T]) Close() error { return nil }
 
 // Scrub does nothing: what the server's files keep is for its vacuum and its backups.
-func (d *driver[Tx]) Scrub(context.Context) error { return nil }
+func (d *driver[T]) Scrub(context.Context) error { return nil }
 
-func (d *driver[Tx]) Prepare(_ context.Context, settings database.Settings) (err error) {
-	d.settings = settings
-	d.jobs, err = newJobs(d.handle.river(), string(d.schema), settings.Logger)
-	return err
+func (d *driver[T]) Listen(ctx context.Context, heard func(bool)) {
+	d.pool.listen(ctx, d.schema, heard)
 }
 
-func (d *driver[Tx]) Scheduler(ctx context.Context) (schedule.Scheduler, error) {
-	if d.settings.MustExist {
-		return d.jobs, nil
-	}
-	err := d.jobs.migrate(ctx, func(do func(Tx) error) error { return d.transact(ctx, database.Migrating, do) })
+func (d *driver[T]) Prepare(_ context.Context, settings database.Settings) error {
+	d.setups = d.schema.setups(settings.Lease)
+	return nil
+}
+
+func (d *driver[T]) Begin(ctx context.Context, purpose database.Purpose) (database.Tx, error) {
+	tx, err := d.pool.begin(ctx, purpose, d.setups[purpose])
 	if err != nil {
-		return nil, fmt.Errorf("migrating River's tables: %w", err)
+		return nil, err
 	}
-	return d.jobs, nil
+	return &ownTx{tx: tx, dropConnections: func() { d.pool.dropConnections(ctx) }}, nil
 }
 
-func (d *driver[Tx]) Transact(ctx context.Context, purpose database.Purpose, do func(database.Conn) error) error {
-	return d.transact(ctx, purpose, func(tx Tx) error { return do(conn[Tx]{driver: d, tx: tx}) })
+// ownTx notices a switchover, after which the pool's sessions stay on the old primary.
+type ownTx struct {
+	tx              database.Tx
+	dropConnections func()
+	err             error
 }
 
-func (d *driver[Tx]) transact(ctx context.Context, purpose database.Purpose, do func(Tx) error) error {
-	err := d.handle.transact(ctx, d.schema.setup(purpose, d.settings.Lease), do)
-	if stateOf(err) == readOnly { // after a switchover, the pool's sessions stay on the old primary
-		d.handle.dropConnections(ctx)
+func (t *ownTx) Run(ctx context.Context, statements []database.Statement) error {
+	t.err = t.tx.Run(ctx, statements)
+	return t.err
+}
+
+func (t *ownTx) Commit(ctx context.Context, last []database.Statement) error {
+	t.err = t.tx.Commit(ctx, last)
+	return t.err
+}
+
+func (t *ownTx) Close() {
+	t.tx.Close()
+	if stateOf(t.err) == readOnly {
+		t.dropConnections()
 	}
-	return err
 }
 
-// statementGrace is how long a statement in the user's transaction may run on after its context
+// statementGrace is how long statements in the application's transaction may run on after their context
 // has ended. To stop one, the drivers give up the connection, and with it the transaction.
 const statementGrace = time.Second
 
-func (d *driver[Tx]) Inside(ctx context.Context, tx Tx, do func(database.Conn) error) error {
-	return errors.Join(database.Savepoint(ctx, conn[Tx]{driver: d, tx: tx, grace: statementGrace}, do))
-}
-
-type conn[Tx any] struct {
-	driver *driver[Tx]
-	tx     Tx
-	grace  time.Duration
-}
-
-func (c conn[Tx]) run(ctx context.Context, do func(context.Context) error) error {
-	if c.grace == 0 {
-		return do(ctx)
+func (d *driver[T]) Inside(tx T) database.Tx {
+	send := func(ctx context.Context, statements []database.Statement) error {
+		ctx, cancel := wait.Lingering(ctx, statementGrace)
+		defer cancel()
+		return d.pool.send(ctx, tx, statements)
 	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	longer, cancel := schedule.Lingering(ctx, c.grace)
-	defer cancel()
-	return do(longer)
-}
-
-func (c conn[Tx]) Exec(ctx context.Context, statement string, args ...any) (changed int64, err error) {
-	err = c.run(ctx, func(ctx context.Context) error {
-		changed, err = c.driver.handle.exec(ctx, c.tx, statement, args)
-		return err
-	})
-	return changed, err
-}
-
-func (c conn[Tx]) Query(ctx context.Context, read func(database.Rows) error, statement string, args ...any) error {
-	return c.run(ctx, func(ctx context.Context) error { return c.driver.handle.query(ctx, c.tx, read, statement, args) })
-}
-
-func (c conn[Tx]) OfferTurn(ctx context.Context, lane string) error {
-	return c.run(ctx, func(ctx context.Context) error { return c.driver.jobs.offerTurn(ctx, c.tx, lane) })
+	return database.Savepoint(send, enterTheirs, leaveTheirs)
 }

@@ -6,11 +6,7 @@ import (
 	sqldriver "database/sql/driver"
 	"errors"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/lib/pq"
-	"github.com/riverqueue/river/riverdriver"
-	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
@@ -31,70 +27,69 @@ func OpenDBSchema(ctx context.Context, db *sql.DB, name string, client *bird.Cli
 	if db == nil {
 		return nil, errors.New("outbox: the database is nil")
 	}
-	h := sqlHandle{db: db, forRiver: db}
-	if _, h.isPgx = db.Driver().(*stdlib.Driver); !h.isPgx {
-		h.forRiver = sql.OpenDB(inTransactions{db})
-	}
-	return open(ctx, h, name, client, opts)
+	return open(ctx, sqlPool{db}, name, client, opts)
 }
 
-type sqlHandle struct {
-	db, forRiver *sql.DB
-	isPgx        bool
-}
+// sqlPool takes a round trip for each statement, as database/sql has no pipelines. It has no notices either.
+type sqlPool struct{ db *sql.DB }
 
-func (h sqlHandle) river() riverdriver.Driver[*sql.Tx] { return riverdatabasesql.New(h.forRiver) }
-
-func (h sqlHandle) close() error {
-	if h.forRiver == h.db {
-		return nil
-	}
-	return h.forRiver.Close()
-}
+func (sqlPool) listen(context.Context, schema, func(bool)) {}
 
 // dropConnections gets those that are idle. Each of the others fails once more.
-func (h sqlHandle) dropConnections(ctx context.Context) {
-	for range h.db.Stats().Idle {
-		if c, err := h.db.Conn(ctx); err == nil {
+func (p sqlPool) dropConnections(ctx context.Context) {
+	for range p.db.Stats().Idle {
+		if c, err := p.db.Conn(ctx); err == nil {
 			_ = c.Raw(func(any) error { return sqldriver.ErrBadConn })
 		}
 	}
 }
 
-func (h sqlHandle) transact(ctx context.Context, setup string, do func(*sql.Tx) error) error {
-	tx, err := h.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+func (p sqlPool) begin(ctx context.Context, _ database.Purpose, setup []database.Statement) (database.Tx, error) {
+	tx, err := p.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer func() { _ = tx.Rollback() }()
-	if _, err := tx.ExecContext(ctx, setup); err != nil {
-		return err
+	own := sqlTx{tx}
+	if err := own.Run(ctx, setup); err != nil {
+		own.Close()
+		return nil, err
 	}
-	if err := do(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
+	return own, nil
 }
 
-func (h sqlHandle) exec(ctx context.Context, tx *sql.Tx, statement string, args []any) (int64, error) {
-	return database.Changed(tx.ExecContext(ctx, statement, h.bind(args)...))
+func (sqlPool) send(ctx context.Context, tx *sql.Tx, statements []database.Statement) error {
+	return sqlTx{tx}.Run(ctx, statements)
 }
 
-func (h sqlHandle) query(ctx context.Context, tx *sql.Tx, read func(database.Rows) error, statement string, args []any) error {
-	return database.ReadAll(func() (*sql.Rows, error) { return tx.QueryContext(ctx, statement, h.bind(args)...) }, read)
-}
+type sqlTx struct{ tx *sql.Tx }
 
-// bind returns the arguments as the handle's driver takes them.
-func (h sqlHandle) bind(args []any) (bound []any) {
-	if h.isPgx { // see planAnew
-		bound = append(bound, pgx.QueryExecModeExec)
+func (t sqlTx) Run(ctx context.Context, statements []database.Statement) error {
+	for _, s := range statements {
+		args := listsAsArrays(s.Args)
+		exec := func() (sql.Result, error) { return t.tx.ExecContext(ctx, s.SQL, args...) }
+		query := func() (*sql.Rows, error) { return t.tx.QueryContext(ctx, s.SQL, args...) } //nolint:rowserrcheck // RunSQL checks it.
+		if err := database.RunSQL(s, exec, query); err != nil {
+			return err
+		}
 	}
-	for _, arg := range args {
+	return nil
+}
+
+func (t sqlTx) Commit(ctx context.Context, last []database.Statement) error {
+	if err := t.Run(ctx, last); err != nil {
+		return err
+	}
+	return t.tx.Commit()
+}
+
+func (t sqlTx) Close() { _ = t.tx.Rollback() }
+
+func listsAsArrays(args []any) []any {
+	for i, arg := range args {
 		switch arg.(type) {
 		case []string, []int64, [][]byte:
-			arg = pq.Array(arg)
+			args[i] = pq.Array(arg)
 		}
-		bound = append(bound, arg)
 	}
-	return bound
+	return args
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/hidden"
 	"github.com/oncebird/bird/outbox/internal/sqlitedriver"
 	"github.com/oncebird/bird/outbox/sqlitedb"
 )
@@ -62,7 +63,7 @@ func Open(ctx context.Context, path string, client *bird.Client, opts ...outbox.
 		return nil, fmt.Errorf("outbox: %w", err)
 	}
 	db.SetMaxOpenConns(1)
-	box, err := outbox.Open(ctx, ownFile{sqlitedriver.New(db), db, at.path}, client, opts...)
+	box, err := hidden.Of(outbox.TxBox[*sql.Tx]{}).Open(ctx, ownFile{sqlitedriver.New(db), db, at.path}, client, opts...)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%w (%s)", err, at.path), db.Close())
 	}

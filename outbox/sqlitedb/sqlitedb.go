@@ -9,6 +9,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/hidden"
 	"github.com/oncebird/bird/outbox/internal/sqlitedriver"
 )
 
@@ -30,7 +31,7 @@ func Open(ctx context.Context, db *sql.DB, client *bird.Client, opts ...outbox.O
 		return nil, errors.New("outbox: the database is nil")
 	}
 	driver := sqlitedriver.New(db)
-	box, err := outbox.Open(ctx, driver, client, opts...)
+	box, err := hidden.Of(Box{}).Open(ctx, driver, client, opts...)
 	if err != nil {
 		return nil, errors.Join(err, driver.Close())
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/hidden"
 )
 
 func groups(cmd *cli.Command) (job, error) {
@@ -45,7 +46,7 @@ func groupRow(g outbox.Group) []string {
 
 // checkGroup refuses a group that the outbox does not have, since its name is probably mistyped.
 func (o operator) checkGroup(ctx context.Context) error {
-	if first, err := o.box.GroupsAfter(ctx, o.group, "", 1); err != nil || len(first) > 0 && first[0].Name == o.group {
+	if _, exists, err := hidden.Of(o.box).Group(ctx, o.box, o.group); err != nil || exists {
 		return err
 	}
 	all, err := o.box.Groups(ctx, "")

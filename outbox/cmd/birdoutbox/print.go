@@ -13,6 +13,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/health"
 )
 
 var unprintable = regexp.MustCompile(`[\pC\p{Zl}\p{Zp}]`)
@@ -61,22 +62,14 @@ func moment(t time.Time) string {
 
 func (o operator) printList(entries iter.Seq2[*outbox.Entry, error]) error {
 	return printRows(o, entries, func(e *outbox.Entry) []string {
-		return []string{e.Key, string(e.State), moment(e.ChangedAt), someOf(e.Recipients), strconv.Itoa(e.Attempts), idsOrError(e)}
+		return []string{e.Key, string(e.State), moment(e.ChangedAt), health.SomeOf(e.Recipients), strconv.Itoa(e.Attempts), idsOrError(e)}
 	}, "KEY", "STATE", "SINCE", "TO", "ATTEMPTS", "IDS OR ERROR")
 }
 
 func (o operator) printFound(entries iter.Seq2[shown, error]) error {
 	return printRows(o, entries, func(e shown) []string {
-		return []string{e.Key, string(e.State), string(e.Delivery.Status), moment(e.CreatedAt), someOf(e.Recipients), idsOrError(e.Entry)}
+		return []string{e.Key, string(e.State), string(e.Delivery.Status), moment(e.CreatedAt), health.SomeOf(e.Recipients), idsOrError(e.Entry)}
 	}, "KEY", "STATE", "FATE", "ENQUEUED", "TO", "IDS OR ERROR")
-}
-
-func someOf(recipients []string) string {
-	const most = 3
-	if len(recipients) > most {
-		return fmt.Sprint(strings.Join(recipients[:most], " "), " and ", len(recipients)-most, " more")
-	}
-	return strings.Join(recipients, " ")
 }
 
 func idsOrError(e *outbox.Entry) string {

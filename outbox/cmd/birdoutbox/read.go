@@ -65,7 +65,7 @@ func (o operator) entries(ctx context.Context, wanted []outbox.State) iter.Seq2[
 			}
 			entries := o.box.List(ctx, state)
 			if o.group != "" {
-				entries = o.box.ListGroup(ctx, o.group, state)
+				entries = o.entriesOfGroup(ctx, state)
 			}
 			for entry, err := range entries {
 				if !yield(entry, err) {
@@ -76,26 +76,42 @@ func (o operator) entries(ctx context.Context, wanted []outbox.State) iter.Seq2[
 	}
 }
 
+func (o operator) entriesOfGroup(ctx context.Context, state outbox.State) iter.Seq2[*outbox.Entry, error] {
+	return func(yield func(*outbox.Entry, error) bool) {
+		for found, err := range o.browse(ctx, outbox.Query{Group: o.group, State: state}) {
+			if !yield(found.Entry, err) {
+				return
+			}
+		}
+	}
+}
+
+// browse yields all pages of a query.
+func (o operator) browse(ctx context.Context, q outbox.Query) iter.Seq2[shown, error] {
+	return func(yield func(shown, error) bool) {
+		q.Size = 500
+		for more := true; more; more = q.After != "" {
+			page, err := o.box.Browse(ctx, q)
+			if err != nil {
+				yield(shown{}, err)
+				return
+			}
+			for i, entry := range page.Entries {
+				if !yield(shown{Entry: entry, Delivery: page.Deliveries[i]}, nil) {
+					return
+				}
+			}
+			q.After = page.Next
+		}
+	}
+}
+
 func find(cmd *cli.Command) (job, error) {
 	if !cmd.Args().Present() {
 		return job{}, errors.New("find takes an email address or a number")
 	}
 	return job{do: func(ctx context.Context, o operator) error {
-		return o.printFound(func(yield func(shown, error) bool) {
-			for q, more := (outbox.Query{Address: words(cmd)}), true; more; more = q.After != "" {
-				page, err := o.box.Browse(ctx, q)
-				if err != nil {
-					yield(shown{}, err)
-					return
-				}
-				for i, entry := range page.Entries {
-					if !yield(shown{Entry: entry, Delivery: page.Deliveries[i]}, nil) {
-						return
-					}
-				}
-				q.After = page.Next
-			}
-		})
+		return o.printFound(o.browse(ctx, outbox.Query{Address: words(cmd)}))
 	}}, nil
 }
 

@@ -1,40 +1,40 @@
 // Package database is what the ledger needs of SQLite and of PostgreSQL.
+//
+// A transaction is given several statements at a time, so that a driver that can pipeline them
+// makes one round trip of them. The drivers are in packages sqlitedriver and postgres.
 package database
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
-
-	"github.com/oncebird/bird/outbox/internal/schedule"
 )
 
-// Rows is the part of a result set that the drivers share.
-type Rows interface {
-	Next() bool
+// Row is the part of a result that the drivers share.
+type Row interface {
 	Scan(dest ...any) error
 }
 
-// AnyPlan begins a statement whose plan is right for tables of any size, and so can be kept.
-const AnyPlan = "/* any plan */ "
-
-// Conn runs statements in a transaction. An argument is a string, an integer, bytes, or a
-// slice of one of those.
-type Conn interface {
-	// Exec returns the number of rows changed.
-	Exec(ctx context.Context, statement string, args ...any) (int64, error)
-	// Query gives the rows to read, and closes them.
-	Query(ctx context.Context, read func(Rows) error, statement string, args ...any) error
-	// OfferTurn tells the workers of other processes, at the commit, that a lane has work.
-	OfferTurn(ctx context.Context, lane string) error
+// Statement is SQL with its arguments. An argument is a string, an integer, bytes, or a slice of one of those.
+type Statement struct {
+	SQL  string
+	Args []any
+	// Scan is given each row of the result, and is nil for a statement whose rows are not wanted.
+	Scan func(Row) error
+	// Changed, if set, is given the number of rows that such a statement has changed.
+	Changed func(int64) error
 }
 
-// Repeater is a [Conn] on which many small statements are quicker than one large one.
-type Repeater interface {
-	// Repeat runs a statement once for each row of arguments, and returns how many rows each changed.
-	Repeat(ctx context.Context, statement string, rows [][]any) ([]int64, error)
+// Tx is a transaction. After an error it can only be closed.
+type Tx interface {
+	// Run runs statements in order.
+	Run(ctx context.Context, statements []Statement) error
+	// Commit runs the last statements, and commits. An error from their Scan or Changed can come
+	// too late to stop that.
+	Commit(ctx context.Context, last []Statement) error
+	// Close rolls back what is not committed.
+	Close()
 }
 
 // Purpose is what a transaction is for.
@@ -55,47 +55,54 @@ type Settings struct {
 	// MustExist forbids creating or changing anything.
 	MustExist bool
 	Lease     time.Duration
-	Logger    *slog.Logger
 }
 
 // Database holds one ledger.
 type Database interface {
 	Dialect() Dialect
-	// Transact commits if do returns nil, and otherwise rolls back.
-	Transact(ctx context.Context, purpose Purpose, do func(Conn) error) error
-	// Scrub clears the database's files of what was deleted, as far as it can.
+	Begin(ctx context.Context, purpose Purpose) (Tx, error)
+	// Listen reports the notices of [Dialect.Notify] until ctx ends, or returns at once if none can
+	// come. It also calls heard when they start or stop coming, and says whether they do.
+	Listen(ctx context.Context, heard func(noticesCome bool))
+	// Scrub clears the database's log of what was deleted, as far as it can.
 	Scrub(ctx context.Context) error
 }
 
-// Driver is one way to reach a database, whose transactions are of type Tx.
-type Driver[Tx any] interface {
+// Driver is one way to reach a database. The application's transactions on it are of type T.
+type Driver[T any] interface {
 	Database
 	// Prepare checks the database before its first use.
 	Prepare(ctx context.Context, settings Settings) error
-	// Scheduler readies the scheduler. It is called once the ledger is up to date.
-	Scheduler(ctx context.Context) (schedule.Scheduler, error)
-	// Inside runs do, whole or not at all, in a transaction of the caller's.
-	Inside(ctx context.Context, tx Tx, do func(Conn) error) error
+	// Inside returns a transaction that is part of one of the application's.
+	Inside(tx T) Tx
 	Close() error
 }
 
-// Dialect is where the two databases differ.
+// Dialect is where the two databases differ. A statement is empty where a database does not need it.
 type Dialect struct {
 	// Prefix comes before the names of our tables.
 	Prefix string
 	// Words has the SQL for each word in braces that the ledger's statements use.
 	Words Words
+	// TakesArrays is set if one statement for many rows is quicker than one for each.
+	TakesArrays bool
+
 	// HasLedger is a query that counts our version table.
 	HasLedger string
 	// LockLedger takes at once the locks that a migration needs. Taken one by one, they can
-	// make a worker the loser of a deadlock. AfterMigration follows the migration of a ledger
-	// that existed. KeepOutErasures and KeepOutReports each wait for the other's transactions.
-	// Any of these can be empty.
-	LockLedger, AfterMigration, KeepOutErasures, KeepOutReports string
-	// ReadWholeTables, which can be empty too, comes before a statement that has to read all of one.
-	ReadWholeTables string
+	// make a worker the loser of a deadlock.
+	LockLedger string
+	// AfterMigration follows the migration of a ledger that existed.
+	AfterMigration []string
+	// KeepOutErasures and KeepOutReports each wait for the other's transactions.
+	KeepOutErasures, KeepOutReports string
+	// Notify wakes the workers of other processes, at the commit.
+	Notify string
+
 	// MayRepeat reports whether a transaction failed in a way that the next try need not.
 	MayRepeat func(error) bool
+	// IsDuplicate reports whether an insert failed on a key that is taken.
+	IsDuplicate func(error) bool
 	// Contended reports whether a migration lost a race for a lock.
 	Contended func(error) bool
 }
@@ -109,8 +116,11 @@ type Words struct {
 	Now string
 	// Boot is text that changes when the server is restarted or replaced.
 	Boot string
-	// In and InEnd go around an argument that is a list, to test for membership.
-	In, InEnd string
+	// RowID is the hidden column that locates a row.
+	RowID string
+	// In and InEnd go around an argument that is a list, to test for membership. Among and
+	// AmongEnd do so around a subquery, which is run first.
+	In, InEnd, Among, AmongEnd string
 	// ForUpdate ends a SELECT whose rows are about to be changed. SkipLocked does too, and
 	// passes over the rows that someone else is changing.
 	ForUpdate, SkipLocked string
@@ -124,20 +134,4 @@ func WithContextError(ctx context.Context, err error) error {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ended, err)
-}
-
-// Savepoint runs do in a transaction, and undoes it if it fails. The end of ctx does not
-// keep it from that.
-func Savepoint(ctx context.Context, conn Conn, do func(Conn) error) (err, undoErr error) {
-	if _, err := conn.Exec(ctx, `SAVEPOINT bird_outbox`); err != nil {
-		return err, nil
-	}
-	ctx = context.WithoutCancel(ctx)
-	if err = do(conn); err != nil {
-		if _, undoErr := conn.Exec(ctx, `ROLLBACK TO bird_outbox`); undoErr != nil {
-			return err, undoErr
-		}
-	}
-	_, undoErr = conn.Exec(ctx, `RELEASE bird_outbox`)
-	return err, undoErr
 }

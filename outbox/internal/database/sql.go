@@ -2,23 +2,29 @@ package database
 
 import "database/sql"
 
-// Changed returns the number of rows that a statement has changed.
-func Changed(result sql.Result, err error) (int64, error) {
-	if err != nil {
-		return 0, err
+// RunSQL runs a statement through one of two functions of database/sql, whichever it needs.
+func RunSQL(s Statement, exec func() (sql.Result, error), query func() (*sql.Rows, error)) error {
+	if s.Scan == nil {
+		result, err := exec()
+		if err != nil || s.Changed == nil {
+			return err
+		}
+		n, err := result.RowsAffected()
+		if err != nil {
+			return err
+		}
+		return s.Changed(n)
 	}
-	return result.RowsAffected()
-}
 
-// ReadAll gives the rows of a query to read, and closes them.
-func ReadAll(query func() (*sql.Rows, error), read func(Rows) error) error {
 	rows, err := query()
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	if err := read(rows); err != nil {
-		return err
+	for rows.Next() {
+		if err := s.Scan(rows); err != nil {
+			return err
+		}
 	}
 	return rows.Err()
 }

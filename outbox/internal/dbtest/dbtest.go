@@ -167,10 +167,11 @@ func (d *DB) Pass(by time.Duration) {
 	}
 	require.NotEmpty(d.t, d.Schema, "the time of SQLite passes only in a virtual test")
 	d.ahead += by
-	// The grant has every session plan its statements anew, and so find the function.
+	// The grant has every session plan its statements anew, and so find the function. The notice has
+	// the workers see the new time at once.
 	d.Exec(fmt.Sprintf(`CREATE SCHEMA IF NOT EXISTS %[1]s; CREATE OR REPLACE FUNCTION %[1]s.statement_timestamp() RETURNS timestamptz
 		LANGUAGE sql STABLE AS $$ SELECT pg_catalog.statement_timestamp() + interval '%[2]d milliseconds' $$;
-		GRANT USAGE ON SCHEMA %[1]s TO CURRENT_USER`, d.Schema, d.ahead.Milliseconds()))
+		GRANT USAGE ON SCHEMA %[1]s TO CURRENT_USER; NOTIFY bird_outbox, '%[1]s'`, d.Schema, d.ahead.Milliseconds()))
 }
 
 // Now is the ledger's time.

@@ -1,8 +1,9 @@
-// Package health says what about an outbox needs a person, for birdoutbox and the console alike.
+// Package health has what birdoutbox and the console say alike of an outbox, above all what about it needs a person.
 package health
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/oncebird/bird/outbox"
@@ -75,4 +76,13 @@ func Problems(n outbox.Counts, stats outbox.Stats, limits Limits) (found []Probl
 		}
 	}
 	return found
+}
+
+// SomeOf names the first few of an entry's recipients, for a line of a listing.
+func SomeOf(recipients []string) string {
+	const most = 2
+	if len(recipients) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(recipients[:most], ", "), len(recipients)-most)
+	}
+	return strings.Join(recipients, ", ")
 }

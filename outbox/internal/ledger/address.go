@@ -1,11 +1,13 @@
 package ledger
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"slices"
 	"time"
 
-	"github.com/oncebird/bird/outbox/internal/database"
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
@@ -37,34 +39,20 @@ func (tx *Tx) addresseesOf(entries []*model.Entry) (rows []*addressee) {
 }
 
 // readdress brings the index in line with entries that have changed, come or gone.
-func (tx *Tx) readdress(before, after []*model.Entry) error {
-	if err := addresseeColumns.remove(tx, "@addresses", tx.addresseesOf(before)); err != nil {
-		return err
-	}
-	_, err := addresseeColumns.insert(tx, "@addresses", `ON CONFLICT DO NOTHING`, tx.addresseesOf(after))
-	return err
+func (tx *Tx) readdress(before, after []*model.Entry) {
+	addresseeColumns.remove(tx, "@addresses", tx.addresseesOf(before))
+	addresseeColumns.upsert(tx, "@addresses", `DO NOTHING`, tx.addresseesOf(after))
 }
 
 func sameAddressees(a, b *model.Entry) bool {
 	return a.CreatedAt.Equal(b.CreatedAt) && slices.Equal(a.Content.Envelope.To, b.Content.Envelope.To) && slices.Equal(a.Content.Envelope.Aliases, b.Content.Envelope.Aliases)
 }
 
-// UnmatchedAddresses returns those that are wanted of the addresses in the reports that came before
-// any entry had their id. It reads all such reports.
-func (tx *Tx) UnmatchedAddresses(wanted func(string) bool) (found []string, err error) {
-	err = tx.query(func(rows database.Rows) error {
-		var address string
-		err := rows.Scan(&address)
-		if !slices.Contains(found, address) && wanted(address) {
-			found = append(found, address)
-		}
-		return err
-	}, `SELECT address FROM @deliveries WHERE unmatched_at > 0 AND address <> ''`)
-	return found, err
+// saltedSum is of no use outside this ledger.
+func (tx *Tx) saltedSum(secret string) []byte {
+	h := hmac.New(sha256.New, []byte(tx.salt))
+	h.Write([]byte(secret))
+	return h.Sum(nil)
 }
 
-// EraseUnmatched takes what is personal out of those reports.
-func (tx *Tx) EraseUnmatched(addresses []string) error {
-	_, err := tx.exec(stripReports+`unmatched_at > 0 AND address {in}$1{end}`, addresses)
-	return err
-}
+func (tx *Tx) hash(secret string) string { return hex.EncodeToString(tx.saltedSum(secret)[:16]) }

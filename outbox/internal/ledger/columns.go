@@ -11,20 +11,32 @@ import (
 // This file ties the columns of schema.go to the fields of package model.
 
 var (
-	entryKey   = text("key", func(r *model.Entry) *string { return &r.Key })
-	entryState = text("state", func(r *model.Entry) *model.State { return &r.State })
-	entryChain = text("chain", func(r *model.Entry) *string { return &r.Chain })
-	entryBody  = blob("body", func(r *model.Entry) *[]byte { return &r.Content.Body })
+	entryKey      = text("key", func(r *model.Entry) *string { return &r.Key })
+	entryChain    = text("chain", func(r *model.Entry) *string { return &r.Chain })
+	entryDelivery = text("fate", func(r *model.Entry) *model.DeliveryStatus { return &r.Delivery })
+	entryBody     = blob("body", func(r *model.Entry) *[]byte { return &r.Content.Body })
 
-	entryAddresses = addresses("addresses", func(r *model.Entry) *[]string { return &r.Content.Envelope.To })
-	entryAliases   = addresses("aliases", func(r *model.Entry) *[]string { return &r.Content.Envelope.Aliases })
-
-	entryColumns     = slices.Concat(columns[model.Entry]{entryKey, entryState}, entryAtStart, entryLater)
-	entryWithItsBody = append(slices.Clone(entryColumns), entryBody)
+	// entryAsRead selects an entry from a table named e, without its body.
+	entryAsRead columns[model.Entry] = append(
+		pluck(entryColumns, func(c column[model.Entry]) column[model.Entry] { return renamed("e."+c.name, c) }),
+		flag(isPaused("e.group_name"), func(r *model.Entry) *bool { return &r.Paused }),
+	)
+	entryWithItsBody = append(slices.Clip(entryAsRead), entryBody)
 )
 
-// entryAtStart are the columns that a new entry has values for.
-var entryAtStart = columns[model.Entry]{
+// isPaused is 1 for the name of a group that is, and otherwise 0.
+func isPaused(group string) string {
+	return `CASE WHEN ` + group + ` = '' THEN 0 ELSE (SELECT count(*) FROM @pauses p WHERE p.name = ` + group + `) END`
+}
+
+func renamed[Row any](name string, c column[Row]) column[Row] {
+	c.name = name
+	return c
+}
+
+var entryColumns = columns[model.Entry]{
+	entryKey,
+	text("state", func(r *model.Entry) *model.State { return &r.State }),
 	text("wire_key", func(r *model.Entry) *string { return &r.WireKey }),
 	text("method", func(r *model.Entry) *string { return &r.Content.Method }),
 	text("path", func(r *model.Entry) *string { return &r.Content.Path }),
@@ -46,13 +58,10 @@ var entryAtStart = columns[model.Entry]{
 	entryChain,
 	document("fallback", func(r *model.Entry) *model.Fallback { return &r.Fallback }, isZero, spoil),
 	document("call_state", func(r *model.Entry) *model.Call { return &r.Call }, model.Call.IsZero, spoil),
-	instant("errand_at", func(r *model.Entry) *time.Time { return &r.Errand.At }),
-	entryAddresses, entryAliases,
+	addresses("addresses", func(r *model.Entry) *[]string { return &r.Content.Envelope.To }),
+	addresses("aliases", func(r *model.Entry) *[]string { return &r.Content.Envelope.Aliases }),
 	text("subject", func(r *model.Entry) *string { return &r.Content.Envelope.Subject }),
 	text("template", func(r *model.Entry) *string { return &r.Content.Envelope.Template }),
-}
-
-var entryLater = columns[model.Entry]{
 	failure(func(r *model.Entry) **model.Failure { return &r.Failure }),
 	document("ids", func(r *model.Entry) *[]string { return &r.IDs }, func(ids []string) bool { return len(ids) == 0 },
 		func(r *model.Entry) { r.IDs, r.Failure = nil, unreadable }),
@@ -65,11 +74,9 @@ var entryLater = columns[model.Entry]{
 	flag("possible_duplicate", func(r *model.Entry) *bool { return &r.PossibleDuplicate }),
 	flag("cancel_wanted", func(r *model.Entry) *bool { return &r.CancelWanted }),
 	flag("erased", func(r *model.Entry) *bool { return &r.Erased }),
-	instant("notify_at", func(r *model.Entry) *time.Time { return &r.NotifyAt }),
 	document("watch", func(r *model.Entry) *model.Watch { return &r.Watch }, isZero, func(r *model.Entry) { r.Watch = model.Watch{Awaited: true} }),
-	text("errand", func(r *model.Entry) *model.ErrandQueue { return &r.Errand.Queue }),
+	entryDelivery,
 	text("told", func(r *model.Entry) *string { return &r.Told }),
-	instant("tell_at", func(r *model.Entry) *time.Time { return &r.TellAt }),
 	history(func(r *model.Entry) **model.History { return &r.History }),
 	text("accepted_by", func(r *model.Entry) *model.Evidence { return &r.AcceptedBy }),
 }
@@ -126,6 +133,16 @@ var requestColumns = columns[model.Request]{
 	history(func(r *model.Request) **model.History { return &r.History }),
 	instant("tried_at", func(r *model.Request) *time.Time { return &r.TriedAt }),
 	flag("starts_later", func(r *model.Request) *bool { return &r.StartsLater }),
+	flag("may_be_double", func(r *model.Request) *bool { return &r.Doubt.MayBeDouble }),
+}
+
+var taskColumns = columns[model.Task]{
+	text("key", func(r *model.Task) *string { return &r.Key }),
+	text("kind", func(r *model.Task) *model.TaskKind { return &r.Kind }),
+	text("queue", func(r *model.Task) *model.TaskQueue { return &r.Queue }),
+	instant("wanted_at", func(r *model.Task) *time.Time { return &r.WantedAt }),
+	instant("due_at", func(r *model.Task) *time.Time { return &r.DueAt }),
+	text("lease", func(r *model.Task) *string { return &r.Lease }),
 }
 
 var laneColumns = columns[model.Lane]{
@@ -143,7 +160,7 @@ var laneColumns = columns[model.Lane]{
 	number("gap_ns", func(r *model.Lane) *time.Duration { return &r.Pace.Gap }),
 	instant("next_at", func(r *model.Lane) *time.Time { return &r.Pace.NextAt }),
 	instant("slowed_at", func(r *model.Lane) *time.Time { return &r.Pace.SlowedAt }),
-	document("rotas", func(r *model.Lane) *model.Rotas { return &r.Rotas }, isZero, func(r *model.Lane) { r.Rotas = model.Rotas{} }),
+	document("cursors", func(r *model.Lane) *model.Cursors { return &r.Cursors }, isZero, func(r *model.Lane) { r.Cursors = model.Cursors{} }),
 }
 
 var reportColumns = columns[model.Report]{
@@ -155,7 +172,7 @@ var reportColumns = columns[model.Report]{
 	text("status", func(r *model.Report) *string { return &r.Status }),
 	text("reason", func(r *model.Report) *string { return &r.Reason }),
 	instant("occurred_at", func(r *model.Report) *time.Time { return &r.At }),
-	text("fate", func(r *model.Report) *model.Fate { return &r.Fate }),
+	text("fate", func(r *model.Report) *model.DeliveryStatus { return &r.Delivery }),
 	number("weight", func(r *model.Report) *int64 { return &r.Weight }),
 	instant("unmatched_at", func(r *model.Report) *time.Time { return &r.UnmatchedAt }),
 }

@@ -1,7 +1,24 @@
 // Package ledger keeps the outbox's tables, which are the truth about each key. It has all
 // of the SQL, and decides nothing: callers lock parcels, and give [Tx.Save] what they become.
 //
-// A pending entry changes only while its request is locked.
+// # Transactions
+//
+// A [Tx] holds its writes back until something is read, or it commits. So they share a round trip.
+// It also keeps its first error, as a bufio.Writer does. From then on its reads return nothing, and
+// the call that began it returns that error. Its methods therefore return none.
+//
+// # Locks
+//
+// A pending entry changes only while its request is locked, and a task only while its entry is.
+// A transaction that waits for locks takes them in one order: requests by wire key, and then
+// entries by key. Claims and decisions on chains pass over what is locked, and so wait for nothing.
+//
+// # Plans
+//
+// PostgreSQL plans each statement once, often while the tables are empty. So each is written to
+// have only one possible plan. An index other than a primary key has a condition that only its
+// own statements repeat, and "+ 0" keeps a statement from an index. Tables are joined by
+// subqueries or by BETWEEN, which rules out reading all of one for a merge.
 package ledger
 
 import (
@@ -9,211 +26,166 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"time"
 
 	"github.com/oncebird/bird/outbox/internal/database"
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
-// Chunk bounds the rows that one transaction of a long job takes on, so that others get
-// their turn at the database.
-const Chunk = 500
-
 // Ledger is safe for concurrent use.
 type Ledger struct {
-	db      database.Database
-	dialect database.Dialect
-	words   *strings.Replacer
-	fateOf  FateOf
-	changed func(Changes)
+	store    *store
+	watchers *watchers
+	notifier *notifier
+	settled  func([]model.Entry)
 }
 
-// New returns the ledger of a database. It tells changed of each write.
-func New(db database.Database, fateOf FateOf, changed func(Changes)) *Ledger {
-	d := db.Dialect()
-	w := d.Words
-	pairs := []string{
-		"{text}", w.Text, "{integer}", w.Integer, "{blob}", w.Blob, "{table_options}", w.TableOptions, "$", w.Parameter, "{now}", w.Now,
-		"{boot}", w.Boot, "{in}", w.In, "{end}", w.InEnd, "{for_update}", w.ForUpdate, "{skip_locked}", w.SkipLocked, "@", d.Prefix,
-	}
-	return &Ledger{db: db, dialect: d, words: strings.NewReplacer(pairs...), fateOf: fateOf, changed: changed}
+// New returns the ledger of a database, which has to be closed. It tells settled of the entries that
+// each write has settled.
+func New(db database.Database, statusOf StatusOf, settled func([]model.Entry)) *Ledger {
+	l := &Ledger{store: newStore(db, statusOf), watchers: new(watchers), settled: settled}
+	l.notifier = newNotifier(l.store, l.watchers)
+	return l
 }
 
-// Tx is one transaction. Its methods run under the context that it began with.
-type Tx struct {
-	Header Header
-
-	ctx     context.Context
-	conn    database.Conn
-	ledger  *Ledger
-	changes Changes
-	// erased is set once it has saved an erased entry.
-	erased, callerScrubs bool
-	// counts is what it has to add to the tallies. usersOwn is set if it is inside a transaction of the user's.
-	counts   map[counted]int
-	usersOwn bool
-}
-
-// Header is what every transaction reads first.
-type Header struct {
-	Clock Clock
-	// Workspace is empty while the outbox is not bound.
-	Workspace string
-	// Retention is zero until someone names one.
-	Retention time.Duration
-	// Boot changes when the database server is restarted or replaced.
-	Boot string
-	// Paused has the groups that are. It is read only for a write.
-	Paused map[string]bool
-
-	salt          string
-	hasTombstones bool
-}
+// Close sends any notice that other processes are still owed.
+func (l *Ledger) Close() { l.notifier.close() }
 
 // Read runs statements that change nothing.
 func (l *Ledger) Read(ctx context.Context, do func(*Tx) error) error {
-	_, err := l.transact(ctx, database.Reading, do)
+	_, err := l.transact(ctx, l.own(ctx, database.Reading), do)
 	return err
 }
 
-// Write runs do in one transaction. If the database ends it to let another through, do runs again.
+// Query is [Ledger.Read] for one value.
+func Query[T any](ctx context.Context, l *Ledger, read func(*Tx) T) (T, error) {
+	var value, zero T
+	err := l.Read(ctx, func(tx *Tx) error {
+		value = read(tx)
+		return nil
+	})
+	if err != nil {
+		return zero, err
+	}
+	return value, nil
+}
+
+// Write runs do in one transaction, and then wakes those that it has left work for. If the
+// transaction loses a race with another, do runs again.
 func (l *Ledger) Write(ctx context.Context, do func(*Tx) error) error {
-	tx, err := l.transact(ctx, database.Writing, do)
+	tx, err := l.transact(ctx, l.own(ctx, database.Writing), do)
 	if err != nil {
 		return err
 	}
-	if l.changed(tx.changes); tx.erased && !tx.callerScrubs {
+	l.settled(tx.settled)
+	if !tx.work.isEmpty() && !l.watchers.tell(tx.work) {
+		l.notifier.afterCommit()
+	}
+	l.matchLate(ctx, tx.unsureIDs)
+	if tx.hasErased && !tx.callerScrubs {
 		return l.Scrub(ctx)
 	}
 	return nil
 }
 
-// Scrub clears the database's files of what was erased. It reads through the tables.
+// WriteInside is [Ledger.Write] in a transaction of the application's. inside is called for each try.
+func (l *Ledger) WriteInside(ctx context.Context, inside func() database.Tx, do func(*Tx) error) error {
+	var hasNotice bool
+	begin := func() (database.Tx, error) { return inside(), nil }
+	tx, err := l.transact(ctx, begin, func(tx *Tx) error {
+		tx.isTheirs = true
+		err := do(tx)
+		hasNotice = err == nil && !tx.work.isEmpty() && l.notifier.includeIn(tx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	l.settled(tx.settled)
+	switch {
+	case tx.work.isEmpty():
+	case !l.store.hasRowLocks(): // a claim waits for the write lock, and so for the commit
+		l.watchers.tell(tx.work)
+	case !hasNotice || l.watchers.areDeaf():
+		l.notifier.beforeCommit()
+	}
+	return nil
+}
+
+// InChunks runs do in one transaction after another, for as long as it says that there is more.
+func (l *Ledger) InChunks(ctx context.Context, do func(*Tx) (more bool)) (err error) {
+	for more := true; more && err == nil; {
+		err = l.Write(ctx, func(tx *Tx) error {
+			more = do(tx)
+			return nil
+		})
+	}
+	return err
+}
+
+// Scrub clears the database's log of what was erased.
 func (l *Ledger) Scrub(ctx context.Context) error {
-	if err := l.db.Scrub(ctx); err != nil {
+	if err := l.store.db.Scrub(ctx); err != nil {
 		return fmt.Errorf("clearing the database's log of what was erased: %w", database.WithContextError(ctx, err))
 	}
 	return nil
 }
 
-// Enclosure runs a function whole or not at all, in a transaction of the user's.
-type Enclosure func(ctx context.Context, do func(database.Conn) error) error
-
-// WriteInside is [Ledger.Write] in a transaction of the user's.
-func (l *Ledger) WriteInside(ctx context.Context, inside Enclosure, do func(*Tx) error) error {
-	tx := &Tx{ctx: ctx, ledger: l, usersOwn: true}
-	err := inside(ctx, func(conn database.Conn) error { return tx.run(conn, database.Writing, do) })
-	if err == nil {
-		l.changed(tx.changes)
+// matchLate closes a race: a report and the acceptance that it is about can commit together, with
+// neither seeing the other. Each side looks again after its commit, so at least one sees both.
+// If that fails, [Tx.DeleteUnmatched] makes up for it.
+func (l *Ledger) matchLate(ctx context.Context, ids []string) {
+	if len(ids) == 0 || !l.store.hasRowLocks() {
+		return
 	}
-	return database.WithContextError(ctx, err)
+	keys, _ := Query(ctx, l, func(tx *Tx) []string { return tx.keysWithReports(ids) })
+	if len(keys) > 0 {
+		_ = l.Write(ctx, func(tx *Tx) error {
+			tx.noteLateReports(keys)
+			return nil
+		})
+	}
 }
 
-// InChunks runs do in one transaction after another, for as long as it says that there is more.
-func (l *Ledger) InChunks(ctx context.Context, do func(*Tx) (more bool, err error)) error {
-	for more := true; more; {
-		if err := l.Write(ctx, func(tx *Tx) (err error) {
-			more, err = do(tx)
-			return err
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
+func (l *Ledger) own(ctx context.Context, purpose database.Purpose) func() (database.Tx, error) {
+	return func() (database.Tx, error) { return l.store.db.Begin(ctx, purpose) }
 }
 
-func (l *Ledger) transact(ctx context.Context, purpose database.Purpose, do func(*Tx) error) (*Tx, error) {
-	const mostTries = 5
+func (l *Ledger) transact(ctx context.Context, begin func() (database.Tx, error), do func(*Tx) error) (*Tx, error) {
+	const mostTries = 10
+	metDuplicate := false
 	for tries := 1; ; tries++ {
-		tx := &Tx{ctx: ctx, ledger: l}
-		err := l.db.Transact(ctx, purpose, func(conn database.Conn) error { return tx.run(conn, purpose, do) })
-		if errors.Is(err, errNoHeader) { // a later release may have changed its columns
-			_, named := l.version(ctx)
-			if errors.Is(named, model.ErrSchemaTooNew) {
+		conn, err := begin()
+		if err != nil {
+			return nil, database.WithContextError(ctx, err)
+		}
+		tx := newTx(ctx, l.store, conn)
+		tx.metDuplicate = metDuplicate
+		tx.queueHeader()
+		if err = complete(tx, do); err == nil {
+			return tx, nil
+		}
+
+		dialect := l.store.dialect
+		metDuplicate = dialect.IsDuplicate(err) || metDuplicate && errors.Is(err, errCutShort)
+		if tries < mostTries && (metDuplicate || dialect.MayRepeat(err) || errors.Is(err, errNewSalt)) {
+			continue
+		}
+		if tx.err != nil && !tx.hasHeader && !tx.isTheirs { // a later release may have changed its columns
+			if _, named := l.store.version(ctx); errors.Is(named, model.ErrSchemaTooNew) {
 				return nil, named
 			}
 		}
-		if err == nil || tries == mostTries || !l.dialect.MayRepeat(err) {
-			return tx, database.WithContextError(ctx, err)
-		}
+		return nil, database.WithContextError(ctx, err)
 	}
 }
 
-var errNoHeader = errors.New("reading the outbox's header")
-
-func (tx *Tx) run(conn database.Conn, purpose database.Purpose, do func(*Tx) error) error {
-	tx.conn = conn
-	var (
-		h                                         = &tx.Header
-		version, retention, now, tombstones, held int64
-	)
-	h.Clock.asked = time.Now()
-	err := tx.query(func(rows database.Rows) error {
-		return rows.Scan(&version, &h.Workspace, &h.salt, &retention, &now, &h.Boot, &tombstones, &held)
-	}, database.AnyPlan+`SELECT version, workspace, salt, retention, {now}, {boot}, `+anyRow("@tombstones")+`, `+anyRow("@pauses")+` FROM @version`)
-	if err != nil {
-		return fmt.Errorf("%w: %w", errNoHeader, err)
-	}
-	if err := checkVersion(version); err != nil {
-		return err
-	}
-	h.Clock.told = time.Now()
-	h.Clock.Now = timeOf(cmp.Or(now, h.Clock.told.UnixMilli()))
-	h.Retention, h.hasTombstones = time.Duration(retention)*time.Millisecond, tombstones > 0
-	if held > 0 && purpose == database.Writing {
-		if h.Paused, err = tx.pausedGroups(); err != nil {
-			return err
-		}
-	}
+// complete runs do, writes what that has left for the end, and commits.
+func complete(tx *Tx, do func(*Tx) error) error {
+	defer tx.conn.Close()
 	if err := do(tx); err != nil {
-		return err
+		return cmp.Or(tx.err, err) // after the first, do has gone by empty results
 	}
-	return tx.saveCounts()
-}
-
-func anyRow(from string) string {
-	return `CASE WHEN EXISTS (SELECT 1 FROM ` + from + `) THEN 1 ELSE 0 END`
-}
-
-// Now is the ledger's clock when the transaction began.
-func (tx *Tx) Now() time.Time { return tx.Header.Clock.Now }
-
-// Statements are written once. A word in braces is one of the dialect's, and @ is the
-// prefix of our tables.
-
-func (tx *Tx) exec(statement string, args ...any) (int64, error) {
-	return tx.conn.Exec(tx.ctx, tx.ledger.words.Replace(statement), args...)
-}
-
-// execIfAny runs a statement that a dialect may not have.
-func (tx *Tx) execIfAny(statement string) error {
-	if statement == "" {
-		return nil
-	}
-	_, err := tx.exec(statement)
-	return err
-}
-
-// query calls scan for each row.
-func (tx *Tx) query(scan func(database.Rows) error, statement string, args ...any) error {
-	return tx.conn.Query(tx.ctx, func(rows database.Rows) error {
-		for rows.Next() {
-			if err := scan(rows); err != nil {
-				return err
-			}
-		}
-		return nil
-	}, tx.ledger.words.Replace(statement), args...)
-}
-
-// values returns the one column of each row.
-func values[T string | int64](tx *Tx, statement string, args ...any) (all []T, err error) {
-	err = tx.query(func(rows database.Rows) error {
-		var v T
-		err := rows.Scan(&v)
-		all = append(all, v)
-		return err
-	}, statement, args...)
-	return all, err
+	tx.saveTasks()
+	tx.saveCounts()
+	return tx.commit()
 }

@@ -8,154 +8,140 @@ import (
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
+// lockMode says what a lock does about a row that someone else is changing.
+type lockMode string
+
+const (
+	waitForLocks lockMode = "{for_update}"
+	skipLocked   lockMode = "{skip_locked}"
+)
+
 // LockRequests returns the parcels of those wire keys that have one, without bodies.
-func (tx *Tx) LockRequests(wireKeys []string) ([]model.Parcel, error) {
+func (tx *Tx) LockRequests(wireKeys []string) []model.Parcel {
+	return tx.lockRequests(wireKeys, waitForLocks)
+}
+
+func (tx *Tx) lockRequests(wireKeys []string, mode lockMode) []model.Parcel {
 	if len(wireKeys) == 0 {
-		return nil, nil
+		return nil
 	}
-	return tx.lock(`wire_key {in}$1{end} ORDER BY wire_key {for_update}`, wireKeys)
+	requests := requestColumns.readLater(tx, `FROM @requests WHERE wire_key {in}$1{end} ORDER BY wire_key `+string(mode), wireKeys)
+	members := tx.members(wireKeys, entryAsRead)
+	return parcelsOf(requests(), members)
 }
 
 // LockPage returns the parcels whose wire keys come next after one.
-func (tx *Tx) LockPage(after string) ([]model.Parcel, error) {
-	return tx.lock(`wire_key > $1 ORDER BY wire_key LIMIT $2 {for_update}`, after, Chunk)
+func (tx *Tx) LockPage(after string) []model.Parcel {
+	return tx.fill(requestColumns.read(tx, `FROM @requests WHERE wire_key > $1 ORDER BY wire_key LIMIT $2 {for_update}`, after, Chunk), entryAsRead)
 }
 
-func (tx *Tx) lock(where string, args ...any) ([]model.Parcel, error) {
-	requests, err := requestColumns.read(tx, `FROM @requests WHERE `+where, args...)
-	if err != nil {
-		return nil, err
-	}
-	return tx.fill(requests, entryColumns)
+// LockPaused returns a chunk of a group's parcels that are set aside as paused.
+func (tx *Tx) LockPaused(group string) []model.Parcel {
+	return tx.LockRequests(values[string](tx, `SELECT wire_key FROM @requests WHERE paused = 1 AND group_name = $1 LIMIT $2`, group, Chunk))
 }
 
 // FillWithBodies returns the parcels of some requests, in their order.
-func (tx *Tx) FillWithBodies(requests []model.Request) ([]model.Parcel, error) {
+func (tx *Tx) FillWithBodies(requests []model.Request) []model.Parcel {
 	return tx.fill(requests, entryWithItsBody)
 }
 
-func (tx *Tx) fill(requests []model.Request, cs columns[model.Entry]) ([]model.Parcel, error) {
+func (tx *Tx) fill(requests []model.Request, cs columns[model.Entry]) []model.Parcel {
 	if len(requests) == 0 {
-		return nil, nil
+		return nil
 	}
-	parcels, place := make([]model.Parcel, len(requests)), make(map[string]int, len(requests))
-	for i, r := range requests {
-		parcels[i].Request, place[r.WireKey] = r, i
+	members := tx.members(pluck(requests, func(r model.Request) string { return r.WireKey }), cs)
+	if tx.err != nil {
+		return nil
 	}
-	err := cs.each(tx, func(e *model.Entry) {
-		p := &parcels[place[e.WireKey]]
-		p.Entries = append(p.Entries, *e)
-	}, `SELECT `+cs.list("%s")+` FROM @entries WHERE `+isPending+` AND wire_key {in}$1{end}`, pluck(requests, func(r model.Request) string { return r.WireKey }))
-	for _, p := range parcels { // the database would copy each body to sort them
-		slices.SortFunc(p.Entries, func(a, b model.Entry) int { return cmp.Compare(a.Key, b.Key) })
-	}
-	return parcels, err
+	return parcelsOf(requests, members)
 }
+
+// members returns the pending entries of some requests, by wire key.
+func (tx *Tx) members(wireKeys []string, cs columns[model.Entry]) map[string][]model.Entry {
+	members := make(map[string][]model.Entry, len(wireKeys))
+	cs.each(tx, func(e *model.Entry) { members[e.WireKey] = append(members[e.WireKey], *e) },
+		`SELECT `+cs.names("")+` FROM @entries e WHERE `+byWireKey+` AND wire_key {in}$1{end}`, wireKeys)
+	tx.flush()
+	return members
+}
+
+func parcelsOf(requests []model.Request, members map[string][]model.Entry) []model.Parcel {
+	return pluck(requests, func(r model.Request) model.Parcel {
+		entries := members[r.WireKey]
+		slices.SortFunc(entries, func(a, b model.Entry) int { return cmp.Compare(a.Key, b.Key) }) // the database would copy each body to sort them
+		return model.Parcel{Request: r, Entries: entries}
+	})
+}
+
+// hasRequest is false of an entry that has settled, or whose request is lost.
+const hasRequest = `(state = 'pending' AND (SELECT 1 FROM @requests r WHERE r.wire_key = e.wire_key) IS NOT NULL)`
 
 // LockEntries returns the parcels that hold those of the keys that have an entry, without
 // bodies. An entry with no request comes in a parcel of its own.
-func (tx *Tx) LockEntries(keys []string) (parcels []model.Parcel, err error) {
+func (tx *Tx) LockEntries(keys []string) (parcels []model.Parcel) {
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !storable(key) })
 	// Workers can move an entry to another request, or settle it, until it is locked.
-	const mostRounds = 20
-	tried := map[string]bool{}
-	for round := 0; len(keys) > 0; round++ {
+	const mostRounds = 40
+	for round := 0; len(keys) > 0 && tx.err == nil; round++ {
 		if round == mostRounds {
-			return nil, errors.New("the entries are changing too quickly to be locked")
+			tx.err = errors.New("the entries are changing too quickly to be locked")
+			return nil
 		}
-		seen, err := columns[model.Entry]{entryKey, entryState, entryAtStart[0]}.read(tx, `FROM @entries WHERE key {in}$1{end}`, keys)
-		if err != nil {
-			return nil, err
+		var locked []model.Parcel
+		if wireKeys := tx.wireKeysOf(keys); len(wireKeys) > 0 {
+			locked = tx.lockRequests(wireKeys, waitForLocks)
+		} else {
+			locked, keys = tx.lockWithoutRequests(keys, waitForLocks)
 		}
-		var wireKeys, apart []string
-		for _, e := range seen {
-			if e.State == model.Pending && !tried[e.WireKey] {
-				wireKeys = append(wireKeys, e.WireKey)
-			} else {
-				apart = append(apart, e.Key)
-			}
-		}
-		for _, wireKey := range wireKeys {
-			tried[wireKey] = true
-		}
-		locked, err := tx.LockRequests(wireKeys)
-		if err != nil {
-			return nil, err
-		}
-		alone, err := tx.lockWithoutRequests(apart)
-		if err != nil {
-			return nil, err
-		}
-		parcels = slices.Concat(parcels, locked, alone)
-
-		held := map[string]bool{}
-		for _, p := range parcels {
-			for _, e := range p.Entries {
-				held[e.Key] = true
-			}
-		}
-		keys = slices.DeleteFunc(keysOf(seen), func(key string) bool { return held[key] })
-		for _, e := range seen { // it may be back in a request of that key, as when a batch comes apart
-			if !held[e.Key] && slices.Contains(apart, e.Key) {
-				delete(tried, e.WireKey)
-			}
-		}
+		parcels = append(parcels, locked...)
+		keys = notIn(locked, keys)
 	}
-	return parcels, nil
+	return parcels
 }
 
-// hasNoRequest is true of an entry that has settled, or whose request is lost.
-const hasNoRequest = `(state <> 'pending' OR NOT EXISTS (SELECT 1 FROM @requests r WHERE r.wire_key = @entries.wire_key))`
+// tryLockEntries is [Tx.LockEntries] that leaves out what someone else is changing.
+func (tx *Tx) tryLockEntries(keys []string) []model.Parcel {
+	parcels := tx.lockRequests(tx.wireKeysOf(keys), skipLocked)
+	alone, _ := tx.lockWithoutRequests(notIn(parcels, keys), skipLocked)
+	return append(parcels, alone...)
+}
 
-func (tx *Tx) lockWithoutRequests(keys []string) ([]model.Parcel, error) {
+func (tx *Tx) wireKeysOf(keys []string) []string {
+	return values[string](tx, `SELECT wire_key FROM @entries e WHERE key {in}$1{end} AND `+hasRequest, keys)
+}
+
+// lockWithoutRequests returns a parcel for each of some entries that has no request, and the keys of all that it has locked.
+func (tx *Tx) lockWithoutRequests(keys []string, mode lockMode) (parcels []model.Parcel, locked []string) {
 	if len(keys) == 0 {
 		return nil, nil
 	}
+	locks := valuesLater[string](tx, `SELECT key FROM @entries WHERE key {in}$1{end} ORDER BY key `+string(mode), keys)
 	// The condition gets a statement of its own, which sees whatever was committed during the wait.
-	if err := tx.lockInOrder(keys); err != nil {
-		return nil, err
+	entries := entryAsRead.read(tx, `FROM @entries e WHERE key {in}$1{end} AND NOT `+hasRequest, keys)
+	locked = locks()
+	for _, e := range entries {
+		if _, isLocked := slices.BinarySearch(locked, e.Key); isLocked {
+			parcels = append(parcels, model.Parcel{Entries: []model.Entry{e}})
+		}
 	}
-	entries, err := entryColumns.read(tx, `FROM @entries WHERE key {in}$1{end} AND `+hasNoRequest, keys)
-	return pluck(entries, func(e model.Entry) model.Parcel { return model.Parcel{Entries: []model.Entry{e}} }), err
+	return parcels, locked
 }
 
-// lockInOrder locks the rows of some entries, where rows have locks.
-func (tx *Tx) lockInOrder(keys []string) (err error) {
-	if tx.ledger.dialect.Words.ForUpdate != "" {
-		_, err = values[string](tx, `SELECT key FROM @entries WHERE key {in}$1{end} ORDER BY key {for_update}`, keys)
+// notIn returns the keys that none of some parcels holds.
+func notIn(parcels []model.Parcel, keys []string) []string {
+	held := map[string]bool{}
+	for _, p := range parcels {
+		for _, e := range pointers(p.Entries) {
+			held[e.Key] = true
+		}
 	}
-	return err
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return held[key] })
 }
 
 // WithBody returns an entry with its body.
-func (tx *Tx) WithBody(e model.Entry) (model.Entry, error) {
-	found, err := columns[model.Entry]{entryBody}.read(tx, `FROM @entries WHERE key = $1`, e.Key)
-	if len(found) > 0 {
-		e.Content.Body = found[0].Content.Body
+func (tx *Tx) WithBody(e model.Entry) model.Entry {
+	for _, found := range (columns[model.Entry]{entryBody}).read(tx, `FROM @entries WHERE key = $1`, e.Key) {
+		e.Content.Body = found.Content.Body
 	}
-	return e, err
-}
-
-// Change locks the parcels of some keys, and saves what each becomes.
-func (tx *Tx) Change(keys []string, change func(model.Parcel) []model.Parcel) (after []model.Parcel, err error) {
-	before, err := tx.LockEntries(keys)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range before {
-		after = append(after, change(p)...)
-	}
-	return after, tx.Save(before, after)
-}
-
-// ChangeEach is [Tx.Change] for what leaves requests as they are. It is given only entries that have settled.
-func (tx *Tx) ChangeEach(keys []string, change func(model.Entry) model.Entry) error {
-	parcels, err := tx.lockWithoutRequests(keys)
-	var before []model.Entry
-	for _, p := range parcels {
-		if e := p.Entries[0]; e.State != model.Pending {
-			before = append(before, e)
-		}
-	}
-	return cmp.Or(err, tx.SaveSettled(before, pluck(before, change)))
+	return e
 }

@@ -1,181 +1,186 @@
 package ledger
 
 import (
-	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
-// Insert stores new entries, with their bodies, and returns the keys that were not taken.
-// The entries are pending and have no request, until they are saved.
-func (tx *Tx) Insert(entries []model.Entry) (map[string]bool, error) {
-	const mostBytes = 8 << 20 // in one statement
-	inserted, cs := map[string]bool{}, slices.Concat(columns[model.Entry]{entryKey}, entryAtStart, columns[model.Entry]{entryBody})
-	for rows := pointers(entries); len(rows) > 0; {
-		n, bytes := 1, len(rows[0].Content.Body)
-		for ; n < len(rows) && bytes+len(rows[n].Content.Body) <= mostBytes; n++ {
-			bytes += len(rows[n].Content.Body)
-		}
-		keys, err := cs.insert(tx, "@entries", `ON CONFLICT (key) DO NOTHING`, rows[:n])
-		if err != nil {
-			return nil, err
-		}
-		for _, key := range keys {
-			inserted[key] = true
-		}
-		tx.changes.Errands = tx.changes.Errands || slices.ContainsFunc(rows[:n], func(e *model.Entry) bool { return !e.Errand.At.IsZero() })
-		rows = rows[n:]
+// Save writes what some locked parcels have become, with the tasks and the counts that follow from that.
+// An entry that is only in after is new, and needs its body. If another transaction has just added
+// its key, the whole transaction is repeated.
+func (tx *Tx) Save(before, after []model.Parcel) {
+	w := sortEntries(before, after)
+	tx.insertEntries(w.added) // first, so that it is an entry's key that two such transactions meet on
+	tx.saveRequests(before, after)
+	tx.saveEntries(w)
+	for _, key := range model.NeedDecisions(before, after) {
+		tx.PutTask(model.NewTask(model.Decision, key, tx.Now()))
 	}
-	added := slices.DeleteFunc(pointers(entries), func(e *model.Entry) bool { return !inserted[e.Key] })
-	for _, e := range added {
-		tx.count(e, "", 1)
-	}
-	return inserted, tx.readdress(nil, added)
 }
 
-// Save writes what some locked parcels have become. Every entry has to be in both.
-func (tx *Tx) Save(before, after []model.Parcel) error {
-	if err := tx.saveRequests(before, after); err != nil {
-		return err
-	}
-	return tx.saveEntries(before, after)
+// SaveEntries is [Tx.Save] for changes that leave requests as they are.
+func (tx *Tx) SaveEntries(before, after []model.Entry) {
+	tx.Save([]model.Parcel{{Entries: before}}, []model.Parcel{{Entries: after}})
 }
 
-func (tx *Tx) saveRequests(before, after []model.Parcel) error {
+// Change locks the parcels of some keys, saves what each becomes, and returns that.
+func (tx *Tx) Change(keys []string, change func(model.Parcel) []model.Parcel) (after []model.Parcel) {
+	before := tx.LockEntries(keys)
+	for _, p := range before {
+		after = append(after, change(p)...)
+	}
+	tx.Save(before, after)
+	return after
+}
+
+func (tx *Tx) saveRequests(before, after []model.Parcel) {
 	gone := make(map[string]*model.Request, len(before))
 	for i, p := range before {
 		if p.HasRequest() {
 			gone[p.Request.WireKey] = &before[i].Request
 		}
 	}
-	var was, kept, added []*model.Request
+	var (
+		changed changes[model.Request]
+		added   []*model.Request
+	)
 	for i, p := range after {
 		r := &after[i].Request
-		switch old := gone[r.WireKey]; {
-		case !p.HasRequest():
+		old := gone[r.WireKey]
+		delete(gone, r.WireKey)
+		switch {
+		case !p.HasRequest(), old != nil && *old == *r:
+			continue
 		case old == nil:
 			added = append(added, r)
-		case *old != *r:
-			was, kept = append(was, old), append(kept, r)
+		default:
+			changed.add(old, r)
 		}
-		delete(gone, r.WireKey)
+		if r.IsReady() {
+			tx.Wake(r.Lane)
+		}
 	}
 
 	if len(gone) > 0 {
-		keys := make([]string, 0, len(gone))
-		for key := range gone {
-			keys = append(keys, key)
-		}
-		deleted, err := tx.exec(`DELETE FROM @requests WHERE wire_key {in}$1{end}`, keys)
-		if err := expect("@requests", len(keys), deleted, err); err != nil {
-			return err
-		}
+		tx.mustAnswer = true
+		tx.queueCounted(expectation("@requests").of(len(gone)), `DELETE FROM @requests WHERE wire_key {in}$1{end}`, slices.Collect(maps.Keys(gone)))
 	}
-	written, err := requestColumns.insert(tx, "@requests", "", added)
-	if err := expect("@requests", len(added), int64(len(written)), err); err != nil {
-		return err
-	}
-	return requestColumns.changed(was, kept).update(tx, "@requests", requestKey, "", kept)
+	requestColumns.inUse(added).insert(tx, "@requests", added)
+	requestColumns.changed(changed.before, changed.after).update(tx, "@requests", requestKey, "", changed.after)
 }
 
-// entryChanges are entries as they were and as they are to be, in the same order.
-type entryChanges struct{ before, after []*model.Entry }
+// changes are rows as they were and as they are to be, in the same order.
+type changes[Row any] struct{ before, after []*Row }
 
-func (c *entryChanges) add(before, after *model.Entry) {
-	c.before, c.after = append(c.before, before), append(c.after, after)
+func (c *changes[Row]) add(before, after *Row) {
+	c.before = append(c.before, before)
+	c.after = append(c.after, after)
 }
 
-// entryWrites are what some changes to entries take.
+// entryWrites are some entries that are to be saved, by what that takes.
 type entryWrites struct {
-	sameBody, noBody, newBody, readdressed entryChanges
-	newIDs, erased                         []*model.Entry
-	// refated may have a new fate to store, and justAccepted has the keys of those that had none.
-	refated      []model.Entry
-	justAccepted map[string]bool
+	added []*model.Entry
+	// Each of the others is in one of these, by what becomes of its body.
+	sameBody, noBody, newBody changes[model.Entry]
 }
 
-func (w *entryWrites) add(old, e *model.Entry) {
-	switch {
-	case e.Content.Digest != old.Content.Digest || e.KeepsBody() && !old.KeepsBody():
-		w.newBody.add(old, e)
-	case old.KeepsBody() && !e.KeepsBody():
-		e.Content.Envelope.Subject, e.Content.Envelope.Template = "", ""
-		w.noBody.add(old, e)
-	default:
-		w.sameBody.add(old, e)
-	}
-	if len(e.IDs) > len(old.IDs) || e.LegID != old.LegID {
-		w.newIDs = append(w.newIDs, e)
-	}
-	if e.Erased && (!old.Erased || e.State != old.State || len(e.IDs) > len(old.IDs)) {
-		w.erased = append(w.erased, e)
-	}
-	if !sameAddressees(old, e) {
-		w.readdressed.add(old, e)
-	}
-	if mayHaveNewFate(old, e) {
-		w.refated, w.justAccepted[e.Key] = append(w.refated, *e), old.State != model.Accepted
-	}
-}
-
-// saveEntries is the one function that writes an entry's state.
-func (tx *Tx) saveEntries(before, after []model.Parcel) error {
+func sortEntries(before, after []model.Parcel) (w entryWrites) {
 	stored := map[string]*model.Entry{}
 	for _, p := range before {
-		for i := range p.Entries {
-			stored[p.Entries[i].Key] = &p.Entries[i]
+		for _, e := range pointers(p.Entries) {
+			stored[e.Key] = e
 		}
 	}
-	w := entryWrites{justAccepted: map[string]bool{}}
 	for _, p := range after {
 		for _, e := range pointers(p.Entries) {
-			switch old := stored[e.Key]; {
+			old := stored[e.Key]
+			if old != nil && e.Equal(*old) {
+				continue
+			}
+			if !e.KeepsBody() {
+				e.Content.Body, e.Content.Envelope.Subject, e.Content.Envelope.Template = nil, "", ""
+			}
+			switch {
 			case old == nil:
-				return fmt.Errorf("entry %.80q is saved without being locked", e.Key)
-			case !e.Equal(*old):
-				w.add(old, e)
-				tx.changes.note(old, e)
-				// An entry leaves the accepted state only as a call that never rang, and so with no fate stored.
-				tx.count(old, "", -1)
-				tx.count(e, "", 1)
+				w.added = append(w.added, e)
+			case e.Content.Digest != old.Content.Digest || e.KeepsBody() && !old.KeepsBody():
+				w.newBody.add(old, e)
+			case old.KeepsBody() && !e.KeepsBody():
+				w.noBody.add(old, e)
+			default:
+				w.sameBody.add(old, e)
 			}
 		}
 	}
-
-	err := entryColumns.changed(w.sameBody.before, w.sameBody.after).update(tx, "@entries", entryKey, "", w.sameBody.after)
-	if err == nil {
-		err = entryColumns.changed(w.noBody.before, w.noBody.after).update(tx, "@entries", entryKey, ", body = NULL", w.noBody.after)
-	}
-	if err == nil {
-		err = entryWithItsBody[1:].update(tx, "@entries", entryKey, "", w.newBody.after)
-	}
-	if err == nil {
-		err = tx.link(w.newIDs)
-	}
-	if err == nil {
-		err = tx.readdress(w.readdressed.before, w.readdressed.after)
-	}
-	if err == nil {
-		err = tx.storeFates(w.refated, w.justAccepted)
-	}
-	if err == nil {
-		err = tx.bury(w.erased)
-	}
-	return err
+	return w
 }
 
-// Rehearse makes each kind of write that a claim can make to a parcel, to learn whether the
-// database takes them. The caller rolls that back.
-func (tx *Tx) Rehearse(p model.Parcel, newKey string) error {
-	leased, moved := p, p.Clone()
-	leased.Request.Lease, leased.Request.Attempts, leased.Request.DueAt = newKey, p.Request.Attempts+1, tx.Now()
-	moved.Request.WireKey = newKey
-	for i := range moved.Entries {
-		moved.Entries[i].WireKey = newKey
+func (tx *Tx) insertEntries(entries []*model.Entry) {
+	// After a race, the repeat has PostgreSQL say so in the way of the transaction's isolation
+	// level. Otherwise one that cannot see the other's entry would never get further.
+	clause := ""
+	if tx.metDuplicate {
+		clause, tx.mustAnswer = ` ON CONFLICT (key) DO NOTHING`, true
 	}
-	if err := tx.Save([]model.Parcel{p}, []model.Parcel{leased}); err != nil {
-		return err
+	const mostBytes = 8 << 20 // in one statement
+	for len(entries) > 0 {
+		n, bytes := 1, len(entries[0].Content.Body)
+		for ; n < len(entries) && bytes+len(entries[n].Content.Body) <= mostBytes; n++ {
+			bytes += len(entries[n].Content.Body)
+		}
+		append(entryColumns.inUse(entries[:n]), entryBody).insertExpecting(tx, "@entries", clause, "@entries", entries[:n])
+		entries = entries[n:]
 	}
-	return tx.Save([]model.Parcel{leased}, []model.Parcel{moved})
+}
+
+// saveEntries is the one function that changes an entry's state.
+func (tx *Tx) saveEntries(w entryWrites) {
+	entryColumns.changed(w.sameBody.before, w.sameBody.after).update(tx, "@entries", entryKey, "", w.sameBody.after)
+	entryColumns.changed(w.noBody.before, w.noBody.after).update(tx, "@entries", entryKey, ", body = NULL", w.noBody.after)
+	append(entryColumns.changed(w.newBody.before, w.newBody.after), entryBody).update(tx, "@entries", entryKey, "", w.newBody.after)
+
+	var effects entryEffects
+	for _, e := range w.added {
+		tx.noteChange(&effects, new(model.Entry), e)
+	}
+	for _, changed := range []changes[model.Entry]{w.sameBody, w.noBody, w.newBody} {
+		for i, old := range changed.before {
+			tx.count(old, -1)
+			tx.noteChange(&effects, old, changed.after[i])
+		}
+	}
+	tx.link(effects.linked)
+	tx.readdress(effects.readdressed.before, effects.readdressed.after)
+	tx.foldTallies()
+	tx.refreshStatuses(effects.withNewStatus)
+	tx.bury(effects.erased)
+}
+
+// entryEffects are the changed entries that other tables have to follow.
+type entryEffects struct {
+	linked, withNewStatus, erased []*model.Entry
+	readdressed                   changes[model.Entry]
+}
+
+func (tx *Tx) noteChange(effects *entryEffects, old, e *model.Entry) {
+	tx.count(e, 1)
+	if e.HasSettledSince(*old) {
+		tx.settled = append(tx.settled, *e)
+		tx.PutTask(model.NewTask(model.StateCallback, e.Key, tx.Now()))
+	}
+	hasNewIDs := len(e.IDs) > len(old.IDs)
+	if hasNewIDs || e.LegID != old.LegID {
+		effects.linked = append(effects.linked, e)
+	}
+	if e.MayHaveNewStatus(*old) {
+		effects.withNewStatus = append(effects.withNewStatus, e)
+	}
+	if e.Erased && (!old.Erased || e.State != old.State || hasNewIDs) {
+		effects.erased = append(effects.erased, e)
+	}
+	if !sameAddressees(old, e) {
+		effects.readdressed.add(old, e)
+	}
 }

@@ -1,136 +1,72 @@
 package ledger
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
-	"unicode/utf8"
 
 	"github.com/oncebird/bird/outbox/internal/database"
 )
 
 // This file moves rows between Go and SQL, many at a time.
 
-// kind is a column's type, as the dialect's word for it.
-type kind string
-
-const (
-	textKind    kind = "TEXT"
-	integerKind kind = "{integer}"
-	blobKind    kind = "{blob}"
-)
-
-// cell is one value. The column's kind says which field has it.
-type cell struct {
-	text   string
-	number int64
-	blob   []byte
-}
-
-// column ties one to a field of a Row.
-type column[Row any] struct {
-	name string
-	kind kind
-	get  func(*Row) cell
-	set  func(*Row, cell)
-}
-
-func text[Row any, T ~string](name string, field func(*Row) *T) column[Row] {
-	return column[Row]{name, textKind,
-		func(r *Row) cell { return cell{text: plain(string(*field(r)))} }, func(r *Row, c cell) { *field(r) = T(c.text) }}
-}
-
-func number[Row any, T ~int | ~int64](name string, field func(*Row) *T) column[Row] {
-	return column[Row]{name, integerKind,
-		func(r *Row) cell { return cell{number: int64(*field(r))} }, func(r *Row, c cell) { *field(r) = T(c.number) }}
-}
-
-func instant[Row any](name string, field func(*Row) *time.Time) column[Row] {
-	return column[Row]{name, integerKind,
-		func(r *Row) cell { return cell{number: millisOf(*field(r))} }, func(r *Row, c cell) { *field(r) = timeOf(c.number) }}
-}
-
-func flag[Row any](name string, field func(*Row) *bool) column[Row] {
-	return column[Row]{name, integerKind, func(r *Row) (c cell) {
-		if *field(r) {
-			c.number = 1
-		}
-		return c
-	}, func(r *Row, c cell) { *field(r) = c.number != 0 }}
-}
-
-func blob[Row any](name string, field func(*Row) *[]byte) column[Row] {
-	return column[Row]{name, blobKind, func(r *Row) cell { return cell{blob: *field(r)} }, func(r *Row, c cell) { *field(r) = c.blob }}
-}
-
-// document is a column of JSON. damaged is told of one that cannot be read, so that it stops no other row.
-func document[Row, T any](name string, field func(*Row) *T, isNull func(T) bool, damaged func(*Row)) column[Row] {
-	const null = "null"
-	return column[Row]{name, textKind, func(r *Row) cell {
-		if isNull(*field(r)) {
-			return cell{text: null}
-		}
-		data, _ := json.Marshal(*field(r)) // these hold only strings, numbers and times before the year 9999
-		return cell{text: string(data)}
-	}, func(r *Row, c cell) {
-		if c.text != null && json.Unmarshal([]byte(c.text), field(r)) != nil {
-			damaged(r)
-		}
-	}}
-}
-
-// storable is false for text that PostgreSQL would answer with an error.
-func storable(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
-
-func plain(text string) string {
-	if storable(text) {
-		return text
-	}
-	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
-}
-
 // columns are some of a table's.
 type columns[Row any] []column[Row]
 
-// list spells each by a format, in which %s is its name.
-func (cs columns[Row]) list(format string) string {
+// names lists them, each with a prefix.
+func (cs columns[Row]) names(prefix string) string {
+	return prefix + strings.Join(pluck(cs, func(c column[Row]) string { return c.name }), ", "+prefix)
+}
+
+// assignments lists "name = value" for each. value is given a column's name and its number, from 1.
+func (cs columns[Row]) assignments(value func(name string, number int) string) string {
 	parts := make([]string, len(cs))
 	for i, c := range cs {
-		parts[i] = strings.ReplaceAll(format, "%s", c.name)
+		parts[i] = c.name + " = " + value(c.name, i+1)
 	}
 	return strings.Join(parts, ", ")
 }
 
+// fromExcluded is the SET clause of an upsert.
+func (cs columns[Row]) fromExcluded() string {
+	return cs.assignments(func(name string, _ int) string { return "excluded." + name })
+}
+
 // read returns the rows of "SELECT columns rest".
-func (cs columns[Row]) read(tx *Tx, rest string, args ...any) ([]Row, error) {
-	return cs.scan(tx, `SELECT `+cs.list("%s")+` `+rest, args...)
+func (cs columns[Row]) read(tx *Tx, rest string, args ...any) []Row {
+	return cs.readLater(tx, rest, args...)()
 }
 
-// scan returns the rows of a statement that selects the columns.
-func (cs columns[Row]) scan(tx *Tx, statement string, args ...any) ([]Row, error) {
+// readLater is read that is sent with the next statements. The function that it returns sends it, if need be.
+func (cs columns[Row]) readLater(tx *Tx, rest string, args ...any) func() []Row {
+	return cs.later(tx, `SELECT `+cs.names("")+` `+rest, args...)
+}
+
+// later is readLater for a whole statement, which selects the columns.
+func (cs columns[Row]) later(tx *Tx, statement string, args ...any) func() []Row {
 	var all []Row
-	err := cs.each(tx, func(row *Row) { all = append(all, *row) }, statement, args...)
-	return all, err
+	cs.each(tx, func(row *Row) { all = append(all, *row) }, statement, args...)
+	return func() []Row {
+		tx.flush()
+		if tx.err != nil {
+			return nil
+		}
+		return all
+	}
 }
 
-// each is scan that hands over one row at a time, and then overwrites it.
-func (cs columns[Row]) each(tx *Tx, take func(*Row), statement string, args ...any) error {
+// each queues a statement that selects the columns. take is given one row at a time, which is then overwritten.
+func (cs columns[Row]) each(tx *Tx, take func(*Row), statement string, args ...any) {
 	var row, zero Row
-	cells, targets := make([]cell, len(cs)), make([]any, len(cs))
+	cells := make([]cell, len(cs))
+	targets := make([]any, len(cs))
 	for i, c := range cs {
-		switch c.kind {
-		case textKind:
-			targets[i] = &cells[i].text
-		case integerKind:
-			targets[i] = &cells[i].number
-		case blobKind:
-			targets[i] = &cells[i].blob
-		}
+		targets[i] = cells[i].target(c.kind)
 	}
-	return tx.query(func(rows database.Rows) error {
-		if err := rows.Scan(targets...); err != nil {
+	tx.queueQuery(func(result database.Row) error {
+		if err := result.Scan(targets...); err != nil {
 			return err
 		}
 		row = zero
@@ -140,6 +76,37 @@ func (cs columns[Row]) each(tx *Tx, take func(*Row), statement string, args ...a
 		take(&row)
 		return nil
 	}, statement, args...)
+}
+
+// valuesLater is [columns.later] for a statement that selects one column.
+func valuesLater[T string | int64](tx *Tx, statement string, args ...any) func() []T {
+	var all []T
+	tx.queueQuery(func(row database.Row) error {
+		var v T
+		err := row.Scan(&v)
+		all = append(all, v)
+		return err
+	}, statement, args...)
+	return func() []T {
+		tx.flush()
+		if tx.err != nil {
+			return nil
+		}
+		return all
+	}
+}
+
+// values returns the one column of each row.
+func values[T string | int64](tx *Tx, statement string, args ...any) []T {
+	return valuesLater[T](tx, statement, args...)()
+}
+
+// value returns that of the first row, or zero if there is none.
+func value[T string | int64](tx *Tx, statement string, args ...any) (first T) {
+	if all := values[T](tx, statement, args...); len(all) > 0 {
+		return all[0]
+	}
+	return first
 }
 
 // changed returns the columns in which any row differs from the one that it was. Blobs are not compared.
@@ -155,30 +122,49 @@ func (cs columns[Row]) changed(before, after []*Row) (changed columns[Row]) {
 	return changed
 }
 
-// byRow returns the arguments of one statement for each row.
-func (cs columns[Row]) byRow(rows []*Row) [][]any {
-	all := make([][]any, len(rows))
-	for i, row := range rows {
-		all[i] = make([]any, len(cs))
-		for j, c := range cs {
-			switch v := c.get(row); c.kind {
-			case textKind:
-				all[i][j] = v.text
-			case integerKind:
-				all[i][j] = v.number
-			case blobKind:
-				all[i][j] = v.blob
-			}
-		}
-	}
-	return all
+// inUse returns the columns in which any row has something other than the schema's default, which is Go's zero.
+func (cs columns[Row]) inUse(rows []*Row) columns[Row] {
+	return cs.changed(slices.Repeat([]*Row{new(Row)}, len(rows)), rows)
 }
 
-// byColumn returns the rows as a table named v, made of one array for each column.
-func (cs columns[Row]) byColumn(rows []*Row) (from string, args []any) {
-	marks := make([]string, len(cs))
+var errCutShort = errors.New("a write was cut short")
+
+// write queues a statement for each row, or one for all of them where that is quicker. forOne takes
+// the columns as its parameters. forAll is given a table of them, named v.
+func (cs columns[Row]) write(tx *Tx, rows []*Row, expected expectation, forOne string, forAll func(v string) string) {
+	if len(rows) > 1 && tx.store.dialect.TakesArrays {
+		v, args := cs.asArrays(rows)
+		tx.queueCounted(expected.of(len(rows)), forAll(v), args...)
+		return
+	}
+	check := expected.of(1)
+	for _, row := range rows {
+		tx.queueCounted(check, forOne, pluck(cs, func(c column[Row]) any { return c.get(row).value(c.kind) })...)
+	}
+}
+
+// expectation names a table in which a write has to change every row that it is given. It is empty for none.
+type expectation string
+
+// of refuses a write that the database has silently cut short, as a trigger or a policy can.
+// Going on would send a request whose doubt is not on record.
+func (table expectation) of(rows int) func(int64) error {
+	if table == "" {
+		return nil
+	}
+	return func(changed int64) error {
+		if changed != int64(rows) {
+			return fmt.Errorf("%w: it changed %d rows of %s in place of %d", errCutShort, changed, table[1:], rows)
+		}
+		return nil
+	}
+}
+
+// asArrays returns the rows as a table named v, made of one array for each column.
+func (cs columns[Row]) asArrays(rows []*Row) (v string, args []any) {
+	arrays := make([]string, len(cs))
 	for i, c := range cs {
-		marks[i] = fmt.Sprintf("CAST($%d AS %s[])", i+1, c.kind)
+		arrays[i] = fmt.Sprintf("CAST($%d AS %s[])", i+1, c.kind)
 		switch c.kind {
 		case textKind:
 			args = append(args, pluck(rows, func(r *Row) string { return c.get(r).text }))
@@ -188,101 +174,74 @@ func (cs columns[Row]) byColumn(rows []*Row) (from string, args []any) {
 			args = append(args, pluck(rows, func(r *Row) []byte { return c.get(r).blob }))
 		}
 	}
-	return "unnest(" + strings.Join(marks, ", ") + ") AS v(" + cs.list("%s") + ")", args
+	return "unnest(" + strings.Join(arrays, ", ") + ") AS v(" + cs.names("") + ")", args
 }
 
-// source returns the rows as what an INSERT takes.
-func (cs columns[Row]) source(rows []*Row) (source string, args []any) {
-	if len(rows) > 1 {
-		from, args := cs.byColumn(rows)
-		return `SELECT * FROM ` + from, args
+// parameters lists so many, from $1.
+func parameters(n int) string {
+	marks := make([]string, n)
+	for i := range marks {
+		marks[i] = parameter(i + 1)
 	}
-	marks := make([]string, len(cs))
-	for i := range cs {
-		marks[i] = fmt.Sprint("$", i+1)
-	}
-	return `VALUES (` + strings.Join(marks, ", ") + `)`, cs.byRow(rows)[0]
+	return strings.Join(marks, ", ")
 }
 
-// insert adds rows, with an ON CONFLICT clause or none. It returns the first column, which
-// is text, of those that it wrote.
-func (cs columns[Row]) insert(tx *Tx, table, onConflict string, rows []*Row) (written []string, err error) {
+func parameter(number int) string { return "$" + strconv.Itoa(number) }
+
+// insert adds rows, all of which have to be written.
+func (cs columns[Row]) insert(tx *Tx, table string, rows []*Row) {
+	cs.insertExpecting(tx, table, "", expectation(table), rows)
+}
+
+// upsert adds rows, with a clause that follows ON CONFLICT.
+func (cs columns[Row]) upsert(tx *Tx, table, onConflict string, rows []*Row) {
+	cs.insertExpecting(tx, table, ` ON CONFLICT `+onConflict, "", rows)
+}
+
+func (cs columns[Row]) insertExpecting(tx *Tx, table, clause string, expected expectation, rows []*Row) {
 	if len(rows) == 0 {
-		return nil, nil
+		return
 	}
-	into := database.AnyPlan + `INSERT INTO ` + table + ` (` + cs.list("%s") + `) `
-	repeater, repeats := tx.conn.(database.Repeater)
-	if !repeats {
-		source, args := cs.source(rows)
-		return values[string](tx, into+source+` `+onConflict+` RETURNING `+cs[0].name, args...)
-	}
-	counts, err := repeater.Repeat(tx.ctx, tx.ledger.words.Replace(into+`VALUES (`+cs.list("?")+`) `+onConflict), cs.byRow(rows))
-	for i, n := range counts {
-		if n > 0 {
-			written = append(written, cs[0].get(rows[i]).text)
-		}
-	}
-	return written, err
+	into := `INSERT INTO ` + table + ` (` + cs.names("") + `) `
+	cs.write(tx, rows, expected, into+`VALUES (`+parameters(len(cs))+`)`+clause, func(v string) string {
+		return into + `SELECT * FROM ` + v + clause
+	})
 }
 
 // update writes the columns of rows that are locked, which it finds by key. also is more
 // for the SET clause, or empty.
-func (cs columns[Row]) update(tx *Tx, table string, key column[Row], also string, rows []*Row) (err error) {
+func (cs columns[Row]) update(tx *Tx, table string, key column[Row], also string, rows []*Row) {
 	if len(rows) == 0 || len(cs) == 0 {
-		return nil
+		return
 	}
-	var written int64
-	withKey := append(slices.Clone(cs), key)
-	if repeater, repeats := tx.conn.(database.Repeater); repeats {
-		var counts []int64
-		statement := `UPDATE ` + table + ` SET ` + cs.list("%s = ?") + also + ` WHERE ` + key.name + ` = ?`
-		counts, err = repeater.Repeat(tx.ctx, tx.ledger.words.Replace(statement), withKey.byRow(rows))
-		for _, n := range counts {
-			written += n
-		}
-	} else {
-		from, args := withKey.byColumn(rows)
-		written, err = tx.exec(`UPDATE `+table+` t SET `+cs.list("%s = v.%s")+also+` FROM `+from+` WHERE t.`+key.name+` = v.`+key.name, args...)
-	}
-	return expect(table, len(rows), written, err)
+	tx.mustAnswer = true
+	fromParameters := cs.assignments(func(_ string, number int) string { return parameter(number) })
+	forOne := `UPDATE ` + table + ` SET ` + fromParameters + also + ` WHERE ` + key.name + ` = ` + parameter(len(cs)+1)
+	append(slices.Clip(cs), key).write(tx, rows, expectation(table), forOne, func(v string) string {
+		fromV := cs.assignments(func(name string, _ int) string { return "v." + name })
+		return `UPDATE ` + table + ` t SET ` + fromV + also + ` FROM ` + v + ` WHERE ` + matchesV(key.name)
+	})
 }
 
 // remove deletes the rows that have these values in all of the columns.
-func (cs columns[Row]) remove(tx *Tx, table string, rows []*Row) (err error) {
+func (cs columns[Row]) remove(tx *Tx, table string, rows []*Row) {
 	if len(rows) == 0 {
-		return nil
+		return
 	}
-	if repeater, repeats := tx.conn.(database.Repeater); repeats {
-		statement := `DELETE FROM ` + table + ` WHERE (` + cs.list("%s") + `) = (` + cs.list("?") + `)`
-		_, err = repeater.Repeat(tx.ctx, tx.ledger.words.Replace(statement), cs.byRow(rows))
-		return err
-	}
-	from, args := cs.byColumn(rows)
-	_, err = tx.exec(`DELETE FROM `+table+` t USING `+from+` WHERE (`+cs.list("t.%s")+`) = (`+cs.list("v.%s")+`)`, args...)
-	return err
+	forOne := `DELETE FROM ` + table + ` WHERE (` + cs.names("") + `) = (` + parameters(len(cs)) + `)`
+	cs.write(tx, rows, "", forOne, func(v string) string {
+		matches := pluck(cs, func(c column[Row]) string { return matchesV(c.name) })
+		return `DELETE FROM ` + table + ` t USING ` + v + ` WHERE ` + strings.Join(matches, " AND ")
+	})
 }
 
-// expect refuses a write that the database has silently cut short, as a trigger or a policy
-// can. Going on would send a request whose doubt is not on record.
-func expect(table string, rows int, written int64, err error) error {
-	if err == nil && written != int64(rows) {
-		return fmt.Errorf("a write to %s changed %d rows in place of %d", strings.TrimPrefix(table, "@"), written, rows)
-	}
-	return err
-}
+// matchesV is "t.name = v.name" in a form that PostgreSQL can answer only by looking up each row of v.
+func matchesV(name string) string { return `t.` + name + ` = ANY(ARRAY[v.` + name + `])` }
 
-func pluck[T, F any](items []T, field func(T) F) []F {
-	all := make([]F, len(items))
-	for i, item := range items {
-		all[i] = field(item)
-	}
-	return all
-}
-
-func pointers[T any](items []T) []*T {
-	all := make([]*T, len(items))
-	for i := range items {
-		all[i] = &items[i]
-	}
-	return all
+// distinct selects each of a column's values once, as name, by jumping through an index that begins with it.
+func distinct(table, column, ofIndex string) string {
+	first := `SELECT min(` + column + `) FROM ` + table + ` WHERE ` + ofIndex
+	return `WITH RECURSIVE names (name) AS (` + first + `
+		UNION ALL SELECT (` + first + ` AND ` + column + ` > name) FROM names WHERE name IS NOT NULL
+	) SELECT name FROM names WHERE name IS NOT NULL`
 }

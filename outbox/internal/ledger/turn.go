@@ -6,10 +6,6 @@ import (
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
-// inLine is the condition of the index in which first attempts wait by group. It is written so that
-// no statement which has it can take the other index of the queues.
-var inLine = fmt.Sprint(`paused + 0 = 0 AND step + 0 = `, int(model.First))
-
 // mostGroupsSeen bounds one walk through the groups of a queue, however many have nothing due yet.
 const mostGroupsSeen = 1000
 
@@ -27,7 +23,7 @@ var groupSeenColumns = columns[groupSeen]{
 var groupsDue = func() string {
 	const queue = ` AND lane = $1 AND priority = $2 AND form = $3 AND group_name `
 	first := func(column, rest string) string {
-		return `(SELECT ` + column + ` FROM @requests WHERE ` + inLine + queue + rest + ` ORDER BY group_name, due_at LIMIT 1)`
+		return `(SELECT ` + column + ` FROM @requests WHERE ` + byTurn + queue + rest + ` ORDER BY group_name, due_at LIMIT 1)`
 	}
 	return fmt.Sprintf(`WITH RECURSIVE seen (name, place) AS (
 		SELECT %s, 1 UNION ALL SELECT %s, place + 1 FROM seen WHERE name IS NOT NULL AND place < %d
@@ -38,8 +34,8 @@ var groupsDue = func() string {
 // GroupsDue returns some groups that have first attempts due in a queue, in the order of their names
 // and starting at one. Those with no group count as one whose name is empty. If it has not come to the
 // end, the last name is where it stopped, and may have nothing due.
-func (tx *Tx) GroupsDue(q model.Queue, from string, most int) (names []string, toTheEnd bool, err error) {
-	seen, err := groupSeenColumns.scan(tx, groupsDue, q.Lane, int(q.Priority), int(q.Form), from, millisOf(tx.Now()), most)
+func (tx *Tx) GroupsDue(q model.Queue, from string, most int) (names []string, toTheEnd bool) {
+	seen := groupSeenColumns.later(tx, groupsDue, q.Lane, int(q.Priority), int(q.Form), from, millisOf(tx.Now()), most)()
 	toTheEnd = len(seen) == 0 || len(seen) < most && seen[len(seen)-1].place < mostGroupsSeen
-	return pluck(seen, func(g groupSeen) string { return g.name }), toTheEnd, err
+	return pluck(seen, func(g groupSeen) string { return g.name }), toTheEnd
 }

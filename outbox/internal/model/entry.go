@@ -2,7 +2,8 @@
 // It does no I/O. All times are by the ledger's clock, and zero is none.
 //
 // An entry is one key of the user's. A request is what goes on the wire for one pending
-// entry, or for a batch of them.
+// entry, or for a batch of them. A parcel is a request with its entries. A task is work that
+// follows a change to an entry, such as a callback.
 package model
 
 import (
@@ -119,18 +120,20 @@ type Entry struct {
 	WasUnresolved, PossibleDuplicate, CancelWanted, Erased bool
 
 	CreatedAt, StateSince time.Time
-	// NotifyAt is when its callback is due.
-	NotifyAt time.Time
-	// Told is the fate that the delivery callback has last heard. TellAt is set when there may be another.
-	Told   string
-	TellAt time.Time
+	// Paused is set while its group is. The ledger reads that with the entry, and does not store it there.
+	Paused bool
+
+	// Delivery is the status of an accepted entry of a group, which the ledger keeps up to date so
+	// that a group's can be counted. It is empty while that is pending, and for any other entry.
+	Delivery DeliveryStatus
+	// Told is what the delivery callback has last heard, and is empty if that is not known.
+	Told string
 
 	// Chain is the key of the message at the head of a fallback's chain, and empty for any other entry.
 	Chain    string
 	Fallback Fallback
 	Call     Call
 	Watch    Watch
-	Errand   Errand
 }
 
 // Equal reports whether two entries are the same, going by the digest for the body.
@@ -180,7 +183,8 @@ func (e Entry) End(state State, why *Failure, now time.Time) Entry {
 		open.Message = "its retry did not go, but an earlier attempt may have taken effect: " + open.Message
 		state, why = Unresolved, &open
 	}
-	if e.WasUnresolved = state == Unresolved; !e.WasUnresolved {
+	e.WasUnresolved = state == Unresolved
+	if !e.WasUnresolved {
 		e.Doubt = Span{}
 	}
 	e.Failure = why
@@ -215,15 +219,13 @@ func (e Entry) Accept(a Acceptance, now time.Time) Entry {
 	e.PossibleDuplicate = e.PossibleDuplicate || a.MayBeSecond || had > 0 && len(e.IDs) > had
 	e.LegID, e.Doubt = cmp.Or(e.LegID, a.LegID), e.Doubt.With(a.Doubt)
 	if e.LegID != "" && e.Call.Stage == "" {
-		if e.Call.Stage = CallFollowed; e.Erased {
+		e.Call.Stage = CallFollowed
+		if e.Erased {
 			e.Call.Stage = CallLost
 		}
 	}
 	if e.State == Accepted {
-		if len(e.IDs) > had {
-			e.TellAt = now
-		}
-		return e.Stirred(now)
+		return e
 	}
 	e.Failure, e.AcceptedBy = nil, a.By
 	return e.enter(Accepted, now)
@@ -257,12 +259,12 @@ func (e Entry) Erase() Entry {
 }
 
 func (e Entry) enter(state State, now time.Time) Entry {
-	e.State, e.StateSince, e.NotifyAt, e.TellAt = state, now, now, now
+	e.State, e.StateSince = state, now
 	if state == Pending {
-		e.NotifyAt, e.TellAt, e.Told = time.Time{}, time.Time{}, ""
+		e.Told = ""
 	}
 	if e.Erased {
 		e = e.Erase()
 	}
-	return e.Stirred(now)
+	return e
 }

@@ -37,6 +37,12 @@ func kept(read channel.Envelope) Envelope {
 	return e
 }
 
+// Respelled returns the envelope with its addresses in the spelling by which they are compared today.
+func (e Envelope) Respelled() Envelope {
+	e.To, e.Aliases = channel.Spell(e.To...), channel.Spell(e.Aliases...)
+	return e
+}
+
 // Addresses are all that it is found by.
 func (e Envelope) Addresses() []string { return slices.Concat(e.To, e.Aliases) }
 

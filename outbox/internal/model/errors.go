@@ -10,3 +10,6 @@ var (
 	ErrSchemaTooNew   = errors.New("the schema is newer than this release")
 	ErrWrongWorkspace = errors.New("the outbox is of another workspace")
 )
+
+// ErrBehind means that the ledger may have lost commits, as when it is restored from a backup.
+var ErrBehind = errors.New("the ledger may have been restored")

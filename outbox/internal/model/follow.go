@@ -2,8 +2,6 @@ package model
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/oncebird/bird/internal/wire"
@@ -18,8 +16,8 @@ type Fallback struct {
 	For   string        `json:"for"`
 	After time.Duration `json:"after_ns"`
 	Stage FallbackStage `json:"stage"`
-	// TurnAt is when a worker found that its time had come.
-	TurnAt time.Time `json:"turn_at,omitzero"`
+	// CameDueAt is when a worker found that its time had come.
+	CameDueAt time.Time `json:"turn_at,omitzero"`
 	// Since is when it was released. While it waits, the earlier messages have to be read after that time.
 	Since time.Time `json:"since,omitzero"`
 }
@@ -110,61 +108,17 @@ func (e Entry) TurnedAway(now time.Time) Entry {
 	return e.enter(Pending, now)
 }
 
-// Watch is what workers note of an entry whose fate they need.
+// Watch is what workers note of an entry whose delivery status they need.
 type Watch struct {
 	// Awaited is set while a fallback waits on it.
 	Awaited bool `json:"awaited,omitempty"`
 	// TakenUpAt is when a worker first tried or held it, while it was awaited.
 	TakenUpAt time.Time `json:"taken_up_at,omitzero"`
-	// ReadAt is when the last reading of its fate began, or when that failed. UnreadSince is set
+	// ReadAt is when the last reading of its delivery status began, or when that failed. UnreadSince is set
 	// while they fail.
 	ReadAt      time.Time `json:"read_at,omitzero"`
 	UnreadSince time.Time `json:"unread_since,omitzero"`
-	// LeasedUntil is set while a worker reads it.
-	LeasedUntil time.Time `json:"leased_until,omitzero"`
 }
 
-// Errand is what a worker does next about an entry that it follows. It is zero for nothing.
-type Errand struct {
-	Queue ErrandQueue
-	At    time.Time
-}
-
-// ErrandQueue is a kind of errand. The ledger stores these words.
-type ErrandQueue string
-
-// Decide is to work out what follows for the entry's chain. Any other queue is of reads.
-const Decide ErrandQueue = ""
-
-// Need is how much a read matters.
-type Need int
-
-// The needs, in the order in which they get the quota.
-const (
-	// Decisive holds up a fallback whose time has come.
-	Decisive Need = 0
-	// Close follows a call, or a message that an urgent fallback waits on.
-	Close Need = 1
-	// Routine can find a failure early.
-	Routine Need = 2
-)
-
-// ReadQueue returns that of the reads of one need in one of Bird's lists. Queues sort by their need.
-func ReadQueue(need Need, list string) ErrandQueue {
-	return ErrandQueue(strconv.Itoa(int(need)) + " " + list)
-}
-
-// Reads returns what [ReadQueue] was given.
-func (q ErrandQueue) Reads() (Need, string) {
-	number, list, _ := strings.Cut(string(q), " ")
-	need, _ := strconv.Atoi(number)
-	return Need(need), list
-}
-
-// Stirred returns an entry that has changed. If it is followed, a worker is to decide on its chain.
-func (e Entry) Stirred(now time.Time) Entry {
-	if e.IsFallback() || e.Watch.Awaited || e.Call.Stage != "" {
-		e.Errand = Errand{Decide, now}
-	}
-	return e
-}
+// IsFollowed reports whether a change to the entry calls for a [Decision].
+func (e Entry) IsFollowed() bool { return e.IsFallback() || e.Watch.Awaited || e.Call.Stage != "" }

@@ -22,11 +22,11 @@ type Lane struct {
 	// ClaimedAt is when a worker last took a request of it.
 	ClaimedAt time.Time
 	Pace      Pace
-	Rotas     Rotas
+	Cursors   Cursors
 }
 
-// Rota says whose turn it is among the groups of one priority.
-type Rota struct {
+// Cursor says which group has the next turn, among those of one priority.
+type Cursor struct {
 	// Next is the first name that has not had its turn.
 	Next string `json:"next,omitempty"`
 	// Turns counts those since it came round, or the oldest requests had one.
@@ -36,11 +36,11 @@ type Rota struct {
 // NameAfter returns the first name that a group can have after one, as none has a control character.
 func NameAfter(group string) string { return group + "\x01" }
 
-// Rotas has one for each priority. The ledger stores it as JSON.
-type Rotas [Urgent - Bulk + 1]Rota
+// Cursors has one for each priority. The ledger stores it as JSON.
+type Cursors [Urgent - Bulk + 1]Cursor
 
 // Of returns that of a priority.
-func (all *Rotas) Of(p Priority) *Rota { return &all[min(max(p, Bulk), Urgent)-Bulk] }
+func (all *Cursors) Of(p Priority) *Cursor { return &all[min(max(p, Bulk), Urgent)-Bulk] }
 
 // Pace keeps a lane's first attempts apart, after Bird has turned calls away.
 type Pace struct {
@@ -67,6 +67,15 @@ type Trouble struct {
 	Hold  Hold
 	Cause string
 }
+
+// Held is the error of a worker that must not act on the ledger for now, because of its API key.
+type Held struct {
+	Trouble Trouble
+	// Err is set if nobody has logged it.
+	Err error
+}
+
+func (h *Held) Error() string { return h.Trouble.Cause }
 
 // Quota is one window of a rate limit, from which all workers draw.
 type Quota struct {

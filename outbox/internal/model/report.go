@@ -7,17 +7,17 @@ import (
 	"time"
 )
 
-// Fate is what has become of a message. The ledger stores these words.
-type Fate string
+// DeliveryStatus is what has become of a message. The ledger stores these words.
+type DeliveryStatus string
 
-// The fates. Package outbox says what they mean.
+// The delivery statuses. Package outbox says what they mean.
 const (
-	FatePending   Fate = "pending"
-	FateDelivered Fate = "delivered"
-	FateFailed    Fate = "failed"
-	FatePartial   Fate = "partial"
-	FateCanceled  Fate = "canceled"
-	FateUnknown   Fate = "unknown"
+	DeliveryPending   DeliveryStatus = "pending"
+	DeliveryDelivered DeliveryStatus = "delivered"
+	DeliveryFailed    DeliveryStatus = "failed"
+	DeliveryPartial   DeliveryStatus = "partial"
+	DeliveryCanceled  DeliveryStatus = "canceled"
+	DeliveryUnknown   DeliveryStatus = "unknown"
 )
 
 // Report is the last word on one recipient of one of Bird's messages.
@@ -32,7 +32,8 @@ type Report struct {
 
 	Address, Status, Reason string
 	At                      time.Time
-	Fate                    Fate
+	// Delivery is what Status, which is Bird's word, comes to.
+	Delivery DeliveryStatus
 	// Weight orders the reports about one recipient. The heaviest holds.
 	Weight int64
 	// UnmatchedAt is set if no entry had the id when the report came.
@@ -59,7 +60,7 @@ func PersonOf(address string) int64 {
 func (r Report) Weighed(rank int) Report {
 	const timeBits, hashBits = 44, 14
 	weight := (int64(rank)<<timeBits | min(max(r.At.UnixMilli(), 0), 1<<timeBits-1)) << 1
-	if r.Fate == FateDelivered {
+	if r.Delivery == DeliveryDelivered {
 		weight++
 	}
 	r.Weight = weight<<hashBits | int64(crc32.ChecksumIEEE([]byte(r.Status+r.Reason+r.Address))%(1<<hashBits))

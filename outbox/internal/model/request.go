@@ -118,6 +118,17 @@ func Gather(r Request, entries []Entry) Parcel {
 // HasRequest is false for a parcel of settled entries.
 func (p Parcel) HasRequest() bool { return p.Request.WireKey != "" }
 
+// IsReady reports whether a lane can take the request, now or at its time.
+func (r Request) IsReady() bool { return r.Lease == "" && !r.Paused && r.Step != Wait }
+
+// EntriesOf returns those of some parcels.
+func EntriesOf(parcels []Parcel) (entries []Entry) {
+	for _, p := range parcels {
+		entries = append(entries, p.Entries...)
+	}
+	return entries
+}
+
 // Clone returns a parcel whose entries can be assigned to.
 func (p Parcel) Clone() Parcel {
 	p.Entries = slices.Clone(p.Entries)
@@ -158,10 +169,13 @@ func (p Parcel) Listing() (most doubt.Trace) {
 }
 
 // Keys are those of its entries.
-func (p Parcel) Keys() []string {
-	keys := make([]string, len(p.Entries))
-	for i, e := range p.Entries {
-		keys[i] = e.Key
+func (p Parcel) Keys() []string { return KeysOf(p.Entries) }
+
+// KeysOf returns those of some entries.
+func KeysOf(entries []Entry) []string {
+	keys := make([]string, len(entries))
+	for i := range entries {
+		keys[i] = entries[i].Key
 	}
 	return keys
 }
@@ -191,11 +205,10 @@ type Standing struct {
 func StandingOf(e Entry, r Request) Standing {
 	switch e.State {
 	case Pending:
-		if e.Attempts, e.History = r.Attempts, e.History.Then(r.History); !e.Erased {
+		e.Attempts = r.Attempts
+		e.History = e.History.Then(r.History)
+		if !e.Erased {
 			e.Failure = r.Failure
-		}
-		if e.Fallback.Stage == Waiting {
-			r.DueAt = wire.Latest(r.DueAt, e.Errand.At)
 		}
 		return Standing{Entry: e, InDoubtSince: r.Doubt.Since, DueAt: r.DueAt}
 	case Unresolved, Abandoned:

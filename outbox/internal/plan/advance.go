@@ -18,6 +18,8 @@ const (
 // Advanced is what some chains have become.
 type Advanced struct {
 	Parcels []model.Parcel
+	// Tasks are all the decisions and reads that the entries of the chains have from now on.
+	Tasks []model.Task
 	// TurnedAway has, by lane, when the last of the calls was placed that are pending again.
 	TurnedAway map[string]time.Time
 }
@@ -26,6 +28,8 @@ type Advanced struct {
 type step struct {
 	*model.Entry
 	request *model.Request
+	// decideAt is when the chain has to be decided again for its sake, and is zero for no time.
+	decideAt time.Time
 }
 
 // advance is one decision on some chains.
@@ -37,12 +41,14 @@ type advance struct {
 }
 
 // Advance decides what follows for the chains that have some heads. It places again the calls
-// that were turned away, releases or skips fallbacks, and gives each entry its next errand. A
+// that were turned away, releases or skips fallbacks, and gives each entry its next task. A
 // call with no fallback is a chain of one. The parcels hold all of their entries, and maybe others.
-func Advance(parcels []model.Parcel, heads []string, reports Reports, m Moment) Advanced {
+// tasks are those that the entries have now.
+func Advance(parcels []model.Parcel, heads []string, reports Reports, tasks []model.Task, m Moment) Advanced {
 	done := Advanced{TurnedAway: map[string]time.Time{}}
 	for _, p := range parcels {
-		if len(p.Entries) != 1 || p.Entries[0].Call.Stage != model.CallTurnedAway || awaitsItsCallback(p.Entries[0], m) {
+		isTurnedAway := len(p.Entries) == 1 && p.Entries[0].Call.Stage == model.CallTurnedAway && slices.Contains(heads, p.Entries[0].Head())
+		if !isTurnedAway || awaitsItsCallback(p.Entries[0], tasks, m) {
 			done.Parcels = append(done.Parcels, p.Clone())
 			continue
 		}
@@ -54,7 +60,7 @@ func Advance(parcels []model.Parcel, heads []string, reports Reports, m Moment) 
 	a := advance{Chains: NewChains(nil, reports), moment: m, demands: map[string]demand{}}
 	steps := a.gather(done.Parcels, heads)
 	for _, s := range steps {
-		if s.Errand = (model.Errand{}); s.Awaits() {
+		if s.Awaits() {
 			a.weigh(s)
 		}
 		if s.State == model.Pending {
@@ -62,14 +68,45 @@ func Advance(parcels []model.Parcel, heads []string, reports Reports, m Moment) 
 		}
 	}
 	for _, s := range steps {
-		a.watch(s)
+		if a.watch(s) {
+			read := nextRead(*s.Entry, a.demands[s.Key], reports.DeliveryOf(*s.Entry), m.Now)
+			done.Tasks = append(done.Tasks, keepingItsLease(read, tasks))
+		}
 	}
-	done.Parcels = TidyAll(done.Parcels, m)
+
+	decided := done.Parcels
+	done.Parcels = TidyAll(decided, m)
+	tidied := model.NeedDecisions(decided, done.Parcels) // such as a step that has expired, which frees the next
+	for _, s := range steps {
+		if slices.Contains(tidied, s.Key) {
+			s.decideAt = m.Now
+		}
+		if !s.decideAt.IsZero() {
+			done.Tasks = append(done.Tasks, model.NewTask(model.Decision, s.Key, s.decideAt))
+		}
+	}
 	return done
 }
 
+func taskOf(tasks []model.Task, kind model.TaskKind, key string) (model.Task, bool) {
+	i := slices.IndexFunc(tasks, func(t model.Task) bool { return t.Key == key && t.Kind == kind })
+	if i < 0 {
+		return model.Task{}, false
+	}
+	return tasks[i], true
+}
+
+// keepingItsLease lets a read that is under way change only its queue.
+func keepingItsLease(read model.Task, tasks []model.Task) model.Task {
+	if held, _ := taskOf(tasks, model.Read, read.Key); held.Lease != "" {
+		held.Queue = read.Queue
+		return held
+	}
+	return read
+}
+
 // gather returns the entries of the chains, each after the one that it is for.
-func (a advance) gather(parcels []model.Parcel, heads []string) (steps []step) {
+func (a advance) gather(parcels []model.Parcel, heads []string) (steps []*step) {
 	requests := map[string]*model.Request{}
 	for i, p := range parcels {
 		for j, e := range p.Entries {
@@ -79,25 +116,26 @@ func (a advance) gather(parcels []model.Parcel, heads []string) (steps []step) {
 		}
 	}
 	for _, e := range a.InOrder() {
-		steps = append(steps, step{e, requests[e.Key]})
+		steps = append(steps, &step{Entry: e, request: requests[e.Key]})
 	}
 	return steps
 }
 
 // weigh decides on a fallback, and notes what it needs of the earlier messages.
-func (a advance) weigh(s step) {
-	if *s.Entry = a.reconsidered(*s.Entry, *s.request, a.moment); !s.Awaits() {
+func (a advance) weigh(s *step) {
+	*s.Entry = a.reconsidered(*s.Entry, *s.request, a.moment)
+	if !s.Awaits() {
 		return
 	}
 	earlier, f, now := a.earlier(*s.Entry), &s.Fallback, a.moment.Now
-	if turn := a.turnOf(*s.Entry, a.moment); f.Stage == model.Waiting && !turn.IsZero() && !s.request.Paused {
+	if due := a.dueOf(*s.Entry, a.moment); f.Stage == model.Waiting && !due.IsZero() && !s.request.Paused {
 		if !s.request.InDoubt() { // its own NotBefore, or its backoff
-			turn = wire.Latest(turn, s.request.DueAt)
+			due = wire.Latest(due, s.request.DueAt)
 		}
-		if turn.After(now) {
-			s.Errand.At = turn
+		if due.After(now) {
+			s.decideAt = due
 		} else {
-			a.release(s, earlier, turn)
+			a.release(s, earlier, due)
 		}
 	}
 	for _, e := range earlier {
@@ -109,15 +147,15 @@ func (a advance) weigh(s step) {
 }
 
 // release lets a fallback go whose time has come, or else asks for the readings that it lacks.
-func (a advance) release(s step, earlier []*model.Entry, turn time.Time) {
+func (a advance) release(s *step, earlier []*model.Entry, due time.Time) {
 	f, now := &s.Fallback, a.moment.Now
-	f.TurnAt = wire.Earliest(f.TurnAt, now)
+	f.CameDueAt = wire.Earliest(f.CameDueAt, now)
 	lacking := slices.DeleteFunc(slices.Clone(earlier), func(e *model.Entry) bool { return !isGoingOn(*e) })
 	if len(lacking) > 0 {
 		f.Since = time.Time{} // the others are read once the call is over
 	} else {
 		if f.Since.IsZero() {
-			f.Since = wire.Latest(turn, now.Add(-justRead))
+			f.Since = wire.Latest(due, now.Add(-justRead))
 		}
 		lacking = slices.DeleteFunc(slices.Clone(earlier), func(e *model.Entry) bool { return isKnown(*e, *f, now) })
 	}
@@ -127,14 +165,15 @@ func (a advance) release(s step, earlier []*model.Entry, turn time.Time) {
 		a.demands[e.Key] = d
 	}
 	if len(lacking) == 0 {
-		if f.Stage, f.Since = model.Released, now; !s.request.InDoubt() {
-			s.request.DueAt = wire.Latest(s.request.DueAt, f.TurnAt)
+		f.Stage, f.Since = model.Released, now
+		if !s.request.InDoubt() {
+			s.request.DueAt = wire.Latest(s.request.DueAt, f.CameDueAt)
 		}
 	}
 }
 
 // takeUp notes when a pending entry is first tried or held, which starts the time of its fallbacks.
-func (a advance) takeUp(s step) {
+func (a advance) takeUp(s *step) {
 	switch r, now := s.request, a.moment.Now; {
 	case s.Fallback.Stage == model.Waiting:
 	case r.Paused:
@@ -142,20 +181,23 @@ func (a advance) takeUp(s step) {
 	case r.InDoubt(), r.Attempts > 0, !r.DueAt.After(now):
 		s.Watch.TakenUpAt = wire.Earliest(s.Watch.TakenUpAt, now)
 	default:
-		s.Errand.At = r.DueAt
+		s.decideAt = r.DueAt
 	}
 }
 
-// watch notes whether an entry is awaited, and gives one that is accepted its next errand.
-func (a advance) watch(s step) {
+// watch notes whether an entry is awaited, and reports whether it is to be read from Bird.
+func (a advance) watch(s *step) bool {
 	d := a.demands[s.Key]
-	switch s.Watch.Awaited = d.awaited; {
+	s.Watch.Awaited = d.awaited
+	switch {
 	case !d.awaited && !s.Call.MayGoAgain():
 		s.Watch = model.Watch{}
+		return false
 	case s.Call.Stage == model.CallTurnedAway:
-		s.Errand.At = a.moment.Now.Add(callbackPoll)
+		s.decideAt = a.moment.Now.Add(callbackPoll)
+		return false
 	case s.Content.IsBatch && d.holdsUp.For == "": // it takes a read for each of its messages
-	case isReadable(*s.Entry):
-		s.Errand = nextRead(*s.Entry, d, a.reports.DeliveryOf(*s.Entry), a.moment.Now)
+		return false
 	}
+	return IsReadable(*s.Entry)
 }

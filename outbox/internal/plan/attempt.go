@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -22,7 +23,7 @@ const (
 	AboutToExpire = 20 * time.Minute
 )
 
-// Attempt is what came of a lease for sending.
+// Attempt is what came of a lease for sending, other than an acceptance.
 type Attempt struct {
 	// Before is the request as it was before the lease.
 	Before model.Request
@@ -44,31 +45,33 @@ type Attempt struct {
 	SplitOnAGuess bool
 }
 
-// Acceptances returns those of an attempt that Bird accepted, for the parcel as it was leased.
-func (a Attempt) Acceptances(leased model.Parcel, receipts []channel.Receipt) []model.Acceptance {
-	// The ledger does not keep which of its earlier runs went by key alone. If this one did, so may they.
-	before := a.Before.Doubt
-	mayBeSecond := a.after().MayBeDouble || !before.Cleared && min(before.Runs, a.Before.Attempts) > 1
+// Accepted returns the acceptances of an attempt that Bird accepted. The parcel is as it was leased,
+// and before is the request's doubt until then.
+func Accepted(leased model.Parcel, before doubt.State, attempt doubt.Attempt, receipts []channel.Receipt) []model.Acceptance {
+	mayBeSecond := before.After(attempt).MayBeDouble
 	all := make([]model.Acceptance, len(leased.Entries))
 	for i, e := range leased.Entries {
-		own := receipts
-		if leased.Request.Form.IsBatch() {
-			if own = nil; len(receipts) == len(leased.Entries) {
-				own = receipts[i : i+1]
-			}
-		}
 		all[i] = model.Acceptance{Key: e.Key, Digest: e.Content.Digest, Doubt: leased.Request.Span(), MayBeSecond: mayBeSecond || mayHaveGoneBefore(e)}
-		if a.Result.Replayed {
+		if attempt.Replayed {
 			all[i].By = model.ByReplay
 		}
-		for _, receipt := range own {
+		for _, receipt := range receiptsOf(leased, i, receipts) {
 			all[i].IDs = append(all[i].IDs, receipt.ID)
-		}
-		if len(own) > 0 {
-			all[i].LegID = own[0].LegID
+			all[i].LegID = cmp.Or(all[i].LegID, receipt.LegID)
 		}
 	}
 	return all
+}
+
+// receiptsOf returns those of one entry of a parcel. A batch's are of use only if there is one for each entry.
+func receiptsOf(p model.Parcel, entry int, receipts []channel.Receipt) []channel.Receipt {
+	switch {
+	case !p.Request.Form.IsBatch():
+		return receipts
+	case len(receipts) == len(p.Entries):
+		return receipts[entry : entry+1]
+	}
+	return nil
 }
 
 // mayHaveGoneBefore reports whether an entry is retried after a doubt that was never settled.

@@ -28,7 +28,8 @@ func PaceAt(pace model.Pace, now time.Time) model.Pace {
 // Slowed returns the pace after a call was turned away. One that went before the last
 // widening says nothing of the present gap.
 func Slowed(pace model.Pace, placedAt, now time.Time) model.Pace {
-	if pace = PaceAt(pace, now); placedAt.After(pace.SlowedAt) {
+	pace = PaceAt(pace, now)
+	if placedAt.After(pace.SlowedAt) {
 		pace.Gap, pace.SlowedAt = min(max(pace.Gap*3/2, firstGap), longestGap), now
 		pace.NextAt = now.Add(pace.Gap).Truncate(time.Millisecond)
 	}
@@ -42,35 +43,36 @@ func Paced(pace model.Pace, now time.Time) model.Pace {
 	return pace
 }
 
-// fateOfCall corrects the fate that the reports give, by what has been read of a call.
-func fateOfCall(call model.Call, reported model.Fate, last []model.Report) model.Fate {
+// statusOfCall corrects the delivery status that the reports give, by what has been read of a call.
+func statusOfCall(call model.Call, reported model.DeliveryStatus, last []model.Report) model.DeliveryStatus {
 	asks := call.FirstDigit != ""
 	switch call.Stage {
 	case model.CallTurnedAway:
-		return model.FatePending
+		return model.DeliveryPending
 	case model.CallUnclear:
-		return model.FateUnknown
+		return model.DeliveryUnknown
 	case model.CallOver:
-		if call.Digit != "" || asks && reported == model.FateUnknown { // its trace shows an answer
-			return model.FateDelivered
+		if call.Digit != "" || asks && reported == model.DeliveryUnknown { // its trace shows an answer
+			return model.DeliveryDelivered
 		}
 	case model.CallLost:
-		if reported == model.FatePending || asks && reported == model.FateDelivered {
-			return model.FateUnknown
+		if reported == model.DeliveryPending || asks && reported == model.DeliveryDelivered {
+			return model.DeliveryUnknown
 		}
 	default:
 		// An event says neither what was pressed, nor why a leg was rejected.
 		mayGoAgain := call.MayGoAgain() && slices.ContainsFunc(last, func(r model.Report) bool { return channel.IsRejected(r.Status) })
-		if mayGoAgain || asks && reported != model.FateFailed {
-			return model.FatePending
+		if mayGoAgain || asks && reported != model.DeliveryFailed {
+			return model.DeliveryPending
 		}
 	}
 	return reported
 }
 
 // awaitsItsCallback reports whether an acceptance is left standing so that the callback hears of it.
-func awaitsItsCallback(e model.Entry, m Moment) bool {
-	return m.Rules.CallsBack && !e.NotifyAt.IsZero() && m.Now.Before(wire.Latest(e.StateSince, m.WorkingSince).Add(m.Rules.Lease))
+func awaitsItsCallback(e model.Entry, tasks []model.Task, m Moment) bool {
+	_, isOwed := taskOf(tasks, model.StateCallback, e.Key)
+	return m.Rules.CallsBack && isOwed && m.Now.Before(wire.Latest(e.StateSince, m.WorkingSince).Add(m.Rules.Lease))
 }
 
 // redialed returns the parcels of a call that Bird has turned away. last has the report on its leg.

@@ -62,31 +62,33 @@ func (c Chains) earlier(e model.Entry) (earlier []*model.Entry) {
 func (c Chains) isNeedless(e model.Entry) bool {
 	return e.Awaits() && slices.ContainsFunc(c.earlier(e), func(earlier *model.Entry) bool {
 		d := c.reports.DeliveryOf(*earlier)
-		return d.Reached || d.Fate == model.FateCanceled || earlier.State == model.Pending && earlier.Fallback.Stage == model.Needless
+		return d.Reached || d.Status == model.DeliveryCanceled || earlier.State == model.Pending && earlier.Fallback.Stage == model.Needless
 	})
 }
 
-// turnOf returns when a fallback's time comes, and zero while that is not known.
-func (c Chains) turnOf(e model.Entry, m Moment) (turn time.Time) {
+// dueOf returns when a fallback's time comes, and zero while that is not known.
+func (c Chains) dueOf(e model.Entry, m Moment) (due time.Time) {
 	earlier := c.earlier(e)
 	if len(earlier) == 0 { // the retention took it as the fallback was added
 		return e.CreatedAt.Add(e.Fallback.After)
 	}
 	for _, before := range earlier {
-		own := c.turnAfter(*before, e.Fallback.After, m)
+		own := c.dueAfter(*before, e.Fallback.After, m)
 		if own.IsZero() {
 			return own
 		}
 		// A step that never went, such as an invalid one, does not let the next overtake it.
-		if turn, e = wire.Latest(turn, own), *before; e.State == model.Accepted || e.Fallback.Stage == model.Forced {
+		due = wire.Latest(due, own)
+		e = *before
+		if e.State == model.Accepted || e.Fallback.Stage == model.Forced {
 			break
 		}
 	}
-	return turn
+	return due
 }
 
-// turnAfter returns when a message has had its chance, and zero while that is not known.
-func (c Chains) turnAfter(e model.Entry, wait time.Duration, m Moment) time.Time {
+// dueAfter returns when a message has had its chance, and zero while that is not known.
+func (c Chains) dueAfter(e model.Entry, wait time.Duration, m Moment) time.Time {
 	takenUp := e.Watch.TakenUpAt
 	switch {
 	case c.reports.DeliveryOf(e).Hopeless:
@@ -107,7 +109,7 @@ func (c Chains) reconsidered(e model.Entry, r model.Request, m Moment) model.Ent
 	if c.isNeedless(e) {
 		e.Fallback.Stage = model.Needless
 	}
-	if turn := c.turnOf(e, m); canWait(e, r) && (turn.IsZero() || turn.After(m.Now) || r.Paused) {
+	if due := c.dueOf(e, m); canWait(e, r) && (due.IsZero() || due.After(m.Now) || r.Paused) {
 		e.Fallback, e.Watch.TakenUpAt = model.NewFallback(e.Fallback.For, e.Fallback.After), time.Time{}
 	}
 	return e
@@ -122,7 +124,6 @@ func canWait(e model.Entry, r model.Request) bool {
 // was released long ago, before the worker started or before an earlier message was accepted,
 // waits for a new reading.
 func (c Chains) beforeSending(e model.Entry, r model.Request, m Moment) model.Entry {
-	was := e.Fallback
 	e = c.reconsidered(e, r, m)
 	fresh := wire.Latest(m.Now.Add(-freshFor), m.WorkingSince)
 	for _, earlier := range c.earlier(e) {
@@ -133,10 +134,17 @@ func (c Chains) beforeSending(e model.Entry, r model.Request, m Moment) model.En
 	if f := &e.Fallback; canWait(e, r) && f.Stage == model.Released && f.Since.Before(fresh) {
 		f.Stage, f.Since = model.Waiting, time.Time{}
 	}
-	if e.Fallback != was {
-		e = e.Stirred(m.Now)
-	}
 	return e
+}
+
+// Needless returns the keys of the fallbacks that are no longer needed.
+func (c Chains) Needless() (keys []string) {
+	for key, e := range c.entries {
+		if c.isNeedless(*e) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // SkipNeedless stops the fallbacks of a parcel that are no longer needed.

@@ -39,8 +39,8 @@ func asked(stage model.CallStage, digit string) change {
 	}
 }
 
-func reported(fate model.Fate) plan.Reports {
-	return plan.Reports{"a": {{MessageID: "a", Status: "ringing", Fate: fate, Weight: 1}}}
+func reported(fate model.DeliveryStatus) plan.Reports {
+	return plan.Reports{"a": {{MessageID: "a", Status: "ringing", Delivery: fate, Weight: 1}}}
 }
 
 func parcelsOf(entries []model.Entry) (parcels []model.Parcel) {
@@ -54,16 +54,18 @@ func parcelsOf(entries []model.Entry) (parcels []model.Parcel) {
 	return parcels
 }
 
-// errands spells those of some parcels, as in "a read 2 at 1s, b decide at 1m0s".
-func errands(parcels []model.Parcel) string {
+// spelled spells some tasks, as in "a routine at 1s, b decide at 1m0s". It leaves out those of entries that have ended.
+func spelled(after plan.Advanced) string {
 	var parts []string
-	for _, p := range parcels {
-		e, what := p.Entries[0], "decide"
-		if need, _ := e.Errand.Queue.Reads(); e.Errand.Queue != model.Decide {
-			what = [...]string{model.Decisive: "decisive", model.Close: "close", model.Routine: "routine"}[need]
-		}
-		if !e.Errand.At.IsZero() && (e.State == model.Pending || e.State == model.Accepted) {
-			parts = append(parts, fmt.Sprint(e.Key, " ", what, " at ", e.Errand.At.Sub(start)))
+	for _, e := range model.EntriesOf(after.Parcels) {
+		for _, task := range after.Tasks {
+			what := "decide"
+			if urgency, _ := task.Queue.Reads(); task.Kind == model.Read {
+				what = [...]string{model.Decisive: "decisive", model.Close: "close", model.Routine: "routine"}[urgency]
+			}
+			if task.Key == e.Key && (e.State == model.Pending || e.State == model.Accepted) {
+				parts = append(parts, fmt.Sprint(e.Key, " ", what, " at ", task.DueAt.Sub(start)))
+			}
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -73,12 +75,12 @@ func TestAdvance(t *testing.T) {
 	const s, waits, goes = time.Second, "a accepted; b[b] wait", "a accepted; b[b] first"
 	type entries = []model.Entry
 	b, c := email("b", fallbackFor("a")), email("c", fallbackFor("b"))
-	turnCame := func(e *model.Entry) { e.Fallback.TurnAt, e.Fallback.Since = start.Add(60*s), start.Add(60*s) }
+	turnCame := func(e *model.Entry) { e.Fallback.CameDueAt, e.Fallback.Since = start.Add(60*s), start.Add(60*s) }
 	for name, row := range map[string]struct {
-		chain         entries
-		fate          model.Fate
-		now           time.Duration
-		want, errands string
+		chain       entries
+		fate        model.DeliveryStatus
+		now         time.Duration
+		want, tasks string
 	}{
 		"before its time":           {entries{email("a", sent), b}, "", 0, waits, "a routine at 1s, b decide at 1m0s"},
 		"urgent, and read before":   {entries{email("a", sent, readAt(20*s)), email("b", fallbackFor("a"), urgent)}, "", 20 * s, waits, "a close at 30s, b decide at 1m0s"},
@@ -87,8 +89,8 @@ func TestAdvance(t *testing.T) {
 		"read long ago":             {entries{email("a", sent, readAt(61*s)), email("b", fallbackFor("a"), turnCame)}, "", time.Hour, waits, "a decisive at 1m0s"},
 		"unread for a while":        {entries{email("a", sent, readAt(110*s), unread), email("b", fallbackFor("a"), turnCame)}, "", 110 * s, waits, "a decisive at 2m0s"},
 		"unread for a minute":       {entries{email("a", sent, readAt(120*s), unread), email("b", fallbackFor("a"), turnCame)}, "", 120 * s, goes, "a routine at 3m0s"},
-		"delivered":                 {entries{email("a", sent), email("b", fallbackFor("a"), released(0)), c}, model.FateDelivered, s, "a accepted; b skipped; c skipped", ""},
-		"failed":                    {entries{email("a", sent, readAt(s)), b}, model.FateFailed, s, goes, "a routine at 2s"},
+		"delivered":                 {entries{email("a", sent), email("b", fallbackFor("a"), released(0)), c}, model.DeliveryDelivered, s, "a accepted; b skipped; c skipped", ""},
+		"failed":                    {entries{email("a", sent, readAt(s)), b}, model.DeliveryFailed, s, goes, "a routine at 2s"},
 		"canceled":                  {entries{email("a", ended(model.Canceled)), b}, "", 0, "a canceled; b skipped", ""},
 		"rejected":                  {entries{email("a", ended(model.Rejected)), b}, "", 0, "a rejected; b[b] first", ""},
 		"unresolved":                {entries{email("a", ended(model.Unresolved)), b}, "", s, "a unresolved; b[b] wait", "b decide at 1m0s"},
@@ -96,20 +98,20 @@ func TestAdvance(t *testing.T) {
 		"held for its time":         {entries{email("a", takenUp), b}, "", 60 * s, "a[a] first; b[b] first", ""},
 		"accepted after a release":  {entries{email("a", sent), email("b", fallbackFor("a"), released(0))}, "", s, waits, "a routine at 1s, b decide at 1m0s"},
 		"after a step that expired": {entries{email("a", sent), email("b", fallbackFor("a"), ended(model.Expired)), c}, "", 0, "a accepted; b expired; c[c] wait", "a routine at 1s, c decide at 1m0s"},
-		"a call that goes on":       {entries{call(asked(model.CallFollowed, ""), readAt(90*s)), b}, model.FatePending, 90 * s, waits, "a decisive at 1m32s"},
-		"its first digit":           {entries{call(asked(model.CallOver, "1")), b}, model.FateDelivered, s, "a accepted; b skipped", ""},
-		"another digit":             {entries{call(asked(model.CallOver, "2")), b}, model.FateDelivered, s, goes, ""},
-		"an unclear trace":          {entries{call(asked(model.CallUnclear, "")), b}, model.FateDelivered, s, waits, "b decide at 1m0s"},
-		"turned away":               {entries{call(asked(model.CallTurnedAway, "")), b}, model.FateFailed, s, "redial/a[a] first; b[b] wait", "b decide at 1m0s"},
-		"turned away, and canceled": {entries{call(asked(model.CallTurnedAway, ""), unwanted), b}, model.FateFailed, s, "a canceled; b skipped", ""},
+		"a call that goes on":       {entries{call(asked(model.CallFollowed, ""), readAt(90*s)), b}, model.DeliveryPending, 90 * s, waits, "a decisive at 1m32s"},
+		"its first digit":           {entries{call(asked(model.CallOver, "1")), b}, model.DeliveryDelivered, s, "a accepted; b skipped", ""},
+		"another digit":             {entries{call(asked(model.CallOver, "2")), b}, model.DeliveryDelivered, s, goes, ""},
+		"an unclear trace":          {entries{call(asked(model.CallUnclear, "")), b}, model.DeliveryDelivered, s, waits, "b decide at 1m0s"},
+		"turned away":               {entries{call(asked(model.CallTurnedAway, "")), b}, model.DeliveryFailed, s, "redial/a[a] first; b[b] wait", "b decide at 1m0s"},
+		"turned away, and canceled": {entries{call(asked(model.CallTurnedAway, ""), unwanted), b}, model.DeliveryFailed, s, "a canceled; b skipped", ""},
 	} {
 		var reports plan.Reports
 		if row.fate != "" {
 			reports = reported(row.fate)
 		}
-		after := plan.Advance(parcelsOf(row.chain), []string{"a"}, reports, at(row.now)).Parcels
-		assert.Equal(t, row.want, summary(after), name)
-		assert.Equal(t, row.errands, errands(after), name)
+		after := plan.Advance(parcelsOf(row.chain), []string{"a"}, reports, nil, at(row.now))
+		assert.Equal(t, row.want, summary(after.Parcels), name)
+		assert.Equal(t, row.tasks, spelled(after), name)
 	}
 }
 
@@ -117,15 +119,15 @@ func TestReview_HoldsBackAFallbackThatIsNeedlessOrStale(t *testing.T) {
 	acceptedLate := func(e *model.Entry) { e.StateSince = start.Add(70 * time.Second) }
 	for name, row := range map[string]struct {
 		head       model.Entry
-		fate       model.Fate
+		fate       model.DeliveryStatus
 		now, since time.Duration
 		want       string
 	}{
-		"fresh":                       {email("a", sent), model.FatePending, 2 * time.Minute, 0, ""},
-		"delivered since":             {email("a", sent), model.FateDelivered, time.Minute, 0, "b skipped"},
-		"released long ago":           {email("a", sent), model.FatePending, 4 * time.Minute, 0, "b[b] wait"},
-		"before the worker started":   {email("a", sent), model.FatePending, 2 * time.Minute, 90 * time.Second, "b[b] wait"},
-		"an earlier one was accepted": {email("a", sent, acceptedLate), model.FatePending, 140 * time.Second, 0, "b[b] wait"},
+		"fresh":                       {email("a", sent), model.DeliveryPending, 2 * time.Minute, 0, ""},
+		"delivered since":             {email("a", sent), model.DeliveryDelivered, time.Minute, 0, "b skipped"},
+		"released long ago":           {email("a", sent), model.DeliveryPending, 4 * time.Minute, 0, "b[b] wait"},
+		"before the worker started":   {email("a", sent), model.DeliveryPending, 2 * time.Minute, 90 * time.Second, "b[b] wait"},
+		"an earlier one was accepted": {email("a", sent, acceptedLate), model.DeliveryPending, 140 * time.Second, 0, "b[b] wait"},
 	} {
 		b, m := email("b", fallbackFor("a"), released(time.Minute)), at(row.now)
 		m.WorkingSince = start.Add(row.since)
@@ -171,7 +173,7 @@ func TestReadGate_Allow(t *testing.T) {
 	reset := start.Add(time.Minute)
 	for name, row := range map[string]struct {
 		results []plan.ReadResult
-		need    model.Need
+		need    model.Urgency
 		quota   plan.Statement
 		want    plan.ReadAllowance
 	}{

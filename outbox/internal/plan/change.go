@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +20,8 @@ type Draft struct {
 	Terms     model.Terms
 	NotBefore time.Time
 	Trace     string
+	// Paused is set if its group is, once the call that adds it has found that.
+	Paused bool
 	// Chain is set for a fallback, once the call that adds it has found that.
 	Chain    string
 	Fallback model.Fallback
@@ -35,8 +36,8 @@ type Draft struct {
 func (d Draft) Entry(now time.Time) model.Entry {
 	return model.Entry{
 		Key: d.Key, State: model.Pending, WireKey: d.Key, Content: d.Content, Terms: d.Terms, Trace: d.Trace, CreatedAt: now, StateSince: now,
-		Chain: d.Chain, Fallback: d.Fallback, Call: d.Call,
-	}.Stirred(now)
+		Paused: d.Paused, Chain: d.Chain, Fallback: d.Fallback, Call: d.Call,
+	}
 }
 
 // queued returns the parcel in which a draft's entry waits for its start.
@@ -82,9 +83,7 @@ func Erase(p model.Parcel, chosen map[string]bool, m Moment) []model.Parcel {
 	p = withdrawn(p, chosen)
 	for i, e := range p.Entries {
 		if chosen[e.Key] {
-			if p.Entries[i] = e.Erase().Stirred(m.Now); e.Call.MayGoAgain() { // it is no longer followed, which settles its fate
-				p.Entries[i].TellAt = m.Now
-			}
+			p.Entries[i] = e.Erase()
 		}
 	}
 	return Tidy(p, m)
@@ -159,13 +158,18 @@ func Replace(p model.Parcel, d Draft, m Moment) ([]model.Parcel, error) {
 	after[at].Entries = slices.Delete(slices.Clone(after[at].Entries), i, i+1)
 
 	// A batch that came apart would give it back its own key, under which Bird may have stored a refusal.
-	d.Terms.Packing, d.Terms.Group = min(d.Terms.Packing, model.OwnBatch), cmp.Or(d.Terms.Group, old.Terms.Group)
-	if d.Chain, d.Call.FormerIDs = old.Chain, old.Call.FormerIDs; old.IsFallback() && d.Fallback.For == "" {
+	d.Terms.Packing = min(d.Terms.Packing, model.OwnBatch)
+	if d.Terms.Group == "" {
+		d.Terms.Group, d.Paused = old.Terms.Group, old.Paused
+	}
+	d.Chain = old.Chain
+	d.Call.FormerIDs = old.Call.FormerIDs
+	if old.IsFallback() && d.Fallback.For == "" {
 		d.Fallback = model.NewFallback(old.Fallback.For, old.Fallback.After)
 	}
 	e := d.Entry(m.Now)
 	e.Watch.Awaited = old.Watch.Awaited
-	return append(after, Tidy(d.queued(e.Stirred(m.Now), m.Rules.NewKey(), m.Now), m)...), nil
+	return append(after, Tidy(d.queued(e, m.Rules.NewKey(), m.Now), m)...), nil
 }
 
 // Expose ends a pending entry that has lost its request, and with it the record of its doubt.

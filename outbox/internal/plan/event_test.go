@@ -33,27 +33,27 @@ func TestAnnounced(t *testing.T) {
 }
 
 func TestFateOf(t *testing.T) {
-	const delivered, failed = model.FateDelivered, model.FateFailed
-	word := func(messageID, recipientID, address string, fate model.Fate, rank int) model.Report {
-		return model.Report{MessageID: messageID, RecipientID: recipientID, Address: address, Fate: fate}.Weighed(rank)
+	const delivered, failed = model.DeliveryDelivered, model.DeliveryFailed
+	word := func(messageID, recipientID, address string, fate model.DeliveryStatus, rank int) model.Report {
+		return model.Report{MessageID: messageID, RecipientID: recipientID, Address: address, Delivery: fate}.Weighed(rank)
 	}
 	ida, bo := word("em_1", "er_1", "ida@harbor.dev", delivered, 1), word("em_1", "er_2", "bo@harbor.dev", failed, 2)
 	for name, c := range map[string]struct {
 		state   model.State
 		reports []model.Report
-		want    model.Fate
+		want    model.DeliveryStatus
 		people  int
 	}{
-		"unresolved":               {model.Unresolved, nil, model.FatePending, 0},
+		"unresolved":               {model.Unresolved, nil, model.DeliveryPending, 0},
 		"expired":                  {model.Expired, nil, failed, 0},
-		"canceled":                 {model.Canceled, nil, model.FateCanceled, 0},
-		"word of one of two":       {model.Accepted, []model.Report{ida}, model.FatePending, 1},
-		"of both":                  {model.Accepted, []model.Report{ida, bo}, model.FatePartial, 2},
-		"of one under two ids":     {model.Accepted, []model.Report{ida, word("em_1", "er_3", "Ida@harbor.dev", delivered, 1)}, model.FatePending, 1},
+		"canceled":                 {model.Canceled, nil, model.DeliveryCanceled, 0},
+		"word of one of two":       {model.Accepted, []model.Report{ida}, model.DeliveryPending, 1},
+		"of both":                  {model.Accepted, []model.Report{ida, bo}, model.DeliveryPartial, 2},
+		"of one under two ids":     {model.Accepted, []model.Report{ida, word("em_1", "er_3", "Ida@harbor.dev", delivered, 1)}, model.DeliveryPending, 1},
 		"a late bounce":            {model.Accepted, []model.Report{word("em_1", "er_3", "ida@harbor.dev", failed, 2), ida, bo}, failed, 2},
 		"a second run that got in": {model.Accepted, []model.Report{ida, bo, word("em_2", "er_4", "bo@harbor.dev", delivered, 1)}, delivered, 2},
 	} {
-		fate, people := plan.FateOf(model.Entry{State: c.state, Content: model.Content{Recipients: 2}}, c.reports)
+		fate, people := plan.StatusOf(model.Entry{State: c.state, Content: model.Content{Recipients: 2}}, c.reports)
 		assert.Equal(t, c.want, fate, name)
 		assert.Len(t, people, c.people, name)
 	}

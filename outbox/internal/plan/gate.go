@@ -128,19 +128,28 @@ func (g *Gate) Allow(lane model.Lane, pressing bool, now time.Time) Allowance {
 	return a
 }
 
-// Observe takes in the end of an attempt. probe is set if the gate was closed when it began.
+// Worked takes in an attempt that Bird has accepted or judged.
+func (g *Gate) Worked(now time.Time) {
+	g.failures = 0
+	g.width = min(g.width+1, g.most)
+	g.splitSize = 0
+	g.last, g.heardAt = model.Trouble{}, now
+}
+
+// Observe takes in the end of an attempt that Bird has not accepted. probe is set if the gate was closed when it began.
 func (g *Gate) Observe(a Attempt, probe bool, now time.Time) {
 	signal := a.Signal()
 	switch signal {
 	case NoSignal:
 		return
 	case Works:
-		g.failures, g.width, g.splitSize, g.last, g.heardAt = 0, min(g.width+1, g.most), 0, model.Trouble{}, now
+		g.Worked(now)
 		return
 	case LeftDoubt, Down, BadAccount:
 		g.last, g.heardAt = troubleOf(a), now
 	}
-	if g.failures++; g.failures == holdAfter {
+	g.failures++
+	if g.failures == holdAfter {
 		g.close(signal, now)
 	}
 	if !probe || !g.Closed() {
@@ -212,8 +221,9 @@ func (g *Gate) Publish(lane model.Lane, now time.Time) model.Lane {
 	if trouble := g.Trouble(); trouble != lane.Trouble && (g.failures == 0 || trouble.Hold != "") {
 		lane.Trouble, lane.TroubleAt, g.heardAt = trouble, now, now
 	}
-	if lane.ProbeAt = g.nextFresh; !g.Closed() {
-		lane.ProbeAt = time.Time{}
+	lane.ProbeAt = time.Time{}
+	if g.Closed() {
+		lane.ProbeAt = g.nextFresh
 	}
 	return lane
 }

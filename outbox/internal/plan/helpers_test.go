@@ -19,10 +19,10 @@ const (
 	batches = "POST /v1/email/batches"
 )
 
-// at returns a moment after the start, in which the group "held" is paused. Its wire keys are new1, new2 and so on.
+// at returns a moment after the start. Its wire keys are new1, new2 and so on.
 func at(d time.Duration) plan.Moment {
 	n := 0
-	return plan.Moment{Now: start.Add(d), Paused: map[string]bool{"held": true}, Rules: plan.Rules{
+	return plan.Moment{Now: start.Add(d), Rules: plan.Rules{
 		ListLag: 10 * time.Second, Lease: 30 * time.Second, LongestBackoff: 2 * time.Minute,
 		NewKey: func() string {
 			n++
@@ -34,7 +34,7 @@ func at(d time.Duration) plan.Moment {
 // change alters an entry for a test.
 type change func(*model.Entry)
 
-func held(e *model.Entry)          { e.Terms.Group = "held" }
+func held(e *model.Entry)          { e.Paused = true }
 func unwanted(e *model.Entry)      { e.CancelWanted = true }
 func wasUnresolved(e *model.Entry) { e.WasUnresolved = true }
 func accepted(e *model.Entry)      { e.State = model.Accepted }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/wire"
@@ -49,6 +50,23 @@ func SearchFor(p model.Parcel, m Moment) (Search, bool) {
 		Due:    wire.Latest(r.Doubt.Due(m.standing(p)), m.Now),
 		End:    wire.Latest(r.Doubt.Until, first.Doubt.Until).Add(wire.ResendWindow),
 	}, m.listing(p) != doubt.Unlisted
+}
+
+// Sought returns the request of a parcel with its bodies, and what to look for in Bird's list. ahead
+// is how far the ledger's clock is ahead of this machine's.
+func Sought(p model.Parcel, period proof.Period, ahead time.Duration) (wire.Request, proof.Sought, error) {
+	request, err := p.Wire()
+	if err != nil {
+		return request, proof.Sought{}, err
+	}
+	sought, err := channel.RouteOf(request).Sought(request)
+	// The marks are the entries' own keys, whatever the wire key is.
+	for i := range sought.Keys {
+		sought.Keys[i] = p.Entries[min(i, len(p.Entries)-1)].Key
+	}
+	sought.Doubt = period
+	sought.Doubt.Ahead = ahead
+	return request, sought, err
 }
 
 // HasWaited reports whether a resend comes too long after the reading that cleared it.

@@ -10,7 +10,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
-// This file says when an entry's fate is read from Bird, and what follows from a reading.
+// This file says when an entry's delivery status is read from Bird, and what follows from a reading.
 
 const (
 	// blindAfter is how long a fallback waits for an earlier message that cannot be read.
@@ -39,8 +39,8 @@ type demand struct {
 	holdsUp model.Fallback
 }
 
-// isReadable reports whether Bird can say more about an entry.
-func isReadable(e model.Entry) bool {
+// IsReadable reports whether Bird can say more about an entry.
+func IsReadable(e model.Entry) bool {
 	return e.State == model.Accepted && e.Content.List() != "" && len(e.MessageIDs()) > 0 && (e.Call.Stage == "" || e.Call.Stage == model.CallFollowed)
 }
 
@@ -49,8 +49,8 @@ func isGoingOn(e model.Entry) bool {
 	return e.Call.Stage == model.CallTurnedAway || e.Call.Stage == model.CallFollowed && e.Watch.UnreadSince.IsZero()
 }
 
-// IsOutOfSight reports whether an entry's readings have failed for as long as anything waits for them.
-func IsOutOfSight(e model.Entry) bool {
+// IsUnreadable reports whether an entry's readings have failed for as long as anything waits for them.
+func IsUnreadable(e model.Entry) bool {
 	return !e.Watch.UnreadSince.IsZero() && e.Watch.ReadAt.Sub(e.Watch.UnreadSince) >= blindAfter
 }
 
@@ -60,23 +60,23 @@ func wasTriedFor(e model.Entry, f model.Fallback, now time.Time) bool {
 }
 
 func blindAt(e model.Entry, f model.Fallback) time.Time {
-	return wire.Latest(e.Watch.UnreadSince, f.TurnAt).Add(blindAfter)
+	return wire.Latest(e.Watch.UnreadSince, f.CameDueAt).Add(blindAfter)
 }
 
 // isKnown reports whether a fallback knows all that it is going to of an earlier message.
 func isKnown(e model.Entry, f model.Fallback, now time.Time) bool {
-	return !isReadable(e) || wasTriedFor(e, f, now) && (e.Watch.UnreadSince.IsZero() || !e.Watch.ReadAt.Before(blindAt(e, f)))
+	return !IsReadable(e) || wasTriedFor(e, f, now) && (e.Watch.UnreadSince.IsZero() || !e.Watch.ReadAt.Before(blindAt(e, f)))
 }
 
-// nextRead returns the errand of an entry that is readable.
-func nextRead(e model.Entry, d demand, delivery Delivery, now time.Time) model.Errand {
-	w, need, longest := e.Watch, model.Routine, routineReadGap
+// nextRead returns the task of an entry that is readable.
+func nextRead(e model.Entry, d demand, delivery Delivery, now time.Time) model.Task {
+	w, urgency, longest := e.Watch, model.Routine, routineReadGap
 	isCall, fails, holdsUp := e.Call.Stage == model.CallFollowed, !w.UnreadSince.IsZero(), d.holdsUp.For != ""
 	if (isCall || d.urgent) && (!fails || now.Sub(w.UnreadSince) < longFailure) {
-		need, longest = model.Close, closeReadGap
+		urgency, longest = model.Close, closeReadGap
 	}
 	if holdsUp {
-		need, longest = model.Decisive, failingReadGap
+		urgency, longest = model.Decisive, failingReadGap
 	}
 	hasEnded := slices.ContainsFunc(delivery.LastWords, func(r model.Report) bool { return !channel.IsLive(r.Status) }) // by an event
 	if !fails && (d.imminent || isCall && (d.awaited || hasEnded)) {
@@ -92,18 +92,21 @@ func nextRead(e model.Entry, d demand, delivery Delivery, now time.Time) model.E
 	switch {
 	case !holdsUp || isGoingOn(e):
 	case !wasTriedFor(e, d.holdsUp, now):
-		at = d.holdsUp.TurnAt
+		at = d.holdsUp.CameDueAt
 	default:
 		at = wire.Earliest(at, blindAt(e, d.holdsUp))
 	}
-	return model.Errand{Queue: model.ReadQueue(need, e.Content.List()), At: wire.Latest(at, w.LeasedUntil)}
+	read := model.NewTask(model.Read, e.Key, at)
+	read.Queue = model.ReadQueue(urgency, e.Content.List())
+	return read
 }
 
-// LeaseRead keeps other workers from reading an entry for a while. Two readings would do no harm.
-func LeaseRead(e model.Entry, m Moment) model.Entry {
-	e.Watch.LeasedUntil = m.Now.Add(m.Rules.Lease)
-	e.Errand.At = e.Watch.LeasedUntil
-	return e
+// PutOff returns the task of a read that was not made. It keeps its lease for a moment, so that no
+// decision brings it forward.
+func PutOff(read model.Task, now time.Time) model.Task {
+	read.WantedAt = now.Add(shortestReadGap)
+	read.DueAt = read.WantedAt
+	return read
 }
 
 // ReadResult is how a reading went.
@@ -122,7 +125,7 @@ const (
 	Failed
 )
 
-// Reading is what came of reading an entry's fate. Its reports are recorded apart from it.
+// Reading is what came of reading an entry's delivery status. Its reports are recorded apart from it.
 type Reading struct {
 	// LegID is the entry's when the reading began.
 	LegID   string
@@ -139,9 +142,8 @@ func AfterReading(e model.Entry, r Reading, m Moment) model.Entry {
 		return e
 	}
 	w := &e.Watch
-	switch w.LeasedUntil = (time.Time{}); r.Result {
+	switch r.Result {
 	case NotMade:
-		w.LeasedUntil = m.Now.Add(shortestReadGap)
 	case Read:
 		w.ReadAt, w.UnreadSince = wire.Latest(w.ReadAt, r.BeganAt), time.Time{}
 	default:
@@ -151,9 +153,9 @@ func AfterReading(e model.Entry, r Reading, m Moment) model.Entry {
 		w.ReadAt, w.UnreadSince = m.Now, wire.Earliest(w.UnreadSince, r.BeganAt)
 	}
 	if stage := stageAfter(e, r, m.Now); stage != e.Call.Stage {
-		e.Call.Stage, e.Call.Digit, e.TellAt = stage, r.Digit, m.Now
+		e.Call.Stage, e.Call.Digit = stage, r.Digit
 	}
-	return e.Stirred(m.Now)
+	return e
 }
 
 func stageAfter(e model.Entry, r Reading, now time.Time) model.CallStage {

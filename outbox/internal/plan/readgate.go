@@ -20,11 +20,11 @@ const (
 	longestQuotaWait = time.Minute + 5*time.Second
 )
 
-// keptBack is the share of a quota, in percent, that the reads of each need leave to others:
+// keptBack is the share of a quota, in percent, that the reads of each urgency leave to others:
 // to those that matter more, to look-ups and to the application.
-var keptBack = map[model.Need]int{model.Decisive: 10, model.Close: 25, model.Routine: 50}
+var keptBack = map[model.Urgency]int{model.Decisive: 10, model.Close: 25, model.Routine: 50}
 
-// ReadGate keeps one worker's reads of fates in one list within the quota. While they fail,
+// ReadGate keeps one worker's reads of delivery statuses in one list within the quota. While they fail,
 // it lets only a few through, and has the rest fail without being made. So the minute that
 // a fallback waits for a reading is the same for ten of them and for ten thousand.
 type ReadGate struct {
@@ -56,10 +56,11 @@ func (g *ReadGate) isDown(now time.Time) bool {
 }
 
 // Allow returns the allowance now. allInFlight counts the reads of every list, as they can share a quota.
-func (g *ReadGate) Allow(need model.Need, quota Statement, allInFlight int, now time.Time) ReadAllowance {
+func (g *ReadGate) Allow(urgency model.Urgency, quota Statement, allInFlight int, now time.Time) ReadAllowance {
 	a := ReadAllowance{Reads: mostReads - g.inFlight}
 	limit := func(most int, notBefore time.Time) {
-		if a.Reads = min(a.Reads, most); now.Before(notBefore) {
+		a.Reads = min(a.Reads, most)
+		if now.Before(notBefore) {
 			a.Reads, a.Next = 0, wire.Latest(a.Next, notBefore)
 		}
 	}
@@ -67,7 +68,7 @@ func (g *ReadGate) Allow(need model.Need, quota Statement, allInFlight int, now 
 	if failing {
 		limit(probeReads, g.nextProbe)
 	}
-	if need == model.Routine {
+	if urgency == model.Routine {
 		limit(routineReads, g.nextRoutine)
 	}
 
@@ -75,16 +76,19 @@ func (g *ReadGate) Allow(need model.Need, quota Statement, allInFlight int, now 
 	case quota.ResetAt.IsZero() && g.answered:
 	case !quota.ResetAt.After(now): // one read asks what the window has
 		a.Reads = min(a.Reads, 1-g.inFlight)
-	case farOff && need == model.Decisive:
+	case farOff && urgency == model.Decisive:
 		a.Reads, failing = min(a.Reads, spare), failing || quota.Left == 0
 	default:
-		spare -= quota.Size * keptBack[need] / 100
-		if a.Reads = min(a.Reads, spare); spare <= 0 {
+		spare -= quota.Size * keptBack[urgency] / 100
+		a.Reads = min(a.Reads, spare)
+		if spare <= 0 {
 			a.Next, failing = quota.ResetAt, failing && now.Sub(g.failingSince) > longestQuotaWait
 		}
 	}
-	if a.Reads = max(a.Reads, 0); failing && need != model.Routine {
-		if a.Rest = Failed; g.failure == Forbidden {
+	a.Reads = max(a.Reads, 0)
+	if failing && urgency != model.Routine {
+		a.Rest = Failed
+		if g.failure == Forbidden {
 			a.Rest = Forbidden
 		}
 	}
@@ -92,8 +96,9 @@ func (g *ReadGate) Allow(need model.Need, quota Statement, allInFlight int, now 
 }
 
 // Begin notes that some reads have.
-func (g *ReadGate) Begin(need model.Need, reads int, now time.Time) {
-	if g.inFlight += reads; need == model.Routine {
+func (g *ReadGate) Begin(urgency model.Urgency, reads int, now time.Time) {
+	g.inFlight += reads
+	if urgency == model.Routine {
 		g.nextRoutine = now.Add(time.Duration(reads) * time.Second / routineReads)
 	}
 	g.nextProbe = now.Add(time.Duration(min(reads, probeReads)) * time.Second / probeReads)
@@ -101,7 +106,8 @@ func (g *ReadGate) Begin(need model.Need, reads int, now time.Time) {
 
 // End takes in what Bird answered to a read. It returns true once for each time that reads go down.
 func (g *ReadGate) End(result ReadResult, began time.Time) bool {
-	switch g.inFlight--; result {
+	g.inFlight--
+	switch result {
 	case NotMade:
 	case Forbidden, Failed:
 		g.answered, g.failures, g.failingSince, g.failure = true, g.failures+1, wire.Earliest(g.failingSince, began), result

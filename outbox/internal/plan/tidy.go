@@ -25,8 +25,7 @@ type Rules struct {
 	// NewKey returns a wire key that Bird has never seen.
 	NewKey func() string
 
-	// The rest is set for a worker. StartedAt is by its own clock.
-	StartedAt time.Time
+	// CallsBack is set for a worker that has a callback for states.
 	CallsBack bool
 }
 
@@ -34,8 +33,6 @@ type Rules struct {
 type Moment struct {
 	Rules Rules
 	Now   time.Time
-	// Paused has the groups that are.
-	Paused map[string]bool
 	// WorkingSince is when the worker started.
 	WorkingSince time.Time
 }
@@ -48,8 +45,8 @@ func (m Moment) listing(p model.Parcel) doubt.Trace {
 	return p.Listing()
 }
 
-func (m Moment) anyPaused(entries []model.Entry) bool {
-	return slices.ContainsFunc(entries, func(e model.Entry) bool { return m.Paused[e.Terms.Group] })
+func anyPaused(entries []model.Entry) bool {
+	return slices.ContainsFunc(entries, func(e model.Entry) bool { return e.Paused })
 }
 
 // Tidy brings a parcel in line with its entries, the clock and the pauses. It sets apart the
@@ -101,7 +98,7 @@ func regroup(r model.Request, pending []model.Entry, m Moment) []model.Parcel {
 		if !whole { // its bytes cannot be made again, so the rest can only be looked for
 			r.Doubt = r.Doubt.Went()
 		}
-	case r.Form == model.Packed, len(pending) > 1 && m.anyPaused(pending):
+	case r.Form == model.Packed, len(pending) > 1 && anyPaused(pending):
 		return apart(r, pending)
 	case !whole:
 		return []model.Parcel{anew(r, pending, m)}
@@ -139,20 +136,17 @@ func withHistory(entries []model.Entry, r model.Request) []model.Entry {
 
 // scheduled sets a request's step, its pause and its deadline.
 func scheduled(p model.Parcel, m Moment) model.Parcel {
-	r, wasPaused := &p.Request, p.Request.Paused
+	r := &p.Request
 	r.Step, r.Paused, r.Deadline = stepOf(p, m), false, time.Time{}
 	switch r.Step {
 	case model.First:
-		r.Paused, r.Deadline = m.anyPaused(p.Entries), p.FirstExpiry()
+		r.Paused, r.Deadline = anyPaused(p.Entries), p.FirstExpiry()
 	case model.Resend:
-		r.Paused, r.Deadline = r.Assumed && m.anyPaused(p.Entries), wire.Earliest(p.FirstExpiry(), windowEnd(*r))
+		r.Paused, r.Deadline = r.Assumed && anyPaused(p.Entries), wire.Earliest(p.FirstExpiry(), windowEnd(*r))
 	case model.Look, model.Wait:
 	}
 	if r.Step != model.Look && p.Entries[0].Fallback.Stage == model.Waiting { // such a one is alone
 		r.Step = model.Wait
-	}
-	if r.Paused != wasPaused { // and so is one that is paused
-		p.Entries = append([]model.Entry{p.Entries[0].Stirred(m.Now)}, p.Entries[1:]...)
 	}
 	return p
 }

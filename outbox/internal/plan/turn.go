@@ -34,20 +34,20 @@ func Merged(walks []Walk) Walk {
 	return all
 }
 
-// Round returns the groups whose turns come next. ahead is the walk from the rota's place, and
+// Round returns the groups whose turns come next. ahead is the walk from the cursor's place, and
 // around the one from the first name, which is needed only if ahead came to the end.
-func Round(rota model.Rota, ahead, around Walk) Walk {
-	if !ahead.ToTheEnd || rota.Next == "" {
+func Round(cursor model.Cursor, ahead, around Walk) Walk {
+	if !ahead.ToTheEnd || cursor.Next == "" {
 		return ahead
 	}
-	earlier := slices.DeleteFunc(slices.Clone(around.Groups), func(name string) bool { return name >= rota.Next })
+	earlier := slices.DeleteFunc(slices.Clone(around.Groups), func(name string) bool { return name >= cursor.Next })
 	return Walk{slices.Concat(ahead.Groups, earlier), around.ToTheEnd || len(earlier) < len(around.Groups)}
 }
 
-// AfterTurn returns the rota once a group has had its turn.
-func AfterTurn(rota model.Rota, group string) model.Rota {
-	if group < rota.Next { // it has come round
-		rota.Turns = 0
+// AfterTurn returns the cursor once a group has had its turn.
+func AfterTurn(cursor model.Cursor, group string) model.Cursor {
+	if group < cursor.Next { // it has come round
+		cursor.Turns = 0
 	}
-	return model.Rota{Next: model.NameAfter(group), Turns: rota.Turns + 1}
+	return model.Cursor{Next: model.NameAfter(group), Turns: cursor.Turns + 1}
 }

@@ -18,18 +18,18 @@ func TestMerged_GoesAsFarAsEveryWalk(t *testing.T) {
 }
 
 func TestRound(t *testing.T) {
-	afterB := plan.AfterTurn(model.Rota{}, "b")
+	afterB := plan.AfterTurn(model.Cursor{}, "b")
 	for name, c := range map[string]struct {
-		rota                model.Rota
+		cursor              model.Cursor
 		ahead, around, want plan.Walk
 	}{
-		"from the start":        {model.Rota{}, whole("", "a"), plan.Walk{}, whole("", "a")},
+		"from the start":        {model.Cursor{}, whole("", "a"), plan.Walk{}, whole("", "a")},
 		"comes round":           {afterB, whole("c"), whole("", "b", "c"), whole("c", "", "b")},
 		"has many ahead":        {afterB, stopped("c", "d"), plan.Walk{}, stopped("c", "d")},
 		"has many before":       {afterB, whole("c"), stopped("", "a"), stopped("c", "", "a")},
 		"has seen all of those": {afterB, whole("c"), stopped("a", "c"), whole("c", "a")},
 	} {
-		assert.Equal(t, c.want, plan.Round(c.rota, c.ahead, c.around), name)
+		assert.Equal(t, c.want, plan.Round(c.cursor, c.ahead, c.around), name)
 	}
 	assert.Equal(t, 2, plan.AfterTurn(afterB, "b 2").Turns)
 	assert.Equal(t, 1, plan.AfterTurn(afterB, "b").Turns)

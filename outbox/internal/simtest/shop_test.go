@@ -178,9 +178,9 @@ func (w *world) pauseOrResume() {
 	require.NoError(w.t, w.box().Pause(w.t.Context(), group))
 	w.tell("pause %s", group)
 	w.paused[group] = true
-	for entry, err := range w.box().ListGroup(w.t.Context(), group, outbox.StatePending) {
+	for entry, err := range w.box().List(w.t.Context(), outbox.StatePending) {
 		require.NoError(w.t, err)
-		if m := w.current[entry.Key]; entry.InDoubtSince.IsZero() && len(w.sends()[m.recipient]) == 0 {
+		if m := w.current[entry.Key]; entry.Group == group && entry.InDoubtSince.IsZero() && len(w.sends()[m.recipient]) == 0 {
 			m.held = true
 		}
 	}

@@ -8,23 +8,61 @@ import (
 	"github.com/oncebird/bird/outbox/internal/database"
 )
 
-// handle is a *sql.DB, a *sql.Conn or a *sql.Tx.
+// handle is a *sql.DB or a *sql.Tx.
 type handle interface {
-	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
 }
 
-// conn runs statements. In a transaction, the end of a context stops the next one and not
-// the one that is running: SQLite answers an interrupted write by rolling back all of it.
+// conn runs statements. With a *sql.DB it is the transaction for reading, which has nothing to end.
 type conn struct {
 	db handle
 	// kept can be nil. Otherwise db is its handle, or a transaction of that.
 	kept *statements
 }
 
-// prepared returns nil for a statement that is not kept.
-func (c conn) prepared(ctx context.Context, statement string) *sql.Stmt {
+func (c conn) Commit(ctx context.Context, last []database.Statement) error { return c.Run(ctx, last) }
+func (c conn) Close()                                                      {}
+
+// Run is not cut off in a transaction, as SQLite answers an interrupted write by rolling back all of it.
+func (c conn) Run(ctx context.Context, all []database.Statement) error {
+	if _, inTransaction := c.db.(*sql.Tx); inTransaction {
+		ctx = context.WithoutCancel(ctx)
+	}
+	for len(all) > 0 {
+		n := 1
+		for n < len(all) && all[n].SQL == all[0].SQL {
+			n++
+		}
+		if err := c.repeat(ctx, all[:n]); err != nil {
+			return err
+		}
+		all = all[n:]
+	}
+	return nil
+}
+
+// repeat runs statements that differ only by their arguments.
+func (c conn) repeat(ctx context.Context, same []database.Statement) (err error) {
+	prepared := c.keptFor(ctx, same[0].SQL)
+	if prepared == nil {
+		if prepared, err = c.db.PrepareContext(ctx, same[0].SQL); err != nil {
+			return err
+		}
+		defer prepared.Close()
+	}
+	for _, s := range same {
+		args := listsAsJSON(s.Args)
+		exec := func() (sql.Result, error) { return prepared.ExecContext(ctx, args...) }
+		query := func() (*sql.Rows, error) { return prepared.QueryContext(ctx, args...) } //nolint:rowserrcheck // RunSQL checks it.
+		if err := database.RunSQL(s, exec, query); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keptFor returns nil for a statement that is not kept.
+func (c conn) keptFor(ctx context.Context, statement string) *sql.Stmt {
 	if c.kept == nil {
 		return nil
 	}
@@ -34,61 +72,6 @@ func (c conn) prepared(ctx context.Context, statement string) *sql.Stmt {
 	}
 	return prepared
 }
-
-func (c conn) uninterrupted(ctx context.Context) (context.Context, error) {
-	if _, pooled := c.db.(*sql.DB); pooled {
-		return ctx, nil
-	}
-	return context.WithoutCancel(ctx), ctx.Err()
-}
-
-func (c conn) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
-	ctx, err := c.uninterrupted(ctx)
-	if err != nil {
-		return 0, err
-	}
-	if prepared := c.prepared(ctx, statement); prepared != nil {
-		return database.Changed(prepared.ExecContext(ctx, listsAsJSON(args)...))
-	}
-	return database.Changed(c.db.ExecContext(ctx, statement, listsAsJSON(args)...))
-}
-
-func (c conn) Query(ctx context.Context, read func(database.Rows) error, statement string, args ...any) error {
-	ctx, err := c.uninterrupted(ctx)
-	if err != nil {
-		return err
-	}
-	return database.ReadAll(func() (*sql.Rows, error) {
-		if prepared := c.prepared(ctx, statement); prepared != nil {
-			return prepared.QueryContext(ctx, listsAsJSON(args)...)
-		}
-		return c.db.QueryContext(ctx, statement, listsAsJSON(args)...)
-	}, read)
-}
-
-func (c conn) Repeat(ctx context.Context, statement string, rows [][]any) ([]int64, error) {
-	ctx, err := c.uninterrupted(ctx)
-	if err != nil {
-		return nil, err
-	}
-	prepared := c.prepared(ctx, statement)
-	if prepared == nil {
-		if prepared, err = c.db.PrepareContext(ctx, statement); err != nil {
-			return nil, err
-		}
-		defer prepared.Close()
-	}
-	changed := make([]int64, len(rows))
-	for i, args := range rows {
-		if changed[i], err = database.Changed(prepared.ExecContext(ctx, args...)); err != nil {
-			return nil, err
-		}
-	}
-	return changed, nil
-}
-
-// OfferTurn does nothing, as each process sweeps for itself.
-func (conn) OfferTurn(context.Context, string) error { return nil }
 
 func listsAsJSON(args []any) []any {
 	for i, arg := range args {

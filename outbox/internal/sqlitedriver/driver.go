@@ -1,17 +1,18 @@
 // Package sqlitedriver keeps a ledger in SQLite, through any driver of database/sql. It
 // imports none.
+//
+// A process's writes wait in one line, and each takes SQLite's write lock as it begins. So no
+// statement needs a row lock. Prepared statements are kept, as they take long to prepare.
 package sqlitedriver
 
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
-	"errors"
 	"strings"
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/database"
-	"github.com/oncebird/bird/outbox/internal/schedule"
+	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
 // BusyTimeout is how long a write should wait for that of another process.
@@ -35,22 +36,32 @@ func New(db *sql.DB) Driver {
 // Close closes the driver's statements.
 func (d Driver) Close() error { return d.kept.close() }
 
-// Scheduler is a loop in the process.
-func (Driver) Scheduler(context.Context) (schedule.Scheduler, error) { return schedule.Loop{}, nil }
+// Listen returns at once, as SQLite has no notices.
+func (Driver) Listen(context.Context, func(bool)) {}
 
 // Dialect is SQLite's.
 func (Driver) Dialect() database.Dialect {
+	never := func(error) bool { return false } // as one transaction writes at a time
 	return database.Dialect{
 		Prefix: "bird_outbox_",
 		Words: database.Words{
 			Text: "TEXT", Integer: "INTEGER", Blob: "BLOB", TableOptions: "STRICT",
-			// To SQLite, $1 is a name, which some drivers bind by where it first appears.
-			Parameter: "?", Now: "0", Boot: "''", In: "IN (SELECT value FROM json_each(", InEnd: "))",
+			Parameter: "?", // to SQLite, $1 is a name, which some drivers bind by where it first appears
+			Now:       "0", Boot: "''", RowID: "rowid",
+			In: "IN (SELECT value FROM json_each(", InEnd: "))", Among: "IN (", AmongEnd: ")",
 		},
 		HasLedger:      "SELECT count(*) FROM sqlite_master WHERE name = 'bird_outbox_version'",
 		AfterMigration: overwriteFreePages,
-		MayRepeat:      func(error) bool { return false }, Contended: isBusy,
+		MayRepeat:      never, IsDuplicate: never, Contended: isBusy,
 	}
+}
+
+// overwriteFreePages is for a file that earlier releases wrote without secure_delete.
+var overwriteFreePages = []string{
+	`CREATE TABLE @filler AS
+		WITH RECURSIVE pages (n) AS (SELECT freelist_count FROM pragma_freelist_count UNION ALL SELECT n - 1 FROM pages WHERE n > 1)
+		SELECT zeroblob(page_size) FROM pages, pragma_page_size`,
+	`DROP TABLE @filler`,
 }
 
 // says goes by SQLite's own words, which every driver passes on.
@@ -58,79 +69,55 @@ func says(err error, words string) bool { return err != nil && strings.Contains(
 
 func isBusy(err error) bool { return says(err, "database is locked") }
 
-// Transact is that of [database.Database].
-func (d Driver) Transact(ctx context.Context, purpose database.Purpose, do func(database.Conn) error) error {
-	kept := d.kept
-	if kept.prepareNoted(ctx); purpose == database.Reading {
-		return do(conn{d.db, kept})
-	} else if purpose == database.Migrating {
-		kept = nil
+// Begin is that of [database.Database].
+func (d Driver) Begin(ctx context.Context, purpose database.Purpose) (database.Tx, error) {
+	d.kept.prepareNoted(ctx)
+	switch purpose {
+	case database.Reading:
+		return conn{d.db, d.kept}, nil
+	case database.Migrating: // its statements are run once
+		return d.beginWrite(ctx, nil)
+	default:
+		return d.beginWrite(ctx, d.kept)
 	}
-	return d.writing(ctx, func(c *sql.Conn) (err error) {
-		ctx, committed := context.WithoutCancel(ctx), false
-		tx, err := c.BeginTx(ctx, nil) // which takes the write lock, as the handle is checked for that
-		if err != nil {
-			return err
-		}
-		defer func() {
-			if committed {
-				return
-			}
-			_ = tx.Rollback()                                                                         // after a commit that failed, this does nothing
-			if _, err := c.ExecContext(ctx, "ROLLBACK"); err != nil && !says(err, "no transaction") { // nobody may get it in an unknown state
-				_ = c.Raw(func(any) error { return driver.ErrBadConn })
-			}
-		}()
-		if err = do(conn{tx, kept}); err == nil {
-			err = tx.Commit()
-		}
-		committed = err == nil
-		return err
-	})
-}
-
-// writing gives do a connection, in its turn among this process's writes.
-func (d Driver) writing(ctx context.Context, do func(*sql.Conn) error) error {
-	if err := d.writes.enter(ctx); err != nil {
-		return err
-	}
-	defer d.writes.leave()
-	c, err := d.db.Conn(ctx)
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	if err := makeDurable(context.WithoutCancel(ctx), c); err != nil {
-		return err
-	}
-	return do(c)
-}
-
-// makeDurable sets a connection up for a write, as a handle of the user's can open new ones.
-// A doubt that a power cut erased would allow a second send. On macOS, a plain sync stops at
-// the disk's cache.
-func makeDurable(ctx context.Context, c *sql.Conn) error {
-	settings, isSet := erasing+`; PRAGMA synchronous = FULL`, false
-	if err := c.QueryRowContext(ctx, `PRAGMA fullfsync`).Scan(&isSet); err != nil {
-		return err
-	}
-	if !isSet { // setting it has every statement of the connection prepared anew
-		settings += `; PRAGMA fullfsync = ON`
-	}
-	_, err := c.ExecContext(ctx, settings)
-	return err
 }
 
 // Inside is that of [database.Driver].
-func (Driver) Inside(ctx context.Context, tx *sql.Tx, do func(database.Conn) error) error {
-	if _, err := (conn{db: tx}).Exec(ctx, erasing); err != nil {
-		return err
-	}
-	err, undoErr := database.Savepoint(ctx, conn{db: tx}, do)
-	if undoErr != nil {
+func (Driver) Inside(tx *sql.Tx) database.Tx {
+	inner := database.Savepoint(conn{db: tx}.Run, database.Statements(erasing), nil)
+	inner.Closed = func(undoErr error) {
 		// SQLite has ended the transaction, as it can on a full disk. Unless database/sql is
 		// told, the caller's next write would commit by itself.
-		_ = tx.Rollback()
+		if undoErr != nil {
+			_ = tx.Rollback()
+		}
 	}
-	return errors.Join(err, undoErr)
+	return inner
+}
+
+// Scrub empties the log, which has the earlier versions of each page that secure_delete has
+// overwritten. A reader that outlasts the busy timeout keeps it from that, which is no error.
+func (d Driver) Scrub(ctx context.Context) error {
+	for start := time.Now(); time.Since(start) < BusyTimeout; wait.Sleep(ctx, 100*time.Millisecond) {
+		if emptied, err := d.emptyLog(ctx); emptied || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// emptyLog does not wait for readers, since it would hold the write lock meanwhile.
+func (d Driver) emptyLog(ctx context.Context) (emptied bool, err error) {
+	c, release, err := d.connectInTurn(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer release()
+	err = withoutWaiting(ctx, c, func(ctx context.Context) error {
+		var busy, pages, copied int
+		err := c.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, &pages, &copied)
+		emptied = busy == 0
+		return err
+	})
+	return emptied, err
 }

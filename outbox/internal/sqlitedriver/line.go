@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/oncebird/bird/outbox/internal/schedule"
+	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
-// SQLite's lock has no line. Whoever waits for it only tries every 100 ms, so writes without
+// SQLite does not queue writers. Whoever waits for its lock only tries every 100 ms, so writes without
 // a break would keep them out. So ours wait in a line, and leave a gap after each second of work.
 const (
 	longestBurst = time.Second
@@ -32,7 +32,7 @@ func (l *writeLine) enter(ctx context.Context) error {
 		return ctx.Err()
 	}
 	if idle := time.Since(l.leftAt); idle >= gapLength || l.burst >= longestBurst {
-		if !schedule.Sleep(ctx, gapLength-idle) {
+		if !wait.Sleep(ctx, gapLength-idle) {
 			<-l.front
 			return ctx.Err()
 		}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/database"
-	"github.com/oncebird/bird/outbox/internal/schedule"
+	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
 // Prepare refuses a handle that is unfit, and puts its file in WAL mode.
@@ -26,7 +26,7 @@ func (d Driver) UseWAL(ctx context.Context, settings database.Settings) error {
 		return nil
 	}
 	// Of two processes that switch at once, one fails without the busy timeout.
-	for start := time.Now(); ; schedule.Sleep(ctx, 10*time.Millisecond) {
+	for start := time.Now(); ; wait.Sleep(ctx, 10*time.Millisecond) {
 		if _, err := d.db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); !isBusy(err) || time.Since(start) > BusyTimeout {
 			return err
 		}
@@ -75,7 +75,7 @@ func (d Driver) check(ctx context.Context, c *sql.Conn) error {
 	case synchronous < full:
 		return d.advise("it does not sync fully, so a power cut could undo a commit")
 	}
-	immediate, err := beginsImmediately(ctx, c, timeout)
+	immediate, err := beginsImmediately(ctx, c)
 	if err == nil && !immediate {
 		return d.advise("its transactions are deferred, so one that reads and then writes would fail whenever a worker has written in between")
 	}
@@ -87,23 +87,20 @@ var ErrNeedsFile = errors.New("SQLite needs the path of a file, as what is in me
 
 // beginsImmediately reports whether a transaction takes the write lock as it begins. No
 // pragma tells, but a checkpoint is refused in one that has. It waits for no other writer.
-func beginsImmediately(ctx context.Context, c *sql.Conn, timeout int) (immediate bool, err error) {
-	ctx = context.WithoutCancel(ctx)
-	if _, err := c.ExecContext(ctx, "PRAGMA busy_timeout = 0"); err != nil {
-		return false, err
-	}
-	defer func() {
-		_, restoring := c.ExecContext(ctx, fmt.Sprint("PRAGMA busy_timeout = ", timeout))
-		err = errors.Join(err, restoring)
-	}()
-	tx, err := c.BeginTx(ctx, nil)
-	if isBusy(err) {
-		return true, nil
-	} else if err != nil {
-		return false, err
-	}
-	_, refusal := tx.ExecContext(ctx, "PRAGMA wal_checkpoint")
-	return refusal != nil && !isBusy(refusal), tx.Rollback()
+func beginsImmediately(ctx context.Context, c *sql.Conn) (immediate bool, err error) {
+	err = withoutWaiting(ctx, c, func(ctx context.Context) error {
+		tx, err := c.BeginTx(ctx, nil)
+		if isBusy(err) {
+			immediate = true
+			return nil
+		} else if err != nil {
+			return err
+		}
+		_, refusal := tx.ExecContext(ctx, "PRAGMA wal_checkpoint")
+		immediate = refusal != nil && !isBusy(refusal)
+		return tx.Rollback()
+	})
+	return immediate, err
 }
 
 // advise names the parameters in the spelling of the handle's driver.

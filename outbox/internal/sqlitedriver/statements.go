@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"strings"
 	"sync"
 )
 
@@ -27,8 +26,7 @@ func (s *statements) get(statement string) *sql.Stmt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	prepared, known := s.prepared[statement]
-	// Of several statements in one text, some drivers would prepare only the first.
-	if !known && s.prepared != nil && len(s.prepared) < mostStatements && !strings.Contains(statement, ";") {
+	if !known && s.prepared != nil && len(s.prepared) < mostStatements {
 		s.prepared[statement], s.noted = nil, append(s.noted, statement)
 	}
 	return prepared

@@ -37,7 +37,8 @@ func NewEndingLog(logger *slog.Logger) *EndingLog {
 // Add takes entries that have just left the pending state.
 func (l *EndingLog) Add(entries []model.Entry) {
 	for _, e := range entries {
-		if wrong := e.State == model.Rejected || e.State == model.Expired || e.State == model.Unresolved; !wrong || !l.hasLineFor(e.State) {
+		wrong := e.State == model.Rejected || e.State == model.Expired || e.State == model.Unresolved
+		if !wrong || !l.hasLineFor(e.State) {
 			continue
 		}
 		facts := []slog.Attr{slog.String("key", redact.Key(e.Key))}
@@ -54,10 +55,12 @@ func (l *EndingLog) hasLineFor(state model.State) bool {
 	if time.Since(l.began) >= logPeriod {
 		l.began, l.lines = time.Now(), 0
 	}
-	if l.lines++; l.lines <= linesPerPeriod {
+	l.lines++
+	if l.lines <= linesPerPeriod {
 		return true
 	}
-	if l.untold[state]++; l.summary == nil {
+	l.untold[state]++
+	if l.summary == nil {
 		l.summary = time.AfterFunc(time.Until(l.began.Add(logPeriod)), l.Flush)
 	}
 	return false

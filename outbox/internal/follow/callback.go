@@ -1,0 +1,225 @@
+package follow
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird/internal/redact"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/wait"
+	"github.com/oncebird/bird/outbox/internal/worker"
+)
+
+const (
+	// lastCalls is how long callbacks get when a worker stops. The rest are made by the next.
+	lastCalls = 2 * time.Second
+	// callsPerLease is how many are leased at once.
+	callsPerLease = 100
+)
+
+// Functions are the application's callbacks. Each can be nil.
+type Functions struct {
+	State    func(context.Context, model.Standing) error
+	Delivery func(context.Context, model.Entry, plan.Delivery) error
+}
+
+// Kinds returns those of the tasks that there are functions for.
+func (f Functions) Kinds() (kinds []model.TaskKind) {
+	if f.State != nil {
+		kinds = append(kinds, model.StateCallback)
+	}
+	if f.Delivery != nil {
+		kinds = append(kinds, model.DeliveryCallback)
+	}
+	return kinds
+}
+
+// Callbacks is the [worker.Part] that calls them, one at a time.
+type Callbacks struct {
+	worker    *worker.Worker
+	functions Functions
+	wake      wait.Signal
+}
+
+// NewCallbacks returns one that has to be run.
+func NewCallbacks(w *worker.Worker, functions Functions) *Callbacks {
+	return &Callbacks{worker: w, functions: functions, wake: wait.NewSignal()}
+}
+
+// Wake is that of [worker.Part].
+func (c *Callbacks) Wake(work ledger.Work) {
+	if slices.ContainsFunc(c.functions.Kinds(), func(kind model.TaskKind) bool { return slices.Contains(work.Tasks, kind) }) {
+		c.wake.Raise()
+	}
+}
+
+// Run is that of [worker.Part].
+func (c *Callbacks) Run() {
+	ctx, cancel := wait.Lingering(c.worker.Context(), lastCalls)
+	defer cancel()
+	c.worker.Loop(c.wake, "calling back", func() (time.Time, error) { return time.Time{}, c.callDue(ctx) })
+}
+
+// Finish makes the calls for what was settled as the worker stopped.
+func (c *Callbacks) Finish() {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.worker.Context()), lastCalls)
+	defer cancel()
+	c.worker.Report("calling back", c.callDue(ctx))
+}
+
+// callDue makes the calls that are due, some of each kind in turn.
+func (c *Callbacks) callDue(ctx context.Context) error {
+	for more := true; more && ctx.Err() == nil; {
+		more = false
+		for _, kind := range c.functions.Kinds() {
+			found, err := c.callSome(ctx, kind)
+			if err != nil {
+				return err
+			}
+			more = more || found
+		}
+	}
+	return nil
+}
+
+// call is one that is leased.
+type call struct {
+	task model.Task
+	run  func(context.Context) error
+	// news is what a delivery callback is told, in the form of model.Entry.Told.
+	news string
+
+	// If it has not been made, it is tried again after retryIn.
+	made    bool
+	retryIn time.Duration
+}
+
+// callSome leases calls for twice the length of a lease. They start in the first half of one, and
+// each gets one, so no other worker takes them meanwhile. It reports whether it found any task.
+func (c *Callbacks) callSome(ctx context.Context, kind model.TaskKind) (found bool, err error) {
+	var calls []*call
+	length := c.worker.Rules.Lease
+	lastStart := time.Now().Add(length / 2)
+	err = c.worker.Write(func(tx *ledger.Tx) error {
+		due := tx.LockDueTasks(model.TaskQueue(kind), callsPerLease)
+		found = len(due) > 0
+		calls = c.lease(tx, kind, due, tx.Now().Add(2*length))
+		return nil
+	})
+	if err != nil || len(calls) == 0 {
+		return found, err
+	}
+	for _, one := range calls {
+		if ctx.Err() == nil && time.Now().Before(lastStart) {
+			c.callOnce(ctx, one)
+		}
+	}
+	return true, c.worker.Write(func(tx *ledger.Tx) error {
+		release(tx, calls)
+		return nil
+	})
+}
+
+// lease returns the calls of some tasks. It is done at once with those that turn out to have no news.
+func (c *Callbacks) lease(tx *ledger.Tx, kind model.TaskKind, due []ledger.DueTask, until time.Time) (calls []*call) {
+	var (
+		reports       plan.Reports
+		before, after []model.Entry
+	)
+	if kind == model.DeliveryCallback {
+		reports = tx.Reports(entriesOf(due))
+	}
+	for _, one := range due {
+		e, d := one.Entry, reports.DeliveryOf(one.Entry)
+		if e.State == model.Pending || kind == model.DeliveryCallback && d.News(e) == "" {
+			tx.DropTask(kind, e.Key)
+			continue
+		}
+		leased := &call{task: one.Task.Leased(rand.Text(), until)}
+		if kind == model.StateCallback {
+			leased.run = func(ctx context.Context) error { return c.functions.State(ctx, model.StandingOf(e, model.Request{})) }
+		} else {
+			leased.run = func(ctx context.Context) error { return c.functions.Delivery(ctx, e, d) }
+			leased.news = d.News(e)
+			unknown := e
+			unknown.Told = "" // until the call is released, what the callback has heard is not known
+			before, after = append(before, e), append(after, unknown)
+		}
+		tx.PutTask(leased.task)
+		calls = append(calls, leased)
+	}
+	tx.SaveEntries(before, after)
+	return calls
+}
+
+// release ends the leases of some calls. A task that was given anew meanwhile stands.
+func release(tx *ledger.Tx, calls []*call) {
+	byKey := map[string]*call{}
+	for _, one := range calls {
+		byKey[one.task.Key] = one
+	}
+	keys := slices.Collect(maps.Keys(byKey))
+	before := slices.DeleteFunc(model.EntriesOf(tx.LockEntries(keys)), func(e model.Entry) bool { return byKey[e.Key] == nil })
+	tasks := tx.Tasks(keys)
+
+	after := slices.Clone(before)
+	for i, e := range before {
+		one := byKey[e.Key]
+		kind, isHeld := one.task.Kind, slices.ContainsFunc(tasks, func(t model.Task) bool { return t.Lease == one.task.Lease })
+		if kind == model.DeliveryCallback && e.State != model.Pending && one.made {
+			after[i].Told = one.news
+		}
+		switch {
+		case isHeld && one.made:
+			tx.DropTask(kind, e.Key)
+		case isHeld:
+			tx.PutTask(model.NewTask(kind, e.Key, tx.Now().Add(one.retryIn)))
+		case kind == model.DeliveryCallback: // another worker may have told later news first, so it is looked at again
+			tx.PutTask(model.NewTask(kind, e.Key, tx.Now()))
+		}
+	}
+	tx.SaveEntries(before, after)
+}
+
+var errCallbackLate = errors.New("it did not return by its deadline")
+
+// callOnce makes one call, and notes how that went.
+func (c *Callbacks) callOnce(ctx context.Context, one *call) {
+	length := c.worker.Rules.Lease
+	bounded, cancel := context.WithTimeout(ctx, length)
+	defer cancel()
+	result := make(chan error, 1)
+	go func() { // so that one that ignores its deadline can be left behind
+		err := errors.New("it ended its goroutine")
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+			result <- err
+		}()
+		err = one.run(bounded)
+	}()
+
+	err := errCallbackLate
+	select {
+	case err = <-result:
+	case <-bounded.Done():
+	}
+	one.made = err == nil
+	if one.made || ctx.Err() != nil {
+		return
+	}
+	one.retryIn = length
+	if bounded.Err() != nil {
+		one.retryIn = 10 * length // it would hold up the others again
+	}
+	c.worker.Logger.Error(fmt.Sprintf("bird outbox: the callback for %q failed, and will be tried again", redact.Key(one.task.Key)), "error", err)
+}

@@ -1,0 +1,102 @@
+package follow
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/worker"
+)
+
+const (
+	// tasksAtOnce go in one transaction, so that a lane never waits long for the database.
+	tasksAtOnce = 50
+	// lockedPause is the wait after a transaction that found all that is due locked by others.
+	lockedPause = 50 * time.Millisecond
+)
+
+// decide advances some of the chains that are due for it, and returns when to go on. A decision needs no
+// lease, as it is over when its transaction is.
+func decide(w *worker.Worker, trust worker.Trust) (again time.Time, err error) {
+	var (
+		heads   []string
+		decided int
+	)
+	_, err = trust.Write(func(tx *ledger.Tx) error {
+		heads = ledger.HeadsOf(entriesOf(tx.LockDueTasks(model.TaskQueue(model.Decision), tasksAtOnce)))
+		decided = advance(tx, heads, w.Moment(tx))
+		return nil
+	})
+	if err != nil {
+		return again, w.OneByOne(heads, err, func(one []string) error {
+			_, err := trust.Write(func(tx *ledger.Tx) error {
+				advance(tx, one, w.Moment(tx))
+				return nil
+			})
+			return err
+		})
+	}
+	if decided == 0 {
+		return time.Now().Add(lockedPause), nil
+	}
+	return time.Now(), nil
+}
+
+func entriesOf(tasks []ledger.DueTask) []model.Entry {
+	entries := make([]model.Entry, len(tasks))
+	for i, due := range tasks {
+		entries[i] = due.Entry
+	}
+	return entries
+}
+
+// advance decides on those of some chains that nobody else is changing, and returns how many.
+func advance(tx *ledger.Tx, heads []string, m plan.Moment) int {
+	heads, before := tx.TryLockChains(heads)
+	if len(heads) == 0 {
+		return 0
+	}
+	entries := slices.DeleteFunc(model.EntriesOf(before), func(e model.Entry) bool { return !slices.Contains(heads, e.Head()) })
+	tasks := tx.Tasks(model.KeysOf(entries))
+	after := plan.Advance(before, heads, tx.Reports(entries), tasks, m)
+	tx.Save(before, after.Parcels)
+
+	for _, e := range entries { // in place of those that they had, and of those that saving them has given them
+		tx.DropTask(model.Decision, e.Key)
+	}
+	for _, t := range tasks {
+		if t.Kind == model.Read {
+			tx.DropTask(model.Read, t.Key)
+		}
+	}
+	for _, t := range after.Tasks {
+		tx.PutTask(t)
+	}
+
+	for _, name := range slices.Sorted(maps.Keys(after.TurnedAway)) {
+		lane := tx.LockLane(name)
+		slower := lane
+		slower.Pace = plan.Slowed(lane.Pace, after.TurnedAway[name], m.Now)
+		tx.SaveLane(lane, slower)
+	}
+	return len(heads)
+}
+
+// SkipAfter skips the fallbacks after those of some entries that are canceled. A worker would too,
+// but none may be running.
+func SkipAfter(ctx context.Context, l *ledger.Ledger, rules plan.Rules, entries ...model.Entry) error {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e model.Entry) bool { return e.State != model.Canceled })
+	if len(entries) == 0 {
+		return nil
+	}
+	return l.Write(ctx, func(tx *ledger.Tx) error {
+		chains := worker.ChainsOf(tx, entries)
+		m := plan.Moment{Rules: rules, Now: tx.Now()}
+		tx.Change(chains.Needless(), func(p model.Parcel) []model.Parcel { return chains.SkipNeedless(p, m) })
+		return nil
+	})
+}

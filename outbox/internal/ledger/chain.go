@@ -1,0 +1,63 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+// HeadsOf returns that of each chain that some entries are in.
+func HeadsOf(entries []model.Entry) []string {
+	return slices.Compact(slices.Sorted(slices.Values(pluck(entries, model.Entry.Head))))
+}
+
+// KeysOfChains returns those of the entries of some chains, by head.
+func (tx *Tx) KeysOfChains(heads []string) map[string][]string {
+	keys := map[string][]string{}
+	for chunk := range slices.Chunk(heads, Chunk) {
+		found := columns[model.Entry]{entryKey, entryChain}.later(tx, `SELECT key, key FROM @entries WHERE key {in}$1{end}
+			UNION ALL SELECT key, chain FROM @entries WHERE chain <> '' AND chain {in}$2{end}`, chunk, chunk)
+		for _, e := range found() {
+			keys[e.Chain] = append(keys[e.Chain], e.Key)
+		}
+	}
+	return keys
+}
+
+// Chains returns the entries of those with some heads. It takes no lock.
+func (tx *Tx) Chains(heads []string) map[string]model.Standing {
+	keys := slices.Clone(heads) // a head may be known only by its tombstone
+	for _, ofOne := range tx.KeysOfChains(heads) {
+		keys = append(keys, ofOne...)
+	}
+	return tx.Find(slices.Compact(slices.Sorted(slices.Values(keys))))
+}
+
+// EntriesOf returns those that were found, in no order.
+func EntriesOf(found map[string]model.Standing) (entries []model.Entry) {
+	for _, s := range found {
+		entries = append(entries, s.Entry)
+	}
+	return entries
+}
+
+// TryLockChains returns the heads of those of some chains that nobody else is changing, and the parcels
+// that hold their entries. It waits for no lock, as chains share batches in every order.
+func (tx *Tx) TryLockChains(heads []string) (locked []string, parcels []model.Parcel) {
+	var keys []string
+	byHead := tx.KeysOfChains(heads)
+	for _, ofOne := range byHead {
+		keys = append(keys, ofOne...)
+	}
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	parcels = tx.tryLockEntries(keys)
+	busy := notIn(parcels, keys)
+	for _, head := range heads {
+		if !slices.ContainsFunc(byHead[head], func(key string) bool { return slices.Contains(busy, key) }) {
+			locked = append(locked, head)
+		}
+	}
+	return locked, parcels
+}

@@ -1,0 +1,209 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+// Chunk bounds the rows that one transaction of a long job takes on, so that others get
+// their turn at the database.
+const Chunk = 500
+
+// StatusOf works out an entry's delivery status from the reports about some entries, by Bird's id.
+type StatusOf func(model.Entry, map[string][]model.Report) model.DeliveryStatus
+
+// store is what the transactions of one ledger share.
+type store struct {
+	db       database.Database
+	dialect  database.Dialect
+	statusOf StatusOf
+	words    *strings.Replacer
+	// spelled has the SQL of each statement that has been used.
+	spelled sync.Map
+	// salt is as it was last read. With it, a transaction can ask for hashes together with its header.
+	salt atomic.Pointer[string]
+}
+
+func newStore(db database.Database, statusOf StatusOf) *store {
+	s := &store{db: db, dialect: db.Dialect(), statusOf: statusOf}
+	w := s.dialect.Words
+	s.words = strings.NewReplacer(
+		"@", s.dialect.Prefix, "$", w.Parameter,
+		"{text}", w.Text, "{integer}", w.Integer, "{blob}", w.Blob, "{table_options}", w.TableOptions,
+		"{now}", w.Now, "{boot}", w.Boot, "{rowid}", w.RowID,
+		"{in}", w.In, "{end}", w.InEnd, "{among}", w.Among, "{end_among}", w.AmongEnd,
+		"{for_update}", w.ForUpdate, "{skip_locked}", w.SkipLocked,
+	)
+	s.salt.Store(new(string))
+	return s
+}
+
+// spell returns a statement in the database's dialect. Statements are written once: a word in
+// braces is one of the dialect's, and @ is the prefix of our tables.
+func (s *store) spell(statement string) string {
+	if sql, known := s.spelled.Load(statement); known {
+		return sql.(string)
+	}
+	sql := s.words.Replace(statement)
+	s.spelled.Store(statement, sql)
+	return sql
+}
+
+// hasRowLocks is false where one transaction writes at a time.
+func (s *store) hasRowLocks() bool { return s.dialect.Words.ForUpdate != "" }
+
+// Tx is one transaction. Its methods run under the context that it began with.
+type Tx struct {
+	ctx   context.Context
+	store *store
+	conn  database.Tx
+	err   error
+	// queued are the statements that have not been sent. mustAnswer is set if the commit depends on the result of one.
+	queued     []database.Statement
+	mustAnswer bool
+
+	header    Header
+	hasHeader bool
+	salt      string
+	// isTheirs is set inside a transaction of the application's.
+	isTheirs bool
+	// metDuplicate is set if the last try found that another transaction had just added one of its keys.
+	metDuplicate bool
+
+	// These are written last. A nil task is one to delete.
+	tasks  map[taskID]*model.Task
+	counts map[counted]int
+	// folded has the groups whose tallies it has taken into its counts.
+	folded map[string]bool
+
+	// These are for after the commit. unsureIDs are those of Bird's that it has linked, or has found no entry for.
+	work                    Work
+	settled                 []model.Entry
+	unsureIDs               []string
+	hasErased, callerScrubs bool
+}
+
+func newTx(ctx context.Context, s *store, conn database.Tx) *Tx {
+	return &Tx{
+		ctx: ctx, store: s, conn: conn, salt: *s.salt.Load(),
+		tasks: map[taskID]*model.Task{}, counts: map[counted]int{}, folded: map[string]bool{},
+	}
+}
+
+// Header is what every transaction reads, with its first statements.
+type Header struct {
+	Clock Clock
+	// Workspace is empty while the outbox is not bound.
+	Workspace string
+	// Retention is zero until someone names one.
+	Retention time.Duration
+	// Boot changes when the database server is restarted or replaced.
+	Boot string
+}
+
+// Header takes a round trip if nothing has been read yet.
+func (tx *Tx) Header() Header {
+	if !tx.hasHeader {
+		tx.flush()
+	}
+	return tx.header
+}
+
+// Now is the ledger's clock when the header was read.
+func (tx *Tx) Now() time.Time { return tx.Header().Clock.Now }
+
+// Err returns the transaction's first error. It is for a caller that keeps something of what it has read.
+func (tx *Tx) Err() error { return tx.err }
+
+var errNewSalt = errors.New("the ledger's salt has changed")
+
+func (tx *Tx) queueHeader() {
+	asked := time.Now()
+	tx.queueQuery(func(row database.Row) error {
+		var (
+			h                       = &tx.header
+			version, retention, now int64
+			salt                    string
+		)
+		if err := row.Scan(&version, &h.Workspace, &salt, &retention, &now, &h.Boot); err != nil {
+			return err
+		}
+		told := time.Now()
+		h.Clock = Clock{Now: timeOf(cmp.Or(now, told.UnixMilli())), asked: asked, told: told}
+		h.Retention = time.Duration(retention) * time.Millisecond
+		tx.hasHeader = true
+		if salt != tx.salt {
+			tx.store.salt.Store(&salt)
+			return errNewSalt
+		}
+		return checkVersion(version)
+	}, `SELECT version, workspace, salt, retention, {now}, {boot} FROM @version`)
+}
+
+func checkVersion(version int64) error {
+	switch {
+	case version < 1:
+		return errors.New("the table bird_outbox_version is damaged")
+	case version > schemaVersion:
+		return fmt.Errorf("%w: it is version %d, and this release knows up to %d", model.ErrSchemaTooNew, version, schemaVersion)
+	}
+	return nil
+}
+
+// queue has a statement run with the next that are sent. It passes over an empty one, which a dialect can have.
+func (tx *Tx) queue(statement string, args ...any) {
+	if statement != "" {
+		tx.queueCounted(nil, statement, args...)
+	}
+}
+
+// queueCounted is queue for a statement whose number of changed rows is wanted.
+func (tx *Tx) queueCounted(changed func(int64) error, statement string, args ...any) {
+	tx.queued = append(tx.queued, database.Statement{SQL: tx.store.spell(statement), Args: args, Changed: changed})
+}
+
+// queueQuery is queue for a statement whose rows are wanted.
+func (tx *Tx) queueQuery(scan func(database.Row) error, statement string, args ...any) {
+	tx.queued = append(tx.queued, database.Statement{SQL: tx.store.spell(statement), Args: args, Scan: scan})
+}
+
+// exec runs a statement at once, and returns how many rows it has changed.
+func (tx *Tx) exec(statement string, args ...any) (changed int64) {
+	tx.queueCounted(func(n int64) error {
+		changed = n
+		return nil
+	}, statement, args...)
+	tx.flush()
+	return changed
+}
+
+// flush sends what is queued.
+func (tx *Tx) flush() {
+	if tx.err == nil && len(tx.queued) > 0 {
+		tx.err = tx.conn.Run(tx.ctx, tx.queued)
+	}
+	if tx.err == nil && !tx.hasHeader {
+		tx.err = checkVersion(0)
+	}
+	tx.queued, tx.mustAnswer = nil, false
+}
+
+func (tx *Tx) commit() error {
+	if tx.mustAnswer {
+		tx.flush()
+	}
+	if tx.err == nil {
+		tx.err = tx.conn.Commit(tx.ctx, tx.queued)
+	}
+	tx.queued = nil
+	return tx.err
+}

@@ -1,0 +1,157 @@
+package send
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/wait"
+	"github.com/oncebird/bird/outbox/internal/worker"
+)
+
+// claimGap is the least time between two claims of a lane that has no backlog. A stream of messages
+// then shares its claims, and a lone one does not wait.
+const claimGap = 10 * time.Millisecond
+
+// common is what all lanes of a worker share.
+type common struct {
+	worker   *worker.Worker
+	trust    worker.Trust
+	recorder *recorder
+	// sending ends when the grace after a stop is over.
+	sending context.Context
+	// busy counts the goroutines of the lanes and of their leases.
+	busy sync.WaitGroup
+}
+
+// lane is a worker's side of one rate limit. It has one goroutine that claims, and one for each lease.
+type lane struct {
+	common  *common
+	state   *laneState
+	wake    wait.Signal
+	badRows badRows
+}
+
+func newLane(c *common, state *laneState) *lane {
+	return &lane{common: c, state: state, wake: wait.NewSignal()}
+}
+
+func (l *lane) run() { l.common.worker.Loop(l.wake, "claiming entries", l.claimAndStart) }
+
+// claimAndStart claims what there is room for, and starts on it. It returns when to look again, if
+// nothing wakes the lane before.
+func (l *lane) claimAndStart() (next time.Time, err error) {
+	w, began := l.common.worker, time.Now()
+	if !l.state.beginClaim() {
+		return next, nil
+	}
+	c := new(claim)
+	sender, err := l.common.trust.Write(func(tx *ledger.Tx) error {
+		c = newClaim(tx, w.Moment(tx), l.state, &l.badRows)
+		return c.run()
+	})
+	if err != nil {
+		return l.afterFailedClaim(c, err)
+	}
+	l.badRows.claimed()
+	l.state.endClaim(c.toldNews, c.row, c.hasBacklog())
+
+	for _, held := range c.leases {
+		l.state.begin(held.before.Step, held.parcel.Request.Size)
+		l.common.busy.Go(func() { l.work(held, sender) })
+	}
+	if l.state.takeRead(c.moment.Now) {
+		l.common.busy.Go(func() { l.readForRecovery(sender, c.clock) })
+	}
+	if len(c.leases) > 0 && !c.hasBacklog() {
+		wait.Sleep(w.Context(), claimGap-time.Since(began))
+	}
+	return c.clock.By(c.next), nil
+}
+
+func (l *lane) afterFailedClaim(c *claim, err error) (next time.Time, _ error) {
+	if held, ok := errors.AsType[*model.Held](err); ok {
+		return time.Now().Add(time.Second), l.publishHold(held)
+	}
+	if goOn := l.badRows.failed(c.touched); goOn {
+		l.common.worker.Report("claiming entries", err)
+		return time.Now(), nil
+	}
+	return next, err
+}
+
+// work takes a leased request one step further, and records the result.
+func (l *lane) work(held *lease, sender bridge.Sender) {
+	w, step := l.common.worker, held.before.Step
+	stopRenewing := held.keepRenewed(w.Rules.Lease, l.common.recorder)
+	job := job{worker: w, state: l.state, lease: held, sender: sender}
+	var r *result
+	if step == model.Look {
+		r = job.look()
+	} else {
+		r = job.send(l.common.sending)
+	}
+	stopRenewing()
+	held.parcel.Entries = nil // so that no body waits in memory for the commit
+
+	if wake := l.state.end(step, held.parcel.Request.Size); wake {
+		l.wake.Raise()
+	}
+	err := l.common.recorder.record(r)
+	if wake := l.state.recorded(); wake {
+		l.wake.Raise()
+	}
+	if err != nil {
+		l.common.recorder.keepTrying(r, err)
+	}
+}
+
+// publishHold writes why this worker cannot work the lane, and logs it when that is new.
+func (l *lane) publishHold(held *model.Held) error {
+	w := l.common.worker
+	if held.Err != nil && held.Trouble != l.state.lastRow().Trouble && w.Context().Err() == nil {
+		w.Logger.Error("bird outbox: "+held.Trouble.Cause, "error", held.Err)
+	}
+	var row model.Lane
+	err := w.Write(func(tx *ledger.Tx) error {
+		stored := tx.LockLane(l.state.name)
+		row = stored
+		if stored.Trouble != held.Trouble {
+			row.Trouble, row.TroubleAt = held.Trouble, tx.Now()
+		}
+		tx.SaveLane(stored, row)
+		return nil
+	})
+	if err == nil {
+		l.state.sawRow(row)
+	}
+	return err
+}
+
+// readForRecovery reads from Bird for a lane that an outage holds, to learn when it is over.
+func (l *lane) readForRecovery(sender bridge.Sender, clock ledger.Clock) {
+	ctx, cancel := context.WithTimeout(l.common.worker.Context(), worker.AskTimeout)
+	defer cancel()
+	var answered bool
+	if list := channel.RouteOf(model.RouteOfLane(l.state.name)).List(); list != nil && sender.Looks() {
+		_, found := sender.NewestMarks(ctx, list)
+		if found == doubt.OutOfQuota {
+			return
+		}
+		answered = found != doubt.Failing
+	} else {
+		_, err := sender.Aside().Workspace(ctx)
+		refusal, refused := errors.AsType[*bird.APIError](err)
+		answered = err == nil || refused && refusal.StatusCode < http.StatusInternalServerError
+	}
+	l.state.sawRead(answered, clock.AtLeast(time.Now()))
+	l.wake.Raise()
+}

@@ -1,0 +1,161 @@
+package send
+
+import (
+	"slices"
+	"time"
+
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+)
+
+// level is the queues of a lane that have one step and one priority. Its first attempts go by
+// turns among their groups, and all else by its time.
+type level []model.Queue
+
+// levelsOf keeps the order of the queues.
+func levelsOf(queues []model.Queue) (levels []level) {
+	for i, q := range queues {
+		if i == 0 || q.Step != queues[i-1].Step || q.Priority != queues[i-1].Priority {
+			levels = append(levels, nil)
+		}
+		levels[len(levels)-1] = append(levels[len(levels)-1], q)
+	}
+	return levels
+}
+
+// isPackable reports whether a queue's messages can go in a batch with others.
+func isPackable(q model.Queue) bool { return q.Step == model.First && q.Form == model.Loose }
+
+// picker locks the requests that a claim takes for one step, in the order in which they go.
+type picker struct {
+	tx   *ledger.Tx
+	most int
+	// except has wire keys. expiries, if set, narrows the requests too.
+	except   []string
+	expiries *model.Expiries
+	// fits can be nil. Once it has turned a request down, no other is picked.
+	fits               func(model.Request) bool
+	cursors            *model.Cursors
+	probe, fromTheBack bool
+
+	picked     []model.Request
+	turnedDown bool
+}
+
+// wanted is how many more it may pick.
+func (p *picker) wanted() int {
+	if p.turnedDown {
+		return 0
+	}
+	return p.most - len(p.picked)
+}
+
+// pickOldest picks the oldest of a group, or with nil of any. It returns how many.
+func (p *picker) pickOldest(queues level, group *string, most int) int {
+	if most <= 0 {
+		return 0
+	}
+	pick := ledger.Pick{Most: most, Group: group, Expiries: p.expiries, Except: slices.Clone(p.except)}
+	pick.FromTheBack = p.fromTheBack && queues[0].Step == model.First
+	for _, r := range p.picked {
+		if group == nil || r.Group == *group {
+			pick.Except = append(pick.Except, r.WireKey)
+		}
+	}
+	var due []model.Request
+	for _, q := range queues {
+		due = append(due, p.tx.LockDue(q, pick)...)
+	}
+	if len(queues) > 1 && !p.fromTheBack {
+		slices.SortStableFunc(due, func(a, b model.Request) int { return a.DueAt.Compare(b.DueAt) })
+	}
+
+	had := len(p.picked)
+	for _, r := range due[:min(len(due), most)] {
+		if p.fits != nil && !p.fits(r) {
+			p.turnedDown = true
+			break
+		}
+		p.picked = append(p.picked, r)
+	}
+	return len(p.picked) - had
+}
+
+// pickInTurns picks from a level. It returns the groups that had their turns or come next, and none
+// if there is no need for turns.
+func (p *picker) pickInTurns(queues level) (groups []string) {
+	if queues[0].Step == model.First && !p.probe && p.wanted() > 0 {
+		cursor := p.cursors.Of(queues[0].Priority)
+		round := p.nextRound(queues, *cursor)
+		if round.ToTheEnd && len(round.Groups) <= 1 {
+			*cursor = model.Cursor{}
+		} else {
+			groups = round.Groups
+		}
+		p.giveTurns(queues, groups, cursor)
+	}
+	p.pickOldest(queues, nil, p.wanted())
+	return groups
+}
+
+// nextRound returns the groups of a level whose turns come next.
+func (p *picker) nextRound(queues level, cursor model.Cursor) plan.Walk {
+	walkFrom := func(name string) plan.Walk {
+		walks := make([]plan.Walk, len(queues))
+		for i, q := range queues {
+			walks[i].Groups, walks[i].ToTheEnd = p.tx.GroupsDue(q, name, plan.LongestRound)
+		}
+		return plan.Merged(walks)
+	}
+	var around plan.Walk
+	ahead := walkFrom(cursor.Next)
+	if ahead.ToTheEnd && cursor.Next != "" {
+		around = walkFrom("")
+	}
+	return plan.Round(cursor, ahead, around)
+}
+
+func (p *picker) giveTurns(queues level, groups []string, cursor *model.Cursor) {
+	for i := 0; i < len(groups) && p.wanted() > 0; {
+		group, after := &groups[i], plan.AfterTurn(*cursor, groups[i])
+		if cursor.Turns >= plan.LongestRound { // the oldest requests get one, whatever their groups
+			group, after = nil, model.Cursor{Next: cursor.Next}
+		}
+		taken := p.pickOldest(queues, group, max(p.wanted()/(len(groups)-i), 1))
+		if taken == 0 && p.turnedDown { // it keeps its turn until there is memory for it
+			return
+		}
+		*cursor = after
+		if group != nil {
+			i++
+		}
+	}
+}
+
+// pickBatch picks the messages of one batch from a level, or one request that is a batch already. What
+// its own group leaves of a batch is filled by the next groups, and then by less urgent queues of all that are due.
+func (p *picker) pickBatch(queues level, all []model.Queue, limits channel.BatchLimits, now time.Time) []model.Request {
+	size := p.most
+	p.most = min(size, 1)
+	groups := p.pickInTurns(queues)
+	// A probe puts one entry in doubt, and not a hundred.
+	if len(p.picked) == 0 || p.picked[0].Form != model.Loose || p.probe {
+		return p.picked
+	}
+	first := p.picked[0]
+	p.most, p.expiries = size, new(plan.ExpiriesBeside(first, now))
+
+	levels := levelsOf(slices.DeleteFunc(slices.Clone(all), func(q model.Queue) bool { return !isPackable(q) || q.Priority > first.Priority }))
+	if len(groups) > 0 {
+		groups = append([]string{first.Group}, slices.DeleteFunc(groups, func(name string) bool { return name == first.Group })...)
+	}
+	for i := range groups {
+		p.pickOldest(levels[0], &groups[i], p.wanted())
+	}
+	for _, queues := range levels {
+		p.pickOldest(queues, nil, p.wanted())
+	}
+	return plan.Choose(p.picked, limits, now)
+}

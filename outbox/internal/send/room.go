@@ -1,0 +1,97 @@
+package send
+
+import (
+	"time"
+
+	"github.com/oncebird/bird/outbox/internal/model"
+)
+
+const (
+	// mostBytes bounds the bodies that a lane has in memory for sending, and again for
+	// looking. One request is always let through.
+	mostBytes = 24 << 20
+	// mostLooks can be under way in a lane. They share their readings of the list.
+	mostLooks = 500
+)
+
+// room is what a claim may take.
+type room struct {
+	// requests is by step. sends and quota bound the resends and the first attempts together.
+	requests             [model.First + 1]int
+	sends, quota         int
+	lookBytes, sendBytes int
+	// probe is set if the gate is closed. It allows more at gateOpensAt.
+	probe, fromTheBack bool
+	gateOpensAt        time.Time
+	// ahead is set if there is more room than there are slots.
+	ahead bool
+}
+
+func (s *laneState) isClosed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.gate.Closed()
+}
+
+// room works out what the gate, the quota, the pace and memory allow. pressing is set if a
+// message is urgent or about to expire.
+func (s *laneState) room(row model.Lane, pressing bool, now time.Time) room {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	allowed, sends := s.gate.Allow(row, pressing, now), s.slots.size()
+	ahead := s.slots.quick.Load() && allowed.Firsts == sends && !model.IsBatchLane(s.name)
+	if ahead {
+		sends *= claimsAhead
+		allowed.Firsts = sends
+	}
+
+	looks, resends, firsts := s.inFlight[model.Look], s.inFlight[model.Resend], s.inFlight[model.First]
+	r := room{
+		sends: sends - resends.requests - firsts.requests, quota: row.Quota.Left(),
+		lookBytes: mostBytes - looks.bytes, sendBytes: mostBytes - resends.bytes - firsts.bytes,
+		probe: s.gate.Closed(), fromTheBack: allowed.FromTheBack, gateOpensAt: allowed.Next, ahead: ahead,
+	}
+	if s.unrecorded < mostUnrecorded {
+		r.requests[model.Look] = mostLooks - looks.requests
+		r.requests[model.Resend] = allowed.Resends - resends.requests
+		r.requests[model.First] = allowed.Firsts - firsts.requests
+	}
+	if now.Before(row.Pace.NextAt) {
+		r.requests[model.First] = 0
+	} else if row.Pace.Gap > 0 {
+		r.requests[model.First] = min(r.requests[model.First], 1)
+	}
+	return r
+}
+
+// left returns how many more requests of a step may be taken.
+func (r *room) left(step model.Step) int {
+	if step == model.Look {
+		return r.requests[step]
+	}
+	return min(r.requests[step], r.sends, r.quota)
+}
+
+// reserve takes the memory for a request, and reports whether there is enough.
+func (r *room) reserve(step model.Step, size int) bool {
+	bytes := &r.sendBytes
+	if step == model.Look {
+		bytes = &r.lookBytes
+	}
+	if size > *bytes && *bytes < mostBytes {
+		return false
+	}
+	*bytes -= size
+	return true
+}
+
+func (r *room) use(step model.Step) {
+	r.requests[step]--
+	if step != model.Look {
+		r.sends--
+		r.quota--
+	}
+	if step == model.Resend && r.probe { // then no fresh entry is needed
+		r.requests[model.First] = 0
+	}
+}

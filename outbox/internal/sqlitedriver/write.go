@@ -1,0 +1,112 @@
+package sqlitedriver
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+
+	"github.com/oncebird/bird/outbox/internal/database"
+)
+
+// write is a transaction of the outbox's own. It has SQLite's write lock.
+type write struct {
+	conn      *sql.Conn
+	tx        *sql.Tx
+	kept      *statements
+	release   func()
+	committed bool
+}
+
+func (d Driver) beginWrite(ctx context.Context, kept *statements) (database.Tx, error) {
+	c, release, err := d.connectInTurn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tx, err := c.BeginTx(context.WithoutCancel(ctx), nil) // which takes the lock, as the handle is checked for that
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return &write{conn: c, tx: tx, kept: kept, release: release}, nil
+}
+
+func (w *write) Run(ctx context.Context, statements []database.Statement) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return conn{w.tx, w.kept}.Run(ctx, statements)
+}
+
+func (w *write) Commit(ctx context.Context, last []database.Statement) error {
+	err := w.Run(ctx, last)
+	if err == nil {
+		err = w.tx.Commit()
+	}
+	w.committed = err == nil
+	return err
+}
+
+func (w *write) Close() {
+	defer w.release()
+	if w.committed {
+		return
+	}
+	_ = w.tx.Rollback() // after a commit that failed, this does nothing
+	if _, err := w.conn.ExecContext(context.Background(), "ROLLBACK"); err != nil && !says(err, "no transaction") {
+		_ = w.conn.Raw(func(any) error { return driver.ErrBadConn }) // nobody may get it in an unknown state
+	}
+}
+
+// connectInTurn returns a connection for writing, once this process's earlier writes are done.
+func (d Driver) connectInTurn(ctx context.Context) (_ *sql.Conn, release func(), _ error) {
+	if err := d.writes.enter(ctx); err != nil {
+		return nil, nil, err
+	}
+	c, err := d.db.Conn(ctx)
+	if err != nil {
+		d.writes.leave()
+		return nil, nil, err
+	}
+	release = func() {
+		_ = c.Close()
+		d.writes.leave()
+	}
+	if err := makeDurable(context.WithoutCancel(ctx), c); err != nil {
+		release()
+		return nil, nil, err
+	}
+	return c, release, nil
+}
+
+// makeDurable sets a connection up for a write, as a handle of the user's can open new ones.
+// A doubt that a power cut erased would allow a second send. On macOS, a plain sync stops at
+// the disk's cache.
+func makeDurable(ctx context.Context, c *sql.Conn) error {
+	var isSet bool
+	if err := c.QueryRowContext(ctx, `PRAGMA fullfsync`).Scan(&isSet); err != nil {
+		return err
+	}
+	settings := erasing + `; PRAGMA synchronous = FULL`
+	if !isSet { // setting it has every statement of the connection prepared anew
+		settings += `; PRAGMA fullfsync = ON`
+	}
+	_, err := c.ExecContext(ctx, settings)
+	return err
+}
+
+// withoutWaiting runs do while a connection has no busy timeout. It is not cut off, so that the timeout is put back.
+func withoutWaiting(ctx context.Context, c *sql.Conn, do func(context.Context) error) error {
+	ctx = context.WithoutCancel(ctx)
+	var timeout int
+	if err := c.QueryRowContext(ctx, "PRAGMA busy_timeout").Scan(&timeout); err != nil {
+		return err
+	}
+	if _, err := c.ExecContext(ctx, "PRAGMA busy_timeout = 0"); err != nil {
+		return err
+	}
+	err := do(ctx)
+	_, restoring := c.ExecContext(ctx, fmt.Sprint("PRAGMA busy_timeout = ", timeout))
+	return errors.Join(err, restoring)
+}

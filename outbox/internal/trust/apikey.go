@@ -1,0 +1,110 @@
+package trust
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/worker"
+)
+
+// apiKey is one, with what Bird has said of it.
+type apiKey struct {
+	// sender keeps to this key.
+	sender     bridge.Sender
+	credential bridge.Credential
+	// workspace is empty until Bird has confirmed it, and whyUnknown then says why.
+	workspace  string
+	whyUnknown error
+}
+
+// APIKeys knows the workspace of a client's API key, which can be rotated.
+type APIKeys struct {
+	// asking is held while Bird is asked.
+	asking chan struct{}
+
+	mu   sync.Mutex
+	last apiKey
+}
+
+// NewAPIKeys returns one that knows nothing yet.
+func NewAPIKeys() *APIKeys { return &APIKeys{asking: make(chan struct{}, 1)} }
+
+func (k *APIKeys) known() apiKey {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.last
+}
+
+// Workspace is that of the key that was last asked about, if it is confirmed.
+func (k *APIKeys) Workspace() string { return k.known().workspace }
+
+// Learn asks Bird about a sender's key, if that is new. It is for a box that may never run a worker.
+func (k *APIKeys) Learn(ctx context.Context, sender bridge.Sender) { _, _ = k.current(ctx, sender) }
+
+// current returns a sender's key as it is now. It asks Bird about one that is new.
+func (k *APIKeys) current(ctx context.Context, sender bridge.Sender) (apiKey, error) {
+	return k.get(ctx, sender, func(apiKey) bool { return true })
+}
+
+// confirmed is current that also asks about one that Bird has not confirmed.
+func (k *APIKeys) confirmed(ctx context.Context, sender bridge.Sender) (apiKey, error) {
+	return k.get(ctx, sender, func(key apiKey) bool { return key.workspace != "" })
+}
+
+func (k *APIKeys) get(ctx context.Context, sender bridge.Sender, willDo func(apiKey) bool) (apiKey, error) {
+	pinned, credential, err := sender.WithCurrentKey(ctx)
+	if err != nil {
+		return apiKey{}, err
+	}
+	cached := func() (apiKey, bool) {
+		key := k.known()
+		key.sender = pinned
+		return key, key.credential == credential && willDo(key)
+	}
+	if key, ok := cached(); ok {
+		return key, nil
+	}
+	select {
+	case k.asking <- struct{}{}:
+		defer func() { <-k.asking }()
+	case <-ctx.Done():
+		return apiKey{}, ctx.Err()
+	}
+	if key, ok := cached(); ok {
+		return key, nil
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, worker.AskTimeout)
+	defer cancel()
+	key := apiKey{sender: pinned, credential: credential}
+	key.workspace, key.whyUnknown = pinned.Aside().Workspace(ctx)
+	if key.whyUnknown == nil && !model.IsBirdsID(key.workspace) {
+		key.workspace, key.whyUnknown = "", errors.New("the answer has no id")
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.last = key
+	return key, nil
+}
+
+// Bind ties an outbox that is free to the client's workspace, if that is known. It refuses
+// one that belongs to another.
+func (k *APIKeys) Bind(tx *ledger.Tx) error { return bind(tx, k.known()) }
+
+func bind(tx *ledger.Tx, key apiKey) error {
+	switch bound := tx.Header().Workspace; {
+	case key.workspace == "" || key.workspace == bound:
+		return nil
+	case bound != "":
+		return fmt.Errorf("%w: it belongs to %s, and the API key to %s", model.ErrWrongWorkspace, bound, key.workspace)
+	}
+	if tx.Bind(key.workspace) {
+		tx.RememberAPIKey(key.credential[:], key.workspace)
+	}
+	return nil
+}

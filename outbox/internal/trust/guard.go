@@ -1,0 +1,153 @@
+// Package trust decides whether it is safe to send at all. It is not in two cases:
+//
+//   - The API key may be of another workspace than the outbox's. That workspace knows none of its keys.
+//   - The ledger may have been restored from a backup, and so call entries untried that have gone.
+//
+// The other parts of a worker make their claims through [Guard.Write], which checks for both in the
+// same transaction.
+package trust
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/wait"
+	"github.com/oncebird/bird/outbox/internal/worker"
+)
+
+var errUnconfirmed = errors.New("it is not confirmed that the API key is of the outbox's workspace")
+
+// Guard is a [worker.Trust], and the [worker.Part] that keeps asking Bird about an API key that is in question.
+type Guard struct {
+	worker   *worker.Worker
+	sender   bridge.Sender
+	keys     *APIKeys
+	restores *restoreWatch
+
+	// checked is the credential that was last put before the ledger. questioned is raised for another.
+	checked    atomic.Pointer[bridge.Credential]
+	questioned wait.Signal
+	// firstCheck is the error of the check with which the worker has started.
+	firstCheck error
+}
+
+// NewGuard checks the API key before it returns.
+func NewGuard(w *worker.Worker, sender bridge.Sender, keys *APIKeys) *Guard {
+	g := &Guard{worker: w, sender: sender, keys: keys, restores: newRestoreWatch(w), questioned: wait.NewSignal()}
+	g.checked.Store(new(bridge.Credential))
+	g.firstCheck = g.confirmKey()
+	if worker.IsFatal(g.firstCheck) {
+		w.Report("checking the API key", g.firstCheck)
+	}
+	return g
+}
+
+// Write is that of [worker.Trust]. If do finds that the ledger is behind, it returns model.ErrBehind,
+// and is run again after a check.
+func (g *Guard) Write(do func(*ledger.Tx) error) (bridge.Sender, error) {
+	key, err := g.keys.current(g.worker.Context(), g.sender)
+	if err != nil {
+		return nil, &model.Held{Trouble: model.Trouble{Hold: model.HoldAccount, Cause: "the API key could not be had"}, Err: err}
+	}
+	for {
+		err := g.worker.Write(func(tx *ledger.Tx) error {
+			if err := cmp.Or(g.admit(tx, key), g.restores.admit(tx)); err != nil {
+				return err
+			}
+			return do(tx)
+		})
+		switch {
+		case errors.Is(err, errUnconfirmed):
+			g.questioned.Raise()
+			return nil, &model.Held{Trouble: model.Trouble{Hold: model.HoldWorkspace, Cause: plan.Cause(worker.FailureOf(key.whyUnknown))}}
+		case errors.Is(err, model.ErrBehind):
+			g.restores.suspect()
+		case !errors.Is(err, errCheckDue):
+			return key.sender, err
+		}
+		if err := cmp.Or(g.restores.check(key.sender), g.worker.Context().Err()); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// admit refuses a key that may be another workspace's. An outbox that is not bound takes any.
+func (g *Guard) admit(tx *ledger.Tx, key apiKey) error {
+	if key.credential != *g.checked.Load() {
+		g.questioned.Raise()
+	}
+	if key.workspace != "" || tx.Header().Workspace == "" {
+		return bind(tx, key)
+	}
+	if !tx.KnowsAPIKey(key.credential[:]) {
+		return errUnconfirmed
+	}
+	return nil
+}
+
+// confirmKey asks Bird about the API key if need be, and has the ledger remember it.
+func (g *Guard) confirmKey() error {
+	key, err := g.keys.confirmed(g.worker.Context(), g.sender)
+	if err != nil {
+		return err
+	}
+	g.checked.Store(&key.credential)
+	return g.worker.Write(func(tx *ledger.Tx) error {
+		switch err := g.admit(tx, key); {
+		case errors.Is(err, errUnconfirmed):
+			return fmt.Errorf("%w: %w", err, key.whyUnknown)
+		case err != nil:
+			return err
+		case key.workspace != "":
+			tx.RememberAPIKey(key.credential[:], key.workspace)
+		case tx.Header().Workspace == "":
+			return fmt.Errorf("it is not confirmed which workspace the API key is of: %w", key.whyUnknown)
+		}
+		return nil
+	})
+}
+
+// Wake is that of [worker.Part]. No work in the ledger is the guard's.
+func (g *Guard) Wake(ledger.Work) {}
+
+// Run asks again while the API key is not confirmed, and whenever a claim meets a new one.
+func (g *Guard) Run() {
+	for err := g.firstCheck; g.keepAsking(err); err = g.confirmKey() {
+		select {
+		case <-g.questioned:
+		case <-g.worker.Context().Done():
+			return
+		}
+	}
+}
+
+// keepAsking returns once the key is confirmed, or false once the worker stops. err is from the last check.
+func (g *Guard) keepAsking(err error) bool {
+	w := g.worker
+	for pause := time.Second; err != nil && w.Context().Err() == nil; pause *= 2 {
+		switch {
+		case worker.IsFatal(err):
+			w.Report("checking the API key", err)
+		case errors.Is(err, errUnconfirmed):
+			pause = min(pause, 20*time.Second)
+			w.Logger.Error("bird outbox: nothing is sent until Bird has confirmed the API key", "error", err)
+		default:
+			pause = min(pause, 15*time.Minute)
+			w.Logger.Warn("bird outbox: going on without knowing that the outbox is of this API key's workspace", "error", err)
+		}
+		if !wait.Sleep(w.Context(), pause) {
+			return false
+		}
+		if err = g.confirmKey(); err == nil {
+			w.PollSoon() // for what was held
+		}
+	}
+	return w.Context().Err() == nil
+}

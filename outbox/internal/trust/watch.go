@@ -1,0 +1,83 @@
+package trust
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/worker"
+)
+
+var errCheckDue = errors.New("the ledger has to be checked for a restore")
+
+// restoreWatch knows when to check for a restore: before a worker sends anything, and again after
+// its database may have been changed for another.
+type restoreWatch struct {
+	worker *worker.Worker
+	// checking is held during a check.
+	checking chan struct{}
+
+	mu sync.Mutex
+	// suspicions counts the reasons for a check, and checked those that have had one.
+	suspicions, checked int
+	suspectedAt         time.Time
+	// These are as the last claim saw them.
+	boot     string
+	failures int
+}
+
+func newRestoreWatch(w *worker.Worker) *restoreWatch {
+	return &restoreWatch{worker: w, checking: make(chan struct{}, 1), suspicions: 1, suspectedAt: time.Now()}
+}
+
+func (r *restoreWatch) suspect() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.suspicions++
+	r.suspectedAt = time.Now()
+}
+
+// admit refuses a claim while a check is due.
+func (r *restoreWatch) admit(tx *ledger.Tx) error {
+	boot := tx.Header().Boot
+	if tx.Err() != nil {
+		return tx.Err()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if failures, at := r.worker.Failures(); failures > r.failures { // the database may have come back as another
+		r.suspicions++
+		r.failures, r.suspectedAt = failures, at
+	}
+	if r.boot != "" && r.boot != boot {
+		r.suspicions++
+		r.suspectedAt = time.Now()
+	}
+	r.boot = boot
+	if r.checked < r.suspicions {
+		return errCheckDue
+	}
+	return nil
+}
+
+// check makes one, unless another lane's has made it needless.
+func (r *restoreWatch) check(sender bridge.Sender) error {
+	r.checking <- struct{}{}
+	defer func() { <-r.checking }()
+	r.mu.Lock()
+	suspicions, isDue, suspectedAt := r.suspicions, r.checked < r.suspicions, r.suspectedAt
+	r.mu.Unlock()
+
+	if isDue && sender.Looks() {
+		search := restoreSearch{worker: r.worker, sender: sender.Aside(), suspectedAt: suspectedAt}
+		if err := search.run(); err != nil {
+			return err
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.checked = suspicions
+	return nil
+}

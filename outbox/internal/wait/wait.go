@@ -1,0 +1,46 @@
+// Package wait has the few ways in which the outbox's goroutines wait: for a time, for a signal, and
+// for a transaction that they share.
+package wait
+
+import (
+	"context"
+	"time"
+)
+
+// Sleep waits for d, and reports whether ctx is still alive.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// Lingering returns a context that ends some time after ctx does.
+func Lingering(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		Sleep(longer, d)
+		cancel()
+	})
+	return longer, func() {
+		stop()
+		cancel()
+	}
+}
+
+// Signal wakes one goroutine, now or when it next waits.
+type Signal chan struct{}
+
+// NewSignal returns one that is not raised.
+func NewSignal() Signal { return make(Signal, 1) }
+
+// Raise never waits.
+func (s Signal) Raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}

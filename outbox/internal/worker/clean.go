@@ -1,0 +1,71 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/wait"
+)
+
+const (
+	// cleanInterval is how often some worker cleans the ledger. Each also does when it starts.
+	cleanInterval = 5 * time.Minute
+	// defaultRetention holds until someone names another.
+	defaultRetention = 30 * 24 * time.Hour
+)
+
+// keepCleaning leaves each cleaning to the first worker that asks for it.
+func (w *Worker) keepCleaning() {
+	for wait.Sleep(w.ctx, cleanInterval) {
+		var isOurs bool
+		err := w.Ledger.Write(w.ctx, func(tx *ledger.Tx) error {
+			isOurs = tx.ClaimCleaning(cleanInterval * 9 / 10)
+			return nil
+		})
+		w.Report("cleaning up", err)
+		if err == nil && isOurs {
+			w.clean()
+		}
+	}
+}
+
+func (w *Worker) clean() {
+	w.Report("cleaning up", errors.Join(w.deleteSettled(), w.deleteUnmatched(), w.exposeOrphans()))
+}
+
+// deleteSettled deletes the entries that are past the retention.
+func (w *Worker) deleteSettled() error {
+	return w.Ledger.InChunks(w.ctx, func(tx *ledger.Tx) (more bool) {
+		before := tx.Now().Add(-cmp.Or(tx.Header().Retention, defaultRetention))
+		for _, state := range model.States {
+			if state != model.Pending && state != model.Unresolved && tx.DeleteSettled(state, before) == ledger.Chunk {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// deleteUnmatched deletes the reports whose id no entry has got in the 3 hours.
+func (w *Worker) deleteUnmatched() error {
+	return w.Ledger.InChunks(w.ctx, func(tx *ledger.Tx) (more bool) {
+		return tx.DeleteUnmatched(tx.Now().Add(-wire.KeyLifetime)) == ledger.Chunk
+	})
+}
+
+// exposeOrphans reads the whole backlog, so it does that outside a write.
+func (w *Worker) exposeOrphans() error {
+	keys, err := ledger.Query(w.ctx, w.Ledger, (*ledger.Tx).Orphans)
+	if len(keys) == 0 {
+		return err
+	}
+	return w.Write(func(tx *ledger.Tx) error {
+		tx.Change(keys, func(p model.Parcel) []model.Parcel { return plan.Expose(p, w.Moment(tx)) })
+		return nil
+	})
+}

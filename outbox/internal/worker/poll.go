@@ -1,0 +1,70 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/wait"
+)
+
+const (
+	// Heartbeat is the longest between two signs of life from a worker.
+	Heartbeat = 10 * time.Second
+
+	// A worker polls this often to learn of other processes' work. Where notices come, it only has
+	// to cover one that was missed.
+	pollInterval, pollIntervalWithNotices = time.Second, 5 * time.Second
+	// shortestPollGap keeps many notices, or many times that the ledger names, from making many polls.
+	shortestPollGap = 50 * time.Millisecond
+)
+
+// keepPolling has the ledger wake the parts for what is due.
+func (w *Worker) keepPolling() {
+	var beatAt time.Time
+	w.PollSoon()
+	w.Loop(w.pollDue, "looking for what is due", func() (next time.Time, err error) {
+		began := time.Now()
+		beat := !beatAt.IsZero() && !began.Before(beatAt)
+		outlook, err := w.Ledger.Poll(w.ctx, beat)
+		if err != nil {
+			beatAt = time.Time{} // a database that takes no writes may still be read
+			return next, err
+		}
+		for _, group := range outlook.Stragglers {
+			err = cmp.Or(err, Unpause(w.ctx, w.Ledger, group, w.Rules))
+		}
+
+		next = wire.Earliest(outlook.Next, began.Add(w.pollInterval()))
+		beatAt = outlook.WorkerSeenAt.Add(Heartbeat * 3 / 4)
+		if !beat && time.Since(outlook.WorkerSeenAt).Abs() > Heartbeat { // no worker was running
+			beatAt = began
+			return began, err
+		}
+		wait.Sleep(w.ctx, shortestPollGap-time.Since(began))
+		return next, err
+	})
+}
+
+func (w *Worker) pollInterval() time.Duration {
+	if w.Ledger.NoticesCome() {
+		return pollIntervalWithNotices
+	}
+	return pollInterval
+}
+
+// Unpause puts the requests of a group that is no longer paused back in their queues.
+func Unpause(ctx context.Context, l *ledger.Ledger, group string, rules plan.Rules) error {
+	return l.InChunks(ctx, func(tx *ledger.Tx) (more bool) {
+		isPaused := tx.PausedAmong([]string{group})
+		before := tx.LockPaused(group)
+		if isPaused(group) {
+			return false
+		}
+		tx.Save(before, plan.TidyAll(before, plan.Moment{Rules: rules, Now: tx.Now()}))
+		return len(before) > 0
+	})
+}

@@ -1,0 +1,49 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+)
+
+// This file has the few steps that several parts take.
+
+// FailureOf returns what the ledger keeps of an error, which can be nil.
+func FailureOf(err error) *model.Failure {
+	if err == nil {
+		return nil
+	}
+	f := &model.Failure{Message: err.Error()}
+	if answer, ok := errors.AsType[*bird.APIError](err); ok {
+		f.StatusCode, f.Code, f.RequestID = answer.StatusCode, answer.Code, answer.RequestID
+		for _, detail := range answer.Details {
+			f.Details = append(f.Details, model.Detail(detail))
+		}
+	}
+	return f
+}
+
+// ChainsOf returns those that some entries are in, as they are now. It takes no lock.
+func ChainsOf(tx *ledger.Tx, some []model.Entry) plan.Chains {
+	if len(some) == 0 {
+		return plan.Chains{}
+	}
+	entries := ledger.EntriesOf(tx.Chains(ledger.HeadsOf(some)))
+	return plan.NewChains(entries, tx.Reports(entries))
+}
+
+// OneByOne follows a write of several items that has failed. It writes each by itself, so that a bad row
+// stops no other, and returns the first error.
+func (w *Worker) OneByOne(items []string, failure error, write func([]string) error) (first error) {
+	if _, isHeld := errors.AsType[*model.Held](failure); isHeld || len(items) <= 1 {
+		return failure
+	}
+	for i := 0; i < len(items) && w.ctx.Err() == nil; i++ {
+		first = cmp.Or(first, write(items[i:i+1]))
+	}
+	return first
+}

@@ -1,0 +1,40 @@
+package outbox
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/oncebird/bird/outbox/internal/hidden"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+)
+
+// hasTools gives the console and birdoutbox their way to tools.
+type hasTools = hidden.Has[tools]
+
+// tools are the readings that only those two need.
+type tools struct{}
+
+// Group returns how one stands. It exists while it has entries or is paused.
+func (tools) Group(ctx context.Context, b *Box, name string) (_ Group, exists bool, _ error) {
+	if checkGroup(name) != nil {
+		return Group{Name: name}, false, nil //nolint:nilerr // No group has such a name.
+	}
+	g, err := b.group(ctx, name)
+	return g, g.Paused || g.Counts != Counts{}, err
+}
+
+// Holds is [Box.Stats] with only the workers' last sign of life, and what holds each lane for an entry
+// that is in doubt or not. It reads no backlog.
+func (tools) Holds(ctx context.Context, b *Box, inDoubt bool) (Stats, error) {
+	stats, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) Stats {
+		stats := Stats{WorkerSeenAt: tx.WorkerSeenAt(), Now: tx.Now()}
+		for _, row := range tx.Lanes() {
+			stats.Lanes = append(stats.Lanes, stats.laneOf(row, inDoubt))
+		}
+		return stats
+	})
+	if err != nil {
+		return Stats{}, fmt.Errorf("outbox: reading the holds: %w", err)
+	}
+	return stats, nil
+}
