@@ -139,7 +139,33 @@ linters:
             - github.com/oncebird/bird/internal/wire
             - github.com/oncebird/bird/outbox/internal/database
             - github.com/oncebird/bird/outbox/internal/model
-            - github.com/oncebird/bird/outbox/internal/schedule
+            - github.com/oncebird/bird/outbox/internal/wait
+        # The parts of a worker meet only in the ledger and in package worker, and none has SQL.
+        send:
+          files: ["**/outbox/internal/send/*.go", "!$test"]
+          deny:
+            - pkg: github.com/oncebird/bird/outbox/internal/follow
+            - pkg: github.com/oncebird/bird/outbox/internal/trust
+            - pkg: github.com/oncebird/bird/outbox/internal/database
+        follow:
+          files: ["**/outbox/internal/follow/*.go", "!$test"]
+          deny:
+            - pkg: github.com/oncebird/bird/outbox/internal/send
+            - pkg: github.com/oncebird/bird/outbox/internal/trust
+            - pkg: github.com/oncebird/bird/outbox/internal/database
+        trust:
+          files: ["**/outbox/internal/trust/*.go", "!$test"]
+          deny:
+            - pkg: github.com/oncebird/bird/outbox/internal/send
+            - pkg: github.com/oncebird/bird/outbox/internal/follow
+            - pkg: github.com/oncebird/bird/outbox/internal/database
+        worker:
+          files: ["**/outbox/internal/worker/*.go", "!$test"]
+          deny:
+            - pkg: github.com/oncebird/bird/outbox/internal/send
+            - pkg: github.com/oncebird/bird/outbox/internal/follow
+            - pkg: github.com/oncebird/bird/outbox/internal/trust
+            - pkg: github.com/oncebird/bird/outbox/internal/database
     testifylint:
       disable:
         - require-error # tables go on past a failed row

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/riverqueue/river"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/transport"
 )
@@ -36,7 +36,7 @@ func outboxes() {
 		open := func() store { return stores[name](setup{url: srv.URL}.client()) }
 		var bare, single, batched []phases
 		for range 5 {
-			bare, single = append(bare, bareRiver(open(), srv.URL)), append(single, oneByOne(open(), backlog))
+			bare, single = append(bare, riverOneByOne(open(), srv.URL)), append(single, oneByOne(open(), backlog))
 			batched = append(batched, allAtOnce(open(), 10*backlog))
 		}
 		long := []phases{oneByOne(open(), 10*backlog)}
@@ -66,8 +66,7 @@ func rate(messages int, runs []phases, seconds func(phases) float64) float64 {
 	for _, run := range runs {
 		rates = append(rates, float64(messages)/seconds(run))
 	}
-	slices.Sort(rates)
-	return rates[len(rates)/2]
+	return median(rates)
 }
 
 func keyOf(i int) string { return "receipt/" + strconv.Itoa(i) }
@@ -120,9 +119,15 @@ type post struct {
 func (post) Kind() string { return "post" }
 
 // bareRiver is tuned for throughput, and has the outbox's number of workers, and no ledger.
-func bareRiver(s store, url string) phases {
-	defer s.close()
-	ctx, client, workers := context.Background(), &http.Client{Transport: transport.NewHTTPTransport()}, river.NewWorkers()
+type bareRiver struct {
+	client   riverClient
+	preparer *bird.Client
+}
+
+const unfinishedJobs = "river_job WHERE state IN ('available', 'running')"
+
+func newBareRiver(s store, url string) bareRiver {
+	client, workers := &http.Client{Transport: transport.NewHTTPTransport()}, river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[post]) error {
 		req := must(http.NewRequestWithContext(ctx, http.MethodPost, url+"/v1/email/messages", strings.NewReader(job.Args.Body)))
 		authorize(req.Header)
@@ -136,15 +141,22 @@ func bareRiver(s store, url string) phases {
 		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 64}}, Workers: workers, Logger: quiet,
 		FetchCooldown: 2 * time.Millisecond, FetchPollInterval: 500 * time.Millisecond,
 	})
-	preparer := setup{url: url}.client()
-	enqueue := share(backlog, 1, func(i int) {
-		email := small(i)
-		email.Reference = keyOf(i)
-		must(jobs.Insert(ctx, post{keyOf(i), string(must(preparer.Email.PrepareSend(email)).Body)}, nil))
-	})
+	return bareRiver{jobs, setup{url: url}.client()}
+}
+
+func (r bareRiver) insert(i int) {
+	email := small(i)
+	email.Reference = keyOf(i)
+	must(r.client.Insert(context.Background(), post{keyOf(i), string(must(r.preparer.Email.PrepareSend(email)).Body)}, nil))
+}
+
+func riverOneByOne(s store, url string) phases {
+	defer s.close()
+	ctx, jobs := context.Background(), newBareRiver(s, url)
+	enqueue := share(backlog, 1, jobs.insert)
 	start := time.Now()
-	check(jobs.Start(ctx))
-	s.awaitNo("river_job WHERE state IN ('available', 'running')")
-	defer func() { check(jobs.Stop(ctx)) }()
+	check(jobs.client.Start(ctx))
+	s.awaitNo(unfinishedJobs)
+	defer func() { check(jobs.client.Stop(ctx)) }()
 	return phases{enqueue.Seconds(), time.Since(start).Seconds()}
 }

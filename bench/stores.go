@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
@@ -99,14 +97,16 @@ func openSQLite(client *bird.Client, opts ...outbox.Option) store {
 const postgresVariable = "BIRD_TEST_POSTGRES"
 
 func openPostgres(client *bird.Client, opts ...outbox.Option) store {
-	ctx, schema := context.Background(), "bench_"+strings.ToLower(rand.Text())
+	ctx, schema := context.Background(), newSchema()
 	pool := must(pgxpool.New(ctx, os.Getenv(postgresVariable)))
 	box := must(postgres.OpenSchema(ctx, pool, schema, client, append(opts, outbox.WithLogger(quiet))...))
 	return store{
 		box: box.Box, place: schema,
 		river: func(config river.Config) riverClient {
 			config.Schema = schema
-			return must(river.NewClient(riverpgxv5.New(pool), &config))
+			driver := riverpgxv5.New(pool)
+			must(must(rivermigrate.New(driver, &rivermigrate.Config{Schema: schema, Logger: quiet})).Migrate(ctx, rivermigrate.DirectionUp, nil))
+			return must(river.NewClient(driver, &config))
 		},
 		has: func(from string) (found bool) {
 			check(pool.QueryRow(ctx, "SELECT EXISTS (SELECT 1 FROM "+schema+"."+from+")").Scan(&found))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"sync"
 	"time"
@@ -22,11 +23,8 @@ import (
 func manyWorkers() {
 	storeTable("Many workers",
 		measure{"429s when 50 workers start on the base quotas, for 2,000 emails", refusalsOfFiftyWorkers},
-		measure{"`Record` from 16 goroutines", recordsASecond},
-		measure{"Statements on the ledger in a second, of 1 idle worker; of 10", onPostgres(func() string {
-			return fmt.Sprintf("%.1f; %.1f", idleReads(1), idleReads(10))
-		})},
-		measure{"After the leader is killed: until what is due goes; until what it was sending is settled", onPostgres(afterTheLeader)},
+		measure{"`Record` from 16 goroutines, of events that match an entry; of those that do not", recordsASecond},
+		measure{"After a worker is killed: until what is due goes; until what it was sending has a result", onPostgres(afterAKill)},
 	)
 }
 
@@ -92,23 +90,18 @@ func refusalsOfFiftyWorkers(name string) string {
 
 func recordsASecond(name string) string {
 	const events = 20_000
-	s := stores[name](setup{url: "http://127.0.0.1:1"}.client())
-	defer s.close()
-	s.addNewsletter(events)
-	return fmt.Sprintf("%.0f/s", events/recordAll(s.box, events, 16).Seconds())
-}
-
-func idleReads(workers int) float64 {
-	const settle, watch = 5 * time.Second, 20 * time.Second
-	srv, reads := must(birdtest.Start()), &counter{only: ".bird_outbox_"}
+	srv := httptest.NewServer(http.HandlerFunc(acceptByNumber))
 	defer srv.Close()
-	s := stores["PostgreSQL"](srv.Client())
-	defer s.close()
-	defer s.crowd("PostgreSQL", workers, srv, func(config *pgxpool.Config) { config.ConnConfig.Tracer = reads })()
-	time.Sleep(settle)
-	before := reads.Load()
-	time.Sleep(watch)
-	return float64(reads.Load()-before) / watch.Seconds()
+	rate := func(accepted bool) float64 {
+		s := stores[name](setup{url: srv.URL}.client())
+		defer s.close()
+		s.enqueueAll(events)
+		if accepted {
+			check(s.box.Drain(context.Background()))
+		}
+		return events / recordAll(s.box, events, 16).Seconds()
+	}
+	return fmt.Sprintf("%.0f/s; %.0f/s", rate(true), rate(false))
 }
 
 // cable carries a worker's connections. Cutting it is that worker's death, as the others see it.
@@ -140,7 +133,7 @@ func (c *cable) cut() {
 	}
 }
 
-func afterTheLeader() string {
+func afterAKill() string {
 	ctx, srv, link := context.Background(), must(birdtest.Start()), new(cable)
 	defer srv.Close()
 	s := stores["PostgreSQL"](srv.Client())
@@ -150,7 +143,7 @@ func afterTheLeader() string {
 	srv.Inject(birdtest.StallAfter())
 	must(s.box.EnqueueEmail(ctx, "in flight", small(0)))
 	defer s.join("PostgreSQL", srv.Client(), func(config *pgxpool.Config) { config.ConnConfig.DialFunc = link.dial })()
-	for len(srv.Emails()) == 0 || !s.has("river_leader") {
+	for len(srv.Emails()) == 0 {
 		time.Sleep(20 * time.Millisecond)
 	}
 	defer s.crowd("PostgreSQL", 3, srv, nil)()
@@ -158,7 +151,7 @@ func afterTheLeader() string {
 
 	link.cut()
 	killed := time.Now()
-	check(s.box.Resume(ctx, group)) // which offers no job, so only a sweep finds it
+	check(s.box.Resume(ctx, group))
 	s.awaitNo("bird_outbox_entries WHERE state = 'pending' AND group_name <> ''")
 	due := time.Since(killed)
 	s.awaitNo("bird_outbox_requests")

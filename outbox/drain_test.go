@@ -28,6 +28,18 @@ func drainWithin(t *testing.T, box *dbtest.Box, d time.Duration) error {
 	return box.Drain(ctx)
 }
 
+func TestDrain_AppliesTheRetention(t *testing.T) {
+	dbtest.Each(t, func(t *testing.T, db *dbtest.DB) {
+		r := newRig(t, db, db.Server(), outbox.WithRetention(time.Hour))
+		r.enqueueAll(emails(600))
+		r.drain()
+		r.pass(2 * time.Hour)
+		r.drain()
+		assert.Zero(t, r.Count(t))
+		assert.Zero(t, db.Count("@bird_outbox_tasks"))
+	})
+}
+
 func TestDrain_RidesOutFaultsAndLeavesWhatIsForLater(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.drain()

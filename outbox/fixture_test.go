@@ -1,6 +1,7 @@
 package outbox_test
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -98,9 +99,13 @@ func TestOpen_NoLongerCountsAnUnknownLegAsFailed(t *testing.T) {
 
 var longAgo = time.UnixMilli(1_700_000_000_000).UTC()
 
-func TestOpen_Version3OpensWholeAndCarriesOn(t *testing.T) {
+func TestOpen_Version3OpensWholeAndCarriesOn(t *testing.T) { opensWithEveryKind(t, "v3") }
+func TestOpen_Version4OpensWholeAndCarriesOn(t *testing.T) { opensWithEveryKind(t, "v4") }
+
+// opensWithEveryKind takes a fixture that was written by fillWithEveryKind.
+func opensWithEveryKind(t *testing.T, version string) {
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
-		loadFixture(t, db, "v3")
+		loadFixture(t, db, version)
 		r := newRig(t, db, db.Server())
 		assert.Equal(t, outbox.Counts{Pending: 6, Accepted: 2, Rejected: 1, Unresolved: 1, Expired: 1, Canceled: 1, Skipped: 1, Abandoned: 1}, r.Count(t))
 		assert.Equal(t, []string{"abandoned"}, r.found("delivered+abandoned@messagebird.dev"))
@@ -126,13 +131,17 @@ func TestOpen_Version3OpensWholeAndCarriesOn(t *testing.T) {
 
 // The upgrade comes within the 3 hours of what a fixture holds in doubt.
 func TestOpen_SettlesWhatAnEarlierVersionHeldInDoubt(t *testing.T) {
-	for _, version := range []string{"v1", "v2"} {
+	for _, version := range []string{"v1", "v2", "v3"} {
 		for _, went := range []bool{true, false} {
 			t.Run(fmt.Sprint(version, ", went ", went), func(t *testing.T) {
 				dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
 					loadFixture(t, db, version)
 					var since int64
-					require.NoError(t, db.SQL.QueryRowContext(t.Context(), "SELECT in_doubt_since FROM bird_outbox_requests WHERE wire_key = 'doubted'").Scan(&since))
+					column := cmp.Or(map[string]string{"v3": "doubt_since"}[version], "in_doubt_since")
+					require.NoError(t, db.SQL.QueryRowContext(t.Context(), "SELECT "+column+" FROM bird_outbox_requests WHERE wire_key = 'doubted'").Scan(&since))
+					if version == "v3" { // whose doubt lasts from long ago until its file was written
+						db.Exec("UPDATE bird_outbox_requests SET doubt_ended = doubt_since, doubt_until = doubt_since")
+					}
 					time.Sleep(time.Until(time.UnixMilli(since)))
 					srv, posts := db.Server(), 1
 					if went { // under another key, so that only the list can tell
@@ -144,7 +153,7 @@ func TestOpen_SettlesWhatAnEarlierVersionHeldInDoubt(t *testing.T) {
 					time.Sleep(2 * time.Hour)
 
 					r := newRig(t, db, srv)
-					db.Exec("UPDATE bird_outbox_requests SET due_at = min(due_at, ?)", time.Now().UnixMilli()) // version 2's doubt is older than its file
+					db.Exec("UPDATE bird_outbox_requests SET due_at = min(due_at, ?)", time.Now().UnixMilli()) // the doubt can be older than its file
 					r.Start(t)
 					dbtest.Until(t, "it is accepted", func() bool { return r.Entry(t, "doubted").State == outbox.StateAccepted })
 					for _, post := range r.posts() {
@@ -172,6 +181,82 @@ func TestOpen_OverwritesWhatAnEarlierVersionLeftInSQLitesFile(t *testing.T) {
 	})
 }
 
+func TestOpen_KeepsTheCallbacksThatVersion3Owed(t *testing.T) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
+		loadFixture(t, db, "v3")
+		db.Exec("UPDATE @bird_outbox_entries SET notify_at = 0 WHERE key <> 'expired'")
+		db.Exec("UPDATE @bird_outbox_entries SET tell_at = 0 WHERE key NOT IN ('bounced', 'asked')")
+		db.Exec("UPDATE @bird_outbox_entries SET told = 'delivered7' WHERE key = 'asked'")
+		db.Exec("DELETE FROM @bird_outbox_requests")
+		db.Exec("DELETE FROM @bird_outbox_entries WHERE state = 'pending'")
+		var heard []string
+		newRig(t, db, db.Server(), outbox.WithCallback(func(_ context.Context, e *outbox.Entry) error {
+			heard = append(heard, e.Key+" "+string(e.State))
+			return nil
+		}), outbox.WithDeliveryCallback(func(_ context.Context, d *outbox.Delivery) error {
+			heard = append(heard, d.Key+" "+string(d.Status))
+			return nil
+		})).drain()
+		assert.ElementsMatch(t, []string{"expired expired", "bounced failed"}, heard)
+	})
+}
+
+func TestOpen_GoesOnFollowingWhatVersion3Followed(t *testing.T) {
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
+		loadFixture(t, db, "v3")
+		db.Exec("UPDATE @bird_outbox_entries SET errand = '1 /v1/voice/legs', errand_at = 7 WHERE key = 'asked'")
+		db.Open(nil)
+		assert.Equal(t, 1, db.Count("@bird_outbox_tasks WHERE key = 'asked' AND kind = 'read' AND queue = 'read 1 /v1/voice/legs' AND due_at = 7"))
+		assert.Equal(t, 1, db.Count("@bird_outbox_tasks WHERE key = 'waits' AND kind = 'decision' AND queue = 'decision'"))
+	})
+}
+
+func TestOpen_RespellsANumberThatVersion3StoredWithItsTrunkPrefix(t *testing.T) {
+	const given, repaired = "+4407700900123", "+447700900123"
+	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
+		loadFixture(t, db, "v3")
+		db.Exec(`UPDATE @bird_outbox_entries SET addresses = '["` + given + `"]' WHERE key IN ('urgent', 'skipped')`)
+		r := newRig(t, db, db.Server())
+		assert.ElementsMatch(t, []string{"urgent", "skipped"}, r.found(given))
+		counts, err := r.EraseAddress(t.Context(), repaired)
+		require.NoError(t, err)
+		assert.Equal(t, outbox.Counts{Canceled: 1, Skipped: 1}, counts)
+	})
+}
+
+func TestOpen_DropsRiversTablesOnlyWhereTheyAreTheOutboxs(t *testing.T) {
+	t.Parallel()
+	const job = "INSERT INTO @river_job (kind, args, max_attempts) VALUES "
+	for name, c := range map[string]struct {
+		statement string
+		dropped   bool
+	}{
+		"with a job of ours":    {job + "('bird_outbox_task', '{}', 1)", true},
+		"with a job of theirs":  {job + "('invoice', '{}', 1)", false},
+		"with their queue":      {"INSERT INTO @river_queue (name, updated_at) VALUES ('default', now())", false},
+		"with a view on them":   {"CREATE VIEW @jobs AS SELECT * FROM @river_job", false},
+		"older than the ledger": {"ALTER TABLE @bird_outbox_version RENAME TO was; CREATE TABLE @bird_outbox_version AS SELECT * FROM @was; DROP TABLE @was", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := dbtest.Postgres(t)
+			loadFixture(t, db, "v3")
+			db.Exec(c.statement)
+			assert.Equal(t, 6, db.Open(nil).Count(t).Pending)
+			left := db.Count("pg_type WHERE typnamespace = '" + db.Schema + "'::regnamespace AND typname LIKE 'river%'")
+			assert.Equal(t, map[bool]int{true: 0, false: 6}[c.dropped], left, "five tables and a type")
+		})
+	}
+}
+
+func TestOpen_LeavesRiversTablesInSQLite(t *testing.T) {
+	db := dbtest.SQLite(t)
+	loadFixture(t, db, "v2")
+	before := db.Count("sqlite_master WHERE name LIKE 'river%'")
+	db.Open(nil)
+	assert.NotZero(t, before)
+	assert.Equal(t, before, db.Count("sqlite_master WHERE name LIKE 'river%'"))
+}
+
 func TestOpen_KeepsTheGrantsOfAnEarlierVersion(t *testing.T) {
 	t.Parallel()
 	db := dbtest.Postgres(t)
@@ -183,7 +268,7 @@ func TestOpen_KeepsTheGrantsOfAnEarlierVersion(t *testing.T) {
 	assert.Zero(t, db.Count(tables+"'DELETE')"))
 }
 
-var writeFixture = flag.String("write-fixture", "", "the `version` to write to testdata, such as v3")
+var writeFixture = flag.String("write-fixture", "", "the `version` to write to testdata, such as v4")
 
 func TestWriteFixture(t *testing.T) {
 	if *writeFixture == "" {

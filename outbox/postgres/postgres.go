@@ -8,6 +8,7 @@ package postgres
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 
 	"github.com/jackc/pgx/v5"
@@ -15,6 +16,9 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/hidden"
+	"github.com/oncebird/bird/outbox/internal/pgdriver"
 )
 
 // DefaultSchema is where [Open] keeps the outbox's tables.
@@ -35,5 +39,26 @@ func OpenSchema(ctx context.Context, pool *pgxpool.Pool, name string, client *bi
 	if pool == nil {
 		return nil, errors.New("outbox: the pool is nil")
 	}
-	return open(ctx, pgxPool{pool}, name, client, opts)
+	return open(ctx, pgdriver.OnPool(pool, name), client, opts)
+}
+
+// DBBox is an outbox in PostgreSQL whose Tx methods take a *sql.Tx.
+type DBBox = outbox.TxBox[*sql.Tx]
+
+// OpenDB is [Open] for a database/sql handle, such as that of GORM or sqlc, with
+// the driver of pgx or of lib/pq. The handle stays the caller's to close.
+func OpenDB(ctx context.Context, db *sql.DB, client *bird.Client, opts ...outbox.Option) (*DBBox, error) {
+	return OpenDBSchema(ctx, db, DefaultSchema, client, opts...)
+}
+
+// OpenDBSchema is [OpenDB] in another schema. Each Bird workspace needs its own.
+func OpenDBSchema(ctx context.Context, db *sql.DB, name string, client *bird.Client, opts ...outbox.Option) (*DBBox, error) {
+	if db == nil {
+		return nil, errors.New("outbox: the database is nil")
+	}
+	return open(ctx, pgdriver.OnDB(db, name), client, opts)
+}
+
+func open[Tx any](ctx context.Context, driver database.Driver[Tx], client *bird.Client, opts []outbox.Option) (*outbox.TxBox[Tx], error) {
+	return hidden.Of(outbox.TxBox[Tx]{}).Open(ctx, driver, client, opts...)
 }

@@ -22,7 +22,7 @@ import (
 )
 
 // releases has the last one of each earlier schema version.
-var releases = map[string]string{"version 1": "9ff3b66", "version 2": "5a28342"}
+var releases = map[string]string{"version 1": "9ff3b66", "version 2": "5a28342", "version 3": "733ea82"}
 
 // buildReleased builds testdata/released against a commit.
 func buildReleased(t *testing.T, commit string) proctest.Program {
@@ -84,5 +84,8 @@ func migrateUnder(program proctest.Program) func(*testing.T, *dbtest.DB) {
 		assert.Equal(t, outbox.Counts{Accepted: len(names)}, box.Settle(t))
 		s.assertEachOnce(names)
 		assert.EqualValues(t, 11, posts.Load())
+		if db.Schema != "" {
+			assert.Zero(t, db.Count("pg_tables WHERE schemaname = '"+db.Schema+"' AND tablename LIKE 'river%'"))
+		}
 	}
 }

@@ -1,7 +1,7 @@
 // Package database is what the ledger needs of SQLite and of PostgreSQL.
 //
 // A transaction is given several statements at a time, so that a driver that can pipeline them
-// makes one round trip of them. The drivers are in packages sqlitedriver and postgres.
+// makes one round trip of them. The drivers are in packages sqlitedriver and pgdriver.
 package database
 
 import (

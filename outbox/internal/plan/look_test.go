@@ -60,6 +60,24 @@ func TestLooked(t *testing.T) {
 	}
 }
 
+// The list may show the message only after its lag, so an earlier reading says nothing, however late it is recorded.
+func TestLooked_GivesUpOnlyOnAReadingFromAfterTheWait(t *testing.T) {
+	atMostOnce := func(e *model.Entry) { e.Terms.AtMostOnce = true }
+	for name, c := range map[string]struct {
+		entry      model.Entry
+		recordedAt time.Duration
+	}{
+		"canceled":         {email("a", unwanted), time.Minute},
+		"at most once":     {email("a", atMostOnce), time.Minute},
+		"past the 3 hours": {email("a"), 4 * time.Hour},
+	} {
+		for readAt, want := range map[time.Duration]string{9 * time.Second: "a[a] look", 10 * time.Second: "a unresolved"} {
+			look := plan.Look{LeasedAt: start, Finding: doubt.Finding{Sight: doubt.Nothing, AsOf: start.Add(readAt)}}
+			assert.Equal(t, want, summary(plan.Looked(doubted(alone(c.entry)), look, at(c.recordedAt))), "%s, read at %v", name, readAt)
+		}
+	}
+}
+
 func TestLooked_StopsBlamingAListThatIsBack(t *testing.T) {
 	down := plan.Look{Finding: doubt.Finding{Sight: doubt.Failing}, Obstacle: "the list is down"}
 	p := plan.Looked(doubted(alone(email("a"))), down, at(0))[0]

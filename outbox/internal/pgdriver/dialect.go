@@ -1,4 +1,4 @@
-package postgres
+package pgdriver
 
 import (
 	"errors"
@@ -16,7 +16,7 @@ type schema string
 
 func (s schema) check() error {
 	if !schemaPattern.MatchString(string(s)) {
-		return fmt.Errorf("outbox: schema %q is not up to 40 lower-case letters, digits and underscores", string(s))
+		return fmt.Errorf("schema %q is not up to 40 lower-case letters, digits and underscores", string(s))
 	}
 	return nil
 }

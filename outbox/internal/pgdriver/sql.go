@@ -1,34 +1,14 @@
-package postgres
+package pgdriver
 
 import (
 	"context"
 	"database/sql"
 	sqldriver "database/sql/driver"
-	"errors"
 
 	"github.com/lib/pq"
 
-	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/database"
 )
-
-// DBBox is an outbox in PostgreSQL whose Tx methods take a *sql.Tx.
-type DBBox = outbox.TxBox[*sql.Tx]
-
-// OpenDB is [Open] for a database/sql handle, such as that of GORM or sqlc, with
-// the driver of pgx or of lib/pq. The handle stays the caller's to close.
-func OpenDB(ctx context.Context, db *sql.DB, client *bird.Client, opts ...outbox.Option) (*DBBox, error) {
-	return OpenDBSchema(ctx, db, DefaultSchema, client, opts...)
-}
-
-// OpenDBSchema is [OpenDB] in another schema. Each Bird workspace needs its own.
-func OpenDBSchema(ctx context.Context, db *sql.DB, name string, client *bird.Client, opts ...outbox.Option) (*DBBox, error) {
-	if db == nil {
-		return nil, errors.New("outbox: the database is nil")
-	}
-	return open(ctx, sqlPool{db}, name, client, opts)
-}
 
 // sqlPool takes a round trip for each statement, as database/sql has no pipelines. It has no notices either.
 type sqlPool struct{ db *sql.DB }

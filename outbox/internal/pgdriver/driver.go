@@ -1,13 +1,18 @@
-package postgres
+// Package pgdriver keeps a ledger in a schema of PostgreSQL, through pgx or database/sql.
+//
+// Each transaction begins with the settings that the ledger's statements need. With pgx, the statements
+// that come together go in one round trip, and workers hear of each other by LISTEN.
+package pgdriver
 
 import (
 	"context"
+	"database/sql"
 	"time"
 
-	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/outbox"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/oncebird/bird/outbox/internal/database"
-	"github.com/oncebird/bird/outbox/internal/hidden"
 	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
@@ -29,12 +34,14 @@ type driver[T any] struct {
 	setups map[database.Purpose][]database.Statement
 }
 
-func open[T any](ctx context.Context, p pool[T], name string, client *bird.Client, opts []outbox.Option) (*outbox.TxBox[T], error) {
-	d := &driver[T]{schema: schema(name), pool: p}
-	if err := d.schema.check(); err != nil {
-		return nil, err
-	}
-	return hidden.Of(outbox.TxBox[T]{}).Open(ctx, d, client, opts...)
+// OnPool returns the driver for a schema on a pool of pgx.
+func OnPool(p *pgxpool.Pool, name string) database.Driver[pgx.Tx] {
+	return &driver[pgx.Tx]{schema: schema(name), pool: pgxPool{p}}
+}
+
+// OnDB returns that for a schema on a handle of database/sql.
+func OnDB(db *sql.DB, name string) database.Driver[*sql.Tx] {
+	return &driver[*sql.Tx]{schema: schema(name), pool: sqlPool{db}}
 }
 
 func (d *driver[T]) Dialect() database.Dialect { return d.schema.dialect() }
@@ -51,7 +58,7 @@ func (d *driver[T]) Listen(ctx context.Context, heard func(bool)) {
 
 func (d *driver[T]) Prepare(_ context.Context, settings database.Settings) error {
 	d.setups = d.schema.setups(settings.Lease)
-	return nil
+	return d.schema.check()
 }
 
 func (d *driver[T]) Begin(ctx context.Context, purpose database.Purpose) (database.Tx, error) {

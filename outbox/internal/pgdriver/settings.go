@@ -1,4 +1,4 @@
-package postgres
+package pgdriver
 
 import (
 	"fmt"
