@@ -42,8 +42,9 @@ type newEntry struct {
 	draft plan.Draft
 	// place is that of the message in its call.
 	place int
-	// stored is set by the write. It is an earlier entry if the key was known.
-	stored model.Standing
+	// These are set by the write. entry is an earlier one if the key was known, and isReused is set if that has other content.
+	entry    *Entry
+	isReused bool
 }
 
 // addition is one call of Add. It gives the messages their bytes a chunk at a time, so that
@@ -58,8 +59,7 @@ type addition struct {
 	// with the same keys cannot deadlock.
 	order []int
 
-	entries []*Entry
-	// isReused is set for each message whose key was known with other content.
+	entries  []*Entry
 	isReused []bool
 }
 
@@ -144,9 +144,7 @@ func (a *addition) nextChunk(done int) (chunk []*newEntry, err error) {
 // note takes the results of a chunk that is stored.
 func (a *addition) note(chunk []*newEntry) {
 	for _, e := range chunk {
-		a.entries[e.place] = entryOf(e.stored)
-		isOnlyAHash := e.stored.Entry.CreatedAt.IsZero() // and then its content is not known
-		a.isReused[e.place] = !isOnlyAHash && !e.stored.Entry.Content.SameAs(e.draft.Content)
+		a.entries[e.place], a.isReused[e.place] = e.entry, e.isReused
 	}
 }
 
@@ -179,7 +177,8 @@ func (b *Box) sharedAdds() *wait.Shared[[]*newEntry] {
 	})
 }
 
-// store adds the first message of each key that is new. It takes one round trip, and leaves its writes for the next.
+// store adds the first message of each key that is new, of some that are in the order of their keys.
+// It takes one round trip, and leaves its writes for the next.
 func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) error {
 	keys, groups := make([]string, len(chunk)), make([]string, len(chunk))
 	for i, e := range chunk {
@@ -191,23 +190,23 @@ func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) error {
 		return err
 	}
 
-	var added []model.Parcel
+	var stored model.Standing
+	added := make([]model.Parcel, 0, len(chunk))
 	for _, e := range chunk {
-		if _, isKnown := known[e.draft.Key]; !isKnown {
+		if s, isKnown := known[e.draft.Key]; isKnown {
+			stored = s
+		} else if stored.Entry.Key != e.draft.Key {
 			d := e.draft
 			d.Paused = isPaused(d.Terms.Group)
 			d.Known = byLedgersClock(d.Known, tx.Header().Clock)
-			added = append(added, plan.Admit(d, b.moment(tx))...)
-			known[d.Key] = model.Standing{}
+			p := plan.Admit(d, b.moment(tx))
+			added = append(added, p)
+			stored = model.StandingOf(p.Entries[0].Trimmed(), p.Request)
 		}
+		isOnlyAHash := stored.Entry.CreatedAt.IsZero() // and then its content is not known
+		e.entry, e.isReused = entryOf(stored), !isOnlyAHash && !stored.Entry.Content.SameAs(e.draft.Content)
 	}
 	tx.Save(nil, added)
-	for _, p := range added {
-		known[p.Entries[0].Key] = model.StandingOf(p.Entries[0], p.Request)
-	}
-	for _, e := range chunk {
-		e.stored = known[e.draft.Key]
-	}
 	return nil
 }
 

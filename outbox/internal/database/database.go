@@ -110,6 +110,8 @@ type Dialect struct {
 // Words are those that the databases spell differently.
 type Words struct {
 	Text, Integer, Blob, TableOptions string
+	// NarrowTableOptions are for a table whose rows are little more than their keys.
+	NarrowTableOptions string
 	// Parameter comes before the number of an argument.
 	Parameter string
 	// Now is the database's clock in Unix milliseconds, or 0 where that is Go's.

@@ -50,9 +50,12 @@ func sameAddressees(a, b *model.Entry) bool {
 
 // saltedSum is of no use outside this ledger.
 func (tx *Tx) saltedSum(secret string) []byte {
-	h := hmac.New(sha256.New, []byte(tx.salt))
-	h.Write([]byte(secret))
-	return h.Sum(nil)
+	if tx.hasher == nil {
+		tx.hasher = hmac.New(sha256.New, []byte(tx.salt))
+	}
+	tx.hasher.Reset()
+	tx.hasher.Write([]byte(secret))
+	return tx.hasher.Sum(nil)
 }
 
 func (tx *Tx) hash(secret string) string { return hex.EncodeToString(tx.saltedSum(secret)[:16]) }

@@ -87,6 +87,9 @@ func plain(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
 }
 
+// differsFrom does not compare blobs.
+func (c cell) differsFrom(other cell) bool { return c.text != other.text || c.number != other.number }
+
 // value returns a cell as an argument.
 func (c cell) value(k kind) any {
 	switch k {

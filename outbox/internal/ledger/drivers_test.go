@@ -128,7 +128,7 @@ func withRowLocks(t *testing.T, test func(*testing.T, *rig)) {
 
 func open(t *testing.T, d driver, db *dbtest.DB) *rig {
 	r := &rig{t: t, db: db, driver: d, conn: d.connect(t, db)}
-	r.Ledger = ledger.New(r.conn.Database, plan.StatusAmong, func([]model.Entry) {})
+	r.Ledger = ledger.New(r.conn.Database, plan.StatusAmong, func([]*model.Entry) {})
 	t.Cleanup(r.Close)
 	require.NoError(t, r.Migrate(t.Context()))
 	query(r, (*ledger.Tx).Header) // as the first transaction runs twice, to learn the salt
@@ -179,7 +179,7 @@ func add(tx *ledger.Tx, drafts ...plan.Draft) {
 	var parcels []model.Parcel
 	for _, d := range drafts {
 		if _, known := tx.Find([]string{d.Key})[d.Key]; !known {
-			parcels = append(parcels, plan.Admit(d, plan.Moment{Now: tx.Now()})...)
+			parcels = append(parcels, plan.Admit(d, plan.Moment{Now: tx.Now()}))
 		}
 	}
 	tx.Save(nil, parcels)

@@ -44,7 +44,7 @@ func (tx *Tx) standings(where string, args ...any) []model.Standing {
 // Find returns the entries of those keys that are known. One that is known only by its tombstone
 // has only its key and its state.
 func (tx *Tx) Find(keys []string) map[string]model.Standing {
-	found := make(map[string]model.Standing, len(keys))
+	found := map[string]model.Standing{}
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !storable(key) })
 	for chunk := range slices.Chunk(keys, Chunk) {
 		buried := tx.buriedLater(chunk)

@@ -36,12 +36,12 @@ type Ledger struct {
 	store    *store
 	watchers *watchers
 	notifier *notifier
-	settled  func([]model.Entry)
+	settled  func([]*model.Entry)
 }
 
 // New returns the ledger of a database, which has to be closed. It tells settled of the entries that
 // each write has settled.
-func New(db database.Database, statusOf StatusOf, settled func([]model.Entry)) *Ledger {
+func New(db database.Database, statusOf StatusOf, settled func([]*model.Entry)) *Ledger {
 	l := &Ledger{store: newStore(db, statusOf), watchers: new(watchers), settled: settled}
 	l.notifier = newNotifier(l.store, l.watchers)
 	return l

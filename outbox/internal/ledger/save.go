@@ -87,7 +87,7 @@ type entryWrites struct {
 }
 
 func sortEntries(before, after []model.Parcel) (w entryWrites) {
-	stored := map[string]*model.Entry{}
+	stored := make(map[string]*model.Entry, len(before))
 	for _, p := range before {
 		for _, e := range pointers(p.Entries) {
 			stored[e.Key] = e
@@ -96,12 +96,10 @@ func sortEntries(before, after []model.Parcel) (w entryWrites) {
 	for _, p := range after {
 		for _, e := range pointers(p.Entries) {
 			old := stored[e.Key]
-			if old != nil && e.Equal(*old) {
+			if old != nil && e.Equal(old) {
 				continue
 			}
-			if !e.KeepsBody() {
-				e.Content.Body, e.Content.Envelope.Subject, e.Content.Envelope.Template = nil, "", ""
-			}
+			*e = e.Trimmed()
 			switch {
 			case old == nil:
 				w.added = append(w.added, e)
@@ -141,9 +139,12 @@ func (tx *Tx) saveEntries(w entryWrites) {
 	entryColumns.changed(w.noBody.before, w.noBody.after).update(tx, "@entries", entryKey, ", body = NULL", w.noBody.after)
 	append(entryColumns.changed(w.newBody.before, w.newBody.after), entryBody).update(tx, "@entries", entryKey, "", w.newBody.after)
 
-	var effects entryEffects
+	var (
+		effects entryEffects
+		none    model.Entry
+	)
 	for _, e := range w.added {
-		tx.noteChange(&effects, new(model.Entry), e)
+		tx.noteChange(&effects, &none, e)
 	}
 	for _, changed := range []changes[model.Entry]{w.sameBody, w.noBody, w.newBody} {
 		for i, old := range changed.before {
@@ -167,7 +168,7 @@ type entryEffects struct {
 func (tx *Tx) noteChange(effects *entryEffects, old, e *model.Entry) {
 	tx.count(e, 1)
 	if e.HasSettledSince(*old) {
-		tx.settled = append(tx.settled, *e)
+		tx.settled = append(tx.settled, e)
 		tx.PutTask(model.NewTask(model.StateCallback, e.Key, tx.Now()))
 	}
 	hasNewIDs := len(e.IDs) > len(old.IDs)

@@ -43,7 +43,7 @@ const (
 	tasksTable = `CREATE TABLE @tasks (
 		key {word}, kind {word}, queue {word}, wanted_at {count}, due_at {count}, lease {word},
 		PRIMARY KEY (key, kind)
-	) {table_options}`
+	) {narrow_table_options}`
 )
 
 var tables = spellOut(entriesTable, requestsTable, tasksTable,

@@ -109,11 +109,11 @@ func value[T string | int64](tx *Tx, statement string, args ...any) (first T) {
 	return first
 }
 
-// changed returns the columns in which any row differs from the one that it was. Blobs are not compared.
+// changed returns the columns in which any row differs from the one that it was.
 func (cs columns[Row]) changed(before, after []*Row) (changed columns[Row]) {
 	for _, c := range cs {
 		for i := range after {
-			if a, b := c.get(before[i]), c.get(after[i]); a.text != b.text || a.number != b.number {
+			if c.get(before[i]).differsFrom(c.get(after[i])) {
 				changed = append(changed, c)
 				break
 			}
@@ -124,7 +124,11 @@ func (cs columns[Row]) changed(before, after []*Row) (changed columns[Row]) {
 
 // inUse returns the columns in which any row has something other than the schema's default, which is Go's zero.
 func (cs columns[Row]) inUse(rows []*Row) columns[Row] {
-	return cs.changed(slices.Repeat([]*Row{new(Row)}, len(rows)), rows)
+	var zero Row
+	return slices.DeleteFunc(slices.Clone(cs), func(c column[Row]) bool {
+		empty := c.get(&zero)
+		return !slices.ContainsFunc(rows, func(row *Row) bool { return c.get(row).differsFrom(empty) })
+	})
 }
 
 var errCutShort = errors.New("a write was cut short")
@@ -137,9 +141,11 @@ func (cs columns[Row]) write(tx *Tx, rows []*Row, expected expectation, forOne s
 		tx.queueCounted(expected.of(len(rows)), forAll(v), args...)
 		return
 	}
-	check := expected.of(1)
+	one := database.Statement{SQL: tx.store.spell(forOne), Changed: expected.of(1)}
+	tx.queued = slices.Grow(tx.queued, len(rows))
 	for _, row := range rows {
-		tx.queueCounted(check, forOne, pluck(cs, func(c column[Row]) any { return c.get(row).value(c.kind) })...)
+		one.Args = pluck(cs, func(c column[Row]) any { return c.get(row).value(c.kind) })
+		tx.queued = append(tx.queued, one)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -38,7 +39,7 @@ func newStore(db database.Database, statusOf StatusOf) *store {
 	w := s.dialect.Words
 	s.words = strings.NewReplacer(
 		"@", s.dialect.Prefix, "$", w.Parameter,
-		"{text}", w.Text, "{integer}", w.Integer, "{blob}", w.Blob, "{table_options}", w.TableOptions,
+		"{text}", w.Text, "{integer}", w.Integer, "{blob}", w.Blob, "{table_options}", w.TableOptions, "{narrow_table_options}", w.NarrowTableOptions,
 		"{now}", w.Now, "{boot}", w.Boot, "{rowid}", w.RowID,
 		"{in}", w.In, "{end}", w.InEnd, "{among}", w.Among, "{end_among}", w.AmongEnd,
 		"{for_update}", w.ForUpdate, "{skip_locked}", w.SkipLocked,
@@ -74,6 +75,7 @@ type Tx struct {
 	header    Header
 	hasHeader bool
 	salt      string
+	hasher    hash.Hash
 	// isTheirs is set inside a transaction of the application's.
 	isTheirs bool
 	// metDuplicate is set if the last try found that another transaction had just added one of its keys.
@@ -87,7 +89,7 @@ type Tx struct {
 
 	// These are for after the commit. unsureIDs are those of Bird's that it has linked, or has found no entry for.
 	work                    Work
-	settled                 []model.Entry
+	settled                 []*model.Entry
 	unsureIDs               []string
 	hasErased, callerScrubs bool
 }

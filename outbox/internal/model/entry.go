@@ -136,14 +136,9 @@ type Entry struct {
 	Watch    Watch
 }
 
-// Equal reports whether two entries are the same, going by the digest for the body.
-func (e Entry) Equal(other Entry) bool {
-	return e.State == other.State && e.WireKey == other.WireKey && reflect.DeepEqual(e.withoutBody(), other.withoutBody())
-}
-
-func (e Entry) withoutBody() Entry {
-	e.Content.Body = nil
-	return e
+// Equal reports whether two entries are the same. A copy shares its body, which is then not read.
+func (e *Entry) Equal(other *Entry) bool {
+	return e.State == other.State && e.WireKey == other.WireKey && reflect.DeepEqual(e, other)
 }
 
 // Send returns its request under its own key. It needs the body.
@@ -157,6 +152,14 @@ func (e Entry) Damaged() bool { return e.Content.Digest != e.Send().Digest() }
 // KeepsBody reports whether it can still be sent, if only by a retry or as a call that is turned away.
 func (e Entry) KeepsBody() bool {
 	return e.State == Pending || !e.Erased && (e.State == Unresolved || e.State == Rejected || e.Call.MayGoAgain())
+}
+
+// Trimmed returns an entry without what lasts only as long as its body is kept.
+func (e Entry) Trimmed() Entry {
+	if !e.KeepsBody() {
+		e.Content.Body, e.Content.Envelope.Subject, e.Content.Envelope.Template = nil, "", ""
+	}
+	return e
 }
 
 // HasExpired reports whether its time is up.

@@ -48,7 +48,7 @@ func (d Draft) queued(e model.Entry, wireKey string, now time.Time) model.Parcel
 }
 
 // Admit returns what a new entry becomes.
-func Admit(d Draft, m Moment) []model.Parcel {
+func Admit(d Draft, m Moment) model.Parcel {
 	p := d.queued(d.Entry(m.Now), d.Key, m.Now)
 	if r := &p.Request; d.Known.InDoubt() {
 		r.Doubt = d.Known.Queued(m.Now)
@@ -56,11 +56,11 @@ func Admit(d Draft, m Moment) []model.Parcel {
 	}
 	switch {
 	case d.Flaw != nil:
-		return endAll(p, model.Rejected, d.Flaw, m)
+		return endAll(p, model.Rejected, d.Flaw, m)[0]
 	case d.Known.Conflict:
-		return conflicted(p, &model.Failure{Message: "Bird has said that the operation's key belongs to another request", Code: wire.CodeKeyReuse}, m)
+		return conflicted(p, &model.Failure{Message: "Bird has said that the operation's key belongs to another request", Code: wire.CodeKeyReuse}, m)[0]
 	}
-	return Tidy(p, m)
+	return Tidy(p, m)[0]
 }
 
 // Cancel asks for the chosen entries of a parcel not to be sent.

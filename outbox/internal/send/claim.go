@@ -168,8 +168,8 @@ func (c *claim) takeInBatches(queues level) {
 // lease reads locked requests with their bodies, and leases those whose step still stands. With pack, they go as one batch.
 func (c *claim) lease(requests []model.Request, pack bool) {
 	before := c.tx.FillWithBodies(requests)
-	chains := worker.ChainsOf(c.tx, slices.DeleteFunc(model.EntriesOf(before), func(e model.Entry) bool { return !e.Awaits() }))
-	var ready, after []model.Parcel
+	chains := worker.ChainsOf(c.tx, plan.Awaiting(before))
+	ready, after := make([]model.Parcel, 0, len(before)), make([]model.Parcel, 0, len(before))
 	for _, p := range before {
 		c.touched = append(c.touched, p.Request.WireKey)
 		p, others := plan.Review(p, chains, c.moment)

@@ -19,7 +19,7 @@ import (
 
 // claimGap is the least time between two claims of a lane that has no backlog. A stream of messages
 // then shares its claims, and a lone one does not wait.
-const claimGap = 10 * time.Millisecond
+const claimGap = 20 * time.Millisecond
 
 // common is what all lanes of a worker share.
 type common struct {

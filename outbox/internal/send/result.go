@@ -77,7 +77,7 @@ func (r *recorder) write(_ context.Context, results []*result) error {
 
 // apply returns what the parcels become, and the acceptances of entries that have left them.
 func apply(results []*result, before []model.Parcel, m plan.Moment) (after []model.Parcel, strays map[string][]model.Acceptance) {
-	strays = map[string][]model.Acceptance{}
+	after, strays = make([]model.Parcel, 0, len(before)), map[string][]model.Acceptance{}
 	current := make(map[string]model.Parcel, len(before))
 	for _, p := range before {
 		current[p.Request.WireKey] = p

@@ -45,7 +45,7 @@ func (Driver) Dialect() database.Dialect {
 	return database.Dialect{
 		Prefix: "bird_outbox_",
 		Words: database.Words{
-			Text: "TEXT", Integer: "INTEGER", Blob: "BLOB", TableOptions: "STRICT",
+			Text: "TEXT", Integer: "INTEGER", Blob: "BLOB", TableOptions: "STRICT", NarrowTableOptions: "STRICT, WITHOUT ROWID",
 			Parameter: "?", // to SQLite, $1 is a name, which some drivers bind by where it first appears
 			Now:       "0", Boot: "''", RowID: "rowid",
 			In: "IN (SELECT value FROM json_each(", InEnd: "))", Among: "IN (", AmongEnd: ")",

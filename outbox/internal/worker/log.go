@@ -35,7 +35,7 @@ func NewEndingLog(logger *slog.Logger) *EndingLog {
 }
 
 // Add takes entries that have just left the pending state.
-func (l *EndingLog) Add(entries []model.Entry) {
+func (l *EndingLog) Add(entries []*model.Entry) {
 	for _, e := range entries {
 		wrong := e.State == model.Rejected || e.State == model.Expired || e.State == model.Unresolved
 		if !wrong || !l.hasLineFor(e.State) {
