@@ -1,7 +1,6 @@
 package outbox
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -40,11 +39,10 @@ func (b *TxBox[Tx]) AddTx(ctx context.Context, tx Tx, messages ...Message) ([]*E
 // newEntry is a message on its way into the ledger.
 type newEntry struct {
 	draft plan.Draft
-	// place is that of the message in its call.
-	place int
-	// These are set by the write. entry is an earlier one if the key was known, and isReused is set if that has other content.
-	entry    *Entry
-	isReused bool
+	// These point into the results of its call. The entry is an earlier one if the key was known,
+	// and isReused is set if that has other content.
+	entry    **Entry
+	isReused *bool
 }
 
 // addition is one call of Add. It gives the messages their bytes a chunk at a time, so that
@@ -82,14 +80,14 @@ func (b *Box) add(ctx context.Context, inside writer, noun string, messages []Me
 		return nil, refused
 	}
 	var err error
-	switch hasFallbacks := slices.ContainsFunc(messages, func(m Message) bool { return m.Fallback.For != "" }); {
+	hasFallbacks := slices.ContainsFunc(messages, func(m Message) bool { return m.Fallback.For != "" })
+	switch {
 	case inside != nil:
-		refused, err = a.write(ctx, inside, first)
+		err = inside(ctx, func(tx *ledger.Tx) { refused = a.storeAll(tx, first) })
 	case len(first) < len(messages) || hasFallbacks:
-		refused, err = a.write(ctx, b.ledger.Write, first)
+		err = b.ledger.Write(ctx, func(tx *ledger.Tx) { refused = a.storeAll(tx, first) })
 	default:
 		err = b.adds.Write(ctx, first)
-		a.note(first)
 	}
 	switch {
 	case refused != nil:
@@ -100,25 +98,19 @@ func (b *Box) add(ctx context.Context, inside writer, noun string, messages []Me
 	return a.entries, a.reuseError()
 }
 
-// write makes a transaction for this call alone. refused is why a message of a later chunk cannot be stored.
-func (a *addition) write(ctx context.Context, write writer, first []*newEntry) (refused, err error) {
-	err = write(ctx, func(tx *ledger.Tx) error {
-		heads, err := findChains(tx, a.messages)
-		for done, chunk := 0, first; len(chunk) > 0 && cmp.Or(err, tx.Err()) == nil; {
-			for _, e := range chunk {
-				e.draft.Chain = heads[e.draft.Key]
-			}
-			if err := a.box.store(tx, chunk); err != nil {
-				return err
-			}
-			a.note(chunk)
-			done += len(chunk)
-			chunk, refused = a.nextChunk(done)
-			err = refused
+// storeAll is for a call that has a transaction to itself. It returns why a message of a later chunk cannot be stored.
+func (a *addition) storeAll(tx *ledger.Tx, chunk []*newEntry) (refused error) {
+	heads := findChains(tx, a.messages)
+	for done := 0; len(chunk) > 0 && !tx.HasFailed(); {
+		for _, e := range chunk {
+			e.draft.Chain = heads[e.draft.Key]
 		}
-		return err
-	})
-	return refused, err
+		a.box.store(tx, chunk)
+		done += len(chunk)
+		chunk, refused = a.nextChunk(done)
+		tx.Fail(refused)
+	}
+	return refused
 }
 
 const mostBytesInAChunk = 16 << 20
@@ -132,20 +124,13 @@ func (a *addition) nextChunk(done int) (chunk []*newEntry, err error) {
 			return nil, fmt.Errorf("outbox: %s %d: %w", a.noun, place, err)
 		}
 		d.Trace = a.trace
-		chunk = append(chunk, &newEntry{draft: d, place: place})
+		chunk = append(chunk, &newEntry{draft: d, entry: &a.entries[place], isReused: &a.isReused[place]})
 		bytes += len(d.Content.Body)
 		if bytes >= mostBytesInAChunk {
 			break
 		}
 	}
 	return chunk, nil
-}
-
-// note takes the results of a chunk that is stored.
-func (a *addition) note(chunk []*newEntry) {
-	for _, e := range chunk {
-		a.entries[e.place], a.isReused[e.place] = e.entry, e.isReused
-	}
 }
 
 func (a *addition) reuseError() error {
@@ -163,7 +148,7 @@ func (b *Box) sharedAdds() *wait.Shared[[]*newEntry] {
 		Write: func(ctx context.Context, calls [][]*newEntry) error {
 			all := slices.Concat(calls...)
 			slices.SortStableFunc(all, func(a, b *newEntry) int { return strings.Compare(a.draft.Key, b.draft.Key) })
-			return b.ledger.Write(ctx, func(tx *ledger.Tx) error { return b.store(tx, all) })
+			return b.ledger.Write(ctx, func(tx *ledger.Tx) { b.store(tx, all) })
 		},
 		Weight: func(call []*newEntry) (weight float64) {
 			for _, e := range call {
@@ -179,16 +164,14 @@ func (b *Box) sharedAdds() *wait.Shared[[]*newEntry] {
 
 // store adds the first message of each key that is new, of some that are in the order of their keys.
 // It takes one round trip, and leaves its writes for the next.
-func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) error {
+func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) {
 	keys, groups := make([]string, len(chunk)), make([]string, len(chunk))
 	for i, e := range chunk {
 		keys[i], groups[i] = e.draft.Key, e.draft.Terms.Group
 	}
-	isPaused := tx.PausedAmong(groups)
+	paused := tx.PausedAmong(groups)
 	known := tx.Find(keys)
-	if err := b.apiKeys.Bind(tx); err != nil {
-		return err
-	}
+	b.apiKeys.Bind(tx)
 
 	var stored model.Standing
 	added := make([]model.Parcel, 0, len(chunk))
@@ -197,17 +180,17 @@ func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) error {
 			stored = s
 		} else if stored.Entry.Key != e.draft.Key {
 			d := e.draft
-			d.Paused = isPaused(d.Terms.Group)
+			d.Paused = paused[d.Terms.Group]
 			d.Known = byLedgersClock(d.Known, tx.Header().Clock)
 			p := plan.Admit(d, b.moment(tx))
 			added = append(added, p)
 			stored = model.StandingOf(p.Entries[0].Trimmed(), p.Request)
 		}
 		isOnlyAHash := stored.Entry.CreatedAt.IsZero() // and then its content is not known
-		e.entry, e.isReused = entryOf(stored), !isOnlyAHash && !stored.Entry.Content.SameAs(e.draft.Content)
+		*e.entry = entryOf(stored)
+		*e.isReused = !isOnlyAHash && !stored.Entry.Content.SameAs(e.draft.Content)
 	}
 	tx.Save(nil, added)
-	return nil
 }
 
 // reuseError is the outbox's own key conflict.

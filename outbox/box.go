@@ -75,11 +75,11 @@ type TxBox[Tx any] struct {
 }
 
 // writer runs a function in a transaction, whole or not at all.
-type writer func(context.Context, func(*ledger.Tx) error) error
+type writer func(context.Context, func(*ledger.Tx)) error
 
 // inside returns the writer for a transaction of the caller's.
 func (b *TxBox[Tx]) inside(tx Tx) writer {
-	return func(ctx context.Context, do func(*ledger.Tx) error) error {
+	return func(ctx context.Context, do func(*ledger.Tx)) error {
 		return b.ledger.WriteInside(ctx, func() database.Tx { return b.driver.Inside(tx) }, do)
 	}
 }
@@ -133,10 +133,7 @@ func (b *Box) readyLedger(ctx context.Context) error {
 	if err != nil || b.config.retention == 0 || header.Retention == retention {
 		return err
 	}
-	return b.ledger.Write(ctx, func(tx *ledger.Tx) error {
-		tx.SetRetention(retention)
-		return nil
-	})
+	return b.ledger.Write(ctx, func(tx *ledger.Tx) { tx.SetRetention(retention) })
 }
 
 func (b *Box) sender() (bridge.Sender, error) {

@@ -54,7 +54,7 @@ func (f Fallback) stored() model.Fallback {
 
 // findChains returns the head of the chain of each fallback that is new. It refuses one that is
 // for no earlier message, so there are no circles.
-func findChains(tx *ledger.Tx, messages []Message) (map[string]string, error) {
+func findChains(tx *ledger.Tx, messages []Message) map[string]string {
 	var named []string
 	for _, m := range messages {
 		if m.Fallback.For != "" {
@@ -62,7 +62,7 @@ func findChains(tx *ledger.Tx, messages []Message) (map[string]string, error) {
 		}
 	}
 	if len(named) == 0 {
-		return nil, nil
+		return nil
 	}
 	known := tx.Find(slices.Compact(slices.Sorted(slices.Values(named))))
 	heads := map[string]string{}
@@ -81,15 +81,15 @@ func findChains(tx *ledger.Tx, messages []Message) (map[string]string, error) {
 		case m.Fallback.For == "":
 			heads[key], members[key] = key, []string{key}
 		case head == "":
-			return nil, fmt.Errorf("message %d is a fallback for %.300q: %w in the outbox, or earlier in this call", i, m.Fallback.For, ErrNotFound)
+			tx.Fail(fmt.Errorf("message %d is a fallback for %.300q: %w in the outbox, or earlier in this call", i, m.Fallback.For, ErrNotFound))
 		case len(members[head]) >= plan.LongestChain:
-			return nil, fmt.Errorf("message %d makes the chain of %.300q too long: a chain has at most %d messages", i, head, plan.LongestChain)
+			tx.Fail(fmt.Errorf("message %d makes the chain of %.300q too long: a chain has at most %d messages", i, head, plan.LongestChain))
 		default:
 			heads[key], added[key] = head, head
 			members[head] = append(members[head], key)
 		}
 	}
-	return added, nil
+	return added
 }
 
 // Chain is how a message and its fallbacks stand.
@@ -115,33 +115,21 @@ type ChainStep struct {
 // [Box.Delivery] it reads nothing from Bird, and nothing waits on the last step: unless that is a
 // call, its fate comes from [Box.Record] or [Box.Refresh].
 func (b *Box) Chain(ctx context.Context, key string) (*Chain, error) {
-	var (
-		standings map[string]model.Standing
-		entries   []model.Entry
-		reports   plan.Reports
-	)
-	err := b.ledger.Read(ctx, func(tx *ledger.Tx) error {
-		s, err := tx.Get(key)
-		if err != nil {
-			return err
-		}
-		standings = tx.Chains([]string{s.Entry.Head()})
-		entries = ledger.EntriesOf(standings)
-		reports = tx.Reports(entries)
-		return nil
-	})
-	if err != nil {
-		return nil, keyError(key, err)
-	}
+	chain, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) *Chain {
+		standings := tx.Chains([]string{tx.Get(key).Entry.Head()})
+		entries := ledger.EntriesOf(standings)
+		reports := plan.Reports(tx.Reports(entries))
 
-	chain := &Chain{Done: true}
-	for _, e := range plan.NewChains(entries, reports).InOrder() {
-		d := reports.DeliveryOf(*e)
-		chain.Steps = append(chain.Steps, ChainStep{Entry: entryOf(standings[e.Key]), Delivery: deliveryOf(*e, d), Reached: d.Reached})
-		chain.Done = chain.Done && e.State != model.Pending && !e.Call.MayGoAgain()
-		if d.Reached && (chain.Reached == "" || d.ReachedAt.Before(chain.ReachedAt)) {
-			chain.Reached, chain.ReachedAt = e.Key, cmp.Or(d.ReachedAt, e.StateSince)
+		chain := &Chain{Done: true}
+		for _, e := range plan.NewChains(entries, reports).InOrder() {
+			d := reports.DeliveryOf(*e)
+			chain.Steps = append(chain.Steps, ChainStep{Entry: entryOf(standings[e.Key]), Delivery: deliveryOf(*e, d), Reached: d.Reached})
+			chain.Done = chain.Done && e.State != model.Pending && !e.Call.MayGoAgain()
+			if d.Reached && (chain.Reached == "" || d.ReachedAt.Before(chain.ReachedAt)) {
+				chain.Reached, chain.ReachedAt = e.Key, cmp.Or(d.ReachedAt, e.StateSince)
+			}
 		}
-	}
-	return chain, nil
+		return chain
+	})
+	return chain, keyError(key, err)
 }

@@ -107,16 +107,8 @@ func (b *Box) Record(ctx context.Context, event *webhook.Event) error {
 
 // Delivery returns an entry's fate, from what [Box.Record], [Box.Refresh] and the workers have taken in.
 func (b *Box) Delivery(ctx context.Context, key string) (*Delivery, error) {
-	var found *Delivery
-	err := b.ledger.Read(ctx, func(tx *ledger.Tx) error {
-		s, err := tx.Get(key)
-		found = deliveriesOf(tx, []model.Standing{s})[0]
-		return err
-	})
-	if err != nil {
-		return nil, keyError(key, err)
-	}
-	return found, nil
+	found, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) *Delivery { return deliveriesOf(tx, []model.Standing{tx.Get(key)})[0] })
+	return found, keyError(key, err)
 }
 
 // Refresh reads an entry's fate from Bird, for those who have no webhook. It reads
@@ -137,7 +129,8 @@ func (b *Box) Refresh(ctx context.Context, key string) (*Delivery, error) {
 func (b *Box) GroupDeliveries(ctx context.Context, group string, status DeliveryStatus) iter.Seq2[*Delivery, error] {
 	return func(yield func(*Delivery, error) bool) {
 		for _, state := range model.States {
-			s := search{listing: ledger.Listing{Group: group, State: state}, withDeliveries: true, refusal: checkGroup(group)}
+			s := inGroup(group, state)
+			s.withDeliveries = true
 			if status != "" {
 				s.refusal = cmp.Or(checkStatus(status), s.refusal)
 			}

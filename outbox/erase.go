@@ -3,13 +3,11 @@ package outbox
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/oncebird/bird/outbox/internal/follow"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
-	"github.com/oncebird/bird/outbox/internal/plan"
 )
 
 // Erase cancels an entry if it is pending, and removes its body, its path, its subject, its
@@ -23,9 +21,7 @@ import (
 // An entry that is in doubt is needed to find out what became of it, and perhaps to
 // resend its batch. Erase then returns it with [ErrInDoubt], and it is erased when it settles.
 func (b *Box) Erase(ctx context.Context, key string) (*Entry, error) {
-	entry, err := entryOrError(b.change(ctx, key, (*ledger.Tx).BeginErasure, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
-		return plan.Erase(p, map[string]bool{key: true}, b.moment(tx)), nil
-	}))
+	entry, err := entryOrError(b.withdrawOne(ctx, erasing, key))
 	if err == nil {
 		err = keyError(key, b.ledger.Scrub(ctx))
 	}
@@ -39,7 +35,7 @@ func (b *Box) Erase(ctx context.Context, key string) (*Entry, error) {
 func (b *Box) EraseGroup(ctx context.Context, group string) (Counts, error) {
 	// Pending comes first, as entries move on from there. It also comes last, for one that is retried meanwhile.
 	for _, state := range append(slices.Clone(model.States), model.Pending) {
-		if err := b.changeGroup(ctx, group, state, (*ledger.Tx).BeginErasure, plan.Erase); err != nil {
+		if err := b.withdrawAll(ctx, erasing, inGroup(group, state), nil); err != nil {
 			return Counts{}, groupError(group, err)
 		}
 	}
@@ -72,58 +68,24 @@ func (b *Box) EraseAddress(ctx context.Context, address string) (Counts, error) 
 }
 
 func (b *Box) eraseAddress(ctx context.Context, address string) (Counts, error) {
-	s := searchFor(address)
-	if s.refusal != nil {
-		return Counts{}, s.refusal
-	}
-	n := map[model.State]int{}
-	for after, more := (ledger.Place{}), true; more; {
-		erased, last, err := b.eraseSome(ctx, s, after)
-		if err != nil {
-			return countsOf(n), err
-		}
+	s, n := searchFor(address), map[model.State]int{}
+	err := b.withdrawAll(ctx, erasing, s, func(erased []model.Entry) error {
 		for _, e := range erased {
 			n[e.State]++
 		}
-		if err := follow.SkipAfter(ctx, b.ledger, b.rules, erased...); err != nil {
-			return countsOf(n), err
-		}
-		after, more = last, last.Key != ""
+		return follow.SkipAfter(ctx, b.ledger, b.rules, erased...)
+	})
+	if err != nil {
+		return countsOf(n), err
 	}
 	hadEvents, err := b.eraseUnmatched(ctx, s.listing.Address)
-	switch {
-	case err != nil:
+	if err == nil && len(n) == 0 && !hadEvents {
+		err = s.ifNone
+	}
+	if err != nil {
 		return countsOf(n), err
-	case len(n) == 0 && !hadEvents && s.ifNone != nil:
-		return Counts{}, s.ifNone
 	}
 	return countsOf(n), b.ledger.Scrub(ctx)
-}
-
-// eraseSome returns the entries after a place as they then are, and where to go on, in the way of [Box.page].
-func (b *Box) eraseSome(ctx context.Context, s search, after ledger.Place) (erased []model.Entry, last ledger.Place, err error) {
-	err = b.ledger.Write(ctx, func(tx *ledger.Tx) error {
-		tx.BeginErasure()
-		found, chosen := tx.Page(s.listing, after, ledger.Chunk), map[string]bool{}
-		for _, one := range found {
-			if s.finds(one.Entry) {
-				chosen[one.Entry.Key] = true
-			}
-		}
-		last = ledger.Place{}
-		if len(found) == ledger.Chunk {
-			last = s.listing.PlaceOf(found[len(found)-1].Entry)
-		}
-		parcels := tx.Change(slices.Collect(maps.Keys(chosen)), func(p model.Parcel) []model.Parcel {
-			for _, e := range p.Entries { // it may have been replaced until it was locked
-				chosen[e.Key] = chosen[e.Key] && s.finds(e)
-			}
-			return plan.Erase(p, chosen, b.moment(tx))
-		})
-		erased = slices.DeleteFunc(model.EntriesOf(parcels), func(e model.Entry) bool { return !chosen[e.Key] })
-		return nil
-	})
-	return erased, last, err
 }
 
 // eraseUnmatched reports whether any event that matches no entry had the address.
@@ -135,9 +97,8 @@ func (b *Box) eraseUnmatched(ctx context.Context, address string) (bool, error) 
 	if len(spellings) == 0 {
 		return false, err
 	}
-	return true, b.ledger.Write(ctx, func(tx *ledger.Tx) error {
+	return true, b.ledger.Write(ctx, func(tx *ledger.Tx) {
 		tx.BeginErasure()
 		tx.EraseUnmatched(spellings)
-		return nil
 	})
 }

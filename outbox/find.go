@@ -54,6 +54,10 @@ type search struct {
 	refusal, ifNone error
 }
 
+func inGroup(group string, state model.State) search {
+	return search{listing: ledger.Listing{Group: group, State: state}, refusal: checkGroup(group)}
+}
+
 func searchFor(typed string) search {
 	const longest = 1000
 	if len(typed) > longest {
@@ -79,10 +83,10 @@ func (b *Box) page(ctx context.Context, s search, after ledger.Place, most int) 
 	if s.refusal != nil {
 		return nil, last, s.refusal
 	}
-	err = b.ledger.Read(ctx, func(tx *ledger.Tx) error {
+	err = b.ledger.Read(ctx, func(tx *ledger.Tx) {
 		found := tx.Page(s.listing, after, most+1)
-		if len(found) == 0 && after.Key == "" && s.ifNone != nil {
-			return s.ifNone
+		if len(found) == 0 && after.Key == "" {
+			tx.Fail(s.ifNone)
 		}
 		page, last = new(Page), ledger.Place{}
 		if len(found) > most {
@@ -95,7 +99,6 @@ func (b *Box) page(ctx context.Context, s search, after ledger.Place, most int) 
 		if s.withDeliveries {
 			page.Deliveries = deliveriesOf(tx, found)
 		}
-		return nil
 	})
 	return page, last, err
 }

@@ -231,11 +231,11 @@ func TestOpen_DropsRiversTablesOnlyWhereTheyAreTheOutboxs(t *testing.T) {
 		statement string
 		dropped   bool
 	}{
-		"with a job of ours":    {job + "('bird_outbox_task', '{}', 1)", true},
-		"with a job of theirs":  {job + "('invoice', '{}', 1)", false},
-		"with their queue":      {"INSERT INTO @river_queue (name, updated_at) VALUES ('default', now())", false},
-		"with a view on them":   {"CREATE VIEW @jobs AS SELECT * FROM @river_job", false},
-		"older than the ledger": {"ALTER TABLE @bird_outbox_version RENAME TO was; CREATE TABLE @bird_outbox_version AS SELECT * FROM @was; DROP TABLE @was", false},
+		"with a job of ours":          {job + "('bird_outbox_task', '{}', 1)", true},
+		"with a job of theirs":        {job + "('invoice', '{}', 1)", false},
+		"with their queue":            {"INSERT INTO @river_queue (name, updated_at) VALUES ('default', now())", false},
+		"with a view on them":         {"CREATE VIEW @jobs AS SELECT * FROM @river_job", false},
+		"in the application's schema": {"CREATE TABLE @orders ()", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			db := dbtest.Postgres(t)

@@ -10,11 +10,7 @@ import (
 
 // Get returns the entry of a key, or [ErrNotFound].
 func (b *Box) Get(ctx context.Context, key string) (*Entry, error) {
-	var s model.Standing
-	err := b.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
-		s, err = tx.Get(key)
-		return err
-	})
+	s, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) model.Standing { return tx.Get(key) })
 	return entryOrError(s, keyError(key, err))
 }
 

@@ -24,12 +24,11 @@ func (b *Box) Restored(ctx context.Context, takenAt time.Time) error {
 	if takenAt.UnixMilli() <= 0 {
 		return errors.New("outbox: Restored needs the time at which the backup was taken")
 	}
-	err := b.ledger.Write(ctx, func(tx *ledger.Tx) error {
+	err := b.ledger.Write(ctx, func(tx *ledger.Tx) {
 		if takenAt.After(tx.Now().Add(time.Minute)) {
-			return errInTheFuture(takenAt)
+			tx.Fail(errInTheFuture(takenAt))
 		}
 		trust.Restore(tx, plan.Restore{From: inMillis(takenAt)}, b.moment(tx))
-		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("outbox: marking what was restored: %w", err)
@@ -48,11 +47,10 @@ func errInTheFuture(t time.Time) error {
 // It fails with [ErrWrongState] while a pending entry is in doubt, since only the
 // old workspace knows that entry's key.
 func (b *Box) Rebind(ctx context.Context) error {
-	err := b.ledger.Write(ctx, func(tx *ledger.Tx) error {
+	err := b.ledger.Write(ctx, func(tx *ledger.Tx) {
 		if !tx.Unbind() {
-			return fmt.Errorf("%w: entries are in doubt; let a worker of the old workspace settle them", ErrWrongState)
+			tx.Fail(fmt.Errorf("%w: entries are in doubt; let a worker of the old workspace settle them", ErrWrongState))
 		}
-		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("outbox: rebinding: %w", err)

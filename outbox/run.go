@@ -91,11 +91,11 @@ func (b *Box) work(ctx context.Context, run func(*worker.Worker, ...worker.Part)
 	rules.NoLookup = !sender.Looks()
 	rules.CallsBack = functions.State != nil
 	w := worker.New(ctx, worker.Config{
-		Ledger: b.ledger, Rules: rules, Logger: b.config.logger, Callbacks: functions.Kinds(), Traced: b.config.tracer.Restore,
+		Ledger: b.ledger, Rules: rules, Logger: b.config.logger, Sender: sender, Callbacks: functions.Kinds(), RestoreTraces: b.config.tracer.Restore,
 	})
-	guard := trust.NewGuard(w, sender, b.apiKeys)
-	lanes := send.New(send.Config{Worker: w, Trust: guard, Sender: sender, Sends: b.config.workers, Grace: b.config.grace})
-	follower := follow.New(follow.Config{Worker: w, Trust: guard, Sender: sender, Client: b.client, Recorder: b.recorder})
+	guard := trust.NewGuard(w, b.apiKeys)
+	lanes := send.New(w, guard, b.config.workers, b.config.grace)
+	follower := follow.New(w, guard, b.client, b.recorder)
 	callbacks := follow.NewCallbacks(w, functions)
 
 	err = run(w, guard, lanes, follower, callbacks)

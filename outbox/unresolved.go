@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +26,7 @@ func (b *Box) Resolve(ctx context.Context, key string, ids ...string) (*Entry, e
 			return nil, fmt.Errorf("outbox: %w", queryError{fmt.Errorf("%.100q is not one of Bird's ids, which look like em_01…", id)})
 		}
 	}
-	return entryOrError(b.change(ctx, key, nil, b.resolving(ids)))
+	return entryOrError(b.change(ctx, key, b.resolving(ids)))
 }
 
 func (b *Box) resolving(ids []string) decision {
@@ -41,7 +42,7 @@ func (b *Box) resolving(ids []string) decision {
 // If it did take effect and the list cannot show that, this sends it twice. It stays
 // unresolved if its retry is refused.
 func (b *Box) Retry(ctx context.Context, key string) (*Entry, error) {
-	return entryOrError(b.change(ctx, key, nil, b.retry))
+	return entryOrError(b.change(ctx, key, b.retry))
 }
 
 func (b *Box) retry(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
@@ -52,7 +53,7 @@ func (b *Box) retry(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parce
 // nothing went: later proof, or [Box.Resolve], still makes the entry accepted. Its body is dropped, so it
 // cannot be retried. It no longer needs a person, and is deleted once the retention is over.
 func (b *Box) Abandon(ctx context.Context, key string) (*Entry, error) {
-	return entryOrError(b.change(ctx, key, nil, b.abandon))
+	return entryOrError(b.change(ctx, key, b.abandon))
 }
 
 func (b *Box) abandon(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
@@ -113,12 +114,11 @@ func (b *Box) selected(ctx context.Context, s Selection) (chosen []ledger.Place,
 	if err != nil {
 		return nil, queryError{err}
 	}
-	err = b.ledger.Read(ctx, func(tx *ledger.Tx) error {
+	err = b.ledger.Read(ctx, func(tx *ledger.Tx) {
 		if s.Since.After(tx.Now().Add(time.Minute)) {
-			return queryError{errInTheFuture(s.Since)}
+			tx.Fail(queryError{errInTheFuture(s.Since)})
 		}
 		chosen = tx.Entered(s.state(), s.Group, model.Span{Since: s.Since, Until: s.Until})
-		return nil
 	})
 	return chosen, err
 }
@@ -131,9 +131,8 @@ func (b *Box) changeAll(ctx context.Context, doing string, s Selection, decide d
 	var passedOver []string
 	for chunk := range slices.Chunk(chosen, perTransaction) {
 		var done, bodiless []string
-		err = b.ledger.Write(ctx, func(tx *ledger.Tx) (err error) {
-			done, bodiless, err = changeEach(tx, chunk, s.state(), decide)
-			return err
+		err = b.ledger.Write(ctx, func(tx *ledger.Tx) {
+			done, bodiless = changeEach(tx, chunk, s.state(), decide)
 		})
 		if err != nil {
 			break
@@ -150,25 +149,24 @@ func (b *Box) changeAll(ctx context.Context, doing string, s Selection, decide d
 }
 
 // changeEach applies a decision to those of some entries that are still as they were chosen.
-func changeEach(tx *ledger.Tx, chosen []ledger.Place, state model.State, decide decision) (done, bodiless []string, err error) {
-	for _, p := range tx.LockEntries(ledger.KeysOf(chosen)) {
-		if p.HasRequest() {
+func changeEach(tx *ledger.Tx, chosen []ledger.Place, state model.State, decide decision) (done, bodiless []string) {
+	since := map[string]time.Time{}
+	for _, place := range chosen {
+		since[place.Key] = place.At
+	}
+	for _, p := range tx.LockEntries(slices.Collect(maps.Keys(since))) {
+		if p.HasRequest() || p.Entries[0].State != state || !p.Entries[0].StateSince.Equal(since[p.Entries[0].Key]) {
 			continue
 		}
 		e := p.Entries[0]
-		if e.State != state || !slices.Contains(chosen, ledger.Place{At: e.StateSince, Key: e.Key}) {
-			continue
-		}
 		after, err := decide(tx, p, e)
 		if errors.Is(err, plan.ErrNoBody) {
 			bodiless = append(bodiless, e.Key)
 			continue
 		}
-		if err != nil {
-			return nil, nil, err
-		}
+		tx.Fail(err)
 		tx.Save([]model.Parcel{p}, after) // each by itself, so that only one body is in memory
 		done = append(done, e.Key)
 	}
-	return done, bodiless, nil
+	return done, bodiless
 }

@@ -6,6 +6,7 @@ package database
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"time"
@@ -61,6 +62,8 @@ type Settings struct {
 type Database interface {
 	Dialect() Dialect
 	Begin(ctx context.Context, purpose Purpose) (Tx, error)
+	// Recover is told of a transaction that has failed, and reports whether the next try need not.
+	Recover(ctx context.Context, err error) bool
 	// Listen reports the notices of [Dialect.Notify] until ctx ends, or returns at once if none can
 	// come. It also calls heard when they start or stop coming, and says whether they do.
 	Listen(ctx context.Context, heard func(noticesCome bool))
@@ -99,8 +102,6 @@ type Dialect struct {
 	// Notify wakes the workers of other processes, at the commit.
 	Notify string
 
-	// MayRepeat reports whether a transaction failed in a way that the next try need not.
-	MayRepeat func(error) bool
 	// IsDuplicate reports whether an insert failed on a key that is taken.
 	IsDuplicate func(error) bool
 	// Contended reports whether a migration lost a race for a lock.
@@ -110,8 +111,8 @@ type Dialect struct {
 // Words are those that the databases spell differently.
 type Words struct {
 	Text, Integer, Blob, TableOptions string
-	// NarrowTableOptions are for a table whose rows are little more than their keys.
-	NarrowTableOptions string
+	// Narrow follows the options of a table whose rows are little more than their keys.
+	Narrow string
 	// Parameter comes before the number of an argument.
 	Parameter string
 	// Now is the database's clock in Unix milliseconds, or 0 where that is Go's.
@@ -136,4 +137,31 @@ func WithContextError(ctx context.Context, err error) error {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ended, err)
+}
+
+// RunSQL runs a statement through one of two functions of database/sql, whichever it needs.
+func RunSQL(s Statement, exec func() (sql.Result, error), query func() (*sql.Rows, error)) error {
+	if s.Scan == nil {
+		result, err := exec()
+		if err != nil || s.Changed == nil {
+			return err
+		}
+		n, err := result.RowsAffected()
+		if err != nil {
+			return err
+		}
+		return s.Changed(n)
+	}
+
+	rows, err := query()
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := s.Scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }

@@ -108,11 +108,10 @@ func (c *Callbacks) callSome(ctx context.Context, kind model.TaskKind) (found bo
 	var calls []*call
 	length := c.worker.Rules.Lease
 	lastStart := time.Now().Add(length / 2)
-	err = c.worker.Write(func(tx *ledger.Tx) error {
+	err = c.worker.Write(func(tx *ledger.Tx) {
 		due := tx.LockDueTasks(model.TaskQueue(kind), callsPerLease)
 		found = len(due) > 0
 		calls = c.lease(tx, kind, due, tx.Now().Add(2*length))
-		return nil
 	})
 	if err != nil || len(calls) == 0 {
 		return found, err
@@ -122,10 +121,7 @@ func (c *Callbacks) callSome(ctx context.Context, kind model.TaskKind) (found bo
 			c.callOnce(ctx, one)
 		}
 	}
-	return true, c.worker.Write(func(tx *ledger.Tx) error {
-		release(tx, calls)
-		return nil
-	})
+	return true, c.worker.Write(func(tx *ledger.Tx) { release(tx, calls) })
 }
 
 // lease returns the calls of some tasks. It is done at once with those that turn out to have no news.

@@ -26,17 +26,13 @@ func decide(w *worker.Worker, trust worker.Trust) (again time.Time, err error) {
 		heads   []string
 		decided int
 	)
-	_, err = trust.Write(func(tx *ledger.Tx) error {
+	_, err = trust.Write(func(tx *ledger.Tx) {
 		heads = ledger.HeadsOf(entriesOf(tx.LockDueTasks(model.TaskQueue(model.Decision), tasksAtOnce)))
 		decided = advance(tx, heads, w.Moment(tx))
-		return nil
 	})
 	if err != nil {
 		return again, w.OneByOne(heads, err, func(one []string) error {
-			_, err := trust.Write(func(tx *ledger.Tx) error {
-				advance(tx, one, w.Moment(tx))
-				return nil
-			})
+			_, err := trust.Write(func(tx *ledger.Tx) { advance(tx, one, w.Moment(tx)) })
 			return err
 		})
 	}
@@ -93,10 +89,9 @@ func SkipAfter(ctx context.Context, l *ledger.Ledger, rules plan.Rules, entries 
 	if len(entries) == 0 {
 		return nil
 	}
-	return l.Write(ctx, func(tx *ledger.Tx) error {
+	return l.Write(ctx, func(tx *ledger.Tx) {
 		chains := worker.ChainsOf(tx, entries)
 		m := plan.Moment{Rules: rules, Now: tx.Now()}
 		tx.Change(chains.Needless(), func(p model.Parcel) []model.Parcel { return chains.SkipNeedless(p, m) })
-		return nil
 	})
 }

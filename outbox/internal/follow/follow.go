@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
@@ -22,16 +21,6 @@ import (
 	"github.com/oncebird/bird/outbox/internal/wait"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
-
-// Config is what a follower works with.
-type Config struct {
-	Worker *worker.Worker
-	Trust  worker.Trust
-	// Sender is asked only what it knows of the quotas. Client is the one that it is of.
-	Sender   bridge.Sender
-	Client   *bird.Client
-	Recorder *Recorder
-}
 
 // Follower is the [worker.Part] that follows calls and chains.
 type Follower struct {
@@ -41,14 +30,11 @@ type Follower struct {
 	reader *reader
 }
 
-// New returns one that has to be run.
-func New(config Config) *Follower {
-	f := &Follower{worker: config.Worker, trust: config.Trust, wake: wait.NewSignal()}
-	f.reader = &reader{
-		worker: config.Worker, trust: config.Trust, quotas: config.Sender, client: config.Client, recorder: config.Recorder, afterRead: f.wake,
-		gates: map[string]*plan.ReadGate{},
-	}
-	return f
+// New returns one that has to be run. The client is that of the worker's sender.
+func New(w *worker.Worker, trust worker.Trust, client *bird.Client, recorder *Recorder) *Follower {
+	wake := wait.NewSignal()
+	r := &reader{worker: w, trust: trust, client: client, recorder: recorder, afterRead: wake, gates: map[string]*plan.ReadGate{}}
+	return &Follower{worker: w, trust: trust, wake: wake, reader: r}
 }
 
 // Wake is that of [worker.Part].
@@ -66,26 +52,23 @@ func (f *Follower) Run() {
 
 // round takes some of each queue that is due. It returns when to go on, if nothing wakes it before.
 func (f *Follower) round() (next time.Time, first error) {
-	var clock ledger.Clock
-	queues, err := ledger.Query(f.worker.Context(), f.worker.Ledger, func(tx *ledger.Tx) []ledger.TaskQueue {
-		queues := tx.TaskQueues()
-		clock = tx.Header().Clock
-		return queues
-	})
-	if err != nil {
-		return next, err
-	}
-	for _, q := range queues {
+	var (
+		firsts []model.Task
+		clock  ledger.Clock
+	)
+	err := f.worker.Ledger.Read(f.worker.Context(), func(tx *ledger.Tx) { firsts, clock = tx.FirstTasks(), tx.Header().Clock })
+	first = err
+	for _, task := range firsts {
 		var again time.Time
-		switch kind := q.Name.Kind(); {
+		switch kind := task.Queue.Kind(); {
 		case kind != model.Decision && kind != model.Read:
 			continue
-		case q.DueAt.After(clock.Now):
-			again = clock.By(q.DueAt)
+		case task.DueAt.After(clock.Now):
+			again = clock.By(task.DueAt)
 		case kind == model.Decision:
 			again, err = decide(f.worker, f.trust)
 		default:
-			again, err = f.reader.start(q.Name)
+			again, err = f.reader.start(task.Queue)
 		}
 		next = wire.Earliest(next, again)
 		first = cmp.Or(first, err) // a bad row in one queue stops no other

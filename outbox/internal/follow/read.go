@@ -22,11 +22,7 @@ func (r *Recorder) Refresh(ctx context.Context, client *bird.Client, key string)
 		s   model.Standing
 		now time.Time
 	)
-	err := r.ledger.Read(ctx, func(tx *ledger.Tx) (err error) {
-		s, err = tx.Get(key)
-		now = tx.Now()
-		return err
-	})
+	err := r.ledger.Read(ctx, func(tx *ledger.Tx) { s, now = tx.Get(key), tx.Now() })
 	if err != nil || len(s.Entry.MessageIDs()) == 0 {
 		return err
 	}

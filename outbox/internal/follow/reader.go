@@ -20,7 +20,6 @@ import (
 type reader struct {
 	worker   *worker.Worker
 	trust    worker.Trust
-	quotas   bridge.Sender
 	client   *bird.Client
 	recorder *Recorder
 	// afterRead is raised after each, as that makes room for another.
@@ -50,7 +49,7 @@ func (r *reader) start(queue model.TaskQueue) (again time.Time, err error) {
 		m      plan.Moment
 		found  int
 	)
-	sender, err := r.trust.Write(func(tx *ledger.Tx) error {
+	sender, err := r.trust.Write(func(tx *ledger.Tx) {
 		due := tx.LockDueTasks(queue, most)
 		m, leased, found = r.worker.Moment(tx), nil, len(due)
 		for _, one := range due {
@@ -65,7 +64,6 @@ func (r *reader) start(queue model.TaskQueue) (again time.Time, err error) {
 				failUnread(tx, one.Entry, allowed.Rest, m)
 			}
 		}
-		return nil
 	})
 	if err != nil || found == 0 {
 		return time.Now().Add(lockedPause), err
@@ -98,7 +96,7 @@ func (r *reader) withGate(list string, do func(*plan.ReadGate)) {
 }
 
 func (r *reader) allowance(urgency model.Urgency, list string) (allowed plan.ReadAllowance) {
-	quota := r.quotas.Room(delivery.Lane(list))
+	quota := r.worker.Sender.Room(delivery.Lane(list))
 	r.withGate(list, func(gate *plan.ReadGate) {
 		inFlight := 0
 		for _, other := range r.gates {

@@ -62,7 +62,7 @@ func (r *Recorder) commit(ctx context.Context, n news) error {
 }
 
 func (r *Recorder) write(ctx context.Context, batch []news) error {
-	return r.ledger.Write(ctx, func(tx *ledger.Tx) error {
+	return r.ledger.Write(ctx, func(tx *ledger.Tx) {
 		var reports []delivery.Report
 		reads := map[string][]news{}
 		for _, n := range batch {
@@ -90,7 +90,6 @@ func (r *Recorder) write(ctx context.Context, batch []news) error {
 		reports = slices.DeleteFunc(reports, func(report delivery.Report) bool { return report.Rank == 0 }) // they say nothing of delivery
 		saveReports(tx, reports, owners)
 		updateOwners(tx, reports, reads, owners, m)
-		return nil
 	})
 }
 

@@ -1,7 +1,10 @@
 package ledger
 
 import (
+	"fmt"
 	"time"
+
+	"github.com/oncebird/bird/outbox/internal/model"
 )
 
 // Backlog counts the pending entries of one lane.
@@ -16,14 +19,12 @@ type Backlog struct {
 	FirstDue time.Time
 }
 
-var backlogColumns = columns[Backlog]{
-	text("lane", func(b *Backlog) *string { return &b.Lane }),
-	number(sumOf("entries"), func(b *Backlog) *int { return &b.Entries }),
-	number(sumOf("in_doubt"), func(b *Backlog) *int { return &b.InDoubt }),
-	number(sumOf("entries * paused"), func(b *Backlog) *int { return &b.Paused }),
-	number(sumOf("unread"), func(b *Backlog) *int { return &b.Unread }),
-	number(sumOf("CASE WHEN "+isWaiting+" THEN entries END"), func(b *Backlog) *int { return &b.Waiting }),
-	instant("coalesce(min(CASE WHEN paused = 0 AND NOT "+isWaiting+" THEN due_at END), 0)", func(b *Backlog) *time.Time { return &b.FirstDue }),
+func backlogRow(b *Backlog) row {
+	return row{
+		col("lane", &b.Lane), col(sumOf("entries"), &b.Entries), col(sumOf("in_doubt"), &b.InDoubt), col(sumOf("entries * paused"), &b.Paused),
+		col(sumOf("unread"), &b.Unread), col(sumOf("CASE WHEN "+isWaiting+" THEN entries END"), &b.Waiting),
+		col("coalesce(min(CASE WHEN paused = 0 AND NOT "+isWaiting+" THEN due_at END), 0)", &b.FirstDue),
+	}
 }
 
 // backlogParts goes through the indexes of the queues and of the pauses, each in its own order. PostgreSQL
@@ -37,5 +38,46 @@ const backlogSums = `sum(members) AS entries,
 
 // Backlogs returns those of the lanes that have one. It reads every request.
 func (tx *Tx) Backlogs() []Backlog {
-	return backlogColumns.read(tx, `FROM (`+backlogParts+`) AS parts GROUP BY lane ORDER BY lane`)
+	return read(tx, backlogRow, `FROM (`+backlogParts+`) AS parts GROUP BY lane ORDER BY lane`)
+}
+
+// Left counts the entries that a worker still has to see to, short of waiting for a pause to end
+// or for a later start.
+type Left struct {
+	// Due are free of doubt. They include those that wait for another attempt.
+	Due, InDoubt int
+	// Calls are followed. Tasks are the decisions and the reads that hold something up.
+	Calls, Tasks int
+	Callbacks    int
+}
+
+// In these conditions $1 is the time now, and $2 and $3 are the arguments of [Tx.Left].
+var (
+	// isGoing is false for a request that is paused, unless that has been lifted or its time is up.
+	isGoing     = `(paused = 0 OR deadline BETWEEN 1 AND $1 OR ` + isPaused("group_name") + ` = 0)`
+	startsLater = fmt.Sprintf(`(step = %d AND starts_later = 1 AND attempts = 0 AND due_at > $1)`, model.First)
+	holdsUp     = fmt.Sprintf(`(wanted_at <= $2 OR kind = '%s' AND wanted_at <= $1 OR kind = '%s' AND queue < '%s')`,
+		model.Decision, model.Read, model.ReadQueue(model.Close, ""))
+)
+
+func leftRow(l *Left) row {
+	return row{
+		col(membersOf(`doubt_since = 0 AND NOT `+startsLater), &l.Due),
+		col(membersOf(`doubt_since > 0`), &l.InDoubt),
+		col(`(SELECT count(*) FROM @entries WHERE `+isFollowedCall+`)`, &l.Calls),
+		col(`(SELECT count(*) FROM @tasks WHERE queue`+isFollowing+` AND `+holdsUp+`)`, &l.Tasks),
+		col(`(SELECT count(*) FROM @tasks WHERE queue {in}$3{end} AND wanted_at <= $1)`, &l.Callbacks),
+	}
+}
+
+func membersOf(where string) string {
+	return `(SELECT ` + sumOf("members") + ` FROM @requests WHERE ` + where + ` AND NOT ` + isWaiting + ` AND ` + isGoing + `)`
+}
+
+// Left reads the whole backlog, in one statement, so that an entry on its way from one count to
+// another is not missed. Of the reads that hold up no fallback, it counts those that were due by a
+// time. Of the callbacks, it counts some kinds. A task that is under way counts too.
+func (tx *Tx) Left(readsDueBy time.Time, callbacks []model.TaskKind) Left {
+	queues := pluck(callbacks, func(kind model.TaskKind) string { return string(kind) })
+	return first(read(tx, leftRow, ``, millisOf(tx.Now()), millisOf(readsDueBy), queues))
 }

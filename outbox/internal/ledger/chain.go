@@ -14,8 +14,9 @@ func HeadsOf(entries []model.Entry) []string {
 // KeysOfChains returns those of the entries of some chains, by head.
 func (tx *Tx) KeysOfChains(heads []string) map[string][]string {
 	keys := map[string][]string{}
+	fields := func(e *model.Entry) row { return row{col("key", &e.Key), col("head", &e.Chain)} }
 	for chunk := range slices.Chunk(heads, Chunk) {
-		found := columns[model.Entry]{entryKey, entryChain}.later(tx, `SELECT key, key FROM @entries WHERE key {in}$1{end}
+		found := later(tx, fields, `SELECT key, key FROM @entries WHERE key {in}$1{end}
 			UNION ALL SELECT key, chain FROM @entries WHERE chain <> '' AND chain {in}$2{end}`, chunk, chunk)
 		for _, e := range found() {
 			keys[e.Chain] = append(keys[e.Chain], e.Key)

@@ -19,7 +19,7 @@ func (tx *Tx) ClaimCleaning(within time.Duration) bool {
 // DeleteSettled deletes a chunk of the entries that entered a state before a time, with their
 // reports. It returns how many. It leaves those that are followed, or in a chain that is not over.
 func (tx *Tx) DeleteSettled(state model.State, before time.Time) int {
-	old := pointers(entryAsRead.read(tx, `FROM @entries e WHERE `+byState+` AND state = $1 AND state_since < $2
+	old := pointers(tx.entries(byState+` AND state = $1 AND state_since < $2
 		AND (SELECT 1 FROM @tasks t WHERE t.key = e.key AND t.kind`+isFollowing+` LIMIT 1) IS NULL
 		AND (SELECT 1 FROM @entries f WHERE f.chain <> '' AND f.chain = CASE WHEN e.chain = '' THEN e.key ELSE e.chain END AND f.state = 'pending' LIMIT 1) IS NULL
 		ORDER BY state_since LIMIT $3 {skip_locked}`, string(state), millisOf(before), Chunk))
@@ -32,7 +32,7 @@ func (tx *Tx) DeleteSettled(state model.State, before time.Time) int {
 	tx.queue(`DELETE FROM @entries WHERE key {in}$1{end}`, keysOf(old))
 	tx.queue(`DELETE FROM @tasks WHERE key {in}$1{end}`, keysOf(old))
 	tx.readdress(old, nil)
-	linkColumns.remove(tx, "@links", linksOf(old))
+	linkRows(old).remove(tx, "@links")
 	tx.queue(`DELETE FROM @deliveries WHERE message_id {in}$1{end} AND `+isUnlinked, linkedIDs(old...))
 	return len(old)
 }

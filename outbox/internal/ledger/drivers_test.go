@@ -137,10 +137,7 @@ func open(t *testing.T, d driver, db *dbtest.DB) *rig {
 
 func (r *rig) write(do func(*ledger.Tx)) {
 	r.t.Helper()
-	require.NoError(r.t, r.Write(r.t.Context(), func(tx *ledger.Tx) error {
-		do(tx)
-		return nil
-	}))
+	require.NoError(r.t, r.Write(r.t.Context(), do))
 }
 
 func query[T any](r *rig, read func(*ledger.Tx) T) T {

@@ -8,17 +8,6 @@ import (
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
-// tombstone is all that is kept for good of an erased entry.
-type tombstone struct {
-	hash    string
-	endedAs model.State
-}
-
-var tombstoneColumns = columns[tombstone]{
-	text("hash", func(t *tombstone) *string { return &t.hash }),
-	text("ended_as", func(t *tombstone) *model.State { return &t.endedAs }),
-}
-
 // BeginErasure is the first step of a transaction that is meant to erase, so that it cannot deadlock
 // with events. It waits for those that are being recorded, and holds up others until it ends. The caller
 // has to [Ledger.Scrub] after the last such transaction.
@@ -35,8 +24,8 @@ func (tx *Tx) bury(erased []*model.Entry) {
 		return
 	}
 	tx.hasErased = true
-	stones := pluck(erased, func(e *model.Entry) *tombstone { return &tombstone{tx.hash(e.Key), e.State} })
-	tombstoneColumns.upsert(tx, "@tombstones", `(hash) DO UPDATE SET ended_as = excluded.ended_as`, stones)
+	stones := rows(pluck(erased, func(e *model.Entry) row { return tombstoneRow(&tombstone{tx.hash(e.Key), e.State}) }))
+	stones.insert(tx, "@tombstones", `ON CONFLICT (hash) DO UPDATE SET ended_as = excluded.ended_as`, nil)
 	tx.queue(tx.store.dialect.KeepOutReports)
 	tx.queue(stripReports+`mark <> '' AND mark {in}$1{end}`, keysOf(erased))
 	tx.queue(stripReports+`message_id {in}$1{end}`, linkedIDs(erased...))
@@ -48,31 +37,25 @@ func (tx *Tx) bury(erased []*model.Entry) {
 // hasErasedUnmarked reports whether an entry is erased that has neither a mark nor an id, such
 // as an unresolved call. Any report that has no mark and matches no entry may be about it.
 func (tx *Tx) hasErasedUnmarked() bool {
-	return value[int64](tx, `SELECT erased FROM @entries
-		WHERE `+byState+` AND state IN ('unresolved', 'abandoned') AND erased = 1 AND listing <> $1 LIMIT 1`, int(doubt.Marked)) != 0
+	return first(values[bool](tx, `SELECT erased FROM @entries
+		WHERE `+byState+` AND state IN ('unresolved', 'abandoned') AND erased = 1 AND listing <> $1 LIMIT 1`, int(doubt.Marked)))
 }
 
-// buriedLater finds the state in which each of some keys was erased, if it ever was.
-func (tx *Tx) buriedLater(keys []string) func() map[string]model.State {
-	byHash := make(map[string]string, len(keys))
+// buried returns the state in which each of some keys was erased, if it ever was. It is filled at the next read.
+func (tx *Tx) buried(keys []string) map[string]model.State {
+	byHash, buried := make(map[string]string, len(keys)), map[string]model.State{}
 	for _, key := range keys {
 		byHash[tx.hash(key)] = key
 	}
-	stones := tombstoneColumns.readLater(tx, `FROM @tombstones WHERE hash {in}$1{end}`, slices.Collect(maps.Keys(byHash)))
-	return func() map[string]model.State {
-		buried := map[string]model.State{}
-		for _, stone := range stones() {
-			buried[byHash[stone.hash]] = stone.endedAs
-		}
-		return buried
-	}
+	each(tx, tombstoneRow, func(t *tombstone) { buried[byHash[t.hash]] = t.endedAs },
+		`SELECT hash, ended_as FROM @tombstones WHERE hash {in}$1{end}`, slices.Collect(maps.Keys(byHash)))
+	return buried
 }
 
 // UnmatchedAddresses returns those that are wanted of the addresses in the reports that came before
 // any entry had their id. It reads all such reports.
 func (tx *Tx) UnmatchedAddresses(wanted func(string) bool) (found []string) {
-	address := columns[string]{text("address", func(address *string) *string { return address })}
-	address.each(tx, func(address *string) {
+	each(tx, only, func(address *string) {
 		if wanted(*address) {
 			found = appendNew(found, *address)
 		}

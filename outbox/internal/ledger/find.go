@@ -16,24 +16,22 @@ type joined struct {
 	decideAt time.Time
 }
 
-var joinedColumns columns[joined] = append(pluck(entryAsRead, func(c column[model.Entry]) column[joined] {
-	return column[joined]{name: c.name, kind: c.kind, set: func(j *joined, v cell) { c.set(&j.entry, v) }}
-}),
-	number("coalesce(r.attempts, 0)", func(j *joined) *int { return &j.request.Attempts }),
-	instant("coalesce(r.doubt_since, 0)", func(j *joined) *time.Time { return &j.request.Doubt.Since }),
-	instant("coalesce(r.due_at, 0)", func(j *joined) *time.Time { return &j.request.DueAt }),
-	renamed("coalesce(r.failure, 'null')", failure(func(j *joined) **model.Failure { return &j.request.Failure })),
-	renamed("coalesce(r.history, 'null')", history(func(j *joined) **model.History { return &j.request.History })),
-	instant(`CASE WHEN e.chain = '' THEN 0 ELSE coalesce((SELECT t.due_at FROM @tasks t WHERE t.key = e.key AND t.kind = '`+string(model.Decision)+`'), 0) END`,
-		func(j *joined) *time.Time { return &j.decideAt }),
-)
+func joinedRow(j *joined) row {
+	r := &j.request
+	return append(entryAsRead(&j.entry),
+		col("coalesce(its_attempts, 0)", &r.Attempts), col("coalesce(its_doubt, 0)", &r.Doubt.Since), col("coalesce(due_at, 0)", &r.DueAt),
+		col("coalesce(its_history, 'null')", &r.History), col("coalesce(its_failure, 'null')", &r.Failure).orElse(func() { r.Failure = unreadable }),
+		col(`CASE WHEN chain = '' THEN 0 ELSE coalesce((SELECT t.due_at FROM @tasks t WHERE t.key = e.key AND kind = '`+string(model.Decision)+`'), 0) END`, &j.decideAt),
+	)
+}
 
-var selectJoined = `SELECT ` + joinedColumns.names("") + `
-	FROM @entries e LEFT JOIN @requests r ON e.state = 'pending' AND r.wire_key BETWEEN e.wire_key AND e.wire_key WHERE `
+var selectJoined = selecting(joinedRow) + `FROM @entries e LEFT JOIN (
+	SELECT wire_key AS its_key, attempts AS its_attempts, doubt_since AS its_doubt, due_at, history AS its_history, failure AS its_failure FROM @requests
+) r ON state = 'pending' AND its_key BETWEEN wire_key AND wire_key WHERE `
 
 // standings returns entries as users see them, from a table named e.
 func (tx *Tx) standings(where string, args ...any) []model.Standing {
-	return pluck(joinedColumns.later(tx, selectJoined+where, args...)(), func(j joined) model.Standing {
+	return pluck(later(tx, joinedRow, selectJoined+where, args...)(), func(j joined) model.Standing {
 		if j.entry.Fallback.Stage == model.Waiting {
 			j.request.DueAt = wire.Latest(j.request.DueAt, j.decideAt)
 		}
@@ -47,9 +45,9 @@ func (tx *Tx) Find(keys []string) map[string]model.Standing {
 	found := map[string]model.Standing{}
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !storable(key) })
 	for chunk := range slices.Chunk(keys, Chunk) {
-		buried := tx.buriedLater(chunk)
+		buried := tx.buried(chunk)
 		standings := tx.standings(`e.key {in}$1{end}`, chunk)
-		for key, state := range buried() {
+		for key, state := range buried {
 			found[key] = model.Standing{Entry: model.Entry{Key: key, State: state, Erased: true, WasUnresolved: state.MayHaveGone()}}
 		}
 		for _, s := range standings {
@@ -59,11 +57,11 @@ func (tx *Tx) Find(keys []string) map[string]model.Standing {
 	return found
 }
 
-// Get returns the entry of one key, or ErrNotFound.
-func (tx *Tx) Get(key string) (model.Standing, error) {
+// Get returns the entry of one key, or fails the transaction with ErrNotFound.
+func (tx *Tx) Get(key string) model.Standing {
 	s, known := tx.Find([]string{key})[key]
 	if !known {
-		return s, model.ErrNotFound
+		tx.Fail(model.ErrNotFound)
 	}
-	return s, nil
+	return s
 }

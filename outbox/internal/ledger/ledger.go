@@ -5,7 +5,7 @@
 //
 // A [Tx] holds its writes back until something is read, or it commits. So they share a round trip.
 // It also keeps its first error, as a bufio.Writer does. From then on its reads return nothing, and
-// the call that began it returns that error. Its methods therefore return none.
+// the call that began it returns that error. Its methods therefore return none, and a caller adds its own with [Tx.Fail].
 //
 // # Locks
 //
@@ -22,7 +22,6 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +50,7 @@ func New(db database.Database, statusOf StatusOf, settled func([]*model.Entry)) 
 func (l *Ledger) Close() { l.notifier.close() }
 
 // Read runs statements that change nothing.
-func (l *Ledger) Read(ctx context.Context, do func(*Tx) error) error {
+func (l *Ledger) Read(ctx context.Context, do func(*Tx)) error {
 	_, err := l.transact(ctx, l.own(ctx, database.Reading), do)
 	return err
 }
@@ -59,11 +58,7 @@ func (l *Ledger) Read(ctx context.Context, do func(*Tx) error) error {
 // Query is [Ledger.Read] for one value.
 func Query[T any](ctx context.Context, l *Ledger, read func(*Tx) T) (T, error) {
 	var value, zero T
-	err := l.Read(ctx, func(tx *Tx) error {
-		value = read(tx)
-		return nil
-	})
-	if err != nil {
+	if err := l.Read(ctx, func(tx *Tx) { value = read(tx) }); err != nil {
 		return zero, err
 	}
 	return value, nil
@@ -71,14 +66,14 @@ func Query[T any](ctx context.Context, l *Ledger, read func(*Tx) T) (T, error) {
 
 // Write runs do in one transaction, and then wakes those that it has left work for. If the
 // transaction loses a race with another, do runs again.
-func (l *Ledger) Write(ctx context.Context, do func(*Tx) error) error {
+func (l *Ledger) Write(ctx context.Context, do func(*Tx)) error {
 	tx, err := l.transact(ctx, l.own(ctx, database.Writing), do)
 	if err != nil {
 		return err
 	}
 	l.settled(tx.settled)
 	if !tx.work.isEmpty() && !l.watchers.tell(tx.work) {
-		l.notifier.afterCommit()
+		l.notifier.sendFor(0)
 	}
 	l.matchLate(ctx, tx.unsureIDs)
 	if tx.hasErased && !tx.callerScrubs {
@@ -88,14 +83,13 @@ func (l *Ledger) Write(ctx context.Context, do func(*Tx) error) error {
 }
 
 // WriteInside is [Ledger.Write] in a transaction of the application's. inside is called for each try.
-func (l *Ledger) WriteInside(ctx context.Context, inside func() database.Tx, do func(*Tx) error) error {
+func (l *Ledger) WriteInside(ctx context.Context, inside func() database.Tx, do func(*Tx)) error {
 	var hasNotice bool
 	begin := func() (database.Tx, error) { return inside(), nil }
-	tx, err := l.transact(ctx, begin, func(tx *Tx) error {
+	tx, err := l.transact(ctx, begin, func(tx *Tx) {
 		tx.isTheirs = true
-		err := do(tx)
-		hasNotice = err == nil && !tx.work.isEmpty() && l.notifier.includeIn(tx)
-		return err
+		do(tx)
+		hasNotice = !tx.work.isEmpty() && l.notifier.includeIn(tx)
 	})
 	if err != nil {
 		return err
@@ -106,7 +100,7 @@ func (l *Ledger) WriteInside(ctx context.Context, inside func() database.Tx, do 
 	case !l.store.hasRowLocks(): // a claim waits for the write lock, and so for the commit
 		l.watchers.tell(tx.work)
 	case !hasNotice || l.watchers.areDeaf():
-		l.notifier.beforeCommit()
+		l.notifier.sendFor(commitPatience)
 	}
 	return nil
 }
@@ -114,10 +108,7 @@ func (l *Ledger) WriteInside(ctx context.Context, inside func() database.Tx, do 
 // InChunks runs do in one transaction after another, for as long as it says that there is more.
 func (l *Ledger) InChunks(ctx context.Context, do func(*Tx) (more bool)) (err error) {
 	for more := true; more && err == nil; {
-		err = l.Write(ctx, func(tx *Tx) error {
-			more = do(tx)
-			return nil
-		})
+		err = l.Write(ctx, func(tx *Tx) { more = do(tx) })
 	}
 	return err
 }
@@ -139,10 +130,7 @@ func (l *Ledger) matchLate(ctx context.Context, ids []string) {
 	}
 	keys, _ := Query(ctx, l, func(tx *Tx) []string { return tx.keysWithReports(ids) })
 	if len(keys) > 0 {
-		_ = l.Write(ctx, func(tx *Tx) error {
-			tx.noteLateReports(keys)
-			return nil
-		})
+		_ = l.Write(ctx, func(tx *Tx) { tx.noteLateReports(keys) })
 	}
 }
 
@@ -150,7 +138,7 @@ func (l *Ledger) own(ctx context.Context, purpose database.Purpose) func() (data
 	return func() (database.Tx, error) { return l.store.db.Begin(ctx, purpose) }
 }
 
-func (l *Ledger) transact(ctx context.Context, begin func() (database.Tx, error), do func(*Tx) error) (*Tx, error) {
+func (l *Ledger) transact(ctx context.Context, begin func() (database.Tx, error), do func(*Tx)) (*Tx, error) {
 	const mostTries = 10
 	metDuplicate := false
 	for tries := 1; ; tries++ {
@@ -165,12 +153,12 @@ func (l *Ledger) transact(ctx context.Context, begin func() (database.Tx, error)
 			return tx, nil
 		}
 
-		dialect := l.store.dialect
-		metDuplicate = dialect.IsDuplicate(err) || metDuplicate && errors.Is(err, errCutShort)
-		if tries < mostTries && (metDuplicate || dialect.MayRepeat(err) || errors.Is(err, errNewSalt)) {
+		metDuplicate = l.store.dialect.IsDuplicate(err) || metDuplicate && errors.Is(err, errCutShort)
+		mayRepeat := metDuplicate || errors.Is(err, errNewSalt) || !tx.isTheirs && l.store.db.Recover(ctx, err)
+		if mayRepeat && tries < mostTries {
 			continue
 		}
-		if tx.err != nil && !tx.hasHeader && !tx.isTheirs { // a later release may have changed its columns
+		if !tx.hasHeader && !tx.isTheirs { // a later release may have changed its columns
 			if _, named := l.store.version(ctx); errors.Is(named, model.ErrSchemaTooNew) {
 				return nil, named
 			}
@@ -180,12 +168,14 @@ func (l *Ledger) transact(ctx context.Context, begin func() (database.Tx, error)
 }
 
 // complete runs do, writes what that has left for the end, and commits.
-func complete(tx *Tx, do func(*Tx) error) error {
+func complete(tx *Tx, do func(*Tx)) error {
 	defer tx.conn.Close()
-	if err := do(tx); err != nil {
-		return cmp.Or(tx.err, err) // after the first, do has gone by empty results
-	}
+	do(tx)
 	tx.saveTasks()
 	tx.saveCounts()
-	return tx.commit()
+	if tx.err == nil {
+		tx.err = tx.conn.Commit(tx.ctx, tx.queued)
+	}
+	tx.queued = nil
+	return tx.err
 }

@@ -94,20 +94,17 @@ func TestSave_WritesWhatFollowsFromAChange(t *testing.T) {
 func TestWrite_KeepsItsFirstErrorAndCommitsNothing(t *testing.T) {
 	onEveryDriver(t, func(t *testing.T, r *rig) {
 		r.add(draft("a"))
-		err := r.Write(t.Context(), func(tx *ledger.Tx) error {
+		err := r.Write(t.Context(), func(tx *ledger.Tx) {
 			add(tx, draft("b"))
 			tx.Save([]model.Parcel{{Request: model.Request{WireKey: "not there"}}}, nil)
-			_, err := tx.Get("a")
-			assert.ErrorIs(t, err, model.ErrNotFound, "a read after an error finds nothing")
-			return err
+			assert.Zero(t, tx.Get("a"), "a read after an error finds nothing")
 		})
-		require.ErrorContains(t, err, "changed 0 rows of requests in place of 1")
+		require.ErrorContains(t, err, "changed 0 rows in place of 1")
 		require.NotErrorIs(t, err, model.ErrNotFound)
 
-		err = r.Write(t.Context(), func(tx *ledger.Tx) error {
+		err = r.Write(t.Context(), func(tx *ledger.Tx) {
 			add(tx, draft("b"))
 			tx.Save([]model.Parcel{{Request: model.Request{WireKey: "not there"}}}, nil)
-			return nil
 		})
 		require.ErrorContains(t, err, "cut short", "also if it is the last statement")
 		assert.Equal(t, map[model.State]int{model.Pending: 1}, query(r, (*ledger.Tx).Count))
@@ -118,10 +115,10 @@ func TestWriteInside_IsWholeOrNotAtAllAndKeepsTheirSettings(t *testing.T) {
 	onEveryDriver(t, func(t *testing.T, r *rig) {
 		refusal := errors.New("refused")
 		addInside := func(theirs theirTx, key string, result error) error {
-			return r.WriteInside(t.Context(), theirs.inside, func(tx *ledger.Tx) error {
+			return r.WriteInside(t.Context(), theirs.inside, func(tx *ledger.Tx) {
 				add(tx, draft(key, inGroup("g")))
-				tx.Find([]string{key})
-				return result
+				tx.Find([]string{key}) // which sends the writes
+				tx.Fail(result)
 			})
 		}
 		theirs := r.conn.begin()
@@ -139,7 +136,7 @@ func TestWriteInside_IsWholeOrNotAtAllAndKeepsTheirSettings(t *testing.T) {
 		}
 		require.NoError(t, theirs.commit())
 		assert.Equal(t, []string{"kept"}, query(r, func(tx *ledger.Tx) []string {
-			return tx.KeysOfPage(ledger.Listing{Group: "g", State: model.Pending}, ledger.Place{}, 10)
+			return model.KeysOf(tx.Skim(ledger.Listing{Group: "g", State: model.Pending}, ledger.Place{}, 10))
 		}))
 	})
 }
@@ -150,10 +147,7 @@ func TestSave_OfOneKeyByManyAtOnceAddsItOnce(t *testing.T) {
 		for range 4 {
 			writers.Go(func() {
 				for i := range 20 {
-					assert.NoError(t, r.Write(t.Context(), func(tx *ledger.Tx) error {
-						add(tx, draft(fmt.Sprint(i), inGroup("g")))
-						return nil
-					}))
+					assert.NoError(t, r.Write(t.Context(), func(tx *ledger.Tx) { add(tx, draft(fmt.Sprint(i), inGroup("g"))) }))
 				}
 			})
 		}

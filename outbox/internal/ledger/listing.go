@@ -44,10 +44,14 @@ func (tx *Tx) Page(l Listing, after Place, most int) []model.Standing {
 	return tx.standings(where, args...)
 }
 
-// KeysOfPage returns only the keys of a [Tx.Page].
-func (tx *Tx) KeysOfPage(l Listing, after Place, most int) []string {
+// Skim is [Tx.Page] that reads only what a [Place] is made of.
+func (tx *Tx) Skim(l Listing, after Place, most int) []model.Entry {
 	where, args := tx.pageOf(l, after, most)
-	return values[string](tx, `SELECT key FROM @entries e WHERE `+where, args...)
+	return read(tx, placeRow, `FROM @entries e WHERE `+where, args...)
+}
+
+func placeRow(e *model.Entry) row {
+	return row{col("key", &e.Key), col("created_at", &e.CreatedAt), col("state_since", &e.StateSince)}
 }
 
 func (tx *Tx) pageOf(l Listing, after Place, most int) (where string, args []any) {
@@ -78,11 +82,6 @@ func (tx *Tx) pageOf(l Listing, after Place, most int) (where string, args []any
 	return `e.key {among}SELECT key FROM @links WHERE id = $1 AND key > $2 ORDER BY key LIMIT $3{end_among} ORDER BY e.key`, []any{l.ID, key, most}
 }
 
-var placeColumns = columns[Place]{
-	text("key", func(p *Place) *string { return &p.Key }),
-	instant("state_since", func(p *Place) *time.Time { return &p.At }),
-}
-
 // Entered returns all entries that came into a state in a span of time, of one group or with none
 // named of all. Each has the time at which it did.
 func (tx *Tx) Entered(state model.State, group string, span model.Span) []Place {
@@ -94,9 +93,7 @@ func (tx *Tx) Entered(state model.State, group string, span model.Span) []Place 
 	if group != "" {
 		scope = byGroup + ` AND group_name = $1`
 	}
-	return placeColumns.read(tx, `FROM @entries WHERE `+scope+` AND state = $2 AND state_since BETWEEN $3 AND $4`,
+	fields := func(p *Place) row { return row{col("key", &p.Key), col("state_since", &p.At)} }
+	return read(tx, fields, `FROM @entries WHERE `+scope+` AND state = $2 AND state_since BETWEEN $3 AND $4`,
 		group, string(state), millisOf(span.Since), until)
 }
-
-// KeysOf returns those of some places.
-func KeysOf(places []Place) []string { return pluck(places, func(p Place) string { return p.Key }) }

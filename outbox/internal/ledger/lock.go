@@ -25,14 +25,14 @@ func (tx *Tx) lockRequests(wireKeys []string, mode lockMode) []model.Parcel {
 	if len(wireKeys) == 0 {
 		return nil
 	}
-	requests := requestColumns.readLater(tx, `FROM @requests WHERE wire_key {in}$1{end} ORDER BY wire_key `+string(mode), wireKeys)
+	requests := later(tx, requestRow, selecting(requestRow)+`FROM @requests WHERE wire_key {in}$1{end} ORDER BY wire_key `+string(mode), wireKeys)
 	members := tx.members(wireKeys, entryAsRead)
 	return parcelsOf(requests(), members)
 }
 
 // LockPage returns the parcels whose wire keys come next after one.
 func (tx *Tx) LockPage(after string) []model.Parcel {
-	return tx.fill(requestColumns.read(tx, `FROM @requests WHERE wire_key > $1 ORDER BY wire_key LIMIT $2 {for_update}`, after, Chunk), entryAsRead)
+	return tx.fill(read(tx, requestRow, `FROM @requests WHERE wire_key > $1 ORDER BY wire_key LIMIT $2 {for_update}`, after, Chunk), entryAsRead)
 }
 
 // LockPaused returns a chunk of a group's parcels that are set aside as paused.
@@ -42,14 +42,14 @@ func (tx *Tx) LockPaused(group string) []model.Parcel {
 
 // FillWithBodies returns the parcels of some requests, in their order.
 func (tx *Tx) FillWithBodies(requests []model.Request) []model.Parcel {
-	return tx.fill(requests, entryWithItsBody)
+	return tx.fill(requests, wholeEntryAsRead)
 }
 
-func (tx *Tx) fill(requests []model.Request, cs columns[model.Entry]) []model.Parcel {
+func (tx *Tx) fill(requests []model.Request, fields func(*model.Entry) row) []model.Parcel {
 	if len(requests) == 0 {
 		return nil
 	}
-	members := tx.members(pluck(requests, func(r model.Request) string { return r.WireKey }), cs)
+	members := tx.members(pluck(requests, func(r model.Request) string { return r.WireKey }), fields)
 	if tx.err != nil {
 		return nil
 	}
@@ -57,10 +57,10 @@ func (tx *Tx) fill(requests []model.Request, cs columns[model.Entry]) []model.Pa
 }
 
 // members returns the pending entries of some requests, by wire key.
-func (tx *Tx) members(wireKeys []string, cs columns[model.Entry]) map[string][]model.Entry {
+func (tx *Tx) members(wireKeys []string, fields func(*model.Entry) row) map[string][]model.Entry {
 	members := make(map[string][]model.Entry, len(wireKeys))
-	cs.each(tx, func(e *model.Entry) { members[e.WireKey] = append(members[e.WireKey], *e) },
-		`SELECT `+cs.names("")+` FROM @entries e WHERE `+byWireKey+` AND wire_key {in}$1{end}`, wireKeys)
+	each(tx, fields, func(e *model.Entry) { members[e.WireKey] = append(members[e.WireKey], *e) },
+		selecting(fields)+`FROM @entries e WHERE `+byWireKey+` AND wire_key {in}$1{end}`, wireKeys)
 	tx.flush()
 	return members
 }
@@ -115,9 +115,9 @@ func (tx *Tx) lockWithoutRequests(keys []string, mode lockMode) (parcels []model
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	locks := valuesLater[string](tx, `SELECT key FROM @entries WHERE key {in}$1{end} ORDER BY key `+string(mode), keys)
+	locks := later(tx, only[string], `SELECT key FROM @entries WHERE key {in}$1{end} ORDER BY key `+string(mode), keys)
 	// The condition gets a statement of its own, which sees whatever was committed during the wait.
-	entries := entryAsRead.read(tx, `FROM @entries e WHERE key {in}$1{end} AND NOT `+hasRequest, keys)
+	entries := tx.entries(`key {in}$1{end} AND NOT `+hasRequest, keys)
 	locked = locks()
 	for _, e := range entries {
 		if _, isLocked := slices.BinarySearch(locked, e.Key); isLocked {
@@ -140,8 +140,6 @@ func notIn(parcels []model.Parcel, keys []string) []string {
 
 // WithBody returns an entry with its body.
 func (tx *Tx) WithBody(e model.Entry) model.Entry {
-	for _, found := range (columns[model.Entry]{entryBody}).read(tx, `FROM @entries WHERE key = $1`, e.Key) {
-		e.Content.Body = found.Content.Body
-	}
+	e.Content.Body = first(values[[]byte](tx, `SELECT body FROM @entries WHERE key = $1`, e.Key))
 	return e
 }

@@ -47,23 +47,19 @@ func (l *Ledger) Migrate(ctx context.Context) error {
 	}
 }
 
-func migrate(tx *Tx) error {
-	version, err := tx.version()
-	if err != nil || version == schemaVersion {
-		return err
-	}
-	if version == 0 {
+func migrate(tx *Tx) {
+	switch version := tx.version(); version {
+	case schemaVersion:
+	case 0:
 		tx.execAll(slices.Concat(versionTable, tables, indexes)...)
 		tx.stamp()
-		return nil
+	default:
+		tx.execAll(tx.store.dialect.LockLedger)
+		if version < 3 {
+			tx.upgradeFrom2(version)
+		} else {
+			tx.upgradeFrom3()
+		}
+		tx.execAll(tx.store.dialect.AfterMigration...)
 	}
-
-	tx.execAll(tx.store.dialect.LockLedger)
-	if version < 3 {
-		tx.upgradeFrom2(version)
-	} else {
-		tx.upgradeFrom3()
-	}
-	tx.execAll(tx.store.dialect.AfterMigration...)
-	return nil
 }

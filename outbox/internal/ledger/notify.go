@@ -52,16 +52,11 @@ func (n *notifier) includeIn(tx *Tx) bool {
 	return true
 }
 
-// afterCommit has one notice sent, as soon as the gap allows.
-func (n *notifier) afterCommit() { n.sendUntil(time.Now()) }
-
-// beforeCommit has notices sent for as long as a commit usually takes to come.
-func (n *notifier) beforeCommit() { n.sendUntil(time.Now().Add(commitPatience)) }
-
-func (n *notifier) sendUntil(t time.Time) {
+// sendFor has one notice sent as soon as the gap allows, and more for some time.
+func (n *notifier) sendFor(d time.Duration) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.owedUntil = wire.Latest(n.owedUntil, t)
+	n.owedUntil = wire.Latest(n.owedUntil, time.Now().Add(d))
 	if !n.isSending && n.store.dialect.Notify != "" && n.open.Err() == nil {
 		n.isSending = true
 		n.sending.Go(n.sendOwed)

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/wire"
-	"github.com/oncebird/bird/outbox/internal/database"
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
@@ -37,65 +36,54 @@ type firstTime struct {
 	at       time.Time
 }
 
-var (
-	firstTimeColumns = columns[firstTime]{
-		text("of", func(f *firstTime) *string { return &f.of }),
-		text("name", func(f *firstTime) *string { return &f.name }),
-		instant("at", func(f *firstTime) *time.Time { return &f.at }),
-	}
-	firstTimes = `SELECT 'lane', lane, due_at FROM @requests WHERE ` + isFirstInItsQueue + ` AND NOT ` + isWaiting + `
-		UNION ALL SELECT 'tasks', name, first_at FROM (` + firstOfEachTaskQueue + `) AS task_queues
-		UNION ALL SELECT 'deadline', '', coalesce((SELECT min(deadline) FROM @requests WHERE deadline > 0), 0)
-		UNION ALL SELECT 'worker', '', seen_at FROM @heartbeat`
-)
+func firstTimeRow(f *firstTime) row {
+	return row{col("of", &f.of), col("name", &f.name), col("at", &f.at)}
+}
+
+var firstTimes = `SELECT 'lane', lane, due_at FROM @requests WHERE ` + isFirstInItsQueue + ` AND NOT ` + isWaiting + `
+	UNION ALL SELECT 'tasks', name, first_at FROM (` + firstOfEachTaskQueue + `) AS task_queues
+	UNION ALL SELECT 'deadline', '', coalesce((SELECT min(deadline) FROM @requests WHERE deadline > 0), 0)
+	UNION ALL SELECT 'worker', '', seen_at FROM @heartbeat`
 
 // Poll finds what is due, and tells the watchers. With beat, it also records that a worker is alive.
 // It takes one round trip where the driver has pipelines.
 func (l *Ledger) Poll(ctx context.Context, beat bool) (Outlook, error) {
-	var (
-		firsts     func() []firstTime
-		stragglers = func() []string { return nil }
-		purpose    = database.Reading
-	)
+	var o Outlook
+	transact := l.Read
 	if beat {
-		purpose = database.Writing
+		transact = l.Write
 	}
-	tx, err := l.transact(ctx, l.own(ctx, purpose), func(tx *Tx) error {
+	err := transact(ctx, func(tx *Tx) {
+		o = Outlook{}
 		if beat {
 			tx.queue(`UPDATE @heartbeat SET seen_at = coalesce(nullif({now}, 0), $1)`, millisOf(time.Now()))
-			stragglers = valuesLater[string](tx, distinct("@requests", "group_name", "paused = 1")+` AND `+isPaused("names.name")+` = 0`)
+			each(tx, only, func(group *string) { o.Stragglers = append(o.Stragglers, *group) },
+				distinct("@requests", "group_name", "paused = 1")+` AND `+isPaused("names.name")+` = 0`)
 		}
-		firsts = firstTimeColumns.later(tx, firstTimes)
-		return nil
+		each(tx, firstTimeRow, func(first *firstTime) { o.add(*first, tx.header.Clock) }, firstTimes)
 	})
-	if err != nil {
-		return Outlook{}, err
+	if err == nil {
+		l.watchers.tell(o.Due)
 	}
-	outlook := outlookOf(firsts(), tx.header.Clock)
-	outlook.Stragglers = stragglers()
-	l.watchers.tell(outlook.Due)
-	return outlook, nil
+	return o, err
 }
 
-func outlookOf(firsts []firstTime, clock Clock) (o Outlook) {
-	for _, first := range firsts {
-		switch {
-		case first.of == "worker":
-			o.WorkerSeenAt = clock.By(first.at)
-		case first.at.After(clock.Now):
-			o.Next = wire.Earliest(o.Next, clock.By(first.at))
-		case first.of == "lane":
-			o.Due.Lanes = appendNew(o.Due.Lanes, first.name)
-		case first.of == "tasks":
-			o.Due.Tasks = appendNew(o.Due.Tasks, model.TaskQueue(first.name).Kind())
-		case first.of == "deadline":
-			o.Due.Overdue = !first.at.IsZero()
-		}
+func (o *Outlook) add(first firstTime, clock Clock) {
+	switch {
+	case first.of == "worker":
+		o.WorkerSeenAt = clock.By(first.at)
+	case first.at.After(clock.Now):
+		o.Next = wire.Earliest(o.Next, clock.By(first.at))
+	case first.of == "lane":
+		o.Due.Lanes = appendNew(o.Due.Lanes, first.name)
+	case first.of == "tasks":
+		o.Due.Tasks = appendNew(o.Due.Tasks, model.TaskQueue(first.name).Kind())
+	case first.of == "deadline":
+		o.Due.Overdue = !first.at.IsZero()
 	}
-	return o
 }
 
 // WorkerSeenAt returns when a worker was last alive, and zero if none has run.
 func (tx *Tx) WorkerSeenAt() time.Time {
-	return timeOf(value[int64](tx, `SELECT seen_at FROM @heartbeat`))
+	return first(values[time.Time](tx, `SELECT seen_at FROM @heartbeat`))
 }

@@ -2,17 +2,14 @@ package ledger
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
-var queueColumns = columns[model.Queue]{
-	text("lane", func(q *model.Queue) *string { return &q.Lane }),
-	number("step", func(q *model.Queue) *model.Step { return &q.Step }),
-	number("priority", func(q *model.Queue) *model.Priority { return &q.Priority }),
-	number("form", func(q *model.Queue) *model.Form { return &q.Form }),
-	instant("due_at", func(q *model.Queue) *time.Time { return &q.DueAt }),
+func queueRow(q *model.Queue) row {
+	return row{col("lane", &q.Lane), col("step", &q.Step), col("priority", &q.Priority), col("form", &q.Form), col("due_at", &q.DueAt)}
 }
 
 var isWaiting = fmt.Sprint("step = ", int(model.Wait))
@@ -34,7 +31,7 @@ const isFirstInItsQueue = `wire_key {among}
 
 // Queues returns those of every lane that are not empty, in no order. Paused requests are in none.
 func (tx *Tx) Queues() []model.Queue {
-	return queueColumns.read(tx, `FROM @requests WHERE `+isFirstInItsQueue)
+	return read(tx, queueRow, `FROM @requests WHERE `+isFirstInItsQueue)
 }
 
 // Pick says which requests of a queue to take.
@@ -59,7 +56,7 @@ func (tx *Tx) due(q model.Queue, pick Pick, mode lockMode) []model.Request {
 	args := []any{q.Lane, int(q.Priority), int(q.Form), millisOf(tx.Now()), pick.Most}
 	with := func(arg any) string {
 		args = append(args, arg)
-		return parameter(len(args))
+		return "$" + strconv.Itoa(len(args))
 	}
 	where := `lane = $1 AND priority = $2 AND form = $3 AND due_at <= $4`
 	if pick.Group != nil {
@@ -79,27 +76,57 @@ func (tx *Tx) due(q model.Queue, pick Pick, mode lockMode) []model.Request {
 	if pick.FromTheBack {
 		order += ` DESC`
 	}
-	return requestColumns.read(tx, `FROM @requests WHERE `+where+order+` LIMIT $5 `+string(mode), args...)
+	return read(tx, requestRow, `FROM @requests WHERE `+where+order+` LIMIT $5 `+string(mode), args...)
 }
 
 // PeekPaused returns one request that is paused, if there is one.
 func (tx *Tx) PeekPaused() []model.Request {
-	return requestColumns.read(tx, `FROM @requests WHERE paused = 1 ORDER BY group_name LIMIT 1`)
+	return read(tx, requestRow, `FROM @requests WHERE paused = 1 ORDER BY group_name LIMIT 1`)
 }
 
 // PeekRequests returns those that have some wire keys.
 func (tx *Tx) PeekRequests(wireKeys []string) []model.Request {
-	return requestColumns.read(tx, `FROM @requests WHERE wire_key {in}$1{end}`, wireKeys)
+	return read(tx, requestRow, `FROM @requests WHERE wire_key {in}$1{end}`, wireKeys)
 }
 
 // HasDeadlineBefore reports whether a request that is due in a lane has to go before a time.
 func (tx *Tx) HasDeadlineBefore(lane string, t time.Time) bool {
-	return value[int64](tx, `SELECT deadline FROM @requests
+	return len(values[int64](tx, `SELECT deadline FROM @requests
 		WHERE deadline > 0 AND deadline <= $1 AND lane || '' = $2 AND paused + 0 = 0 AND due_at <= $3 ORDER BY deadline LIMIT 1`,
-		millisOf(t), lane, millisOf(tx.Now())) != 0
+		millisOf(t), lane, millisOf(tx.Now()))) > 0
 }
 
 // Overdue returns the wire keys of some requests that are past their deadlines.
 func (tx *Tx) Overdue() []string {
 	return values[string](tx, `SELECT wire_key FROM @requests WHERE deadline > 0 AND deadline <= $1 ORDER BY deadline LIMIT $2`, millisOf(tx.Now()), Chunk)
+}
+
+// mostGroupsSeen bounds one walk through the groups of a queue, however many have nothing due yet.
+const mostGroupsSeen = 1000
+
+type groupSeen struct {
+	name  string
+	place int
+}
+
+// groupsDue jumps through that index from one group to the next.
+var groupsDue = func() string {
+	const queue = ` AND lane = $1 AND priority = $2 AND form = $3 AND group_name `
+	first := func(column, rest string) string {
+		return `(SELECT ` + column + ` FROM @requests WHERE ` + byTurn + queue + rest + ` ORDER BY group_name, due_at LIMIT 1)`
+	}
+	return fmt.Sprintf(`WITH RECURSIVE seen (name, place) AS (
+		SELECT %s, 1 UNION ALL SELECT %s, place + 1 FROM seen WHERE name IS NOT NULL AND place < %d
+	) SELECT name, place FROM seen WHERE name IS NOT NULL AND (place = %[3]d OR %s <= $5) LIMIT $6`,
+		first("group_name", ">= $4"), first("group_name", "> name"), mostGroupsSeen, first("due_at", "= name"))
+}()
+
+// GroupsDue returns some groups that have first attempts due in a queue, in the order of their names
+// and starting at one. Those with no group count as one whose name is empty. If it has not come to the
+// end, the last name is where it stopped, and may have nothing due.
+func (tx *Tx) GroupsDue(q model.Queue, from string, most int) (names []string, toTheEnd bool) {
+	fields := func(g *groupSeen) row { return row{col("name", &g.name), col("place", &g.place)} }
+	seen := later(tx, fields, groupsDue, q.Lane, int(q.Priority), int(q.Form), from, millisOf(tx.Now()), most)()
+	toTheEnd = len(seen) == 0 || len(seen) < most && seen[len(seen)-1].place < mostGroupsSeen
+	return pluck(seen, func(g groupSeen) string { return g.name }), toTheEnd
 }

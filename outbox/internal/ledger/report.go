@@ -35,19 +35,15 @@ func (o Owners) IsErased(s Subject) bool {
 // some subjects, and those that have some keys. No entry is then erased between this look and the write.
 func (tx *Tx) LockOwners(subjects []Subject, keys []string) Owners {
 	tx.queue(tx.store.dialect.KeepOutErasures)
-	buried := tx.buriedLater(pluck(subjects, func(s Subject) string { return s.Mark }))
 	ids := pluck(subjects, func(s Subject) string { return s.ID })
-	o := Owners{byID: map[string][]*model.Entry{}}
-	o.Entries = entryAsRead.read(tx, `FROM @entries e
-		WHERE key {among}SELECT key FROM @links WHERE id {in}$1{end} UNION ALL SELECT key FROM @entries WHERE key {in}$2{end}{end_among}
+	o := Owners{byID: map[string][]*model.Entry{}, buried: tx.buried(pluck(subjects, func(s Subject) string { return s.Mark }))}
+	o.Entries = tx.entries(`key {among}SELECT key FROM @links WHERE id {in}$1{end} UNION ALL SELECT key FROM @entries WHERE key {in}$2{end}{end_among}
 		ORDER BY key {for_update}`, ids, append([]string{}, keys...))
 	for _, e := range pointers(o.Entries) {
 		for _, id := range linkedIDs(e) {
 			o.byID[id] = append(o.byID[id], e)
 		}
 	}
-
-	o.buried = buried()
 	if slices.ContainsFunc(subjects, func(s Subject) bool { return s.Mark == "" && len(o.Of(s.ID)) == 0 }) && tx.hasErasedUnmarked() {
 		o.buried[""] = model.Unresolved
 	}
@@ -57,25 +53,31 @@ func (tx *Tx) LockOwners(subjects []Subject, keys []string) Owners {
 // SaveReports keeps each report that outweighs the one that its recipient has.
 func (tx *Tx) SaveReports(reports []model.Report) {
 	// In one order for everyone, two transactions cannot deadlock.
-	rows := pointers(reports)
+	sorted := pointers(reports)
 	byRecipient := func(a, b *model.Report) int {
 		return cmp.Or(cmp.Compare(a.MessageID, b.MessageID), cmp.Compare(plain(a.RecipientID), plain(b.RecipientID)))
 	}
-	slices.SortFunc(rows, func(a, b *model.Report) int { return cmp.Or(byRecipient(a, b), cmp.Compare(b.Weight, a.Weight)) })
-	rows = slices.CompactFunc(rows, func(a, b *model.Report) bool { return byRecipient(a, b) == 0 })
-	for _, r := range rows {
+	slices.SortFunc(sorted, func(a, b *model.Report) int { return cmp.Or(byRecipient(a, b), cmp.Compare(b.Weight, a.Weight)) })
+	sorted = slices.CompactFunc(sorted, func(a, b *model.Report) bool { return byRecipient(a, b) == 0 })
+	for _, r := range sorted {
 		if !r.UnmatchedAt.IsZero() {
 			tx.unsureIDs = append(tx.unsureIDs, r.MessageID)
 		}
 	}
-	reportColumns.upsert(tx, "@deliveries", keepTheHeavier, rows)
+	rowsOf(reportRow, sorted).insert(tx, "@deliveries", keepTheHeavier, nil)
 }
 
-var keepTheHeavier = `(message_id, recipient_id) DO UPDATE SET ` + reportColumns[2:].fromExcluded() + ` WHERE excluded.weight > @deliveries.weight`
+var keepTheHeavier = `ON CONFLICT (message_id, recipient_id) DO UPDATE SET ` + reportRow(new(model.Report))[2:].list("%s = excluded.%s") + `
+	WHERE excluded.weight > @deliveries.weight`
+
+// keysWithReports returns those of the entries that have one of some ids, of which there is a report.
+func (tx *Tx) keysWithReports(ids []string) []string {
+	return values[string](tx, `SELECT key FROM @links WHERE id {among}SELECT message_id FROM @deliveries WHERE message_id {in}$1{end}{end_among}`, ids)
+}
 
 // noteLateReports is [Tx.NoteReports] for entries that were accepted without seeing theirs.
 func (tx *Tx) noteLateReports(keys []string) {
 	if len(keys) > 0 {
-		tx.NoteReports(entryAsRead.read(tx, `FROM @entries e WHERE key {in}$1{end} ORDER BY key {for_update}`, keys))
+		tx.NoteReports(tx.entries(`key {in}$1{end} ORDER BY key {for_update}`, keys))
 	}
 }

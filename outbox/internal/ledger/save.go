@@ -65,10 +65,10 @@ func (tx *Tx) saveRequests(before, after []model.Parcel) {
 
 	if len(gone) > 0 {
 		tx.mustAnswer = true
-		tx.queueCounted(expectation("@requests").of(len(gone)), `DELETE FROM @requests WHERE wire_key {in}$1{end}`, slices.Collect(maps.Keys(gone)))
+		tx.queueCounted(expect(len(gone)), `DELETE FROM @requests WHERE wire_key {in}$1{end}`, slices.Collect(maps.Keys(gone)))
 	}
-	requestColumns.inUse(added).insert(tx, "@requests", added)
-	requestColumns.changed(changed.before, changed.after).update(tx, "@requests", requestKey, "", changed.after)
+	rowsOf(requestRow, added).inUse().insert(tx, "@requests", "", expect)
+	changed.rows(requestRow).update(tx, "@requests", "")
 }
 
 // changes are rows as they were and as they are to be, in the same order.
@@ -77,6 +77,11 @@ type changes[Row any] struct{ before, after []*Row }
 func (c *changes[Row]) add(before, after *Row) {
 	c.before = append(c.before, before)
 	c.after = append(c.after, after)
+}
+
+// rows returns them as they are to be, with only the columns that have changed.
+func (c *changes[Row]) rows(fields func(*Row) row) rows {
+	return rowsOf(fields, c.after).changedFrom(rowsOf(fields, c.before))
 }
 
 // entryWrites are some entries that are to be saved, by what that takes.
@@ -120,7 +125,7 @@ func (tx *Tx) insertEntries(entries []*model.Entry) {
 	// level. Otherwise one that cannot see the other's entry would never get further.
 	clause := ""
 	if tx.metDuplicate {
-		clause, tx.mustAnswer = ` ON CONFLICT (key) DO NOTHING`, true
+		clause, tx.mustAnswer = `ON CONFLICT (key) DO NOTHING`, true
 	}
 	const mostBytes = 8 << 20 // in one statement
 	for len(entries) > 0 {
@@ -128,16 +133,16 @@ func (tx *Tx) insertEntries(entries []*model.Entry) {
 		for ; n < len(entries) && bytes+len(entries[n].Content.Body) <= mostBytes; n++ {
 			bytes += len(entries[n].Content.Body)
 		}
-		append(entryColumns.inUse(entries[:n]), entryBody).insertExpecting(tx, "@entries", clause, "@entries", entries[:n])
+		rowsOf(wholeEntryRow, entries[:n]).inUse().insert(tx, "@entries", clause, expect)
 		entries = entries[n:]
 	}
 }
 
 // saveEntries is the one function that changes an entry's state.
 func (tx *Tx) saveEntries(w entryWrites) {
-	entryColumns.changed(w.sameBody.before, w.sameBody.after).update(tx, "@entries", entryKey, "", w.sameBody.after)
-	entryColumns.changed(w.noBody.before, w.noBody.after).update(tx, "@entries", entryKey, ", body = NULL", w.noBody.after)
-	append(entryColumns.changed(w.newBody.before, w.newBody.after), entryBody).update(tx, "@entries", entryKey, "", w.newBody.after)
+	w.sameBody.rows(entryRow).update(tx, "@entries", "")
+	w.noBody.rows(entryRow).update(tx, "@entries", ", body = NULL")
+	w.newBody.rows(wholeEntryRow).update(tx, "@entries", "")
 
 	var (
 		effects entryEffects
@@ -152,7 +157,8 @@ func (tx *Tx) saveEntries(w entryWrites) {
 			tx.noteChange(&effects, old, changed.after[i])
 		}
 	}
-	tx.link(effects.linked)
+	linkRows(effects.linked).insert(tx, "@links", `ON CONFLICT DO NOTHING`, nil)
+	tx.unsureIDs = append(tx.unsureIDs, linkedIDs(effects.linked...)...)
 	tx.readdress(effects.readdressed.before, effects.readdressed.after)
 	tx.foldTallies()
 	tx.refreshStatuses(effects.withNewStatus)
@@ -181,7 +187,7 @@ func (tx *Tx) noteChange(effects *entryEffects, old, e *model.Entry) {
 	if e.Erased && (!old.Erased || e.State != old.State || hasNewIDs) {
 		effects.erased = append(effects.erased, e)
 	}
-	if !sameAddressees(old, e) {
+	if !old.CreatedAt.Equal(e.CreatedAt) || !slices.Equal(old.Content.Envelope.Addresses(), e.Content.Envelope.Addresses()) {
 		effects.readdressed.add(old, e)
 	}
 }

@@ -21,7 +21,7 @@ func (tx *Tx) reportsOf(entries []*model.Entry) map[string][]model.Report {
 		return nil
 	}
 	byMessage := map[string][]model.Report{}
-	for _, r := range reportColumns.read(tx, `FROM @deliveries WHERE message_id {in}$1{end}`, ids) {
+	for _, r := range read(tx, reportRow, `FROM @deliveries WHERE message_id {in}$1{end}`, ids) {
 		byMessage[r.MessageID] = append(byMessage[r.MessageID], r)
 	}
 	return byMessage
@@ -32,7 +32,7 @@ func storesItsStatus(e *model.Entry) bool { return e.State == model.Accepted && 
 // refreshStatuses works out the delivery statuses of locked entries. Those that are known go to the
 // callback, and those of a group are stored, in the entries too.
 func (tx *Tx) refreshStatuses(entries []*model.Entry) {
-	var changed []*model.Entry
+	var changed rows
 	reports := tx.reportsOf(entries)
 	for _, e := range entries {
 		status := tx.store.statusOf(*e, reports)
@@ -45,10 +45,10 @@ func (tx *Tx) refreshStatuses(entries []*model.Entry) {
 			tx.count(e, -1)
 			e.Delivery = status
 			tx.count(e, 1)
-			changed = append(changed, e)
+			changed = append(changed, row{col("key", &e.Key), col("fate", &e.Delivery)})
 		}
 	}
-	columns[model.Entry]{entryDelivery}.update(tx, "@entries", entryKey, "", changed)
+	changed.update(tx, "@entries", "")
 }
 
 // NoteReports has workers look at locked entries that Bird has said more about. So whoever looks at one

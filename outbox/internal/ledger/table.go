@@ -3,6 +3,7 @@ package ledger
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,242 +13,199 @@ import (
 
 // This file moves rows between Go and SQL, many at a time.
 
-// columns are some of a table's.
-type columns[Row any] []column[Row]
+// row is the fields of one.
+type row []field
 
-// names lists them, each with a prefix.
-func (cs columns[Row]) names(prefix string) string {
-	return prefix + strings.Join(pluck(cs, func(c column[Row]) string { return c.name }), ", "+prefix)
-}
-
-// assignments lists "name = value" for each. value is given a column's name and its number, from 1.
-func (cs columns[Row]) assignments(value func(name string, number int) string) string {
-	parts := make([]string, len(cs))
-	for i, c := range cs {
-		parts[i] = c.name + " = " + value(c.name, i+1)
+// list spells each column by a format, in which %s is its name and %d its number from 1.
+func (r row) list(format string) string {
+	parts := make([]string, len(r))
+	for i, f := range r {
+		parts[i] = strings.ReplaceAll(strings.ReplaceAll(format, "%s", f.column), "%d", strconv.Itoa(i+1))
 	}
 	return strings.Join(parts, ", ")
 }
 
-// fromExcluded is the SET clause of an upsert.
-func (cs columns[Row]) fromExcluded() string {
-	return cs.assignments(func(name string, _ int) string { return "excluded." + name })
-}
+// selecting returns "SELECT columns" for the fields of a type.
+func selecting[T any](fields func(*T) row) string { return `SELECT ` + fields(new(T)).list("%s") + ` ` }
 
-// read returns the rows of "SELECT columns rest".
-func (cs columns[Row]) read(tx *Tx, rest string, args ...any) []Row {
-	return cs.readLater(tx, rest, args...)()
-}
-
-// readLater is read that is sent with the next statements. The function that it returns sends it, if need be.
-func (cs columns[Row]) readLater(tx *Tx, rest string, args ...any) func() []Row {
-	return cs.later(tx, `SELECT `+cs.names("")+` `+rest, args...)
-}
-
-// later is readLater for a whole statement, which selects the columns.
-func (cs columns[Row]) later(tx *Tx, statement string, args ...any) func() []Row {
-	var all []Row
-	cs.each(tx, func(row *Row) { all = append(all, *row) }, statement, args...)
-	return func() []Row {
-		tx.flush()
-		if tx.err != nil {
-			return nil
-		}
-		return all
-	}
-}
-
-// each queues a statement that selects the columns. take is given one row at a time, which is then overwritten.
-func (cs columns[Row]) each(tx *Tx, take func(*Row), statement string, args ...any) {
-	var row, zero Row
-	cells := make([]cell, len(cs))
-	targets := make([]any, len(cs))
-	for i, c := range cs {
-		targets[i] = cells[i].target(c.kind)
-	}
+// each queues a statement that selects the columns of some fields. take is given one value at a
+// time, which is then overwritten.
+func each[T any](tx *Tx, fields func(*T) row, take func(*T), statement string, args ...any) {
+	var value, zero T
+	places := fields(&value)
+	cells := pluck(places, field.get)
+	targets := pluck(pointers(cells), (*cell).target)
 	tx.queueQuery(func(result database.Row) error {
 		if err := result.Scan(targets...); err != nil {
 			return err
 		}
-		row = zero
-		for i, c := range cs {
-			c.set(&row, cells[i])
+		value = zero
+		for i, f := range places {
+			f.set(cells[i])
 		}
-		take(&row)
+		take(&value)
 		return nil
 	}, statement, args...)
 }
 
-// valuesLater is [columns.later] for a statement that selects one column.
-func valuesLater[T string | int64](tx *Tx, statement string, args ...any) func() []T {
+// later queues such a statement, and returns a function that gives all of its values. That sends it, if need be.
+func later[T any](tx *Tx, fields func(*T) row, statement string, args ...any) func() []T {
 	var all []T
-	tx.queueQuery(func(row database.Row) error {
-		var v T
-		err := row.Scan(&v)
-		all = append(all, v)
-		return err
-	}, statement, args...)
+	each(tx, fields, func(value *T) { all = append(all, *value) }, statement, args...)
 	return func() []T {
-		tx.flush()
-		if tx.err != nil {
+		if !tx.flush() {
 			return nil
 		}
 		return all
 	}
 }
 
+// read returns the values of "SELECT columns rest".
+func read[T any](tx *Tx, fields func(*T) row, rest string, args ...any) []T {
+	return later(tx, fields, selecting(fields)+rest, args...)()
+}
+
+// only is the fields of a statement that selects one column.
+func only[T any](value *T) row { return row{col("", value)} }
+
 // values returns the one column of each row.
-func values[T string | int64](tx *Tx, statement string, args ...any) []T {
-	return valuesLater[T](tx, statement, args...)()
+func values[T any](tx *Tx, statement string, args ...any) []T {
+	return later(tx, only[T], statement, args...)()
 }
 
-// value returns that of the first row, or zero if there is none.
-func value[T string | int64](tx *Tx, statement string, args ...any) (first T) {
-	if all := values[T](tx, statement, args...); len(all) > 0 {
-		return all[0]
+// first returns that of some values, or zero if there are none.
+func first[T any](values []T) (zero T) {
+	if len(values) == 0 {
+		return zero
 	}
-	return first
+	return values[0]
 }
 
-// changed returns the columns in which any row differs from the one that it was.
-func (cs columns[Row]) changed(before, after []*Row) (changed columns[Row]) {
-	for _, c := range cs {
-		for i := range after {
-			if c.get(before[i]).differsFrom(c.get(after[i])) {
-				changed = append(changed, c)
+// rows are to be written. All have the same columns.
+type rows []row
+
+func rowsOf[T any](fields func(*T) row, values []*T) rows { return pluck(values, fields) }
+
+// keeping drops the columns of which no row passes a test.
+func (rs rows) keeping(test func(row, column int) bool) rows {
+	kept := 0
+	for column := range first(rs) {
+		for i := range rs {
+			if test(i, column) {
+				for _, r := range rs {
+					r[kept] = r[column]
+				}
+				kept++
 				break
 			}
 		}
 	}
-	return changed
+	return pluck(rs, func(r row) row { return r[:kept] })
 }
 
-// inUse returns the columns in which any row has something other than the schema's default, which is Go's zero.
-func (cs columns[Row]) inUse(rows []*Row) columns[Row] {
-	var zero Row
-	return slices.DeleteFunc(slices.Clone(cs), func(c column[Row]) bool {
-		empty := c.get(&zero)
-		return !slices.ContainsFunc(rows, func(row *Row) bool { return c.get(row).differsFrom(empty) })
+// inUse leaves out the columns that only have their default, which is Go's zero.
+func (rs rows) inUse() rows {
+	return rs.keeping(func(i, column int) bool { return !reflect.ValueOf(rs[i][column].place).Elem().IsZero() })
+}
+
+// changedFrom keeps the first column, which is the key, and those in which any row differs from the one that it was.
+func (rs rows) changedFrom(before rows) rows {
+	return rs.keeping(func(i, column int) bool {
+		was, is := before[i][column].get(), rs[i][column].get()
+		return column == 0 || was.text != is.text || was.number != is.number || !slices.Equal(was.blob, is.blob)
 	})
 }
 
-var errCutShort = errors.New("a write was cut short")
-
-// write queues a statement for each row, or one for all of them where that is quicker. forOne takes
-// the columns as its parameters. forAll is given a table of them, named v.
-func (cs columns[Row]) write(tx *Tx, rows []*Row, expected expectation, forOne string, forAll func(v string) string) {
-	if len(rows) > 1 && tx.store.dialect.TakesArrays {
-		v, args := cs.asArrays(rows)
-		tx.queueCounted(expected.of(len(rows)), forAll(v), args...)
-		return
+// write queues forOne for each row, with its columns as the parameters. Where that is quicker, it queues
+// forAll instead, in which %v is a table of the rows, named v. check can be nil.
+func (rs rows) write(tx *Tx, check func(rows int) func(int64) error, forOne, forAll string) {
+	statement, n := database.Statement{SQL: forOne}, 1
+	if len(rs) > 1 && tx.store.dialect.TakesArrays {
+		v, arrays := rs.asArrays()
+		statement, n = database.Statement{SQL: strings.Replace(forAll, "%v", v, 1), Args: arrays}, len(rs)
 	}
-	one := database.Statement{SQL: tx.store.spell(forOne), Changed: expected.of(1)}
-	tx.queued = slices.Grow(tx.queued, len(rows))
-	for _, row := range rows {
-		one.Args = pluck(cs, func(c column[Row]) any { return c.get(row).value(c.kind) })
-		tx.queued = append(tx.queued, one)
+	statement.SQL = tx.store.spell(statement.SQL)
+	if check != nil {
+		statement.Changed = check(n)
 	}
-}
-
-// expectation names a table in which a write has to change every row that it is given. It is empty for none.
-type expectation string
-
-// of refuses a write that the database has silently cut short, as a trigger or a policy can.
-// Going on would send a request whose doubt is not on record.
-func (table expectation) of(rows int) func(int64) error {
-	if table == "" {
-		return nil
-	}
-	return func(changed int64) error {
-		if changed != int64(rows) {
-			return fmt.Errorf("%w: it changed %d rows of %s in place of %d", errCutShort, changed, table[1:], rows)
+	for i := 0; i < len(rs); i += n {
+		if n == 1 {
+			statement.Args = pluck(rs[i], func(f field) any { return f.get().value() })
 		}
-		return nil
+		tx.queued = append(tx.queued, statement)
 	}
 }
 
 // asArrays returns the rows as a table named v, made of one array for each column.
-func (cs columns[Row]) asArrays(rows []*Row) (v string, args []any) {
-	arrays := make([]string, len(cs))
-	for i, c := range cs {
-		arrays[i] = fmt.Sprintf("CAST($%d AS %s[])", i+1, c.kind)
-		switch c.kind {
+func (rs rows) asArrays() (v string, arrays []any) {
+	casts := make([]string, len(rs[0]))
+	for i, f := range rs[0] {
+		kind := f.get().kind
+		casts[i] = fmt.Sprintf("CAST($%d AS %s[])", i+1, strings.Replace(string(kind), string(textKind), "TEXT", 1))
+		switch kind {
 		case textKind:
-			args = append(args, pluck(rows, func(r *Row) string { return c.get(r).text }))
+			arrays = append(arrays, pluck(rs, func(r row) string { return r[i].get().text }))
 		case integerKind:
-			args = append(args, pluck(rows, func(r *Row) int64 { return c.get(r).number }))
+			arrays = append(arrays, pluck(rs, func(r row) int64 { return r[i].get().number }))
 		case blobKind:
-			args = append(args, pluck(rows, func(r *Row) []byte { return c.get(r).blob }))
+			arrays = append(arrays, pluck(rs, func(r row) []byte { return r[i].get().blob }))
 		}
 	}
-	return "unnest(" + strings.Join(arrays, ", ") + ") AS v(" + cs.names("") + ")", args
+	return "unnest(" + strings.Join(casts, ", ") + ") AS v(" + rs[0].list("%s") + ")", arrays
 }
 
-// parameters lists so many, from $1.
-func parameters(n int) string {
-	marks := make([]string, n)
-	for i := range marks {
-		marks[i] = parameter(i + 1)
+var errCutShort = errors.New("a write was cut short")
+
+// expect refuses a write that the database has silently cut short, as a trigger or a policy can.
+// Going on would send a request whose doubt is not on record.
+func expect(rows int) func(int64) error {
+	return func(changed int64) error {
+		if changed != int64(rows) {
+			return fmt.Errorf("%w: it changed %d rows in place of %d", errCutShort, changed, rows)
+		}
+		return nil
 	}
-	return strings.Join(marks, ", ")
 }
 
-func parameter(number int) string { return "$" + strconv.Itoa(number) }
-
-// insert adds rows, all of which have to be written.
-func (cs columns[Row]) insert(tx *Tx, table string, rows []*Row) {
-	cs.insertExpecting(tx, table, "", expectation(table), rows)
-}
-
-// upsert adds rows, with a clause that follows ON CONFLICT.
-func (cs columns[Row]) upsert(tx *Tx, table, onConflict string, rows []*Row) {
-	cs.insertExpecting(tx, table, ` ON CONFLICT `+onConflict, "", rows)
-}
-
-func (cs columns[Row]) insertExpecting(tx *Tx, table, clause string, expected expectation, rows []*Row) {
-	if len(rows) == 0 {
-		return
+// insert adds the rows, with an ON CONFLICT clause or none. check is expect or nil.
+func (rs rows) insert(tx *Tx, table, clause string, check func(int) func(int64) error) {
+	if len(rs) > 0 {
+		into := `INSERT INTO ` + table + ` (` + rs[0].list("%s") + `) `
+		rs.write(tx, check, into+`VALUES (`+rs[0].list("$%d")+`) `+clause, into+`SELECT * FROM %v `+clause)
 	}
-	into := `INSERT INTO ` + table + ` (` + cs.names("") + `) `
-	cs.write(tx, rows, expected, into+`VALUES (`+parameters(len(cs))+`)`+clause, func(v string) string {
-		return into + `SELECT * FROM ` + v + clause
-	})
 }
 
-// update writes the columns of rows that are locked, which it finds by key. also is more
-// for the SET clause, or empty.
-func (cs columns[Row]) update(tx *Tx, table string, key column[Row], also string, rows []*Row) {
-	if len(rows) == 0 || len(cs) == 0 {
+// update writes rows that are locked, which it finds by their first column. also is more for the SET clause.
+func (rs rows) update(tx *Tx, table, also string) {
+	if len(first(rs)) <= 1 {
 		return
 	}
 	tx.mustAnswer = true
-	fromParameters := cs.assignments(func(_ string, number int) string { return parameter(number) })
-	forOne := `UPDATE ` + table + ` SET ` + fromParameters + also + ` WHERE ` + key.name + ` = ` + parameter(len(cs)+1)
-	append(slices.Clip(cs), key).write(tx, rows, expectation(table), forOne, func(v string) string {
-		fromV := cs.assignments(func(name string, _ int) string { return "v." + name })
-		return `UPDATE ` + table + ` t SET ` + fromV + also + ` FROM ` + v + ` WHERE ` + matchesV(key.name)
-	})
+	key := rs[0][:1]
+	_, fromParameters, _ := strings.Cut(rs[0].list("%s = $%d"), ", ")
+	rs.write(tx, expect,
+		`UPDATE `+table+` SET `+fromParameters+also+` WHERE `+key.list("%s = $%d"),
+		`UPDATE `+table+` t SET `+rs[0][1:].list("%s = v.%s")+also+` FROM %v WHERE `+key.matchesV())
 }
 
 // remove deletes the rows that have these values in all of the columns.
-func (cs columns[Row]) remove(tx *Tx, table string, rows []*Row) {
-	if len(rows) == 0 {
-		return
+func (rs rows) remove(tx *Tx, table string) {
+	if len(rs) > 0 {
+		rs.write(tx, nil,
+			`DELETE FROM `+table+` WHERE (`+rs[0].list("%s")+`) = (`+rs[0].list("$%d")+`)`,
+			`DELETE FROM `+table+` t USING %v WHERE `+rs[0].matchesV())
 	}
-	forOne := `DELETE FROM ` + table + ` WHERE (` + cs.names("") + `) = (` + parameters(len(cs)) + `)`
-	cs.write(tx, rows, "", forOne, func(v string) string {
-		matches := pluck(cs, func(c column[Row]) string { return matchesV(c.name) })
-		return `DELETE FROM ` + table + ` t USING ` + v + ` WHERE ` + strings.Join(matches, " AND ")
-	})
 }
 
-// matchesV is "t.name = v.name" in a form that PostgreSQL can answer only by looking up each row of v.
-func matchesV(name string) string { return `t.` + name + ` = ANY(ARRAY[v.` + name + `])` }
+// matchesV is "t.column = v.column" in a form that PostgreSQL can answer only by looking up each row of v.
+func (r row) matchesV() string {
+	return strings.ReplaceAll(r.list("t.%s = ANY(ARRAY[v.%s])"), ", ", " AND ")
+}
 
 // distinct selects each of a column's values once, as name, by jumping through an index that begins with it.
 func distinct(table, column, ofIndex string) string {
-	first := `SELECT min(` + column + `) FROM ` + table + ` WHERE ` + ofIndex
-	return `WITH RECURSIVE names (name) AS (` + first + `
-		UNION ALL SELECT (` + first + ` AND ` + column + ` > name) FROM names WHERE name IS NOT NULL
+	least := `SELECT min(` + column + `) FROM ` + table + ` WHERE ` + ofIndex
+	return `WITH RECURSIVE names (name) AS (` + least + `
+		UNION ALL SELECT (` + least + ` AND ` + column + ` > name) FROM names WHERE name IS NOT NULL
 	) SELECT name FROM names WHERE name IS NOT NULL`
 }

@@ -3,6 +3,9 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash"
@@ -39,7 +42,7 @@ func newStore(db database.Database, statusOf StatusOf) *store {
 	w := s.dialect.Words
 	s.words = strings.NewReplacer(
 		"@", s.dialect.Prefix, "$", w.Parameter,
-		"{text}", w.Text, "{integer}", w.Integer, "{blob}", w.Blob, "{table_options}", w.TableOptions, "{narrow_table_options}", w.NarrowTableOptions,
+		"{text}", w.Text, "{integer}", w.Integer, "{blob}", w.Blob, "{table_options}", w.TableOptions, "{narrow}", w.Narrow,
 		"{now}", w.Now, "{boot}", w.Boot, "{rowid}", w.RowID,
 		"{in}", w.In, "{end}", w.InEnd, "{among}", w.Among, "{end_among}", w.AmongEnd,
 		"{for_update}", w.ForUpdate, "{skip_locked}", w.SkipLocked,
@@ -123,8 +126,11 @@ func (tx *Tx) Header() Header {
 // Now is the ledger's clock when the header was read.
 func (tx *Tx) Now() time.Time { return tx.Header().Clock.Now }
 
-// Err returns the transaction's first error. It is for a caller that keeps something of what it has read.
-func (tx *Tx) Err() error { return tx.err }
+// Fail makes an error the transaction's, unless it has one already or the error is nil.
+func (tx *Tx) Fail(err error) { tx.err = cmp.Or(tx.err, err) }
+
+// HasFailed is for a caller that would keep something of what it has read, or go on with a long job.
+func (tx *Tx) HasFailed() bool { return tx.err != nil }
 
 var errNewSalt = errors.New("the ledger's salt has changed")
 
@@ -136,18 +142,16 @@ func (tx *Tx) queueHeader() {
 			version, retention, now int64
 			salt                    string
 		)
-		if err := row.Scan(&version, &h.Workspace, &salt, &retention, &now, &h.Boot); err != nil {
-			return err
-		}
+		err := row.Scan(&version, &h.Workspace, &salt, &retention, &now, &h.Boot)
 		told := time.Now()
 		h.Clock = Clock{Now: timeOf(cmp.Or(now, told.UnixMilli())), asked: asked, told: told}
 		h.Retention = time.Duration(retention) * time.Millisecond
-		tx.hasHeader = true
-		if salt != tx.salt {
+		tx.hasHeader = err == nil
+		if err == nil && salt != tx.salt {
 			tx.store.salt.Store(&salt)
 			return errNewSalt
 		}
-		return checkVersion(version)
+		return cmp.Or(err, checkVersion(version))
 	}, `SELECT version, workspace, salt, retention, {now}, {boot} FROM @version`)
 }
 
@@ -188,8 +192,8 @@ func (tx *Tx) exec(statement string, args ...any) (changed int64) {
 	return changed
 }
 
-// flush sends what is queued.
-func (tx *Tx) flush() {
+// flush sends what is queued, and reports whether all is well.
+func (tx *Tx) flush() bool {
 	if tx.err == nil && len(tx.queued) > 0 {
 		tx.err = tx.conn.Run(tx.ctx, tx.queued)
 	}
@@ -197,15 +201,22 @@ func (tx *Tx) flush() {
 		tx.err = checkVersion(0)
 	}
 	tx.queued, tx.mustAnswer = nil, false
+	return tx.err == nil
 }
 
-func (tx *Tx) commit() error {
-	if tx.mustAnswer {
-		tx.flush()
+// saltedSum is of no use outside this ledger.
+func (tx *Tx) saltedSum(secret string) []byte {
+	if tx.hasher == nil {
+		tx.hasher = hmac.New(sha256.New, []byte(tx.salt))
 	}
-	if tx.err == nil {
-		tx.err = tx.conn.Commit(tx.ctx, tx.queued)
-	}
-	tx.queued = nil
-	return tx.err
+	tx.hasher.Reset()
+	tx.hasher.Write([]byte(secret))
+	return tx.hasher.Sum(nil)
+}
+
+func (tx *Tx) hash(secret string) string { return hex.EncodeToString(tx.saltedSum(secret)[:16]) }
+
+type taskID struct {
+	key  string
+	kind model.TaskKind
 }

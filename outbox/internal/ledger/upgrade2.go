@@ -14,16 +14,15 @@ import (
 
 // asVersion2 gives a ledger of version 1 what the copy reads of version 2.
 var asVersion2 = slices.Concat(
-	addColumns("@requests", "lane {word}", "next_at {count}", "doubt_until {count}", "doubts {count}", "restored_at {count}", "packing {count}"),
-	addColumns("@entries", "was_unresolved {count}", "leg_id {word}", "priority {integer} NOT NULL DEFAULT 2", "packable {count}",
-		"group_name {word}", "expires_at {count}", "cancel_wanted {count}", "erased {count}", "conflicted {count}", "recipients {count}",
-		"proof_from {count}", "proof_until {count}", "trace {word}"),
-	addColumns("@version", "workspace {word}", "river_version {count}"),
-	spellOut(
-		`CREATE TABLE @groups (name {word})`, `CREATE TABLE @lanes (name {word})`, `CREATE TABLE @ids (id {word}, key {word})`,
-		`CREATE TABLE @deliveries (message_id {word}, recipient_id {word}, address {word}, status {word}, reason {word},
-			occurred_at {count}, fate {word}, weight {count}, unmatched_at {count})`,
-	),
+	addColumns("@requests", word("lane"), count("next_at"), count("doubt_until"), count("doubts"), count("restored_at"), count("packing")),
+	addColumns("@entries", count("was_unresolved"), word("leg_id"), col("priority", new(2)), count("packable"),
+		word("group_name"), count("expires_at"), count("cancel_wanted"), count("erased"), count("conflicted"), count("recipients"),
+		count("proof_from"), count("proof_until"), word("trace")),
+	addColumns("@version", word("workspace"), count("river_version")),
+	[]string{
+		table("@groups", "", word("name")), table("@lanes", "", word("name")), table("@ids", "", word("id"), word("key")),
+		table("@deliveries", "", reportRow(new(model.Report))...),
+	},
 )
 
 var setAside = slices.Concat([]string{
@@ -32,7 +31,7 @@ var setAside = slices.Concat([]string{
 	`ALTER TABLE @deliveries RENAME TO bird_outbox_old_deliveries`,
 	`DROP TABLE @lanes`,
 	`ALTER TABLE @version DROP COLUMN river_version`,
-}, addColumns("@version", "salt {word}", "retention {count}"))
+}, addColumns("@version", word("salt"), count("retention")))
 
 var copyRows = []string{
 	// Priorities were 1 to 3. Version 1 kept a conflict only in the error, and no record of a
@@ -82,26 +81,20 @@ type oldRequest struct {
 	nextAt, restoredAt         time.Time
 }
 
-var oldRequestColumns = columns[oldRequest]{
-	text("wire_key", func(r *oldRequest) *string { return &r.request.WireKey }),
-	text("lane", func(r *oldRequest) *string { return &r.request.Lane }),
-	text("lease", func(r *oldRequest) *string { return &r.request.Lease }),
-	failure(func(r *oldRequest) **model.Failure { return &r.request.Failure }),
-	number("attempts", func(r *oldRequest) *int { return &r.request.Attempts }),
-	number("batch_size", func(r *oldRequest) *int { return &r.batchSize }),
-	number("packing", func(r *oldRequest) *int { return &r.packing }),
-	number("doubts", func(r *oldRequest) *int { return &r.doubts }),
-	instant("due_at", func(r *oldRequest) *time.Time { return &r.request.DueAt }),
-	instant("next_at", func(r *oldRequest) *time.Time { return &r.nextAt }),
-	instant("restored_at", func(r *oldRequest) *time.Time { return &r.restoredAt }),
-	instant("in_doubt_since", func(r *oldRequest) *time.Time { return &r.request.Doubt.Since }),
-	instant("doubt_until", func(r *oldRequest) *time.Time { return &r.request.Doubt.Until }),
+func oldRequestRow(old *oldRequest) row {
+	r := &old.request
+	return row{
+		col("wire_key", &r.WireKey), col("lane", &r.Lane), col("lease", &r.Lease), col("attempts", &r.Attempts), col("failure", &r.Failure),
+		col("due_at", &r.DueAt), col("in_doubt_since", &r.Doubt.Since), col("doubt_until", &r.Doubt.Until),
+		col("batch_size", &old.batchSize), col("packing", &old.packing), col("doubts", &old.doubts),
+		col("next_at", &old.nextAt), col("restored_at", &old.restoredAt),
+	}
 }
 
 // upgradeRequests converts a page of them, and returns the last wire key.
 func (tx *Tx) upgradeRequests(after string) (last string) {
 	const page = 20 // of batches, with their bodies
-	old := oldRequestColumns.read(tx, `FROM @older_requests WHERE wire_key > $1 ORDER BY wire_key LIMIT $2`, after, page)
+	old := read(tx, oldRequestRow, `FROM @older_requests WHERE wire_key > $1 ORDER BY wire_key LIMIT $2`, after, page)
 	var stored, upgraded []model.Parcel
 	for _, p := range tx.FillWithBodies(pluck(old, oldRequest.upgraded)) {
 		last = p.Request.WireKey
@@ -173,7 +166,7 @@ func described(p model.Parcel) model.Parcel {
 // upgradeEntries links the ids that version 1 accepted, finds the recipients and the delivery
 // statuses, and remembers the keys that were erased.
 func (tx *Tx) upgradeEntries(page []model.Entry) {
-	linkColumns.upsert(tx, "@links", `DO NOTHING`, linksOf(pointers(page)))
+	linkRows(pointers(page)).insert(tx, "@links", `ON CONFLICT DO NOTHING`, nil)
 	tx.findRecipients(page)
 	tx.refreshStatuses(pointers(page))
 	tx.bury(slices.DeleteFunc(pointers(page), func(e *model.Entry) bool { return !e.Erased }))

@@ -25,9 +25,10 @@ var copyStateCallbacks = copyTasks(model.StateCallback, `''`, `notify_at`, `stat
 
 var from3 = slices.Concat(
 	// The entries are copied, so that the body stays their last column.
-	[]string{`ALTER TABLE @entries RENAME TO bird_outbox_old_entries`},
-	spellOut(entriesTable, tasksTable),
 	[]string{
+		`ALTER TABLE @entries RENAME TO bird_outbox_old_entries`,
+		entriesTable,
+		tasksTable,
 		`INSERT INTO @entries (` + entryColumnsOf3 + `) SELECT ` + entryColumnsOf3 + ` FROM @old_entries`,
 		copyStateCallbacks,
 		copyTasks(model.DeliveryCallback, `''`, `tell_at`, `state <> 'pending'`),
@@ -38,13 +39,13 @@ var from3 = slices.Concat(
 		`DROP INDEX @requests_paused`,
 		`ALTER TABLE @lanes RENAME COLUMN rotas TO cursors`,
 	},
-	addColumns("@heartbeat", "cleaned_at {count}"),
-	addColumns("@requests", "may_be_double {count}"),
+	addColumns("@heartbeat", count("cleaned_at")),
+	addColumns("@requests", count("may_be_double")),
 	indexes,
 )
 
-func addColumns(table string, columns ...string) []string {
-	return spellOut(pluck(columns, func(column string) string { return `ALTER TABLE ` + table + ` ADD ` + column })...)
+func addColumns(table string, columns ...field) []string {
+	return pluck(columns, func(f field) string { return `ALTER TABLE ` + table + ` ADD ` + definitionOf(f) })
 }
 
 // assumeDoubles is for the versions that did not keep which runs went by key alone. If the next does, so may they have.
@@ -66,7 +67,7 @@ func (tx *Tx) upgradeFrom3() {
 // eachPage goes through all entries that meet a condition.
 func (tx *Tx) eachPage(where string, do func([]model.Entry)) {
 	for after := ""; ; {
-		page := entryAsRead.read(tx, `FROM @entries e WHERE key > $1 AND `+where+` ORDER BY key LIMIT $2`, after, Chunk)
+		page := tx.entries(`key > $1 AND `+where+` ORDER BY key LIMIT $2`, after, Chunk)
 		if len(page) == 0 {
 			return
 		}

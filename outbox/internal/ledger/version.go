@@ -25,21 +25,16 @@ func (s *store) version(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	defer tx.conn.Close()
-	return tx.version()
+	version := tx.version()
+	return version, tx.err
 }
 
-func (tx *Tx) version() (int64, error) {
-	if value[int64](tx, tx.store.dialect.HasLedger) == 0 {
-		return 0, tx.err
+func (tx *Tx) version() (version int64) {
+	if first(values[int](tx, tx.store.dialect.HasLedger)) > 0 {
+		version = first(values[int64](tx, `SELECT CASE count(*) WHEN 1 THEN min(version) ELSE 0 END FROM @version`))
+		tx.Fail(checkVersion(version))
 	}
-	versions := values[int64](tx, `SELECT version FROM @version`)
-	switch {
-	case tx.err != nil:
-		return 0, tx.err
-	case len(versions) != 1:
-		return 0, checkVersion(0)
-	}
-	return versions[0], checkVersion(versions[0])
+	return version
 }
 
 // execAll runs statements one by one, as each may need the tables of the one before.
@@ -53,7 +48,7 @@ func (tx *Tx) execAll(statements ...string) {
 // stamp makes the schema's version the current one, gives it a salt if it has none, and reads the header.
 func (tx *Tx) stamp() {
 	tx.exec(`UPDATE @version SET version = $1, salt = coalesce(nullif(salt, ''), $2)`, schemaVersion, rand.Text())
-	tx.salt = value[string](tx, `SELECT salt FROM @version`)
+	tx.salt = first(values[string](tx, `SELECT salt FROM @version`))
 	tx.queueHeader()
 	tx.flush()
 }

@@ -18,5 +18,5 @@ func (tx *Tx) RememberAPIKey(credential []byte, workspace string) {
 
 // KnowsAPIKey reports whether a credential is remembered as that of the outbox's workspace.
 func (tx *Tx) KnowsAPIKey(credential []byte) bool {
-	return value[string](tx, `SELECT hash FROM @api_keys WHERE hash = $1`, tx.hash(string(credential)+tx.Header().Workspace)) != ""
+	return first(values[string](tx, `SELECT hash FROM @api_keys WHERE hash = $1`, tx.hash(string(credential)+tx.Header().Workspace))) != ""
 }

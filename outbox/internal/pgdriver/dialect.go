@@ -44,7 +44,6 @@ func (s schema) dialect() database.Dialect {
 		KeepOutErasures: s.into("SELECT pg_advisory_xact_lock_shared" + erasures),
 		KeepOutReports:  s.into("SELECT pg_advisory_xact_lock" + erasures),
 		Notify:          s.into(`SELECT pg_notify('` + noticeChannel + `', '{schema}')`),
-		MayRepeat:       func(err error) bool { return stateOf(err) == deadlock || stateOf(err) == readOnly },
 		IsDuplicate:     func(err error) bool { return stateOf(err) == uniqueViolation },
 		Contended:       func(err error) bool { return stateOf(err) == lockNotAvailable || stateOf(err) == deadlock },
 	}
@@ -59,11 +58,11 @@ const copyGrants = `DO $$ DECLARE g record; BEGIN
 END $$`
 
 // dropRiver removes the tables of River's that schema versions 1 to 3 had. They stay if they may be
-// the application's: if they are older than the ledger, hold a job or a queue of another kind, or
-// have something else depend on them.
+// the application's: if the schema has any other table, if they hold a job or a queue of another kind, or
+// if something else depends on them.
 const dropRiver = `DO $$ BEGIN
 	DELETE FROM "{schema}".river_job WHERE kind IN ('bird_outbox', 'bird_outbox_turn', 'bird_outbox_task');
-	IF CAST('"{schema}".river_migration' AS regclass) > CAST('@version' AS regclass) THEN BEGIN
+	IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = '{schema}' AND tablename !~ '^(bird_outbox|river)_') THEN BEGIN
 		LOCK TABLE "{schema}".river_job;
 		IF NOT EXISTS (SELECT FROM "{schema}".river_job) AND NOT EXISTS (SELECT FROM "{schema}".river_queue WHERE name NOT LIKE 'bird\_outbox%') THEN
 			DROP TABLE IF EXISTS "{schema}".river_job, "{schema}".river_leader, "{schema}".river_migration, "{schema}".river_notification, "{schema}".river_queue;

@@ -62,35 +62,16 @@ func (d *driver[T]) Prepare(_ context.Context, settings database.Settings) error
 }
 
 func (d *driver[T]) Begin(ctx context.Context, purpose database.Purpose) (database.Tx, error) {
-	tx, err := d.pool.begin(ctx, purpose, d.setups[purpose])
-	if err != nil {
-		return nil, err
+	return d.pool.begin(ctx, purpose, d.setups[purpose])
+}
+
+// Recover has a transaction repeated that lost a deadlock. It also notices a switchover, after which
+// the pool's sessions stay on the old primary.
+func (d *driver[T]) Recover(ctx context.Context, err error) bool {
+	if stateOf(err) == readOnly {
+		d.pool.dropConnections(ctx)
 	}
-	return &ownTx{tx: tx, dropConnections: func() { d.pool.dropConnections(ctx) }}, nil
-}
-
-// ownTx notices a switchover, after which the pool's sessions stay on the old primary.
-type ownTx struct {
-	tx              database.Tx
-	dropConnections func()
-	err             error
-}
-
-func (t *ownTx) Run(ctx context.Context, statements []database.Statement) error {
-	t.err = t.tx.Run(ctx, statements)
-	return t.err
-}
-
-func (t *ownTx) Commit(ctx context.Context, last []database.Statement) error {
-	t.err = t.tx.Commit(ctx, last)
-	return t.err
-}
-
-func (t *ownTx) Close() {
-	t.tx.Close()
-	if stateOf(t.err) == readOnly {
-		t.dropConnections()
-	}
+	return stateOf(err) == readOnly || stateOf(err) == deadlock
 }
 
 // statementGrace is how long statements in the application's transaction may run on after their context

@@ -2,13 +2,10 @@ package pgdriver
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/oncebird/bird/outbox/internal/wait"
@@ -50,10 +47,15 @@ func (p pgxPool) listen(ctx context.Context, s schema, heard func(bool)) {
 	own := &subscriber{s, heard}
 	l := subscribe(p.pool, own)
 	<-ctx.Done()
-	if wasLast := l.unsubscribe(own); wasLast {
+
+	listeners.Lock()
+	delete(l.subscribers, own)
+	if len(l.subscribers) == 0 {
+		delete(listeners.byPool, l.pool)
 		l.stop()
-		l.running.Wait()
+		defer l.running.Wait()
 	}
+	listeners.Unlock()
 }
 
 func subscribe(pool *pgxpool.Pool, s *subscriber) *listener {
@@ -69,17 +71,6 @@ func subscribe(pool *pgxpool.Pool, s *subscriber) *listener {
 	l.subscribers[s] = true
 	s.heard(l.noticesCome)
 	return l
-}
-
-func (l *listener) unsubscribe(s *subscriber) (wasLast bool) {
-	listeners.Lock()
-	defer listeners.Unlock()
-	delete(l.subscribers, s)
-	if len(l.subscribers) > 0 {
-		return false
-	}
-	delete(listeners.byPool, l.pool)
-	return true
 }
 
 // run connects anew whenever the connection is lost. It reports no error: the workers poll
@@ -102,58 +93,35 @@ func (l *listener) listen(ctx context.Context) error {
 	}
 	conn := pooled.Hijack()
 	defer conn.Close(ctx)
+	defer l.tell(false, "")
 	if _, err := conn.Exec(ctx, "LISTEN "+noticeChannel); err != nil {
 		return err
 	}
-	if err := l.awaitOwnNotice(ctx, conn); err != nil {
+	if _, err := l.pool.Exec(ctx, "NOTIFY "+noticeChannel+", 'own notice'"); err != nil {
 		return err
 	}
 
-	l.setNoticesCome(true)
-	defer l.setNoticesCome(false)
-	for {
-		notice, err := conn.WaitForNotification(ctx)
-		if err != nil {
-			return err
-		}
-		l.pass(notice)
-	}
-}
-
-// awaitOwnNotice sends one through the pool, and so finds out whether notices come.
-func (l *listener) awaitOwnNotice(ctx context.Context, conn *pgx.Conn) error {
-	payload := rand.Text() // which has capitals, and so is no schema's name
-	if _, err := l.pool.Exec(ctx, "NOTIFY "+noticeChannel+", '"+payload+"'"); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, ownNoticeTimeout)
+	first, cancel := context.WithTimeout(ctx, ownNoticeTimeout)
 	defer cancel()
-	for {
-		notice, err := conn.WaitForNotification(ctx)
-		switch {
-		case ctx.Err() != nil, err == nil && notice == nil: // nil if the application has a handler of its own
+	for within := first; ; within = ctx {
+		notice, err := conn.WaitForNotification(within)
+		if within.Err() != nil || err == nil && notice == nil { // nil if the application has a handler of its own
 			return errNoNotices
-		case err != nil || notice.Payload == payload:
+		} else if err != nil {
 			return err
 		}
+		l.tell(true, schema(notice.Payload))
 	}
 }
 
-func (l *listener) setNoticesCome(come bool) {
-	listeners.Lock()
-	defer listeners.Unlock()
-	l.noticesCome = come
-	for s := range l.subscribers {
-		s.heard(come)
-	}
-}
-
-func (l *listener) pass(notice *pgconn.Notification) {
+// tell passes a notice to the outboxes of its schema, and tells all of them if notices have started or stopped coming.
+func (l *listener) tell(noticesCome bool, of schema) {
 	listeners.Lock()
 	defer listeners.Unlock()
 	for s := range l.subscribers {
-		if string(s.schema) == notice.Payload {
-			s.heard(true)
+		if s.schema == of || noticesCome != l.noticesCome {
+			s.heard(noticesCome)
 		}
 	}
+	l.noticesCome = noticesCome
 }

@@ -25,7 +25,13 @@ func (p pgxPool) dropConnections(context.Context) { p.pool.Reset() }
 // send has the first statement run before any is prepared. That one sets the savepoint, without which a
 // statement that cannot be prepared would spoil the application's transaction.
 func (p pgxPool) send(ctx context.Context, tx pgx.Tx, statements []database.Statement) (err error) {
-	prepared := preparedOn(tx.Conn())
+	const name = "github.com/oncebird/bird/outbox: prepared"
+	data := tx.Conn().PgConn().CustomData()
+	prepared, isKept := data[name].(map[string]bool)
+	if !isKept {
+		prepared = map[string]bool{}
+		data[name] = prepared
+	}
 	defer func() {
 		if err != nil { // pgx forgets them too
 			clear(prepared)
@@ -42,16 +48,6 @@ func (p pgxPool) send(ctx context.Context, tx pgx.Tx, statements []database.Stat
 		prepared[s.SQL] = true
 	}
 	return tx.SendBatch(ctx, batchOf(statements)).Close()
-}
-
-// preparedOn returns the statements that a connection has run in the application's transactions.
-func preparedOn(conn *pgx.Conn) map[string]bool {
-	const name = "github.com/oncebird/bird/outbox/postgres"
-	data := conn.PgConn().CustomData()
-	if data[name] == nil {
-		data[name] = map[string]bool{}
-	}
-	return data[name].(map[string]bool)
 }
 
 func (p pgxPool) begin(ctx context.Context, purpose database.Purpose, setup []database.Statement) (database.Tx, error) {

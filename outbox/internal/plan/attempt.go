@@ -23,7 +23,7 @@ const (
 	AboutToExpire = 20 * time.Minute
 )
 
-// Attempt is what came of a lease for sending, other than an acceptance.
+// Attempt is what came of a lease for sending.
 type Attempt struct {
 	// Before is the request as it was before the lease.
 	Before model.Request

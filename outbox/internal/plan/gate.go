@@ -128,22 +128,16 @@ func (g *Gate) Allow(lane model.Lane, pressing bool, now time.Time) Allowance {
 	return a
 }
 
-// Worked takes in an attempt that Bird has accepted or judged.
-func (g *Gate) Worked(now time.Time) {
-	g.failures = 0
-	g.width = min(g.width+1, g.most)
-	g.splitSize = 0
-	g.last, g.heardAt = model.Trouble{}, now
-}
-
-// Observe takes in the end of an attempt that Bird has not accepted. probe is set if the gate was closed when it began.
+// Observe takes in the end of an attempt. probe is set if the gate was closed when it began.
 func (g *Gate) Observe(a Attempt, probe bool, now time.Time) {
 	signal := a.Signal()
 	switch signal {
 	case NoSignal:
 		return
 	case Works:
-		g.Worked(now)
+		g.failures, g.splitSize = 0, 0
+		g.width = min(g.width+1, g.most)
+		g.last, g.heardAt = model.Trouble{}, now
 		return
 	case LeftDoubt, Down, BadAccount:
 		g.last, g.heardAt = troubleOf(a), now

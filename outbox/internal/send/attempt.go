@@ -23,7 +23,7 @@ func (j job) send(ctx context.Context) *result {
 	answer.Began, answer.Ended = held.clock.AtMost(answer.Began), held.clock.AtMost(answer.Ended)
 
 	if answer.Made && answer.Effect == verdict.Accepted {
-		j.state.sawAcceptance(held.clock.AtLeast(time.Now()))
+		j.state.sawAttempt(plan.Attempt{Made: true, Result: answer.Attempt}, held.probe, held.clock.AtLeast(time.Now()))
 		j.state.slots.free(true, took)
 		r := held.result(nil)
 		r.accepted = plan.Accepted(held.parcel, held.before.Doubt, answer.Attempt, answer.Receipts)

@@ -51,18 +51,19 @@ func newClaim(tx *ledger.Tx, m plan.Moment, state *laneState, bad *badRows) *cla
 // hasBacklog reports whether it has left anything that is due.
 func (c *claim) hasBacklog() bool { return len(c.queues) > 0 }
 
-func (c *claim) run() error {
+func (c *claim) run() {
 	c.findQueues()
 	if len(c.queues) == 0 && !c.state.hasTroubleToTell() {
-		return nil
+		return
 	}
 	stored := c.tx.LockLane(c.state.name)
-	if c.tx.Err() != nil {
-		return c.tx.Err()
+	if c.tx.HasFailed() {
+		return
 	}
 	if stored.ClaimedAt.Before(c.state.lastRow().ClaimedAt) {
 		c.state.sawRow(stored)
-		return model.ErrBehind
+		c.tx.Fail(model.ErrBehind)
+		return
 	}
 	c.row, c.toldNews = c.state.tell(stored, c.clock)
 	c.room = c.state.room(c.row, c.isPressing(), c.moment.Now)
@@ -81,7 +82,6 @@ func (c *claim) run() error {
 		c.findQueues()
 	}
 	c.waitForRoom()
-	return nil
 }
 
 // findQueues finds those that are due, and when the next will be. A lane of batches also takes

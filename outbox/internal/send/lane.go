@@ -26,6 +26,7 @@ type common struct {
 	worker   *worker.Worker
 	trust    worker.Trust
 	recorder *recorder
+	sends    int
 	// sending ends when the grace after a stop is over.
 	sending context.Context
 	// busy counts the goroutines of the lanes and of their leases.
@@ -40,8 +41,8 @@ type lane struct {
 	badRows badRows
 }
 
-func newLane(c *common, state *laneState) *lane {
-	return &lane{common: c, state: state, wake: wait.NewSignal()}
+func newLane(c *common, name string) *lane {
+	return &lane{common: c, state: newLaneState(name, c.sends, c.worker.Sender), wake: wait.NewSignal()}
 }
 
 func (l *lane) run() { l.common.worker.Loop(l.wake, "claiming entries", l.claimAndStart) }
@@ -54,9 +55,9 @@ func (l *lane) claimAndStart() (next time.Time, err error) {
 		return next, nil
 	}
 	c := new(claim)
-	sender, err := l.common.trust.Write(func(tx *ledger.Tx) error {
+	sender, err := l.common.trust.Write(func(tx *ledger.Tx) {
 		c = newClaim(tx, w.Moment(tx), l.state, &l.badRows)
-		return c.run()
+		c.run()
 	})
 	if err != nil {
 		return l.afterFailedClaim(c, err)
@@ -81,7 +82,7 @@ func (l *lane) afterFailedClaim(c *claim, err error) (next time.Time, _ error) {
 	if held, ok := errors.AsType[*model.Held](err); ok {
 		return time.Now().Add(time.Second), l.publishHold(held)
 	}
-	if goOn := l.badRows.failed(c.touched); goOn {
+	if l.badRows.failed(c.touched) {
 		l.common.worker.Report("claiming entries", err)
 		return time.Now(), nil
 	}
@@ -102,11 +103,11 @@ func (l *lane) work(held *lease, sender bridge.Sender) {
 	stopRenewing()
 	held.parcel.Entries = nil // so that no body waits in memory for the commit
 
-	if wake := l.state.end(step, held.parcel.Request.Size); wake {
+	if l.state.end(step, held.parcel.Request.Size) {
 		l.wake.Raise()
 	}
 	err := l.common.recorder.record(r)
-	if wake := l.state.recorded(); wake {
+	if l.state.recorded() {
 		l.wake.Raise()
 	}
 	if err != nil {
@@ -121,14 +122,13 @@ func (l *lane) publishHold(held *model.Held) error {
 		w.Logger.Error("bird outbox: "+held.Trouble.Cause, "error", held.Err)
 	}
 	var row model.Lane
-	err := w.Write(func(tx *ledger.Tx) error {
+	err := w.Write(func(tx *ledger.Tx) {
 		stored := tx.LockLane(l.state.name)
 		row = stored
 		if stored.Trouble != held.Trouble {
 			row.Trouble, row.TroubleAt = held.Trouble, tx.Now()
 		}
 		tx.SaveLane(stored, row)
-		return nil
 	})
 	if err == nil {
 		l.state.sawRow(row)

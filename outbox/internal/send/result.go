@@ -65,13 +65,12 @@ func (r *recorder) write(_ context.Context, results []*result) error {
 	for i, one := range results {
 		wireKeys[i] = one.wireKey
 	}
-	return r.worker.Write(func(tx *ledger.Tx) error {
+	return r.worker.Write(func(tx *ledger.Tx) {
 		before := tx.LockRequests(wireKeys)
 		m := r.worker.Moment(tx)
 		after, strays := apply(results, before, m)
 		tx.Save(before, after)
 		tx.Change(slices.Collect(maps.Keys(strays)), func(p model.Parcel) []model.Parcel { return plan.Tidy(plan.Accept(p, strays, m), m) })
-		return nil
 	})
 }
 

@@ -107,16 +107,7 @@ func (s *laneState) recorded() (wake bool) {
 // mostUnrecorded results stop a lane, as the ledger is not keeping up.
 const mostUnrecorded = 1000
 
-func (s *laneState) sawAcceptance(now time.Time) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.gate.Worked(now)
-	s.news.attempts++
-	s.news.worked++
-	s.news.signals++
-}
-
-// sawAttempt takes in any other, and returns it with the gate's word on splitting its batch.
+// sawAttempt takes one in, and returns it with the gate's word on splitting its batch.
 func (s *laneState) sawAttempt(a plan.Attempt, wasProbe bool, now time.Time) plan.Attempt {
 	s.mu.Lock()
 	defer s.mu.Unlock()

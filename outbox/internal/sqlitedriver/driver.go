@@ -39,20 +39,23 @@ func (d Driver) Close() error { return d.kept.close() }
 // Listen returns at once, as SQLite has no notices.
 func (Driver) Listen(context.Context, func(bool)) {}
 
+// Recover is false, as no transaction loses a race where one writes at a time.
+func (Driver) Recover(context.Context, error) bool { return false }
+
 // Dialect is SQLite's.
 func (Driver) Dialect() database.Dialect {
-	never := func(error) bool { return false } // as one transaction writes at a time
 	return database.Dialect{
 		Prefix: "bird_outbox_",
 		Words: database.Words{
-			Text: "TEXT", Integer: "INTEGER", Blob: "BLOB", TableOptions: "STRICT", NarrowTableOptions: "STRICT, WITHOUT ROWID",
+			Text: "TEXT", Integer: "INTEGER", Blob: "BLOB", TableOptions: "STRICT", Narrow: ", WITHOUT ROWID",
 			Parameter: "?", // to SQLite, $1 is a name, which some drivers bind by where it first appears
 			Now:       "0", Boot: "''", RowID: "rowid",
 			In: "IN (SELECT value FROM json_each(", InEnd: "))", Among: "IN (", AmongEnd: ")",
 		},
 		HasLedger:      "SELECT count(*) FROM sqlite_master WHERE name = 'bird_outbox_version'",
 		AfterMigration: overwriteFreePages,
-		MayRepeat:      never, IsDuplicate: never, Contended: isBusy,
+		IsDuplicate:    func(error) bool { return false }, // a transaction that has looked for a key has the write lock
+		Contended:      isBusy,
 	}
 }
 

@@ -44,19 +44,13 @@ func (k *APIKeys) known() apiKey {
 func (k *APIKeys) Workspace() string { return k.known().workspace }
 
 // Learn asks Bird about a sender's key, if that is new. It is for a box that may never run a worker.
-func (k *APIKeys) Learn(ctx context.Context, sender bridge.Sender) { _, _ = k.current(ctx, sender) }
-
-// current returns a sender's key as it is now. It asks Bird about one that is new.
-func (k *APIKeys) current(ctx context.Context, sender bridge.Sender) (apiKey, error) {
-	return k.get(ctx, sender, func(apiKey) bool { return true })
+func (k *APIKeys) Learn(ctx context.Context, sender bridge.Sender) {
+	_, _ = k.current(ctx, sender, false)
 }
 
-// confirmed is current that also asks about one that Bird has not confirmed.
-func (k *APIKeys) confirmed(ctx context.Context, sender bridge.Sender) (apiKey, error) {
-	return k.get(ctx, sender, func(key apiKey) bool { return key.workspace != "" })
-}
-
-func (k *APIKeys) get(ctx context.Context, sender bridge.Sender, willDo func(apiKey) bool) (apiKey, error) {
+// current returns a sender's key as it is now. It asks Bird about one that is new, and with askAgain
+// also about one that is not confirmed.
+func (k *APIKeys) current(ctx context.Context, sender bridge.Sender, askAgain bool) (apiKey, error) {
 	pinned, credential, err := sender.WithCurrentKey(ctx)
 	if err != nil {
 		return apiKey{}, err
@@ -64,7 +58,7 @@ func (k *APIKeys) get(ctx context.Context, sender bridge.Sender, willDo func(api
 	cached := func() (apiKey, bool) {
 		key := k.known()
 		key.sender = pinned
-		return key, key.credential == credential && willDo(key)
+		return key, key.credential == credential && (!askAgain || key.workspace != "")
 	}
 	if key, ok := cached(); ok {
 		return key, nil
@@ -94,17 +88,14 @@ func (k *APIKeys) get(ctx context.Context, sender bridge.Sender, willDo func(api
 
 // Bind ties an outbox that is free to the client's workspace, if that is known. It refuses
 // one that belongs to another.
-func (k *APIKeys) Bind(tx *ledger.Tx) error { return bind(tx, k.known()) }
+func (k *APIKeys) Bind(tx *ledger.Tx) { bind(tx, k.known()) }
 
-func bind(tx *ledger.Tx, key apiKey) error {
+func bind(tx *ledger.Tx, key apiKey) {
 	switch bound := tx.Header().Workspace; {
 	case key.workspace == "" || key.workspace == bound:
-		return nil
 	case bound != "":
-		return fmt.Errorf("%w: it belongs to %s, and the API key to %s", model.ErrWrongWorkspace, bound, key.workspace)
-	}
-	if tx.Bind(key.workspace) {
+		tx.Fail(fmt.Errorf("%w: it belongs to %s, and the API key to %s", model.ErrWrongWorkspace, bound, key.workspace))
+	case tx.Bind(key.workspace):
 		tx.RememberAPIKey(key.credential[:], key.workspace)
 	}
-	return nil
 }

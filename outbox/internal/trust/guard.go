@@ -27,7 +27,6 @@ var errUnconfirmed = errors.New("it is not confirmed that the API key is of the 
 // Guard is a [worker.Trust], and the [worker.Part] that keeps asking Bird about an API key that is in question.
 type Guard struct {
 	worker   *worker.Worker
-	sender   bridge.Sender
 	keys     *APIKeys
 	restores *restoreWatch
 
@@ -39,29 +38,30 @@ type Guard struct {
 }
 
 // NewGuard checks the API key before it returns.
-func NewGuard(w *worker.Worker, sender bridge.Sender, keys *APIKeys) *Guard {
-	g := &Guard{worker: w, sender: sender, keys: keys, restores: newRestoreWatch(w), questioned: wait.NewSignal()}
+func NewGuard(w *worker.Worker, keys *APIKeys) *Guard {
+	g := &Guard{worker: w, keys: keys, restores: newRestoreWatch(w), questioned: wait.NewSignal()}
 	g.checked.Store(new(bridge.Credential))
 	g.firstCheck = g.confirmKey()
-	if worker.IsFatal(g.firstCheck) {
+	if worker.IsFatal(g.firstCheck) { // before any part has touched another workspace's outbox
 		w.Report("checking the API key", g.firstCheck)
 	}
 	return g
 }
 
-// Write is that of [worker.Trust]. If do finds that the ledger is behind, it returns model.ErrBehind,
+// Write is that of [worker.Trust]. If do finds that the ledger is behind, it fails with model.ErrBehind,
 // and is run again after a check.
-func (g *Guard) Write(do func(*ledger.Tx) error) (bridge.Sender, error) {
-	key, err := g.keys.current(g.worker.Context(), g.sender)
+func (g *Guard) Write(do func(*ledger.Tx)) (bridge.Sender, error) {
+	key, err := g.keys.current(g.worker.Context(), g.worker.Sender, false)
 	if err != nil {
 		return nil, &model.Held{Trouble: model.Trouble{Hold: model.HoldAccount, Cause: "the API key could not be had"}, Err: err}
 	}
 	for {
-		err := g.worker.Write(func(tx *ledger.Tx) error {
-			if err := cmp.Or(g.admit(tx, key), g.restores.admit(tx)); err != nil {
-				return err
+		err := g.worker.Write(func(tx *ledger.Tx) {
+			g.admit(tx, key)
+			g.restores.admit(tx)
+			if !tx.HasFailed() {
+				do(tx)
 			}
-			return do(tx)
 		})
 		switch {
 		case errors.Is(err, errUnconfirmed):
@@ -79,38 +79,31 @@ func (g *Guard) Write(do func(*ledger.Tx) error) (bridge.Sender, error) {
 }
 
 // admit refuses a key that may be another workspace's. An outbox that is not bound takes any.
-func (g *Guard) admit(tx *ledger.Tx, key apiKey) error {
+func (g *Guard) admit(tx *ledger.Tx, key apiKey) {
 	if key.credential != *g.checked.Load() {
 		g.questioned.Raise()
 	}
 	if key.workspace != "" || tx.Header().Workspace == "" {
-		return bind(tx, key)
+		bind(tx, key)
+	} else if !tx.KnowsAPIKey(key.credential[:]) {
+		tx.Fail(fmt.Errorf("%w: %w", errUnconfirmed, key.whyUnknown))
 	}
-	if !tx.KnowsAPIKey(key.credential[:]) {
-		return errUnconfirmed
-	}
-	return nil
 }
 
 // confirmKey asks Bird about the API key if need be, and has the ledger remember it.
 func (g *Guard) confirmKey() error {
-	key, err := g.keys.confirmed(g.worker.Context(), g.sender)
-	if err != nil {
+	key, err := g.keys.current(g.worker.Context(), g.worker.Sender, true)
+	if err = cmp.Or(err, g.worker.Context().Err()); err != nil {
 		return err
 	}
 	g.checked.Store(&key.credential)
-	return g.worker.Write(func(tx *ledger.Tx) error {
-		switch err := g.admit(tx, key); {
-		case errors.Is(err, errUnconfirmed):
-			return fmt.Errorf("%w: %w", err, key.whyUnknown)
-		case err != nil:
-			return err
-		case key.workspace != "":
+	return g.worker.Write(func(tx *ledger.Tx) {
+		g.admit(tx, key)
+		if key.workspace != "" {
 			tx.RememberAPIKey(key.credential[:], key.workspace)
-		case tx.Header().Workspace == "":
-			return fmt.Errorf("it is not confirmed which workspace the API key is of: %w", key.whyUnknown)
+		} else if tx.Header().Workspace == "" {
+			tx.Fail(fmt.Errorf("it is not confirmed which workspace the API key is of: %w", key.whyUnknown))
 		}
-		return nil
 	})
 }
 
@@ -119,35 +112,25 @@ func (g *Guard) Wake(ledger.Work) {}
 
 // Run asks again while the API key is not confirmed, and whenever a claim meets a new one.
 func (g *Guard) Run() {
-	for err := g.firstCheck; g.keepAsking(err); err = g.confirmKey() {
-		select {
-		case <-g.questioned:
-		case <-g.worker.Context().Done():
-			return
-		}
-	}
-}
-
-// keepAsking returns once the key is confirmed, or false once the worker stops. err is from the last check.
-func (g *Guard) keepAsking(err error) bool {
-	w := g.worker
-	for pause := time.Second; err != nil && w.Context().Err() == nil; pause *= 2 {
+	w, pause := g.worker, time.Second
+	for err := g.firstCheck; w.Context().Err() == nil; err = g.confirmKey() {
+		longest := 15 * time.Minute
 		switch {
+		case err == nil:
+			w.PollSoon() // for what was held
+			pause = time.Second
+			g.questioned.Wait(w.Context())
+			continue
 		case worker.IsFatal(err):
 			w.Report("checking the API key", err)
 		case errors.Is(err, errUnconfirmed):
-			pause = min(pause, 20*time.Second)
+			longest = 20 * time.Second
 			w.Logger.Error("bird outbox: nothing is sent until Bird has confirmed the API key", "error", err)
 		default:
-			pause = min(pause, 15*time.Minute)
 			w.Logger.Warn("bird outbox: going on without knowing that the outbox is of this API key's workspace", "error", err)
 		}
-		if !wait.Sleep(w.Context(), pause) {
-			return false
-		}
-		if err = g.confirmKey(); err == nil {
-			w.PollSoon() // for what was held
-		}
+		pause = min(pause, longest)
+		wait.Sleep(w.Context(), pause)
+		pause *= 2
 	}
-	return w.Context().Err() == nil
 }

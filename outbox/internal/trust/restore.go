@@ -164,12 +164,11 @@ func (s restoreSearch) catchUp(missed []plan.MissedSend) error {
 		keys = append(keys, m.Entry.Key)
 		first = wire.Earliest(first, m.At)
 	}
-	err := w.Ledger.Write(w.Context(), func(tx *ledger.Tx) error {
+	err := w.Ledger.Write(w.Context(), func(tx *ledger.Tx) {
 		isBehind = slices.ContainsFunc(tx.LockEntries(keys), plan.IsUntried)
 		if isBehind {
 			Restore(tx, plan.Restore{From: first, Noticed: true}, w.Moment(tx))
 		}
-		return nil
 	})
 	if err == nil && isBehind {
 		w.Logger.Warn("bird outbox: Bird lists a message that the database calls untried, so it was restored from a backup or lost commits; "+

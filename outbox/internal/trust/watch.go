@@ -40,10 +40,10 @@ func (r *restoreWatch) suspect() {
 }
 
 // admit refuses a claim while a check is due.
-func (r *restoreWatch) admit(tx *ledger.Tx) error {
+func (r *restoreWatch) admit(tx *ledger.Tx) {
 	boot := tx.Header().Boot
-	if tx.Err() != nil {
-		return tx.Err()
+	if tx.HasFailed() {
+		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -57,9 +57,8 @@ func (r *restoreWatch) admit(tx *ledger.Tx) error {
 	}
 	r.boot = boot
 	if r.checked < r.suspicions {
-		return errCheckDue
+		tx.Fail(errCheckDue)
 	}
-	return nil
 }
 
 // check makes one, unless another lane's has made it needless.

@@ -44,3 +44,11 @@ func (s Signal) Raise() {
 	default:
 	}
 }
+
+// Wait returns once it is raised, or ctx has ended.
+func (s Signal) Wait(ctx context.Context) {
+	select {
+	case <-s:
+	case <-ctx.Done():
+	}
+}

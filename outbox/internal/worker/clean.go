@@ -23,10 +23,7 @@ const (
 func (w *Worker) keepCleaning() {
 	for wait.Sleep(w.ctx, cleanInterval) {
 		var isOurs bool
-		err := w.Ledger.Write(w.ctx, func(tx *ledger.Tx) error {
-			isOurs = tx.ClaimCleaning(cleanInterval * 9 / 10)
-			return nil
-		})
+		err := w.Ledger.Write(w.ctx, func(tx *ledger.Tx) { isOurs = tx.ClaimCleaning(cleanInterval * 9 / 10) })
 		w.Report("cleaning up", err)
 		if err == nil && isOurs {
 			w.clean()
@@ -64,8 +61,7 @@ func (w *Worker) exposeOrphans() error {
 	if len(keys) == 0 {
 		return err
 	}
-	return w.Write(func(tx *ledger.Tx) error {
+	return w.Write(func(tx *ledger.Tx) {
 		tx.Change(keys, func(p model.Parcel) []model.Parcel { return plan.Expose(p, w.Moment(tx)) })
-		return nil
 	})
 }

@@ -59,9 +59,9 @@ func (w *Worker) pollInterval() time.Duration {
 // Unpause puts the requests of a group that is no longer paused back in their queues.
 func Unpause(ctx context.Context, l *ledger.Ledger, group string, rules plan.Rules) error {
 	return l.InChunks(ctx, func(tx *ledger.Tx) (more bool) {
-		isPaused := tx.PausedAmong([]string{group})
+		paused := tx.PausedAmong([]string{group})
 		before := tx.LockPaused(group)
-		if isPaused(group) {
+		if paused[group] {
 			return false
 		}
 		tx.Save(before, plan.TidyAll(before, plan.Moment{Rules: rules, Now: tx.Now()}))

@@ -102,7 +102,7 @@ func (w *Worker) isDrained() (bool, error) {
 // left leaves out the calls that Bird does not let the worker read.
 func (w *Worker) left(ctx context.Context) (ledger.Left, error) {
 	return ledger.Query(ctx, w.Ledger, func(tx *ledger.Tx) ledger.Left {
-		left := tx.Left(w.Moment(tx).WorkingSince, w.config.Callbacks)
+		left := tx.Left(w.Moment(tx).WorkingSince, w.Callbacks)
 		if left.Calls > 0 && left.Due+left.InDoubt == 0 {
 			left.Calls -= len(slices.DeleteFunc(tx.FollowedCalls(""), func(e model.Entry) bool { return !plan.IsUnreadable(e) }))
 		}

@@ -35,26 +35,25 @@ type Config struct {
 	Ledger *ledger.Ledger
 	Rules  plan.Rules
 	Logger *slog.Logger
+	// Sender is asked what it knows of the quotas. A claim gets its own from [Trust].
+	Sender bridge.Sender
 	// Callbacks are the kinds that it makes.
 	Callbacks []model.TaskKind
-	// Traced returns the context for a request to Bird, given the tracer's text of each entry.
-	Traced func(ctx context.Context, traces []string) context.Context
+	// RestoreTraces returns the context for a request to Bird, given the tracer's text of each entry.
+	RestoreTraces func(ctx context.Context, traces []string) context.Context
 }
 
 // Trust is how the parts act on the ledger, where that is only safe if it is their workspace's and up to date.
 type Trust interface {
 	// Write is [Worker.Write] once that is so. It returns a sender that keeps to the API key which
 	// was checked. Its error is a *model.Held if the key is in question.
-	Write(do func(*ledger.Tx) error) (bridge.Sender, error)
+	Write(do func(*ledger.Tx)) (bridge.Sender, error)
 }
 
 // Worker is what the parts of one run share.
 type Worker struct {
-	Ledger *ledger.Ledger
-	Rules  plan.Rules
-	Logger *slog.Logger
+	Config
 
-	config    Config
 	ctx       context.Context
 	stop      context.CancelCauseFunc
 	startedAt time.Time
@@ -68,10 +67,7 @@ type Worker struct {
 
 // New returns a worker that stops when ctx ends. The caller has to run it.
 func New(ctx context.Context, config Config) *Worker {
-	w := &Worker{
-		Ledger: config.Ledger, Rules: config.Rules, Logger: config.Logger,
-		config: config, startedAt: time.Now(), pollDue: wait.NewSignal(),
-	}
+	w := &Worker{Config: config, startedAt: time.Now(), pollDue: wait.NewSignal()}
 	w.ctx, w.stop = context.WithCancelCause(ctx)
 	return w
 }
@@ -89,7 +85,7 @@ func (w *Worker) Moment(tx *ledger.Tx) plan.Moment {
 }
 
 // Write makes one that a stop does not cut off.
-func (w *Worker) Write(do func(*ledger.Tx) error) error {
+func (w *Worker) Write(do func(*ledger.Tx)) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), WriteTimeout)
 	defer cancel()
 	return w.Ledger.Write(ctx, do)
@@ -101,7 +97,7 @@ func (w *Worker) Traced(ctx context.Context, entries ...model.Entry) context.Con
 	for i, e := range entries {
 		traces[i] = e.Trace
 	}
-	return w.config.Traced(ctx, traces)
+	return w.RestoreTraces(ctx, traces)
 }
 
 // IsFatal reports whether an error means that this process must leave the outbox alone.
