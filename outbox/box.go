@@ -45,6 +45,7 @@ var (
 
 // Box is an outbox for one Bird workspace. It is safe for concurrent use.
 type Box struct {
+	//lint:ignore U1000 Package hidden reaches it.
 	hasTools
 	client *bird.Client
 	config config
@@ -70,6 +71,7 @@ type Box struct {
 // statement then fails.
 type TxBox[Tx any] struct {
 	*Box
+	//lint:ignore U1000 Package hidden reaches it.
 	hasOpener[Tx]
 	driver database.Driver[Tx]
 }

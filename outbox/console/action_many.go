@@ -64,14 +64,16 @@ func (c *console) selection(ctx context.Context, state outbox.State, fields url.
 	if fields.Has("seen") {
 		since, sinceErr := strconv.ParseInt(fields.Get("since"), 10, 64)
 		until, untilErr := strconv.ParseInt(fields.Get("seen"), 10, 64)
-		if s.Since, s.Until = time.UnixMilli(since), time.UnixMilli(until); sinceErr != nil || untilErr != nil {
+		s.Since, s.Until = time.UnixMilli(since), time.UnixMilli(until)
+		if sinceErr != nil || untilErr != nil {
 			return s, errNoAction
 		}
 		return s, nil
 	}
 	if fields.Get("within") != "" {
 		within, err := time.ParseDuration(fields.Get("within"))
-		if s.Since = time.Now().Add(-within); err != nil {
+		s.Since = time.Now().Add(-within)
+		if err != nil {
 			return s, errNoAction
 		}
 	}

@@ -206,7 +206,8 @@ func (c *console) search(ctx context.Context, text string, q url.Values) (view, 
 		err error
 	)
 	r.Addressed, err = c.entries(ctx, outbox.Query{Address: text, After: q.Get("after")}, "q", text)
-	switch r.IsAddress = err == nil; {
+	r.IsAddress = err == nil
+	switch {
 	case errors.Is(err, outbox.ErrInvalidQuery) && (strings.Contains(text, "@") || strings.ContainsAny(text[:1], "+(0123456789")):
 		r.Flaw = sentenceOf(err)
 	case err != nil && !errors.Is(err, outbox.ErrInvalidQuery):
@@ -231,7 +232,8 @@ func (c *console) search(ctx context.Context, text string, q url.Values) (view, 
 func (c *console) named(ctx context.Context, text string) (entryTable, error) {
 	text = pasted.Setting(text) // logs and errors put a key in quotes
 	table, err := c.entries(ctx, outbox.Query{ID: cmp.Or(text, "none")})
-	if table.Next = ""; err != nil || slices.ContainsFunc(table.Rows, func(row entryRow) bool { return row.Key == text }) {
+	table.Next = ""
+	if err != nil || slices.ContainsFunc(table.Rows, func(row entryRow) bool { return row.Key == text }) {
 		return table, err
 	}
 	e, d, err := c.entry(ctx, text)

@@ -90,7 +90,8 @@ func printRows[T printable](o operator, items iter.Seq2[T, error], cells func(T)
 			return err
 		}
 		t.row(cells(item)...)
-		if rows++; rows%1000 == 0 { // a table holds its rows until then
+		rows++
+		if rows%1000 == 0 { // a table holds its rows until then
 			if err := t.Flush(); err != nil {
 				return err
 			}

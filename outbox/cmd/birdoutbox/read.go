@@ -50,9 +50,11 @@ func readingCommands() []*cli.Command {
 func list(cmd *cli.Command) (job, error) {
 	var wanted []outbox.State
 	for _, word := range cmd.Args().Slice() {
-		if wanted = append(wanted, outbox.State(strings.ToLower(word))); !slices.Contains(health.States, wanted[len(wanted)-1]) {
+		state := outbox.State(strings.ToLower(word))
+		if !slices.Contains(health.States, state) {
 			return job{}, fmt.Errorf("unknown state %q", word)
 		}
+		wanted = append(wanted, state)
 	}
 	return job{do: func(ctx context.Context, o operator) error { return o.printList(o.entries(ctx, wanted)) }}, nil
 }

@@ -169,7 +169,8 @@ func release(tx *ledger.Tx, calls []*call) {
 	after := slices.Clone(before)
 	for i, e := range before {
 		one := byKey[e.Key]
-		kind, isHeld := one.task.Kind, slices.ContainsFunc(tasks, func(t model.Task) bool { return t.Lease == one.task.Lease })
+		kind := one.task.Kind
+		isHeld := model.TaskOf(tasks, kind, e.Key).Lease == one.task.Lease
 		if kind == model.DeliveryCallback && e.State != model.Pending && one.made {
 			after[i].Told = one.news
 		}

@@ -11,11 +11,6 @@ func (tx *Tx) SetRetention(d time.Duration) {
 	tx.exec(`UPDATE @version SET retention = $1`, d.Milliseconds())
 }
 
-// ClaimCleaning reports whether this worker is to clean, as no other has begun to within some time.
-func (tx *Tx) ClaimCleaning(within time.Duration) bool {
-	return tx.exec(`UPDATE @heartbeat SET cleaned_at = $1 WHERE abs($1 - cleaned_at) >= $2`, millisOf(tx.Now()), within.Milliseconds()) > 0
-}
-
 // DeleteSettled deletes a chunk of the entries that entered a state before a time, with their
 // reports. It returns how many. It leaves those that are followed, or in a chain that is not over.
 func (tx *Tx) DeleteSettled(state model.State, before time.Time) int {

@@ -66,5 +66,5 @@ func (tx *Tx) UnmatchedAddresses(wanted func(string) bool) (found []string) {
 
 // EraseUnmatched takes what is personal out of those reports.
 func (tx *Tx) EraseUnmatched(addresses []string) {
-	tx.queue(stripReports+`unmatched_at > 0 AND address {in}$1{end}`, addresses)
+	tx.exec(stripReports+`unmatched_at > 0 AND address {in}$1{end}`, addresses)
 }

@@ -9,11 +9,11 @@ import (
 
 // Pause has a group count as paused from the next transaction on.
 func (tx *Tx) Pause(group string) {
-	tx.queue(`INSERT INTO @pauses (name) VALUES ($1) ON CONFLICT DO NOTHING`, group)
+	tx.exec(`INSERT INTO @pauses (name) VALUES ($1) ON CONFLICT DO NOTHING`, group)
 }
 
 // Resume undoes [Tx.Pause].
-func (tx *Tx) Resume(group string) { tx.queue(`DELETE FROM @pauses WHERE name = $1`, group) }
+func (tx *Tx) Resume(group string) { tx.exec(`DELETE FROM @pauses WHERE name = $1`, group) }
 
 // PausedAmong returns those of some groups that are paused. It is filled at the next read.
 func (tx *Tx) PausedAmong(groups []string) map[string]bool {

@@ -11,7 +11,7 @@
 //
 // A pending entry changes only while its request is locked, and a task only while its entry is.
 // A transaction that waits for locks takes them in one order: requests by wire key, and then
-// entries by key. Claims and decisions on chains pass over what is locked, and so wait for nothing.
+// entries by key. Claims and decisions on chains take rows in other orders, and so pass over what is locked.
 //
 // # Plans
 //

@@ -245,8 +245,8 @@ func TestLockDueTasks_TakesTheOldestAndForgetsOneWithNoEntry(t *testing.T) {
 	onEveryDriver(t, func(t *testing.T, r *rig) {
 		r.add(draft("a"), draft("b"), draft("deleted"), draft("leased"))
 		r.write(func(tx *ledger.Tx) {
-			for key, age := range map[string]time.Duration{"a": 1, "b": 2, "deleted": 3} {
-				tx.PutTask(model.NewTask(model.Decision, key, tx.Now().Add(-age*time.Second)))
+			for key, age := range map[string]time.Duration{"a": time.Second, "b": time.Minute, "deleted": time.Hour} {
+				tx.PutTask(model.NewTask(model.Decision, key, tx.Now().Add(-age)))
 			}
 			tx.PutTask(model.NewTask(model.Decision, "leased", tx.Now()).Leased("token", tx.Now().Add(time.Hour)))
 		})
@@ -312,12 +312,5 @@ func TestDeleteSettled_LeavesNothingOfAnEntryButWhatIsStillNeeded(t *testing.T) 
 		}
 		assert.Zero(t, r.db.Count("@bird_outbox_deliveries"))
 		assert.Zero(t, r.db.Count("@bird_outbox_tallies WHERE group_name = 'g'"))
-	})
-}
-
-func TestClaimCleaning_GoesToOneWorker(t *testing.T) {
-	onEveryDriver(t, func(t *testing.T, r *rig) {
-		r.write(func(tx *ledger.Tx) { assert.True(t, tx.ClaimCleaning(time.Hour)) })
-		r.write(func(tx *ledger.Tx) { assert.False(t, tx.ClaimCleaning(time.Hour)) })
 	})
 }

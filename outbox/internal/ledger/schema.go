@@ -51,8 +51,8 @@ var (
 		table("@tombstones", "hash", tombstoneRow(new(tombstone))...),
 		table("@pauses", "name", word("name")),
 		table("@api_keys", "hash", word("hash")), // the salted hashes of those that are confirmed
-		// One row, with when a worker was last alive, and when one last began to clean.
-		table("@heartbeat", "", count("seen_at"), count("cleaned_at")),
+		// One row, with when a worker was last alive.
+		table("@heartbeat", "", count("seen_at")),
 		`INSERT INTO @heartbeat (seen_at) VALUES (0)`,
 	}
 

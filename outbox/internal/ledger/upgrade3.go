@@ -39,7 +39,6 @@ var from3 = slices.Concat(
 		`DROP INDEX @requests_paused`,
 		`ALTER TABLE @lanes RENAME COLUMN rotas TO cursors`,
 	},
-	addColumns("@heartbeat", count("cleaned_at")),
 	addColumns("@requests", count("may_be_double")),
 	indexes,
 )

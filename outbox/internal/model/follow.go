@@ -89,11 +89,6 @@ const (
 	CallLost CallStage = "lost"
 )
 
-// IsZero reports whether there is nothing to store.
-func (c Call) IsZero() bool {
-	return c.FirstDigit == "" && c.Stage == "" && c.NotBefore.IsZero() && c.RestoredAt.IsZero() && len(c.FormerIDs) == 0
-}
-
 // MayGoAgain reports whether an accepted call can still turn out never to have rung.
 func (c Call) MayGoAgain() bool { return c.Stage == CallFollowed || c.Stage == CallTurnedAway }
 

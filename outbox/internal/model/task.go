@@ -38,6 +38,16 @@ func NewTask(kind TaskKind, key string, at time.Time) Task {
 	return Task{Key: key, Kind: kind, Queue: TaskQueue(kind), WantedAt: at, DueAt: at}
 }
 
+// TaskOf returns an entry's task of one kind, or zero if it is not among some.
+func TaskOf(tasks []Task, kind TaskKind, key string) Task {
+	for _, t := range tasks {
+		if t.Key == key && t.Kind == kind {
+			return t
+		}
+	}
+	return Task{}
+}
+
 // Leased returns the task as a worker holds it until a time.
 func (t Task) Leased(token string, until time.Time) Task {
 	t.Lease, t.DueAt = token, until
@@ -92,19 +102,10 @@ func (e Entry) MayHaveNewStatus(old Entry) bool {
 // NeedDecisions returns the keys of the followed entries that have changed in a way that their
 // chains can depend on. An entry that is not in before is new.
 func NeedDecisions(before, after []Parcel) (keys []string) {
-	was := map[string]followed{}
-	for _, p := range before {
-		for _, e := range p.Entries {
-			if e.IsFollowed() {
-				was[e.Key] = followedOf(e, p.Request)
-			}
-		}
-	}
-	for _, p := range after {
-		for _, e := range p.Entries {
-			if e.IsFollowed() && was[e.Key] != followedOf(e, p.Request) {
-				keys = append(keys, e.Key)
-			}
+	was := followedOf(before)
+	for key, is := range followedOf(after) {
+		if is != was[key] {
+			keys = append(keys, key)
 		}
 	}
 	return keys
@@ -122,6 +123,14 @@ type followed struct {
 	watch          Watch
 }
 
-func followedOf(e Entry, r Request) followed {
-	return followed{e.State, e.StateSince, e.Content.Digest, len(e.IDs), e.Erased, r.Paused, e.Fallback, e.Call.Stage, e.Watch}
+func followedOf(parcels []Parcel) map[string]followed {
+	all := map[string]followed{}
+	for _, p := range parcels {
+		for _, e := range p.Entries {
+			if e.IsFollowed() {
+				all[e.Key] = followed{e.State, e.StateSince, e.Content.Digest, len(e.IDs), e.Erased, p.Request.Paused, e.Fallback, e.Call.Stage, e.Watch}
+			}
+		}
+	}
+	return all
 }

@@ -2,6 +2,7 @@ package pgdriver
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"sync"
 	"time"
@@ -97,20 +98,24 @@ func (l *listener) listen(ctx context.Context) error {
 	if _, err := conn.Exec(ctx, "LISTEN "+noticeChannel); err != nil {
 		return err
 	}
-	if _, err := l.pool.Exec(ctx, "NOTIFY "+noticeChannel+", 'own notice'"); err != nil {
+	own := rand.Text() // which has capitals, and so is no schema's name
+	if _, err := l.pool.Exec(ctx, "NOTIFY "+noticeChannel+", '"+own+"'"); err != nil {
 		return err
 	}
 
-	first, cancel := context.WithTimeout(ctx, ownNoticeTimeout)
+	within, cancel := context.WithTimeout(ctx, ownNoticeTimeout)
 	defer cancel()
-	for within := first; ; within = ctx {
+	for {
 		notice, err := conn.WaitForNotification(within)
 		if within.Err() != nil || err == nil && notice == nil { // nil if the application has a handler of its own
 			return errNoNotices
 		} else if err != nil {
 			return err
 		}
-		l.tell(true, schema(notice.Payload))
+		if notice.Payload == own {
+			within = ctx
+		}
+		l.tell(within == ctx, schema(notice.Payload))
 	}
 }
 

@@ -47,7 +47,7 @@ func (t sqlTx) Run(ctx context.Context, statements []database.Statement) error {
 	for _, s := range statements {
 		args := listsAsArrays(s.Args)
 		exec := func() (sql.Result, error) { return t.tx.ExecContext(ctx, s.SQL, args...) }
-		query := func() (*sql.Rows, error) { return t.tx.QueryContext(ctx, s.SQL, args...) } //nolint:rowserrcheck // RunSQL checks it.
+		query := func() (*sql.Rows, error) { return t.tx.QueryContext(ctx, s.SQL, args...) }
 		if err := database.RunSQL(s, exec, query); err != nil {
 			return err
 		}

@@ -88,17 +88,9 @@ func Advance(parcels []model.Parcel, heads []string, reports Reports, tasks []mo
 	return done
 }
 
-func taskOf(tasks []model.Task, kind model.TaskKind, key string) (model.Task, bool) {
-	i := slices.IndexFunc(tasks, func(t model.Task) bool { return t.Key == key && t.Kind == kind })
-	if i < 0 {
-		return model.Task{}, false
-	}
-	return tasks[i], true
-}
-
 // keepingItsLease lets a read that is under way change only its queue.
 func keepingItsLease(read model.Task, tasks []model.Task) model.Task {
-	if held, _ := taskOf(tasks, model.Read, read.Key); held.Lease != "" {
+	if held := model.TaskOf(tasks, model.Read, read.Key); held.Lease != "" {
 		held.Queue = read.Queue
 		return held
 	}

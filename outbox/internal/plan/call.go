@@ -71,7 +71,7 @@ func statusOfCall(call model.Call, reported model.DeliveryStatus, last []model.R
 
 // awaitsItsCallback reports whether an acceptance is left standing so that the callback hears of it.
 func awaitsItsCallback(e model.Entry, tasks []model.Task, m Moment) bool {
-	_, isOwed := taskOf(tasks, model.StateCallback, e.Key)
+	isOwed := model.TaskOf(tasks, model.StateCallback, e.Key) != model.Task{}
 	return m.Rules.CallsBack && isOwed && m.Now.Before(wire.Latest(e.StateSince, m.WorkingSince).Add(m.Rules.Lease))
 }
 

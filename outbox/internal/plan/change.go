@@ -50,7 +50,8 @@ func (d Draft) queued(e model.Entry, wireKey string, now time.Time) model.Parcel
 // Admit returns what a new entry becomes.
 func Admit(d Draft, m Moment) model.Parcel {
 	p := d.queued(d.Entry(m.Now), d.Key, m.Now)
-	if r := &p.Request; d.Known.InDoubt() {
+	if d.Known.InDoubt() {
+		r := &p.Request
 		r.Doubt = d.Known.Queued(m.Now)
 		r.DueAt = wire.Earliest(r.DueAt, wire.Latest(windowEnd(*r), m.Now))
 	}

@@ -48,8 +48,8 @@ func Stated(q model.Quota, s Statement, now time.Time) model.Quota {
 	if s.Size == 0 {
 		next.Size = max(q.Size, s.Left)
 	}
-	if later := s.ResetAt.Sub(q.ResetAt); q.Source == model.WindowStated {
-		switch {
+	if q.Source == model.WindowStated {
+		switch later := s.ResetAt.Sub(q.ResetAt); {
 		case later < -sameWindow:
 			return q
 		case later > sameWindow:

@@ -185,7 +185,10 @@ func (c *claim) lease(requests []model.Request, pack bool) {
 		leased := plan.Lease(p, rand.Text(), c.moment)
 		after = append(after, leased)
 		c.room.use(p.Request.Step)
-		c.leases = append(c.leases, &lease{parcel: leased, before: p.Request, moment: c.moment, clock: c.clock, probe: c.room.probe, ahead: c.room.ahead})
+		c.leases = append(c.leases, &lease{
+			parcel: leased, before: p.Request, moment: c.moment, clock: c.clock,
+			probe: c.room.probe, ahead: c.room.ahead, ends: c.clock.NotBefore(leased.Request.DueAt),
+		})
 	}
 	c.tx.Save(before, after)
 }

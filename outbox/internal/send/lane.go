@@ -63,10 +63,9 @@ func (l *lane) claimAndStart() (next time.Time, err error) {
 		return l.afterFailedClaim(c, err)
 	}
 	l.badRows.claimed()
-	l.state.endClaim(c.toldNews, c.row, c.hasBacklog())
+	l.state.endClaim(c.toldNews, c.row, c.leases, c.hasBacklog())
 
 	for _, held := range c.leases {
-		l.state.begin(held.before.Step, held.parcel.Request.Size)
 		l.common.busy.Go(func() { l.work(held, sender) })
 	}
 	if l.state.takeRead(c.moment.Now) {
@@ -92,7 +91,8 @@ func (l *lane) afterFailedClaim(c *claim, err error) (next time.Time, _ error) {
 // work takes a leased request one step further, and records the result.
 func (l *lane) work(held *lease, sender bridge.Sender) {
 	w, step := l.common.worker, held.before.Step
-	stopRenewing := held.keepRenewed(w.Rules.Lease, l.common.recorder)
+	renewing, stopRenewing := context.WithCancel(context.Background())
+	l.common.busy.Go(func() { held.keepRenewed(renewing, l.common.recorder) })
 	job := job{worker: w, state: l.state, lease: held, sender: sender}
 	var r *result
 	if step == model.Look {

@@ -1,6 +1,7 @@
 package send
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
 var errLeaseLost = errors.New("the lease ran out")
@@ -52,40 +54,20 @@ func (l *lease) result(ifHeld func(model.Parcel, plan.Moment) []model.Parcel) *r
 	return &result{wireKey: r.WireKey, token: r.Lease, members: r.Members, ifHeld: ifHeld}
 }
 
-// keepRenewed renews the lease after each third of its length. stop returns once no renewal is under way.
-func (l *lease) keepRenewed(length time.Duration, recorder *recorder) (stop func()) {
-	ends, stopped, done := l.clock.NotBefore(l.parcel.Request.DueAt), make(chan struct{}), make(chan struct{})
-	l.setEnd(ends)
-	// Most leases end before their first renewal, and so need no goroutine.
-	first := time.AfterFunc(time.Until(ends)-2*length/3, func() {
-		defer close(done)
-		for l.renew(length, recorder, stopped) {
+// keepRenewed renews the lease after each third of its length, until ctx ends or the lease is lost.
+func (l *lease) keepRenewed(ctx context.Context, recorder *recorder) {
+	length := l.moment.Rules.Lease
+	for asked := l.clock.NotBefore(l.moment.Now); wait.Sleep(ctx, time.Until(asked.Add(length/3))); {
+		asked = time.Now()
+		renewal := l.result(plan.Renew)
+		switch err := recorder.record(renewal); {
+		case err != nil:
+			recorder.worker.Report("renewing a lease", err)
+		case renewal.wasHeld:
+			l.setEnd(asked.Add(length))
+		default:
+			l.setEnd(time.Time{})
+			return
 		}
-	})
-	return func() {
-		close(stopped)
-		if !first.Stop() {
-			<-done
-		}
-	}
-}
-
-// renew makes one renewal, and waits until the next is due. It reports whether that is to be made.
-func (l *lease) renew(length time.Duration, recorder *recorder, stopped <-chan struct{}) bool {
-	asked, r := time.Now(), l.result(plan.Renew)
-	switch err := recorder.record(r); {
-	case err != nil:
-		recorder.worker.Report("renewing a lease", err)
-	case r.wasHeld:
-		l.setEnd(asked.Add(length))
-	default:
-		l.setEnd(time.Time{})
-		return false
-	}
-	select {
-	case <-stopped:
-		return false
-	case <-time.After(length/3 - time.Since(asked)):
-		return true
 	}
 }

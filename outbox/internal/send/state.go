@@ -56,13 +56,17 @@ func (s *laneState) beginClaim() bool {
 }
 
 // endClaim takes in one that has committed. Its row is zero if it did not lock that.
-func (s *laneState) endClaim(told news, row model.Lane, hasBacklog bool) {
+func (s *laneState) endClaim(told news, row model.Lane, leases []*lease, hasBacklog bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if row.Name != "" {
 		s.row, s.told = row, told
 	}
 	s.wantsRoom = hasBacklog
+	for _, l := range leases {
+		s.inFlight[l.before.Step].requests++
+		s.inFlight[l.before.Step].bytes += l.parcel.Request.Size
+	}
 }
 
 func (s *laneState) lastRow() model.Lane {
@@ -77,15 +81,7 @@ func (s *laneState) sawRow(row model.Lane) {
 	s.row = row
 }
 
-// begin notes that work on a lease has.
-func (s *laneState) begin(step model.Step, size int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.inFlight[step].requests++
-	s.inFlight[step].bytes += size
-}
-
-// end notes that it has a result, and reports whether that is reason for a claim.
+// end notes that a lease has a result, and reports whether that is reason for a claim.
 func (s *laneState) end(step model.Step, size int) (wake bool) {
 	s.mu.Lock()
 	s.inFlight[step].requests--

@@ -53,7 +53,7 @@ func (c conn) repeat(ctx context.Context, same []database.Statement) (err error)
 	for _, s := range same {
 		args := listsAsJSON(s.Args)
 		exec := func() (sql.Result, error) { return prepared.ExecContext(ctx, args...) }
-		query := func() (*sql.Rows, error) { return prepared.QueryContext(ctx, args...) } //nolint:rowserrcheck // RunSQL checks it.
+		query := func() (*sql.Rows, error) { return prepared.QueryContext(ctx, args...) }
 		if err := database.RunSQL(s, exec, query); err != nil {
 			return err
 		}

@@ -9,28 +9,16 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
-	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
 const (
-	// cleanInterval is how often some worker cleans the ledger. Each also does when it starts.
+	// cleanInterval is how often a worker cleans the ledger, after doing so when it starts.
 	cleanInterval = 5 * time.Minute
 	// defaultRetention holds until someone names another.
 	defaultRetention = 30 * 24 * time.Hour
 )
 
-// keepCleaning leaves each cleaning to the first worker that asks for it.
-func (w *Worker) keepCleaning() {
-	for wait.Sleep(w.ctx, cleanInterval) {
-		var isOurs bool
-		err := w.Ledger.Write(w.ctx, func(tx *ledger.Tx) { isOurs = tx.ClaimCleaning(cleanInterval * 9 / 10) })
-		w.Report("cleaning up", err)
-		if err == nil && isOurs {
-			w.clean()
-		}
-	}
-}
-
+// clean leaves to other workers the rows that those have locked.
 func (w *Worker) clean() {
 	w.Report("cleaning up", errors.Join(w.deleteSettled(), w.deleteUnmatched(), w.exposeOrphans()))
 }

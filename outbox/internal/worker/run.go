@@ -41,10 +41,12 @@ func (w *Worker) run(parts []Part, afterCleaning func()) error {
 	}
 	running.Go(func() { w.Ledger.Listen(w.ctx) })
 	running.Go(w.keepPolling)
-	running.Go(w.keepCleaning)
 	running.Go(func() {
 		w.clean()
-		afterCleaning()
+		running.Go(afterCleaning)
+		for wait.Sleep(w.ctx, cleanInterval) {
+			w.clean()
+		}
 	})
 
 	<-w.ctx.Done()
