@@ -35,7 +35,7 @@ func (tx *Tx) Tasks(keys []string) []model.Task {
 }
 
 var firstOfEachTaskQueue = `SELECT name, (SELECT min(due_at) FROM @tasks WHERE queue = name) AS first_at
-	FROM (` + distinct("@tasks", "queue", "queue > ''") + `) AS queues`
+	FROM (` + distinct("@tasks", "queue", "TRUE") + `) AS queues`
 
 // FirstTasks returns the queue and the time of the first task of each, in the order of the queues.
 func (tx *Tx) FirstTasks() []model.Task {
