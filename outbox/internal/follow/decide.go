@@ -27,7 +27,7 @@ func decide(w *worker.Worker, trust worker.Trust) (again time.Time, err error) {
 		decided int
 	)
 	_, err = trust.Write(func(tx *ledger.Tx) {
-		heads = ledger.HeadsOf(entriesOf(tx.LockDueTasks(model.TaskQueue(model.Decision), tasksAtOnce)))
+		heads = ledger.HeadsOf(entriesOf(tx.PeekDueTasks(model.TaskQueue(model.Decision), tasksAtOnce)))
 		decided = advance(tx, heads, w.Moment(tx))
 	})
 	if err != nil {

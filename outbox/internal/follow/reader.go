@@ -8,12 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/oncebird/bird/internal/callflow"
-	"github.com/oncebird/bird/option"
-
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/callflow"
 	"github.com/oncebird/bird/internal/delivery"
+	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"

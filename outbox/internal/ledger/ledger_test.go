@@ -255,10 +255,28 @@ func TestLockDueTasks_TakesTheOldestAndForgetsOneWithNoEntry(t *testing.T) {
 			due := tx.LockDueTasks(model.TaskQueue(model.Decision), 10)
 			require.Len(t, due, 2)
 			assert.Equal(t, []string{"b", "a"}, []string{due[0].Entry.Key, due[1].Entry.Key})
+			tx.DropTask(model.Decision, "a")
 			tx.DropTask(model.Decision, "b")
 		})
-		assert.ElementsMatch(t, []string{"a decision", "leased decision"}, r.tasks("a", "b", "deleted", "leased"))
-		assert.Equal(t, 2, query(r, func(tx *ledger.Tx) int { return tx.Left(time.Time{}, nil).Tasks }), "one that is under way counts")
+		r.write(func(tx *ledger.Tx) { assert.Empty(t, tx.PeekDueTasks(model.TaskQueue(model.Decision), 10)) })
+		assert.Equal(t, []string{"leased decision"}, r.tasks("a", "b", "deleted", "leased"))
+		assert.Equal(t, 1, query(r, func(tx *ledger.Tx) int { return tx.Left(time.Time{}, nil).Tasks }), "one that is under way counts")
+	})
+}
+
+// Two transactions that each held a task of the other's entry would deadlock as they end those.
+func TestLockDueTasks_HoldsNoTaskOfAnEntryThatAnotherHas(t *testing.T) {
+	withRowLocks(t, func(t *testing.T, r *rig) {
+		r.add(draft("a"), draft("b"))
+		r.accept("a", "b")
+		r.holding(func(tx *ledger.Tx) { tx.LockEntries([]string{"a"}) }, func() {
+			r.write(func(tx *ledger.Tx) {
+				due := tx.LockDueTasks(model.TaskQueue(model.StateCallback), 10)
+				require.Len(t, due, 1)
+				assert.Equal(t, "b", due[0].Entry.Key)
+				assert.Equal(t, 1, r.db.Count("(SELECT FROM @bird_outbox_tasks WHERE key = 'a' AND queue = 'callback-state' FOR UPDATE SKIP LOCKED) AS free"))
+			})
+		})
 	})
 }
 

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"slices"
+
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
@@ -50,25 +52,34 @@ type DueTask struct {
 }
 
 // LockDueTasks returns tasks of a queue that are due, oldest first, and whose entries nobody else is changing.
-func (tx *Tx) LockDueTasks(queue model.TaskQueue, most int) (due []DueTask) {
-	tasks := read(tx, taskRow, `FROM @tasks WHERE queue = $1 AND due_at <= $2 ORDER BY due_at LIMIT $3 {skip_locked}`,
-		string(queue), millisOf(tx.Now()), most)
-	if len(tasks) == 0 {
+// It locks the entries and never the tasks, or two transactions could each hold a task of the other's entry.
+func (tx *Tx) LockDueTasks(queue model.TaskQueue, most int) []DueTask {
+	return tx.dueTasks(queue, most, skipLocked)
+}
+
+// PeekDueTasks is [Tx.LockDueTasks] that takes no lock. It is for entries that may be pending, which are locked by their requests.
+func (tx *Tx) PeekDueTasks(queue model.TaskQueue, most int) []DueTask {
+	return tx.dueTasks(queue, most, "")
+}
+
+func (tx *Tx) dueTasks(queue model.TaskQueue, most int, mode lockMode) (due []DueTask) {
+	const itsEntry = `SELECT 1 FROM @entries e WHERE e.key = @tasks.key `
+	now := millisOf(tx.Now())
+	keys := values[string](tx, `SELECT key FROM @tasks WHERE queue = $1 AND due_at <= $2 AND (`+itsEntry+string(mode)+`) IS NOT NULL
+		ORDER BY due_at LIMIT $3`, string(queue), now, most)
+	if len(keys) == 0 { // one whose entry was deleted by hand would stay due for good
+		tx.queue(`DELETE FROM @tasks WHERE queue = $1 AND due_at <= $2 AND (`+itsEntry+`) IS NULL`, string(queue), now)
 		return nil
 	}
-	keys := pluck(tasks, func(t model.Task) string { return t.Key })
 	entries := map[string]model.Entry{}
-	for _, e := range tx.entries(`key {in}$1{end} {skip_locked}`, keys) {
-		entries[e.Key] = e
-	}
+	each(tx, entryAsRead, func(e *model.Entry) { entries[e.Key] = *e }, selectEntries+`key {in}$1{end}`, keys)
+	tasks := tx.Tasks(keys) // anew, as one can have changed just before its entry was locked
 	for _, t := range tasks {
-		if e, isLocked := entries[t.Key]; isLocked {
+		if e, exists := entries[t.Key]; exists && t.Queue == queue && !t.DueAt.After(tx.Now()) {
 			due = append(due, DueTask{t, e})
 		}
 	}
-	if len(due) < len(tasks) { // one whose entry was deleted by hand would stay in front for good
-		tx.queue(`DELETE FROM @tasks WHERE key {in}$1{end} AND (SELECT 1 FROM @entries e WHERE e.key = @tasks.key) IS NULL`, keys)
-	}
+	slices.SortFunc(due, func(a, b DueTask) int { return a.Task.DueAt.Compare(b.Task.DueAt) })
 	return due
 }
 

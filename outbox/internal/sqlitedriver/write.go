@@ -8,9 +8,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/oncebird/bird/outbox/internal/wait"
-
 	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
 // write is a transaction of the outbox's own. It has SQLite's write lock.
