@@ -10,7 +10,8 @@ import (
 
 // handle is a *sql.DB or a *sql.Tx.
 type handle interface {
-	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
 // conn runs statements. With a *sql.DB it is the transaction for reading, which has nothing to end.
@@ -44,16 +45,21 @@ func (c conn) Run(ctx context.Context, all []database.Statement) error {
 // repeat runs statements that differ only by their arguments.
 func (c conn) repeat(ctx context.Context, same []database.Statement) (err error) {
 	prepared := c.keptFor(ctx, same[0].SQL)
-	if prepared == nil {
-		if prepared, err = c.db.PrepareContext(ctx, same[0].SQL); err != nil {
+	// Outside a transaction, closing it would wait for whoever has the connection by then.
+	if tx, inTransaction := c.db.(*sql.Tx); inTransaction && prepared == nil {
+		if prepared, err = tx.PrepareContext(ctx, same[0].SQL); err != nil {
 			return err
 		}
 		defer prepared.Close()
 	}
 	for _, s := range same {
 		args := listsAsJSON(s.Args)
-		exec := func() (sql.Result, error) { return prepared.ExecContext(ctx, args...) }
-		query := func() (*sql.Rows, error) { return prepared.QueryContext(ctx, args...) }
+		exec := func() (sql.Result, error) { return c.db.ExecContext(ctx, s.SQL, args...) }
+		query := func() (*sql.Rows, error) { return c.db.QueryContext(ctx, s.SQL, args...) }
+		if prepared != nil {
+			exec = func() (sql.Result, error) { return prepared.ExecContext(ctx, args...) }
+			query = func() (*sql.Rows, error) { return prepared.QueryContext(ctx, args...) }
+		}
 		if err := database.RunSQL(s, exec, query); err != nil {
 			return err
 		}
