@@ -34,8 +34,8 @@ func (b *Box) Run(ctx context.Context) error { return b.work(ctx, (*worker.Worke
 //
 // If ctx ends first, it stops as Run does. The error then says what was left, and matches that of ctx.
 func (b *Box) Drain(ctx context.Context) error {
-	return b.work(ctx, func(w *worker.Worker, parts ...worker.Part) error {
-		left, err := w.Drain(parts...)
+	return b.work(ctx, func(w *worker.Worker) error {
+		left, err := w.Drain()
 		if err != nil || left == (ledger.Left{}) {
 			return err
 		}
@@ -69,8 +69,8 @@ func (b *Box) describe(ctx context.Context, left ledger.Left) string {
 	return text
 }
 
-// work makes a worker and its parts, and has a function run them.
-func (b *Box) work(ctx context.Context, run func(*worker.Worker, ...worker.Part) error) error {
+// work makes a worker, starts its parts, and has a function run it.
+func (b *Box) work(ctx context.Context, run func(*worker.Worker) error) error {
 	sender, err := b.sender()
 	if err != nil {
 		return err
@@ -93,16 +93,11 @@ func (b *Box) work(ctx context.Context, run func(*worker.Worker, ...worker.Part)
 	w := worker.New(ctx, worker.Config{
 		Ledger: b.ledger, Rules: rules, Logger: b.config.logger, Sender: sender, Callbacks: functions.Kinds(), RestoreTraces: b.config.tracer.Restore,
 	})
-	guard := trust.NewGuard(w, b.apiKeys)
-	lanes := send.New(w, guard, b.config.workers, b.config.grace)
-	follower := follow.New(w, guard, b.client, b.recorder)
-	callbacks := follow.NewCallbacks(w, functions)
-
-	err = run(w, guard, lanes, follower, callbacks)
-	if !worker.IsFatal(err) {
-		callbacks.Finish()
-	}
-	if err != nil {
+	guard := trust.Start(w, b.apiKeys)
+	send.Start(w, guard, b.config.workers, b.config.grace)
+	follow.Start(w, guard, b.client, b.recorder)
+	follow.StartCallbacks(w, functions)
+	if err := run(w); err != nil {
 		return fmt.Errorf("outbox: %w", err)
 	}
 	return nil

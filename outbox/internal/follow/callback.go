@@ -42,41 +42,32 @@ func (f Functions) Kinds() (kinds []model.TaskKind) {
 	return kinds
 }
 
-// Callbacks is the [worker.Part] that calls them, one at a time.
-type Callbacks struct {
+// callbacks calls them, one at a time.
+type callbacks struct {
 	worker    *worker.Worker
 	functions Functions
-	wake      wait.Signal
 }
 
-// NewCallbacks returns one that has to be run.
-func NewCallbacks(w *worker.Worker, functions Functions) *Callbacks {
-	return &Callbacks{worker: w, functions: functions, wake: wait.NewSignal()}
+// StartCallbacks has a worker make them.
+func StartCallbacks(w *worker.Worker, functions Functions) {
+	c := callbacks{worker: w, functions: functions}
+	ctx, cancel := wait.Lingering(w.Context(), lastCalls)
+	w.Loop(w.WakeFor(functions.Kinds()...), "calling back", func() (time.Time, error) { return time.Time{}, c.callDue(ctx) })
+	w.Finally(cancel)
+	w.Finally(c.finish)
 }
 
-// Wake is that of [worker.Part].
-func (c *Callbacks) Wake(work ledger.Work) {
-	if slices.ContainsFunc(c.functions.Kinds(), func(kind model.TaskKind) bool { return slices.Contains(work.Tasks, kind) }) {
-		c.wake.Raise()
+// finish makes the calls for what was settled as the worker stopped, unless the outbox is not its own.
+func (c callbacks) finish() {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.worker.Context()), lastCalls)
+	defer cancel()
+	if !worker.IsFatal(context.Cause(c.worker.Context())) {
+		c.worker.Report("calling back", c.callDue(ctx))
 	}
 }
 
-// Run is that of [worker.Part].
-func (c *Callbacks) Run() {
-	ctx, cancel := wait.Lingering(c.worker.Context(), lastCalls)
-	defer cancel()
-	c.worker.Loop(c.wake, "calling back", func() (time.Time, error) { return time.Time{}, c.callDue(ctx) })
-}
-
-// Finish makes the calls for what was settled as the worker stopped.
-func (c *Callbacks) Finish() {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.worker.Context()), lastCalls)
-	defer cancel()
-	c.worker.Report("calling back", c.callDue(ctx))
-}
-
 // callDue makes the calls that are due, some of each kind in turn.
-func (c *Callbacks) callDue(ctx context.Context) error {
+func (c callbacks) callDue(ctx context.Context) error {
 	for more := true; more && ctx.Err() == nil; {
 		more = false
 		for _, kind := range c.functions.Kinds() {
@@ -104,7 +95,7 @@ type call struct {
 
 // callSome leases calls for twice the length of a lease. They start in the first half of one, and
 // each gets one, so no other worker takes them meanwhile. It reports whether it found any task.
-func (c *Callbacks) callSome(ctx context.Context, kind model.TaskKind) (found bool, err error) {
+func (c callbacks) callSome(ctx context.Context, kind model.TaskKind) (found bool, err error) {
 	var calls []*call
 	length := c.worker.Rules.Lease
 	lastStart := time.Now().Add(length / 2)
@@ -125,7 +116,7 @@ func (c *Callbacks) callSome(ctx context.Context, kind model.TaskKind) (found bo
 }
 
 // lease returns the calls of some tasks. It is done at once with those that turn out to have no news.
-func (c *Callbacks) lease(tx *ledger.Tx, kind model.TaskKind, due []ledger.DueTask, until time.Time) (calls []*call) {
+func (c callbacks) lease(tx *ledger.Tx, kind model.TaskKind, due []ledger.DueTask, until time.Time) (calls []*call) {
 	var (
 		reports       plan.Reports
 		before, after []model.Entry
@@ -189,7 +180,7 @@ func release(tx *ledger.Tx, calls []*call) {
 var errCallbackLate = errors.New("it did not return by its deadline")
 
 // callOnce makes one call, and notes how that went.
-func (c *Callbacks) callOnce(ctx context.Context, one *call) {
+func (c callbacks) callOnce(ctx context.Context, one *call) {
 	length := c.worker.Rules.Lease
 	bounded, cancel := context.WithTimeout(ctx, length)
 	defer cancel()

@@ -21,18 +21,18 @@ const (
 
 // decide advances some of the chains that are due for it, and returns when to go on. A decision needs no
 // lease, as it is over when its transaction is.
-func decide(w *worker.Worker, trust worker.Trust) (again time.Time, err error) {
+func (f *follower) decide() (again time.Time, err error) {
 	var (
 		heads   []string
 		decided int
 	)
-	_, err = trust.Write(func(tx *ledger.Tx) {
+	_, err = f.trust.Write(func(tx *ledger.Tx) {
 		heads = ledger.HeadsOf(entriesOf(tx.PeekDueTasks(model.TaskQueue(model.Decision), tasksAtOnce)))
-		decided = advance(tx, heads, w.Moment(tx))
+		decided = advance(tx, heads, f.worker.Moment(tx))
 	})
 	if err != nil {
-		return again, w.OneByOne(heads, err, func(one []string) error {
-			_, err := trust.Write(func(tx *ledger.Tx) { advance(tx, one, w.Moment(tx)) })
+		return again, f.worker.OneByOne(heads, err, func(one []string) error {
+			_, err := f.trust.Write(func(tx *ledger.Tx) { advance(tx, one, f.worker.Moment(tx)) })
 			return err
 		})
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/oncebird/bird"
@@ -21,18 +20,6 @@ import (
 // then shares its claims, and a lone one does not wait.
 const claimGap = 20 * time.Millisecond
 
-// common is what all lanes of a worker share.
-type common struct {
-	worker   *worker.Worker
-	trust    worker.Trust
-	recorder *recorder
-	sends    int
-	// sending ends when the grace after a stop is over.
-	sending context.Context
-	// busy counts the goroutines of the lanes and of their leases.
-	busy sync.WaitGroup
-}
-
 // lane is a worker's side of one rate limit. It has one goroutine that claims, and one for each lease.
 type lane struct {
 	common  *common
@@ -41,11 +28,11 @@ type lane struct {
 	badRows badRows
 }
 
-func newLane(c *common, name string) *lane {
-	return &lane{common: c, state: newLaneState(name, c.sends, c.worker.Sender), wake: wait.NewSignal()}
+func startLane(c *common, name string) *lane {
+	l := &lane{common: c, state: newLaneState(name, c.sends, c.worker.Sender), wake: wait.NewSignal()}
+	c.worker.Loop(l.wake, "claiming entries", l.claimAndStart)
+	return l
 }
-
-func (l *lane) run() { l.common.worker.Loop(l.wake, "claiming entries", l.claimAndStart) }
 
 // claimAndStart claims what there is room for, and starts on it. It returns when to look again, if
 // nothing wakes the lane before.
@@ -66,10 +53,10 @@ func (l *lane) claimAndStart() (next time.Time, err error) {
 	l.state.endClaim(c.toldNews, c.row, c.leases, c.hasBacklog())
 
 	for _, held := range c.leases {
-		l.common.busy.Go(func() { l.work(held, sender) })
+		w.Go(func() { l.work(held, sender) })
 	}
 	if l.state.takeRead(c.moment.Now) {
-		l.common.busy.Go(func() { l.readForRecovery(sender, c.clock) })
+		w.Go(func() { l.readForRecovery(sender, c.clock) })
 	}
 	if len(c.leases) > 0 && !c.hasBacklog() {
 		wait.Sleep(w.Context(), claimGap-time.Since(began))
@@ -92,7 +79,7 @@ func (l *lane) afterFailedClaim(c *claim, err error) (next time.Time, _ error) {
 func (l *lane) work(held *lease, sender bridge.Sender) {
 	w, step := l.common.worker, held.before.Step
 	renewing, stopRenewing := context.WithCancel(context.Background())
-	l.common.busy.Go(func() { held.keepRenewed(renewing, l.common.recorder) })
+	w.Go(func() { held.keepRenewed(renewing, l.common.recorder) })
 	job := job{worker: w, state: l.state, lease: held, sender: sender}
 	var r *result
 	if step == model.Look {

@@ -13,7 +13,7 @@
 package send
 
 import (
-	"sync"
+	"context"
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/ledger"
@@ -22,59 +22,43 @@ import (
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
-// Lanes is the [worker.Part] that sends.
-type Lanes struct {
-	common   *common
-	endGrace func()
-	overdue  wait.Signal
-
-	mu     sync.Mutex
-	byName map[string]*lane
+// common is what all lanes of a worker share.
+type common struct {
+	worker   *worker.Worker
+	trust    worker.Trust
+	recorder *recorder
+	sends    int
+	// sending ends when the grace after a stop is over.
+	sending context.Context
 }
 
-// New returns one that has to be run. A lane makes so many sends at once, and grace is their time after a stop.
-func New(w *worker.Worker, trust worker.Trust, sends int, grace time.Duration) *Lanes {
+// Start has a worker send. A lane makes so many sends at once, and grace is their time after a stop.
+func Start(w *worker.Worker, trust worker.Trust, sends int, grace time.Duration) {
 	sending, endGrace := wait.Lingering(w.Context(), grace)
+	w.Finally(endGrace)
 	c := &common{worker: w, trust: trust, sends: sends, sending: sending, recorder: newRecorder(w)}
-	return &Lanes{common: c, endGrace: endGrace, overdue: wait.NewSignal(), byName: map[string]*lane{}}
-}
 
-// Wake is that of [worker.Part]. It starts a lane at its first work.
-func (s *Lanes) Wake(work ledger.Work) {
-	if work.Overdue {
-		s.overdue.Raise()
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.common.worker.Context().Err() != nil {
-		return
-	}
-	for _, name := range work.Lanes {
-		if s.byName[name] == nil {
-			s.byName[name] = newLane(s.common, name)
-			s.common.busy.Go(s.byName[name].run)
+	overdue, lanes := wait.NewSignal(), map[string]*lane{}
+	w.Loop(overdue, "expiring entries", c.expire)
+	w.Watch(func(work ledger.Work) {
+		if work.Overdue {
+			overdue.Raise()
 		}
-		s.byName[name].wake.Raise()
-	}
-}
-
-// Run is that of [worker.Part].
-func (s *Lanes) Run() {
-	defer s.endGrace()
-	s.common.worker.Loop(s.overdue, "expiring entries", s.expire)
-
-	s.mu.Lock() // so that no lane is being started
-	clear(s.byName)
-	s.mu.Unlock()
-	s.common.busy.Wait()
+		for _, name := range work.Lanes {
+			if lanes[name] == nil {
+				lanes[name] = startLane(c, name)
+			}
+			lanes[name].wake.Raise()
+		}
+	})
 }
 
 // expire deals with some of the requests that are past their deadlines. It returns a time if there are more.
 // It needs trust, as one that looks untried may have gone before a restore, and only Bird's list shows that.
-func (s *Lanes) expire() (next time.Time, err error) {
-	w := s.common.worker
+func (c *common) expire() (next time.Time, err error) {
+	w := c.worker
 	tidy := func(wireKeys []string) error {
-		_, err := s.common.trust.Write(func(tx *ledger.Tx) {
+		_, err := c.trust.Write(func(tx *ledger.Tx) {
 			before := tx.LockRequests(wireKeys)
 			tx.Save(before, plan.TidyAll(before, w.Moment(tx)))
 		})

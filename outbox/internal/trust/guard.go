@@ -24,7 +24,7 @@ import (
 
 var errUnconfirmed = errors.New("it is not confirmed that the API key is of the outbox's workspace")
 
-// Guard is a [worker.Trust], and the [worker.Part] that keeps asking Bird about an API key that is in question.
+// Guard is a [worker.Trust]. It keeps asking Bird about an API key that is in question.
 type Guard struct {
 	worker   *worker.Worker
 	keys     *APIKeys
@@ -33,18 +33,17 @@ type Guard struct {
 	// checked is the credential that was last put before the ledger. questioned is raised for another.
 	checked    atomic.Pointer[bridge.Credential]
 	questioned wait.Signal
-	// firstCheck is the error of the check with which the worker has started.
-	firstCheck error
 }
 
-// NewGuard checks the API key before it returns.
-func NewGuard(w *worker.Worker, keys *APIKeys) *Guard {
+// Start checks the API key before it returns.
+func Start(w *worker.Worker, keys *APIKeys) *Guard {
 	g := &Guard{worker: w, keys: keys, restores: newRestoreWatch(w), questioned: wait.NewSignal()}
 	g.checked.Store(new(bridge.Credential))
-	g.firstCheck = g.confirmKey()
-	if worker.IsFatal(g.firstCheck) { // before any part has touched another workspace's outbox
-		w.Report("checking the API key", g.firstCheck)
+	err := g.confirmKey()
+	if worker.IsFatal(err) { // before any part has touched another workspace's outbox
+		w.Report("checking the API key", err)
 	}
+	w.Go(func() { g.keepConfirming(err) })
 	return g
 }
 
@@ -107,19 +106,17 @@ func (g *Guard) confirmKey() error {
 	})
 }
 
-// Wake is that of [worker.Part]. No work in the ledger is the guard's.
-func (g *Guard) Wake(ledger.Work) {}
-
-// Run asks again while the API key is not confirmed, and whenever a claim meets a new one.
-func (g *Guard) Run() {
+// keepConfirming asks again while the API key is not confirmed, and whenever a claim meets a new one.
+// err is that of the first check.
+func (g *Guard) keepConfirming(err error) {
 	w, pause := g.worker, time.Second
-	for err := g.firstCheck; w.Context().Err() == nil; err = g.confirmKey() {
+	for ; w.Context().Err() == nil; err = g.confirmKey() {
 		longest := 15 * time.Minute
 		switch {
 		case err == nil:
 			w.PollSoon() // for what was held
 			pause = time.Second
-			g.questioned.Wait(w.Context())
+			g.questioned.Wait(w.Context(), nil)
 			continue
 		case worker.IsFatal(err):
 			w.Report("checking the API key", err)

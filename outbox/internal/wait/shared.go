@@ -134,9 +134,6 @@ func (s *Shared[T]) gather(b *batch[T]) {
 		if isReady || left <= 0 {
 			return
 		}
-		select {
-		case <-b.grown:
-		case <-time.After(left):
-		}
+		b.grown.Wait(context.Background(), time.After(left))
 	}
 }

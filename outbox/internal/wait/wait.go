@@ -45,10 +45,12 @@ func (s Signal) Raise() {
 	}
 }
 
-// Wait returns once it is raised, or ctx has ended.
-func (s Signal) Wait(ctx context.Context) {
+// Wait returns once it is raised, or a timer fires. That can be nil. It reports whether ctx is still alive.
+func (s Signal) Wait(ctx context.Context, timer <-chan time.Time) bool {
 	select {
 	case <-s:
+	case <-timer:
 	case <-ctx.Done():
 	}
+	return ctx.Err() == nil
 }

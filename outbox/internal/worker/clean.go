@@ -9,6 +9,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
 const (
@@ -17,6 +18,14 @@ const (
 	// defaultRetention holds until someone names another.
 	defaultRetention = 30 * 24 * time.Hour
 )
+
+func (w *Worker) keepCleaning() {
+	w.clean()
+	close(w.cleaned)
+	for wait.Sleep(w.ctx, cleanInterval) {
+		w.clean()
+	}
+}
 
 // clean leaves to other workers the rows that those have locked.
 func (w *Worker) clean() {

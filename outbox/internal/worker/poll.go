@@ -22,8 +22,8 @@ const (
 	shortestPollGap = 50 * time.Millisecond
 )
 
-// keepPolling has the ledger wake the parts for what is due.
-func (w *Worker) keepPolling() {
+// startPolling has the ledger wake the parts for what is due.
+func (w *Worker) startPolling() {
 	var beatAt time.Time
 	w.PollSoon()
 	w.Loop(w.pollDue, "looking for what is due", func() (next time.Time, err error) {

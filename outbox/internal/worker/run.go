@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/ledger"
@@ -13,45 +12,70 @@ import (
 	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
-// Part is one of the things that a worker does.
-type Part interface {
-	// Wake is told of all work, and takes up what is its own. It does not wait.
-	Wake(ledger.Work)
-	// Run returns once the worker has stopped, and nothing of the part is left running.
-	Run()
+// farOff is how far off a time has to be for a part to leave it to the polls.
+const farOff = 10 * time.Second
+
+// Go starts a goroutine that [Worker.Run] waits for.
+func (w *Worker) Go(do func()) { w.running.Go(do) }
+
+// Watch has wake told of all work, one call at a time. It must not wait.
+func (w *Worker) Watch(wake func(ledger.Work)) { w.watchers = append(w.watchers, wake) }
+
+// WakeFor returns a signal that is raised when there are tasks of some kinds.
+func (w *Worker) WakeFor(kinds ...model.TaskKind) wait.Signal {
+	wake := wait.NewSignal()
+	w.Watch(func(work ledger.Work) {
+		if slices.ContainsFunc(kinds, func(kind model.TaskKind) bool { return slices.Contains(work.Tasks, kind) }) {
+			wake.Raise()
+		}
+	})
+	return wake
+}
+
+// Finally has a step taken once all goroutines have ended.
+func (w *Worker) Finally(step func()) { w.lastSteps = append(w.lastSteps, step) }
+
+// Loop starts a goroutine that does some work each time that it is woken, until the worker stops. It also does
+// it at the time that it last returned, unless that is zero. After an error it is tried again in a second.
+func (w *Worker) Loop(wake wait.Signal, doing string, do func() (next time.Time, err error)) {
+	w.Go(func() {
+		var timer <-chan time.Time
+		for wake.Wait(w.ctx, timer) {
+			next, err := do()
+			if err != nil {
+				w.Report(doing, err)
+				wait.Sleep(w.ctx, time.Second)
+				next = time.Now()
+			}
+			timer = nil
+			if !next.IsZero() && time.Until(next) < farOff {
+				timer = time.After(time.Until(next))
+			}
+		}
+	})
 }
 
 // Run works until the context ends, and returns once nothing of the worker is left running.
 // Its error means that the outbox is not its own.
-func (w *Worker) Run(parts ...Part) error { return w.run(parts, func() {}) }
-
-// run calls afterCleaning once the ledger has had its first cleaning.
-func (w *Worker) run(parts []Part, afterCleaning func()) error {
+func (w *Worker) Run() error {
 	stopWatching := w.Ledger.Watch(func(work ledger.Work) {
+		for _, wake := range w.watchers {
+			wake(work)
+		}
 		if work.Unknown {
 			w.PollSoon()
 		}
-		for _, part := range parts {
-			part.Wake(work)
-		}
 	})
-	var running sync.WaitGroup
-	for _, part := range parts {
-		running.Go(part.Run)
-	}
-	running.Go(func() { w.Ledger.Listen(w.ctx) })
-	running.Go(w.keepPolling)
-	running.Go(func() {
-		w.clean()
-		running.Go(afterCleaning)
-		for wait.Sleep(w.ctx, cleanInterval) {
-			w.clean()
-		}
-	})
+	w.Go(func() { w.Ledger.Listen(w.ctx) })
+	w.Go(w.keepCleaning)
+	w.startPolling()
 
 	<-w.ctx.Done()
-	stopWatching() // so that other processes are told of what this one leaves
-	running.Wait()
+	stopWatching() // so that no lane starts any more, and other processes are told of what this one leaves
+	w.running.Wait()
+	for _, step := range w.lastSteps {
+		step()
+	}
 	if cause := context.Cause(w.ctx); IsFatal(cause) {
 		return cause
 	}
@@ -59,13 +83,14 @@ func (w *Worker) run(parts []Part, afterCleaning func()) error {
 }
 
 // Drain is [Worker.Run] that also stops once nothing is left. It returns what is, if it was stopped sooner.
-func (w *Worker) Drain(parts ...Part) (left ledger.Left, err error) {
+func (w *Worker) Drain() (left ledger.Left, err error) {
 	var drained bool
-	err = w.run(parts, func() {
+	w.Go(func() {
+		<-w.cleaned
 		drained = w.awaitDrained()
 		w.stop(nil)
 	})
-	if err != nil || drained {
+	if err := w.Run(); err != nil || drained {
 		return left, err
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), AskTimeout)

@@ -1,6 +1,6 @@
-// Package worker is one run of an outbox. It starts the parts that do the work, which are in packages
-// send, follow and trust, and gives them what they share: a context, a way to write, and a way to
-// ride out errors.
+// Package worker is one run of an outbox. The parts that do the work are in packages send, follow and
+// trust. The worker gives them what they share: a context, goroutines that it waits for, a way to write,
+// and a way to ride out errors.
 //
 // The ledger wakes the parts. It does so after each write of this process, and after each poll. A worker
 // polls when the ledger has named a time, when another process sends a notice, and now and then besides.
@@ -26,8 +26,6 @@ const (
 	WriteTimeout = 30 * time.Second
 	// AskTimeout bounds the outbox's own questions to Bird, which must not hold up a start for long.
 	AskTimeout = 3 * time.Second
-	// farOff is how far off a time has to be for a part to leave it to the polls.
-	farOff = 10 * time.Second
 )
 
 // Config is what a worker works with.
@@ -58,6 +56,12 @@ type Worker struct {
 	stop      context.CancelCauseFunc
 	startedAt time.Time
 	pollDue   wait.Signal
+	running   sync.WaitGroup
+	// cleaned is closed once the ledger has had its first cleaning.
+	cleaned chan struct{}
+	// The parts add to these before the worker runs.
+	watchers  []func(ledger.Work)
+	lastSteps []func()
 
 	mu sync.Mutex
 	// failures counts the errors of the database's that it has ridden out.
@@ -65,9 +69,9 @@ type Worker struct {
 	failedAt time.Time
 }
 
-// New returns a worker that stops when ctx ends. The caller has to run it.
+// New returns a worker that stops when ctx ends. The caller starts its parts, and then has to run it.
 func New(ctx context.Context, config Config) *Worker {
-	w := &Worker{Config: config, startedAt: time.Now(), pollDue: wait.NewSignal()}
+	w := &Worker{Config: config, startedAt: time.Now(), pollDue: wait.NewSignal(), cleaned: make(chan struct{})}
 	w.ctx, w.stop = context.WithCancelCause(ctx)
 	return w
 }
@@ -126,30 +130,4 @@ func (w *Worker) Failures() (int, time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.failures, w.failedAt
-}
-
-// Loop does some work each time that it is woken, until the worker stops. It also does it at the time
-// that it last returned, unless that is zero. After an error it is tried again in a second.
-func (w *Worker) Loop(wake wait.Signal, doing string, do func() (next time.Time, err error)) {
-	var timer <-chan time.Time
-	for {
-		select {
-		case <-wake:
-		case <-timer:
-		case <-w.ctx.Done():
-		}
-		if w.ctx.Err() != nil {
-			return
-		}
-		next, err := do()
-		if err != nil {
-			w.Report(doing, err)
-			wait.Sleep(w.ctx, time.Second)
-			next = time.Now()
-		}
-		timer = nil
-		if !next.IsZero() && time.Until(next) < farOff {
-			timer = time.After(time.Until(next))
-		}
-	}
 }
