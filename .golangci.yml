@@ -118,6 +118,7 @@ linters:
             - github.com/oncebird/bird/internal/channel
             - github.com/oncebird/bird/internal/doubt
             - github.com/oncebird/bird/internal/wire
+            - github.com/oncebird/bird/outbox/internal/slice
         plan:
           files: ["**/outbox/internal/plan/*.go", "!$test"]
           list-mode: strict
@@ -130,6 +131,7 @@ linters:
             - github.com/oncebird/bird/internal/verdict
             - github.com/oncebird/bird/internal/wire
             - github.com/oncebird/bird/outbox/internal/model
+            - github.com/oncebird/bird/outbox/internal/slice
         ledger:
           files: ["**/outbox/internal/ledger/*.go", "!$test"]
           list-mode: strict
@@ -139,6 +141,7 @@ linters:
             - github.com/oncebird/bird/internal/wire
             - github.com/oncebird/bird/outbox/internal/database
             - github.com/oncebird/bird/outbox/internal/model
+            - github.com/oncebird/bird/outbox/internal/slice
             - github.com/oncebird/bird/outbox/internal/wait
         # The parts of a worker meet only in the ledger and in package worker, and none has SQL.
         send:

@@ -11,6 +11,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
@@ -138,7 +139,7 @@ func (a *addition) reuseError() error {
 	if first < 0 {
 		return nil
 	}
-	reused := slices.DeleteFunc(slices.Clone(a.isReused), func(isReused bool) bool { return !isReused })
+	reused := slice.Filter(a.isReused, func(isReused bool) bool { return isReused })
 	return &reuseError{first: a.entries[first].Key, n: len(reused), of: len(a.messages)}
 }
 

@@ -18,7 +18,6 @@ package outbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -36,11 +35,6 @@ import (
 	"github.com/oncebird/bird/outbox/internal/trust"
 	"github.com/oncebird/bird/outbox/internal/wait"
 	"github.com/oncebird/bird/outbox/internal/worker"
-)
-
-var (
-	errNoClient = errors.New("outbox: it was opened without a client")
-	errClosed   = errors.New("it is closed")
 )
 
 // Box is an outbox for one Bird workspace. It is safe for concurrent use.
@@ -82,7 +76,7 @@ type writer func(context.Context, func(*ledger.Tx)) error
 // inside returns the writer for a transaction of the caller's.
 func (b *TxBox[Tx]) inside(tx Tx) writer {
 	return func(ctx context.Context, do func(*ledger.Tx)) error {
-		return b.ledger.WriteInside(ctx, func() database.Tx { return b.driver.Inside(tx) }, do)
+		return b.ledger.WriteInside(ctx, func() *database.Tx { return b.driver.Inside(tx) }, do)
 	}
 }
 

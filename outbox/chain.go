@@ -12,6 +12,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // Fallback has a message go only if an earlier one does not reach its person. A message has
@@ -64,7 +65,7 @@ func findChains(tx *ledger.Tx, messages []Message) map[string]string {
 	if len(named) == 0 {
 		return nil
 	}
-	known := tx.Find(slices.Compact(slices.Sorted(slices.Values(named))))
+	known := tx.Find(slice.Unique(named))
 	heads := map[string]string{}
 	for key, s := range known {
 		if !s.Entry.CreatedAt.IsZero() { // else it is known only by its hash

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/outbox/internal/follow"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
@@ -17,12 +16,12 @@ import (
 type decision func(tx *ledger.Tx, p model.Parcel, e model.Entry) ([]model.Parcel, error)
 
 // change applies a decision to a locked entry, and returns the entry as it then is.
-func (b *Box) change(ctx context.Context, key string, decide decision) (changed model.Standing, err error) {
-	err = b.ledger.Write(ctx, func(tx *ledger.Tx) { changed = changeIn(tx, key, decide) })
-	if err == nil {
-		err = follow.SkipAfter(ctx, b.ledger, b.rules, changed.Entry)
+func (b *Box) change(ctx context.Context, key string, decide decision) (*Entry, error) {
+	var changed *Entry
+	if err := b.ledger.Write(ctx, func(tx *ledger.Tx) { changed = entryOf(changeIn(tx, key, decide)) }); err != nil {
+		return nil, keyError(key, err)
 	}
-	return changed, keyError(key, err)
+	return changed, nil
 }
 
 func changeIn(tx *ledger.Tx, key string, decide decision) model.Standing {
@@ -40,20 +39,6 @@ func changeIn(tx *ledger.Tx, key string, decide decision) model.Standing {
 		tx.Fail(err)
 	}
 	return s
-}
-
-func keyError(key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("outbox: key %.300q: %w", key, err)
-}
-
-func entryOrError(s model.Standing, err error) (*Entry, error) {
-	if err != nil {
-		return nil, err
-	}
-	return entryOf(s), nil
 }
 
 // Replace gives new content to an entry that provably never went, such as a corrected
@@ -77,9 +62,9 @@ func (b *Box) Replace(ctx context.Context, message Message) (*Entry, error) {
 		return nil, keyError(message.key(), err)
 	}
 	d.Trace = b.config.tracer.Capture(ctx)
-	return entryOrError(b.change(ctx, d.Key, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
+	return b.change(ctx, d.Key, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
 		b.apiKeys.Bind(tx)
 		d.Paused = tx.TalliesOf(d.Terms.Group)[0].Paused
 		return plan.Replace(p, d, b.moment(tx))
-	}))
+	})
 }

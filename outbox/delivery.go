@@ -12,6 +12,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 	"github.com/oncebird/bird/webhook"
 )
 
@@ -98,9 +99,7 @@ func (b *Box) Record(ctx context.Context, event *webhook.Event) error {
 		return nil
 	}
 	if report, ok := delivery.FromEvent(event); ok {
-		if err := b.recorder.Record(ctx, report); err != nil {
-			return fmt.Errorf("outbox: recording an event: %w", err)
-		}
+		return errorAbout("recording an event", b.recorder.Record(ctx, report))
 	}
 	return nil
 }
@@ -127,34 +126,23 @@ func (b *Box) Refresh(ctx context.Context, key string) (*Delivery, error) {
 // GroupDeliveries yields the fates of a group's entries that have a status, or all for
 // an empty one, and ends after an error. With [DeliveryFailed] it is the bounce report.
 func (b *Box) GroupDeliveries(ctx context.Context, group string, status DeliveryStatus) iter.Seq2[*Delivery, error] {
-	return func(yield func(*Delivery, error) bool) {
-		for _, state := range model.States {
-			s := inGroup(group, state)
-			s.withDeliveries = true
-			if status != "" {
-				s.refusal = cmp.Or(checkStatus(status), s.refusal)
-			}
-			for page, err := range b.pages(ctx, s) {
-				if err != nil {
-					yield(nil, groupError(group, err))
-					return
-				}
-				for _, d := range page.Deliveries {
-					if (status == "" || d.Status == status) && !yield(d, nil) {
-						return
-					}
-				}
-			}
+	searches := slice.Map(model.States, func(state model.State) search {
+		s := inGroup(group, state)
+		s.withDeliveries = true
+		if status != "" {
+			s.refusal = cmp.Or(checkStatus(status), s.refusal)
 		}
+		return s
+	})
+	wanted := func(page *Page) []*Delivery {
+		return slice.Filter(page.Deliveries, func(d *Delivery) bool { return status == "" || d.Status == status })
 	}
+	return each(ctx, b, groupSubject(group), wanted, searches...)
 }
 
 // deliveriesOf works out that of each entry.
 func deliveriesOf(tx *ledger.Tx, standings []model.Standing) (deliveries []*Delivery) {
-	entries := make([]model.Entry, len(standings))
-	for i, s := range standings {
-		entries[i] = s.Entry
-	}
+	entries := slice.Map(standings, func(s model.Standing) model.Entry { return s.Entry })
 	reports := plan.Reports(tx.Reports(entries))
 	for _, e := range entries {
 		deliveries = append(deliveries, deliveryOf(e, reports.DeliveryOf(e)))

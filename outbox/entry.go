@@ -7,20 +7,6 @@ import (
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
-var (
-	// ErrNotFound means that the outbox has no entry with the key.
-	ErrNotFound = model.ErrNotFound
-	// ErrWrongState means that the entry is not in a state that allows the change.
-	ErrWrongState = model.ErrWrongState
-	// ErrInDoubt means that the entry is being sent or may have been, and has not settled.
-	ErrInDoubt = model.ErrInDoubt
-	// ErrSchemaTooNew means that a later release has migrated the database.
-	ErrSchemaTooNew = model.ErrSchemaTooNew
-	// ErrWrongWorkspace means that the outbox is bound to another Bird workspace than
-	// that of the client's API key; see [Box.Rebind].
-	ErrWrongWorkspace = model.ErrWrongWorkspace
-)
-
 // State is where an entry stands.
 type State string
 
@@ -168,16 +154,4 @@ func failureOf(stored *model.Failure) *Failure {
 		f.Details = append(f.Details, bird.ErrorDetail(detail))
 	}
 	return f
-}
-
-// Counts is the number of entries in each state.
-type Counts struct {
-	Pending    int `json:"pending"`
-	Accepted   int `json:"accepted"`
-	Rejected   int `json:"rejected"`
-	Unresolved int `json:"unresolved"`
-	Expired    int `json:"expired"`
-	Canceled   int `json:"canceled"`
-	Skipped    int `json:"skipped"`
-	Abandoned  int `json:"abandoned"`
 }

@@ -21,14 +21,15 @@ import (
 // An entry that is in doubt is needed to find out what became of it, and perhaps to
 // resend its batch. Erase then returns it with [ErrInDoubt], and it is erased when it settles.
 func (b *Box) Erase(ctx context.Context, key string) (*Entry, error) {
-	entry, err := entryOrError(b.withdrawOne(ctx, erasing, key))
-	if err == nil {
-		err = keyError(key, b.ledger.Scrub(ctx))
+	s, err := b.withdrawOne(ctx, erasing, key)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && entry.State == StatePending {
-		return entry, keyError(key, fmt.Errorf("%w, so it is erased when it settles", ErrInDoubt))
+	err = b.ledger.Scrub(ctx)
+	if err == nil && s.Entry.State == model.Pending {
+		err = fmt.Errorf("%w, so it is erased when it settles", ErrInDoubt)
 	}
-	return entry, err
+	return entryOf(s), keyError(key, err)
 }
 
 // EraseGroup is [Box.Erase] for each entry that a group has now, in the way of [Box.CancelGroup].
@@ -61,10 +62,7 @@ func (b *Box) EraseAddress(ctx context.Context, address string) (Counts, error) 
 	if err == nil && counts.Pending > 0 {
 		err = fmt.Errorf("%d of its entries are erased only when they settle: %w", counts.Pending, ErrInDoubt)
 	}
-	if err != nil {
-		err = fmt.Errorf("outbox: erasing an address: %w", err)
-	}
-	return counts, err
+	return counts, errorAbout("erasing an address", err)
 }
 
 func (b *Box) eraseAddress(ctx context.Context, address string) (Counts, error) {

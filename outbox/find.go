@@ -16,12 +16,11 @@ import (
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
-// ErrInvalidQuery means that an address, an id, a [Query] or a [Selection] cannot be used. The error says why.
-var ErrInvalidQuery = errors.New("invalid query")
-
-type queryError struct{ error }
-
-func (queryError) Is(target error) bool { return target == ErrInvalidQuery }
+// Get returns the entry of a key, or [ErrNotFound].
+func (b *Box) Get(ctx context.Context, key string) (*Entry, error) {
+	entry, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) *Entry { return entryOf(tx.Get(key)) })
+	return entry, keyError(key, err)
+}
 
 // Find yields the entries for an email address (To, Cc or Bcc) or a number, newest first and in any
 // state, and ends after an error. The loop may call other methods.
@@ -103,33 +102,29 @@ func (b *Box) page(ctx context.Context, s search, after ledger.Place, most int) 
 	return page, last, err
 }
 
-// pages yields all of a search, with no transaction open in between.
-func (b *Box) pages(ctx context.Context, s search) iter.Seq2[*Page, error] {
-	return func(yield func(*Page, error) bool) {
-		for after := (ledger.Place{}); ; {
-			page, last, err := b.page(ctx, s, after, ledger.Chunk)
-			if !yield(page, err) || err != nil || last.Key == "" {
-				return
+// each yields one thing of each entry of some searches, with no transaction open meanwhile. pick takes those from a page.
+func each[T any](ctx context.Context, b *Box, subject string, pick func(*Page) []*T, searches ...search) iter.Seq2[*T, error] {
+	return func(yield func(*T, error) bool) {
+		for _, s := range searches {
+			for after, more := (ledger.Place{}), true; more; more = after.Key != "" {
+				page, last, err := b.page(ctx, s, after, ledger.Chunk)
+				if err != nil {
+					yield(nil, errorAbout(subject, err))
+					return
+				}
+				for _, item := range pick(page) {
+					if !yield(item, nil) {
+						return
+					}
+				}
+				after = last
 			}
-			after = last
 		}
 	}
 }
 
 func (b *Box) entries(ctx context.Context, s search) iter.Seq2[*Entry, error] {
-	return func(yield func(*Entry, error) bool) {
-		for page, err := range b.pages(ctx, s) {
-			if err != nil {
-				yield(nil, fmt.Errorf("outbox: listing: %w", err))
-				return
-			}
-			for _, e := range page.Entries {
-				if !yield(e, nil) {
-					return
-				}
-			}
-		}
-	}
+	return each(ctx, b, "listing", func(page *Page) []*Entry { return page.Entries }, s)
 }
 
 // Query asks [Box.Browse] for one page of entries. It names an Address, an ID, a State, or a

@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
@@ -52,11 +51,4 @@ func (b *Box) setPause(ctx context.Context, group string, set func(*ledger.Tx, s
 		return err
 	}
 	return b.ledger.Write(ctx, func(tx *ledger.Tx) { set(tx, group) })
-}
-
-func groupError(group string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("outbox: group %.300q: %w", group, err)
 }

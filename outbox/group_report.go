@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -10,6 +9,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // Group is how one group stands.
@@ -42,14 +42,7 @@ func (b *Box) GroupsAfter(ctx context.Context, prefix, after string, most int) (
 		return nil, nil // no name has those
 	}
 	tallies, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) []ledger.GroupTally { return tx.Groups(prefix, after, most) })
-	if err != nil {
-		return nil, fmt.Errorf("outbox: listing the groups: %w", err)
-	}
-	groups := make([]Group, len(tallies))
-	for i, t := range tallies {
-		groups[i] = groupOf(t)
-	}
-	return groups, nil
+	return slice.Map(tallies, groupOf), errorAbout("listing the groups", err)
 }
 
 // GroupCounts counts a group's entries in each state.

@@ -30,10 +30,7 @@ func (b *Box) Restored(ctx context.Context, takenAt time.Time) error {
 		}
 		trust.Restore(tx, plan.Restore{From: inMillis(takenAt)}, b.moment(tx))
 	})
-	if err != nil {
-		return fmt.Errorf("outbox: marking what was restored: %w", err)
-	}
-	return nil
+	return errorAbout("marking what was restored", err)
 }
 
 func errInTheFuture(t time.Time) error {
@@ -52,8 +49,5 @@ func (b *Box) Rebind(ctx context.Context) error {
 			tx.Fail(fmt.Errorf("%w: entries are in doubt; let a worker of the old workspace settle them", ErrWrongState))
 		}
 	})
-	if err != nil {
-		return fmt.Errorf("outbox: rebinding: %w", err)
-	}
-	return nil
+	return errorAbout("rebinding", err)
 }

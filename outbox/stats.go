@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/ledger"
@@ -10,6 +9,30 @@ import (
 	"github.com/oncebird/bird/outbox/internal/plan"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
+
+// Counts is the number of entries in each state.
+type Counts struct {
+	Pending    int `json:"pending"`
+	Accepted   int `json:"accepted"`
+	Rejected   int `json:"rejected"`
+	Unresolved int `json:"unresolved"`
+	Expired    int `json:"expired"`
+	Canceled   int `json:"canceled"`
+	Skipped    int `json:"skipped"`
+	Abandoned  int `json:"abandoned"`
+}
+
+// Counts counts the entries in each state.
+func (b *Box) Counts(ctx context.Context) (Counts, error) {
+	n, err := ledger.Query(ctx, b.ledger, (*ledger.Tx).Count)
+	return countsOf(n), errorAbout("counting", err)
+}
+
+func countsOf(n map[model.State]int) Counts {
+	return Counts{
+		n[model.Pending], n[model.Accepted], n[model.Rejected], n[model.Unresolved], n[model.Expired], n[model.Canceled], n[model.Skipped], n[model.Abandoned],
+	}
+}
 
 // Hold is why a lane sends nothing, or only probes.
 type Hold string
@@ -70,10 +93,7 @@ type LaneStats struct {
 // few seconds at most. It needs no client.
 func (b *Box) Stats(ctx context.Context) (Stats, error) {
 	stats, err := ledger.Query(ctx, b.ledger, readStats)
-	if err != nil {
-		return Stats{}, fmt.Errorf("outbox: reading the stats: %w", err)
-	}
-	return stats, nil
+	return stats, errorAbout("reading the stats", err)
 }
 
 func readStats(tx *ledger.Tx) Stats {

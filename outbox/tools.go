@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/oncebird/bird/outbox/internal/hidden"
 	"github.com/oncebird/bird/outbox/internal/ledger"
@@ -33,8 +32,5 @@ func (tools) Holds(ctx context.Context, b *Box, inDoubt bool) (Stats, error) {
 		}
 		return stats
 	})
-	if err != nil {
-		return Stats{}, fmt.Errorf("outbox: reading the holds: %w", err)
-	}
-	return stats, nil
+	return stats, errorAbout("reading the holds", err)
 }

@@ -26,7 +26,7 @@ func (b *Box) Resolve(ctx context.Context, key string, ids ...string) (*Entry, e
 			return nil, fmt.Errorf("outbox: %w", queryError{fmt.Errorf("%.100q is not one of Bird's ids, which look like em_01…", id)})
 		}
 	}
-	return entryOrError(b.change(ctx, key, b.resolving(ids)))
+	return b.change(ctx, key, b.resolving(ids))
 }
 
 func (b *Box) resolving(ids []string) decision {
@@ -42,7 +42,7 @@ func (b *Box) resolving(ids []string) decision {
 // If it did take effect and the list cannot show that, this sends it twice. It stays
 // unresolved if its retry is refused.
 func (b *Box) Retry(ctx context.Context, key string) (*Entry, error) {
-	return entryOrError(b.change(ctx, key, b.retry))
+	return b.change(ctx, key, b.retry)
 }
 
 func (b *Box) retry(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
@@ -53,7 +53,7 @@ func (b *Box) retry(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parce
 // nothing went: later proof, or [Box.Resolve], still makes the entry accepted. Its body is dropped, so it
 // cannot be retried. It no longer needs a person, and is deleted once the retention is over.
 func (b *Box) Abandon(ctx context.Context, key string) (*Entry, error) {
-	return entryOrError(b.change(ctx, key, b.abandon))
+	return b.change(ctx, key, b.abandon)
 }
 
 func (b *Box) abandon(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {
@@ -74,10 +74,7 @@ type Selection struct {
 // CountAll returns how many entries a selection has now.
 func (b *Box) CountAll(ctx context.Context, s Selection) (int, error) {
 	chosen, err := b.selected(ctx, s)
-	if err != nil {
-		return 0, fmt.Errorf("outbox: counting: %w", err)
-	}
-	return len(chosen), nil
+	return len(chosen), errorAbout("counting", err)
 }
 
 // RetryAll is [Box.Retry] for each entry that a selection has now, and returns how many it has
@@ -114,13 +111,12 @@ func (b *Box) selected(ctx context.Context, s Selection) (chosen []ledger.Place,
 	if err != nil {
 		return nil, queryError{err}
 	}
-	err = b.ledger.Read(ctx, func(tx *ledger.Tx) {
+	return ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) []ledger.Place {
 		if s.Since.After(tx.Now().Add(time.Minute)) {
 			tx.Fail(queryError{errInTheFuture(s.Since)})
 		}
-		chosen = tx.Entered(s.state(), s.Group, model.Span{Since: s.Since, Until: s.Until})
+		return tx.Entered(s.state(), s.Group, model.Span{Since: s.Since, Until: s.Until})
 	})
-	return chosen, err
 }
 
 // changeAll chooses the entries first, so that one which a worker makes unresolved again meanwhile
@@ -142,10 +138,7 @@ func (b *Box) changeAll(ctx context.Context, doing string, s Selection, decide d
 	if err == nil && len(passedOver) > 0 {
 		err = fmt.Errorf("%w: %d were passed over, as they are erased, invalid or damaged, such as %.300q", ErrWrongState, len(passedOver), slices.Min(passedOver))
 	}
-	if err != nil {
-		err = fmt.Errorf("outbox: %s: %w", doing, err)
-	}
-	return changed, err
+	return changed, errorAbout(doing, err)
 }
 
 // changeEach applies a decision to those of some entries that are still as they were chosen.

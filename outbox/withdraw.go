@@ -55,7 +55,7 @@ func (b *Box) withdraw(tx *ledger.Tx, w withdrawal, s search, keys []string) []m
 	for _, key := range keys {
 		chosen[key] = true
 	}
-	after := tx.Change(keys, func(p model.Parcel) []model.Parcel {
+	after := tx.Change(tx.LockEntries(keys), func(p model.Parcel) []model.Parcel {
 		for _, e := range p.Entries {
 			chosen[e.Key] = chosen[e.Key] && s.finds(e)
 		}

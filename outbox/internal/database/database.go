@@ -6,37 +6,10 @@ package database
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"time"
 )
-
-// Row is the part of a result that the drivers share.
-type Row interface {
-	Scan(dest ...any) error
-}
-
-// Statement is SQL with its arguments. An argument is a string, an integer, bytes, or a slice of one of those.
-type Statement struct {
-	SQL  string
-	Args []any
-	// Scan is given each row of the result, and is nil for a statement whose rows are not wanted.
-	Scan func(Row) error
-	// Changed, if set, is given the number of rows that such a statement has changed.
-	Changed func(int64) error
-}
-
-// Tx is a transaction. After an error it can only be closed.
-type Tx interface {
-	// Run runs statements in order.
-	Run(ctx context.Context, statements []Statement) error
-	// Commit runs the last statements, and commits. An error from their Scan or Changed can come
-	// too late to stop that.
-	Commit(ctx context.Context, last []Statement) error
-	// Close rolls back what is not committed.
-	Close()
-}
 
 // Purpose is what a transaction is for.
 type Purpose int
@@ -61,7 +34,7 @@ type Settings struct {
 // Database holds one ledger.
 type Database interface {
 	Dialect() Dialect
-	Begin(ctx context.Context, purpose Purpose) (Tx, error)
+	Begin(ctx context.Context, purpose Purpose) (*Tx, error)
 	// Recover is told of a transaction that has failed, and reports whether the next try need not.
 	Recover(ctx context.Context, err error) bool
 	// Listen reports the notices of [Dialect.Notify] until ctx ends, or returns at once if none can
@@ -77,7 +50,7 @@ type Driver[T any] interface {
 	// Prepare checks the database before its first use.
 	Prepare(ctx context.Context, settings Settings) error
 	// Inside returns a transaction that is part of one of the application's.
-	Inside(tx T) Tx
+	Inside(tx T) *Tx
 	Close() error
 }
 
@@ -137,31 +110,4 @@ func WithContextError(ctx context.Context, err error) error {
 		return err
 	}
 	return fmt.Errorf("%w: %w", ended, err)
-}
-
-// RunSQL runs a statement through one of two functions of database/sql, whichever it needs.
-func RunSQL(s Statement, exec func() (sql.Result, error), query func() (*sql.Rows, error)) error {
-	if s.Scan == nil {
-		result, err := exec()
-		if err != nil || s.Changed == nil {
-			return err
-		}
-		n, err := result.RowsAffected()
-		if err != nil {
-			return err
-		}
-		return s.Changed(n)
-	}
-
-	rows, err := query()
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := s.Scan(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
@@ -43,11 +44,7 @@ func (f *follower) decide() (again time.Time, err error) {
 }
 
 func entriesOf(tasks []ledger.DueTask) []model.Entry {
-	entries := make([]model.Entry, len(tasks))
-	for i, due := range tasks {
-		entries[i] = due.Entry
-	}
-	return entries
+	return slice.Map(tasks, func(due ledger.DueTask) model.Entry { return due.Entry })
 }
 
 // advance decides on those of some chains that nobody else is changing, and returns how many.
@@ -85,13 +82,13 @@ func advance(tx *ledger.Tx, heads []string, m plan.Moment) int {
 // SkipAfter skips the fallbacks after those of some entries that are canceled. A worker would too,
 // but none may be running.
 func SkipAfter(ctx context.Context, l *ledger.Ledger, rules plan.Rules, entries ...model.Entry) error {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e model.Entry) bool { return e.State != model.Canceled })
+	entries = slice.Filter(entries, func(e model.Entry) bool { return e.State == model.Canceled })
 	if len(entries) == 0 {
 		return nil
 	}
 	return l.Write(ctx, func(tx *ledger.Tx) {
 		chains := worker.ChainsOf(tx, entries)
 		m := plan.Moment{Rules: rules, Now: tx.Now()}
-		tx.Change(chains.Needless(), func(p model.Parcel) []model.Parcel { return chains.SkipNeedless(p, m) })
+		tx.Change(tx.LockEntries(chains.Needless()), func(p model.Parcel) []model.Parcel { return chains.SkipNeedless(p, m) })
 	})
 }

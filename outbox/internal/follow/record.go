@@ -11,6 +11,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 	"github.com/oncebird/bird/outbox/internal/wait"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
@@ -71,11 +72,8 @@ func (r *Recorder) write(ctx context.Context, batch []news) error {
 				reads[n.key] = append(reads[n.key], n)
 			}
 		}
-		subjects := make([]ledger.Subject, len(reports))
-		for i, report := range reports {
-			subjects[i] = subjectOf(report)
-		}
-		owners := tx.LockOwners(subjects, slices.Collect(maps.Keys(reads)))
+		subjects, keys := slice.Map(reports, subjectOf), slices.Collect(maps.Keys(reads))
+		owners := tx.LockOwners(subjects, keys)
 
 		m := plan.Moment{Rules: r.rules, Now: tx.Now()}
 		workspace := cmp.Or(tx.Header().Workspace, r.workspace())
@@ -83,8 +81,8 @@ func (r *Recorder) write(ctx context.Context, batch []news) error {
 			return workspace != "" && report.WorkspaceID != "" && report.WorkspaceID != workspace
 		})
 		if byMark := announcementsOf(reports, owners, workspace); len(byMark) > 0 {
-			tx.Change(slices.Collect(maps.Keys(byMark)), func(p model.Parcel) []model.Parcel { return plan.Announced(p, byMark, m) })
-			owners = tx.LockOwners(subjects, slices.Collect(maps.Keys(reads)))
+			tx.Change(tx.LockEntries(slices.Collect(maps.Keys(byMark))), func(p model.Parcel) []model.Parcel { return plan.Announced(p, byMark, m) })
+			owners = tx.LockOwners(subjects, keys)
 		}
 
 		reports = slices.DeleteFunc(reports, func(report delivery.Report) bool { return report.Rank == 0 }) // they say nothing of delivery

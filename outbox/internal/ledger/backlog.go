@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // Backlog counts the pending entries of one lane.
@@ -78,6 +79,6 @@ func membersOf(where string) string {
 // another is not missed. Of the reads that hold up no fallback, it counts those that were due by a
 // time. Of the callbacks, it counts some kinds. A task that is under way counts too.
 func (tx *Tx) Left(readsDueBy time.Time, callbacks []model.TaskKind) Left {
-	queues := pluck(callbacks, func(kind model.TaskKind) string { return string(kind) })
-	return first(read(tx, leftRow, ``, millisOf(tx.Now()), millisOf(readsDueBy), queues))
+	queues := slice.Map(callbacks, func(kind model.TaskKind) string { return string(kind) })
+	return slice.First(read(tx, leftRow, ``, millisOf(tx.Now()), millisOf(readsDueBy), queues))
 }

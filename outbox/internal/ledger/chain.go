@@ -1,14 +1,16 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // HeadsOf returns that of each chain that some entries are in.
 func HeadsOf(entries []model.Entry) []string {
-	return slices.Compact(slices.Sorted(slices.Values(pluck(entries, model.Entry.Head))))
+	return slice.Unique(slice.Map(entries, model.Entry.Head))
 }
 
 // KeysOfChains returns those of the entries of some chains, by head.
@@ -25,13 +27,14 @@ func (tx *Tx) KeysOfChains(heads []string) map[string][]string {
 	return keys
 }
 
+func allOf(byHead map[string][]string) []string {
+	return slices.Concat(slices.Collect(maps.Values(byHead))...)
+}
+
 // Chains returns the entries of those with some heads. It takes no lock.
 func (tx *Tx) Chains(heads []string) map[string]model.Standing {
-	keys := slices.Clone(heads) // a head may be known only by its tombstone
-	for _, ofOne := range tx.KeysOfChains(heads) {
-		keys = append(keys, ofOne...)
-	}
-	return tx.Find(slices.Compact(slices.Sorted(slices.Values(keys))))
+	keys := append(allOf(tx.KeysOfChains(heads)), heads...) // a head may be known only by its tombstone
+	return tx.Find(slice.Unique(keys))
 }
 
 // EntriesOf returns those that were found, in no order.
@@ -45,20 +48,13 @@ func EntriesOf(found map[string]model.Standing) (entries []model.Entry) {
 // TryLockChains returns the heads of those of some chains that nobody else is changing, and the parcels
 // that hold their entries. It waits for no lock, as chains share batches in every order.
 func (tx *Tx) TryLockChains(heads []string) (locked []string, parcels []model.Parcel) {
-	var keys []string
 	byHead := tx.KeysOfChains(heads)
-	for _, ofOne := range byHead {
-		keys = append(keys, ofOne...)
-	}
+	keys := allOf(byHead)
 	if len(keys) == 0 {
 		return nil, nil
 	}
 	parcels = tx.tryLockEntries(keys)
 	busy := notIn(parcels, keys)
-	for _, head := range heads {
-		if !slices.ContainsFunc(byHead[head], func(key string) bool { return slices.Contains(busy, key) }) {
-			locked = append(locked, head)
-		}
-	}
-	return locked, parcels
+	isBusy := func(key string) bool { return slices.Contains(busy, key) }
+	return slice.Filter(heads, func(head string) bool { return !slices.ContainsFunc(byHead[head], isBusy) }), parcels
 }

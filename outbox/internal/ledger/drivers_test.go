@@ -31,7 +31,7 @@ type connection struct {
 }
 
 type theirTx struct {
-	inside           func() database.Tx
+	inside           func() *database.Tx
 	commit, rollback func() error
 	// value returns the one that a query selects.
 	value func(query string) string
@@ -71,7 +71,7 @@ func onSQL(name, parameters string) func(*testing.T, *dbtest.DB) connection {
 		return connection{d, func() theirTx {
 			tx, err := handle.BeginTx(t.Context(), nil)
 			require.NoError(t, err)
-			return theirTx{func() database.Tx { return d.Inside(tx) }, tx.Commit, tx.Rollback, func(query string) (value string) {
+			return theirTx{func() *database.Tx { return d.Inside(tx) }, tx.Commit, tx.Rollback, func(query string) (value string) {
 				require.NoError(t, tx.QueryRowContext(t.Context(), query).Scan(&value))
 				return value
 			}}
@@ -91,7 +91,7 @@ func onPgx(t *testing.T, db *dbtest.DB) connection {
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = tx.Rollback(ctx) })
 		commit, rollback := func() error { return tx.Commit(ctx) }, func() error { return tx.Rollback(ctx) }
-		return theirTx{func() database.Tx { return d.Inside(tx) }, commit, rollback, func(query string) (value string) {
+		return theirTx{func() *database.Tx { return d.Inside(tx) }, commit, rollback, func(query string) (value string) {
 			require.NoError(t, tx.QueryRow(ctx, query).Scan(&value))
 			return value
 		}}
@@ -187,7 +187,7 @@ func (r *rig) add(drafts ...plan.Draft) { r.write(func(tx *ledger.Tx) { add(tx, 
 // accept gives each entry the id em_ and its key.
 func (r *rig) accept(keys ...string) {
 	r.write(func(tx *ledger.Tx) {
-		tx.Change(keys, func(p model.Parcel) []model.Parcel {
+		tx.Change(tx.LockEntries(keys), func(p model.Parcel) []model.Parcel {
 			m, key := plan.Moment{Now: tx.Now()}, p.Entries[0].Key
 			return plan.Tidy(plan.Accept(p, map[string][]model.Acceptance{key: {{IDs: []string{"em_" + key}}}}, m), m)
 		})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // BeginErasure is the first step of a transaction that is meant to erase, so that it cannot deadlock
@@ -24,7 +25,7 @@ func (tx *Tx) bury(erased []*model.Entry) {
 		return
 	}
 	tx.hasErased = true
-	stones := rows(pluck(erased, func(e *model.Entry) row { return tombstoneRow(&tombstone{tx.hash(e.Key), e.State}) }))
+	stones := rows(slice.Map(erased, func(e *model.Entry) row { return tombstoneRow(&tombstone{tx.hash(e.Key), e.State}) }))
 	stones.insert(tx, "@tombstones", `ON CONFLICT (hash) DO UPDATE SET ended_as = excluded.ended_as`, nil)
 	tx.queue(tx.store.dialect.KeepOutReports)
 	tx.queue(stripReports+`mark <> '' AND mark {in}$1{end}`, keysOf(erased))
@@ -37,7 +38,7 @@ func (tx *Tx) bury(erased []*model.Entry) {
 // hasErasedUnmarked reports whether an entry is erased that has neither a mark nor an id, such
 // as an unresolved call. Any report that has no mark and matches no entry may be about it.
 func (tx *Tx) hasErasedUnmarked() bool {
-	return first(values[bool](tx, `SELECT erased FROM @entries
+	return slice.First(values[bool](tx, `SELECT erased FROM @entries
 		WHERE `+byState+` AND state IN ('unresolved', 'abandoned') AND erased = 1 AND listing <> $1 LIMIT 1`, int(doubt.Marked)))
 }
 

@@ -126,14 +126,6 @@ func plain(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
 }
 
-func pluck[T, F any](items []T, field func(T) F) []F {
-	all := make([]F, len(items))
-	for i, item := range items {
-		all[i] = field(item)
-	}
-	return all
-}
-
 func pointers[T any](items []T) []*T {
 	all := make([]*T, len(items))
 	for i := range items {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // joined is an entry with what users see of its request.
@@ -31,7 +32,7 @@ var selectJoined = selecting(joinedRow) + `FROM @entries e LEFT JOIN (
 
 // standings returns entries as users see them, from a table named e.
 func (tx *Tx) standings(where string, args ...any) []model.Standing {
-	return pluck(later(tx, joinedRow, selectJoined+where, args...)(), func(j joined) model.Standing {
+	return slice.Map(later(tx, joinedRow, selectJoined+where, args...)(), func(j joined) model.Standing {
 		if j.entry.Fallback.Stage == model.Waiting {
 			j.request.DueAt = wire.Latest(j.request.DueAt, j.decideAt)
 		}
@@ -43,7 +44,7 @@ func (tx *Tx) standings(where string, args ...any) []model.Standing {
 // has only its key and its state.
 func (tx *Tx) Find(keys []string) map[string]model.Standing {
 	found := map[string]model.Standing{}
-	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !storable(key) })
+	keys = slice.Filter(keys, storable)
 	for chunk := range slices.Chunk(keys, Chunk) {
 		buried := tx.buried(chunk)
 		standings := tx.standings(`e.key {in}$1{end}`, chunk)

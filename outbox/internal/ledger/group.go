@@ -5,6 +5,7 @@ import (
 	"unicode"
 
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // Pause has a group count as paused from the next transaction on.
@@ -24,6 +25,9 @@ func (tx *Tx) PausedAmong(groups []string) map[string]bool {
 	return paused
 }
 
+// afterAllText is a character that is not for use in text.
+const afterAllText = string(unicode.MaxRune)
+
 // GroupTally counts the entries of one group.
 type GroupTally struct {
 	Name   string
@@ -37,7 +41,7 @@ type GroupTally struct {
 // prefix, and come after one.
 func (tx *Tx) Groups(prefix, after string, most int) []GroupTally {
 	from := max(prefix, model.NameAfter(after))
-	until := prefix + string(unicode.MaxRune) // which is not for use in text
+	until := prefix + afterAllText
 	return tx.TalliesOf(values[string](tx, `SELECT name FROM (
 			SELECT group_name AS name FROM @tallies WHERE group_name >= $1 AND group_name < $2 GROUP BY group_name HAVING sum(n) > 0 ORDER BY group_name LIMIT $3
 		) AS filled UNION SELECT name FROM (
@@ -63,5 +67,5 @@ func (tx *Tx) TalliesOf(names ...string) []GroupTally {
 			byName[t.of.group].Statuses[t.of.status] += t.n
 		}
 	}
-	return pluck(names, func(name string) GroupTally { return byName[name] })
+	return slice.Map(names, func(name string) GroupTally { return byName[name] })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // This file has the two indexes that are tables of their own: by address, and by Bird's id.
@@ -39,7 +40,7 @@ func linkedIDs(entries ...*model.Entry) (ids []string) {
 	for _, e := range entries {
 		ids = append(ids, slices.Concat(e.IDs, []string{e.LegID}, e.Call.FormerIDs)...)
 	}
-	return slices.DeleteFunc(ids, func(id string) bool { return !IsID(id) })
+	return slice.Filter(ids, IsID)
 }
 
 func linkRows(entries []*model.Entry) (all rows) {
@@ -52,5 +53,5 @@ func linkRows(entries []*model.Entry) (all rows) {
 }
 
 func keysOf(entries []*model.Entry) []string {
-	return pluck(entries, func(e *model.Entry) string { return e.Key })
+	return slice.Map(entries, func(e *model.Entry) string { return e.Key })
 }

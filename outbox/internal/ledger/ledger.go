@@ -83,9 +83,9 @@ func (l *Ledger) Write(ctx context.Context, do func(*Tx)) error {
 }
 
 // WriteInside is [Ledger.Write] in a transaction of the application's. inside is called for each try.
-func (l *Ledger) WriteInside(ctx context.Context, inside func() database.Tx, do func(*Tx)) error {
+func (l *Ledger) WriteInside(ctx context.Context, inside func() *database.Tx, do func(*Tx)) error {
 	var hasNotice bool
-	begin := func() (database.Tx, error) { return inside(), nil }
+	begin := func() (*database.Tx, error) { return inside(), nil }
 	tx, err := l.transact(ctx, begin, func(tx *Tx) {
 		tx.isTheirs = true
 		do(tx)
@@ -134,11 +134,11 @@ func (l *Ledger) matchLate(ctx context.Context, ids []string) {
 	}
 }
 
-func (l *Ledger) own(ctx context.Context, purpose database.Purpose) func() (database.Tx, error) {
-	return func() (database.Tx, error) { return l.store.db.Begin(ctx, purpose) }
+func (l *Ledger) own(ctx context.Context, purpose database.Purpose) func() (*database.Tx, error) {
+	return func() (*database.Tx, error) { return l.store.db.Begin(ctx, purpose) }
 }
 
-func (l *Ledger) transact(ctx context.Context, begin func() (database.Tx, error), do func(*Tx)) (*Tx, error) {
+func (l *Ledger) transact(ctx context.Context, begin func() (*database.Tx, error), do func(*Tx)) (*Tx, error) {
 	const mostTries = 10
 	metDuplicate := false
 	for tries := 1; ; tries++ {

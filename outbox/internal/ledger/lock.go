@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // lockMode says what a lock does about a row that someone else is changing.
@@ -49,7 +50,7 @@ func (tx *Tx) fill(requests []model.Request, fields func(*model.Entry) row) []mo
 	if len(requests) == 0 {
 		return nil
 	}
-	members := tx.members(pluck(requests, func(r model.Request) string { return r.WireKey }), fields)
+	members := tx.members(slice.Map(requests, func(r model.Request) string { return r.WireKey }), fields)
 	if tx.err != nil {
 		return nil
 	}
@@ -66,7 +67,7 @@ func (tx *Tx) members(wireKeys []string, fields func(*model.Entry) row) map[stri
 }
 
 func parcelsOf(requests []model.Request, members map[string][]model.Entry) []model.Parcel {
-	return pluck(requests, func(r model.Request) model.Parcel {
+	return slice.Map(requests, func(r model.Request) model.Parcel {
 		entries := members[r.WireKey]
 		slices.SortFunc(entries, func(a, b model.Entry) int { return cmp.Compare(a.Key, b.Key) }) // the database would copy each body to sort them
 		return model.Parcel{Request: r, Entries: entries}
@@ -79,7 +80,7 @@ const hasRequest = `(state = 'pending' AND (SELECT 1 FROM @requests r WHERE r.wi
 // LockEntries returns the parcels that hold those of the keys that have an entry, without
 // bodies. An entry with no request comes in a parcel of its own.
 func (tx *Tx) LockEntries(keys []string) (parcels []model.Parcel) {
-	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !storable(key) })
+	keys = slice.Filter(keys, storable)
 	// Workers can move an entry to another request, or settle it, until it is locked.
 	const mostRounds = 40
 	for round := 0; len(keys) > 0 && tx.err == nil; round++ {
@@ -135,11 +136,11 @@ func notIn(parcels []model.Parcel, keys []string) []string {
 			held[e.Key] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return held[key] })
+	return slice.Filter(keys, func(key string) bool { return !held[key] })
 }
 
 // WithBody returns an entry with its body.
 func (tx *Tx) WithBody(e model.Entry) model.Entry {
-	e.Content.Body = first(values[[]byte](tx, `SELECT body FROM @entries WHERE key = $1`, e.Key))
+	e.Content.Body = slice.First(values[[]byte](tx, `SELECT body FROM @entries WHERE key = $1`, e.Key))
 	return e
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // Listen has the watchers told of the notices of other processes, until ctx ends.
@@ -85,5 +86,5 @@ func (o *Outlook) add(first firstTime, clock Clock) {
 
 // WorkerSeenAt returns when a worker was last alive, and zero if none has run.
 func (tx *Tx) WorkerSeenAt() time.Time {
-	return first(values[time.Time](tx, `SELECT seen_at FROM @heartbeat`))
+	return slice.First(values[time.Time](tx, `SELECT seen_at FROM @heartbeat`))
 }

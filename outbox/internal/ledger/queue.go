@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 func queueRow(q *model.Queue) row {
@@ -111,7 +112,7 @@ type groupSeen struct {
 
 // groupsDue jumps through that index from one group to the next.
 var groupsDue = func() string {
-	const queue = ` AND lane = $1 AND priority = $2 AND form = $3 AND group_name `
+	const queue = ` AND lane = $1 AND priority = $2 AND form = $3 AND group_name < $7 AND group_name `
 	first := func(column, rest string) string {
 		return `(SELECT ` + column + ` FROM @requests WHERE ` + byTurn + queue + rest + ` ORDER BY group_name, due_at LIMIT 1)`
 	}
@@ -121,12 +122,29 @@ var groupsDue = func() string {
 		first("group_name", ">= $4"), first("group_name", "> name"), mostGroupsSeen, first("due_at", "= name"))
 }()
 
-// GroupsDue returns some groups that have first attempts due in a queue, in the order of their names
-// and starting at one. Those with no group count as one whose name is empty. If it has not come to the
-// end, the last name is where it stopped, and may have nothing due.
-func (tx *Tx) GroupsDue(q model.Queue, from string, most int) (names []string, toTheEnd bool) {
+// GroupsDue returns some groups that have first attempts due in some queues. They are in the order of their
+// names, which starts at one and comes round. Those with no group count as one whose name is empty. If
+// they are not all, the last name is where it stopped, and may have nothing due.
+func (tx *Tx) GroupsDue(queues []model.Queue, from string, most int) (names []string, isAll bool) {
+	names, isAll = tx.groupsBetween(queues, from, afterAllText, most)
+	if isAll && from != "" {
+		earlier, isAll := tx.groupsBetween(queues, "", from, most)
+		return append(names, earlier...), isAll
+	}
+	return names, isAll
+}
+
+// groupsBetween goes only as far as the walks through all of the queues have gone.
+func (tx *Tx) groupsBetween(queues []model.Queue, from, until string, most int) (names []string, isAll bool) {
 	fields := func(g *groupSeen) row { return row{col("name", &g.name), col("place", &g.place)} }
-	seen := later(tx, fields, groupsDue, q.Lane, int(q.Priority), int(q.Form), from, millisOf(tx.Now()), most)()
-	toTheEnd = len(seen) == 0 || len(seen) < most && seen[len(seen)-1].place < mostGroupsSeen
-	return pluck(seen, func(g groupSeen) string { return g.name }), toTheEnd
+	reached := until
+	for _, q := range queues {
+		for i, g := range later(tx, fields, groupsDue, q.Lane, int(q.Priority), int(q.Form), from, millisOf(tx.Now()), most, until)() {
+			names = append(names, g.name)
+			if i+1 == most || g.place == mostGroupsSeen {
+				reached = min(reached, g.name)
+			}
+		}
+	}
+	return slice.Filter(slice.Unique(names), func(name string) bool { return name <= reached }), reached == until
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // Subject is what a report is about: one of Bird's ids, and the mark that its message carried.
@@ -35,8 +36,8 @@ func (o Owners) IsErased(s Subject) bool {
 // some subjects, and those that have some keys. No entry is then erased between this look and the write.
 func (tx *Tx) LockOwners(subjects []Subject, keys []string) Owners {
 	tx.queue(tx.store.dialect.KeepOutErasures)
-	ids := pluck(subjects, func(s Subject) string { return s.ID })
-	o := Owners{byID: map[string][]*model.Entry{}, buried: tx.buried(pluck(subjects, func(s Subject) string { return s.Mark }))}
+	ids := slice.Map(subjects, func(s Subject) string { return s.ID })
+	o := Owners{byID: map[string][]*model.Entry{}, buried: tx.buried(slice.Map(subjects, func(s Subject) string { return s.Mark }))}
 	o.Entries = tx.entries(`key {among}SELECT key FROM @links WHERE id {in}$1{end} UNION ALL SELECT key FROM @entries WHERE key {in}$2{end}{end_among}
 		ORDER BY key {for_update}`, ids, append([]string{}, keys...))
 	for _, e := range pointers(o.Entries) {
@@ -92,7 +93,7 @@ func (tx *Tx) reportsOf(entries []*model.Entry) map[string][]model.Report {
 	for _, e := range entries {
 		ids = append(ids, e.MessageIDs()...)
 	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return !IsID(id) })
+	ids = slice.Filter(ids, IsID)
 	if len(ids) == 0 {
 		return nil
 	}

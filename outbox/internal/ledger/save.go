@@ -25,9 +25,8 @@ func (tx *Tx) SaveEntries(before, after []model.Entry) {
 	tx.Save([]model.Parcel{{Entries: before}}, []model.Parcel{{Entries: after}})
 }
 
-// Change locks the parcels of some keys, saves what each becomes, and returns that.
-func (tx *Tx) Change(keys []string, change func(model.Parcel) []model.Parcel) (after []model.Parcel) {
-	before := tx.LockEntries(keys)
+// Change saves what each of some locked parcels becomes, and returns that.
+func (tx *Tx) Change(before []model.Parcel, change func(model.Parcel) []model.Parcel) (after []model.Parcel) {
 	for _, p := range before {
 		after = append(after, change(p)...)
 	}

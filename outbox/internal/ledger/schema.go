@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // schemaVersion is that of the statements here, and of the columns in rows.go. A released version never changes.
@@ -14,7 +15,7 @@ const schemaVersion = 4
 // table returns the statement that creates one, with its primary key. Each column but a blob has Go's
 // zero as its default. Times are Unix milliseconds by the ledger's clock, and 0 is none.
 func table(name, key string, columns ...field) string {
-	definitions := pluck(columns, definitionOf)
+	definitions := slice.Map(columns, definitionOf)
 	if key != "" {
 		definitions = append(definitions, `PRIMARY KEY (`+key+`)`)
 	}
@@ -79,7 +80,7 @@ const (
 	backlogFacts = `members, doubt_since, unread_since`
 )
 
-var indexes = pluck([]string{
+var indexes = slice.Map([]string{
 	`entries_state ON @entries (state, state_since, key) WHERE ` + byState,
 	`entries_wire ON @entries (wire_key) WHERE ` + byWireKey,
 	`entries_group ON @entries (group_name, state, key) WHERE ` + byGroup,

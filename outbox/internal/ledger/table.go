@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // This file moves rows between Go and SQL, many at a time.
@@ -33,9 +34,9 @@ func selecting[T any](fields func(*T) row) string { return `SELECT ` + fields(ne
 func each[T any](tx *Tx, fields func(*T) row, take func(*T), statement string, args ...any) {
 	var value, zero T
 	places := fields(&value)
-	cells := pluck(places, field.get)
-	targets := pluck(pointers(cells), (*cell).target)
-	tx.queueQuery(func(result database.Row) error {
+	cells := slice.Map(places, field.get)
+	targets := slice.Map(pointers(cells), (*cell).target)
+	tx.queueQuery(func(result database.Rows) error {
 		if err := result.Scan(targets...); err != nil {
 			return err
 		}
@@ -73,23 +74,15 @@ func values[T any](tx *Tx, statement string, args ...any) []T {
 	return later(tx, only[T], statement, args...)()
 }
 
-// first returns that of some values, or zero if there are none.
-func first[T any](values []T) (zero T) {
-	if len(values) == 0 {
-		return zero
-	}
-	return values[0]
-}
-
 // rows are to be written. All have the same columns.
 type rows []row
 
-func rowsOf[T any](fields func(*T) row, values []*T) rows { return pluck(values, fields) }
+func rowsOf[T any](fields func(*T) row, values []*T) rows { return slice.Map(values, fields) }
 
 // keeping drops the columns of which no row passes a test.
 func (rs rows) keeping(test func(row, column int) bool) rows {
 	kept := 0
-	for column := range first(rs) {
+	for column := range slice.First(rs) {
 		for i := range rs {
 			if test(i, column) {
 				for _, r := range rs {
@@ -100,7 +93,7 @@ func (rs rows) keeping(test func(row, column int) bool) rows {
 			}
 		}
 	}
-	return pluck(rs, func(r row) row { return r[:kept] })
+	return slice.Map(rs, func(r row) row { return r[:kept] })
 }
 
 // inUse leaves out the columns that only have their default, which is Go's zero.
@@ -130,7 +123,7 @@ func (rs rows) write(tx *Tx, check func(rows int) func(int64) error, forOne, for
 	}
 	for i := 0; i < len(rs); i += n {
 		if n == 1 {
-			statement.Args = pluck(rs[i], func(f field) any { return f.get().value() })
+			statement.Args = slice.Map(rs[i], func(f field) any { return f.get().value() })
 		}
 		tx.queued = append(tx.queued, statement)
 	}
@@ -144,11 +137,11 @@ func (rs rows) asArrays() (v string, arrays []any) {
 		casts[i] = fmt.Sprintf("CAST($%d AS %s[])", i+1, strings.Replace(string(kind), string(textKind), "TEXT", 1))
 		switch kind {
 		case textKind:
-			arrays = append(arrays, pluck(rs, func(r row) string { return r[i].get().text }))
+			arrays = append(arrays, slice.Map(rs, func(r row) string { return r[i].get().text }))
 		case integerKind:
-			arrays = append(arrays, pluck(rs, func(r row) int64 { return r[i].get().number }))
+			arrays = append(arrays, slice.Map(rs, func(r row) int64 { return r[i].get().number }))
 		case blobKind:
-			arrays = append(arrays, pluck(rs, func(r row) []byte { return r[i].get().blob }))
+			arrays = append(arrays, slice.Map(rs, func(r row) []byte { return r[i].get().blob }))
 		}
 	}
 	return "unnest(" + strings.Join(casts, ", ") + ") AS v(" + rs[0].list("%s") + ")", arrays
@@ -177,7 +170,7 @@ func (rs rows) insert(tx *Tx, table, clause string, check func(int) func(int64) 
 
 // update writes rows that are locked, which it finds by their first column. also is more for the SET clause.
 func (rs rows) update(tx *Tx, table, also string) {
-	if len(first(rs)) <= 1 {
+	if len(slice.First(rs)) <= 1 {
 		return
 	}
 	tx.mustAnswer = true

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // The tallies count the entries of each group, and those with none, so that a report reads none of them.
@@ -80,5 +81,5 @@ func (tx *Tx) Count() map[model.State]int {
 
 // CountSince returns how many entries are in a state that they entered after a time.
 func (tx *Tx) CountSince(state model.State, since time.Time) int {
-	return first(values[int](tx, `SELECT count(*) FROM @entries WHERE `+byState+` AND state = $1 AND state_since > $2`, string(state), millisOf(since)))
+	return slice.First(values[int](tx, `SELECT count(*) FROM @entries WHERE `+byState+` AND state = $1 AND state_since > $2`, string(state), millisOf(since)))
 }

@@ -69,7 +69,7 @@ func (s *store) hasRowLocks() bool { return s.dialect.Words.ForUpdate != "" }
 type Tx struct {
 	ctx   context.Context
 	store *store
-	conn  database.Tx
+	conn  *database.Tx
 	err   error
 	// queued are the statements that have not been sent. mustAnswer is set if the commit depends on the result of one.
 	queued     []database.Statement
@@ -97,7 +97,7 @@ type Tx struct {
 	hasErased, callerScrubs bool
 }
 
-func newTx(ctx context.Context, s *store, conn database.Tx) *Tx {
+func newTx(ctx context.Context, s *store, conn *database.Tx) *Tx {
 	return &Tx{
 		ctx: ctx, store: s, conn: conn, salt: *s.salt.Load(),
 		tasks: map[taskID]*model.Task{}, counts: map[counted]int{}, folded: map[string]bool{},
@@ -136,7 +136,7 @@ var errNewSalt = errors.New("the ledger's salt has changed")
 
 func (tx *Tx) queueHeader() {
 	asked := time.Now()
-	tx.queueQuery(func(row database.Row) error {
+	tx.queueQuery(func(row database.Rows) error {
 		var (
 			h                       = &tx.header
 			version, retention, now int64
@@ -178,7 +178,7 @@ func (tx *Tx) queueCounted(changed func(int64) error, statement string, args ...
 }
 
 // queueQuery is queue for a statement whose rows are wanted.
-func (tx *Tx) queueQuery(scan func(database.Row) error, statement string, args ...any) {
+func (tx *Tx) queueQuery(scan func(database.Rows) error, statement string, args ...any) {
 	tx.queued = append(tx.queued, database.Statement{SQL: tx.store.spell(statement), Args: args, Scan: scan})
 }
 

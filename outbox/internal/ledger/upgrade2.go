@@ -7,6 +7,7 @@ import (
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // This file has all that is known of schema versions 1 and 2. Their rows are copied to new
@@ -96,7 +97,7 @@ func (tx *Tx) upgradeRequests(after string) (last string) {
 	const page = 20 // of batches, with their bodies
 	old := read(tx, oldRequestRow, `FROM @older_requests WHERE wire_key > $1 ORDER BY wire_key LIMIT $2`, after, page)
 	var stored, upgraded []model.Parcel
-	for _, p := range tx.FillWithBodies(pluck(old, oldRequest.upgraded)) {
+	for _, p := range tx.FillWithBodies(slice.Map(old, oldRequest.upgraded)) {
 		last = p.Request.WireKey
 		if len(p.Entries) > 0 {
 			stored = append(stored, model.Parcel{Entries: p.Entries})
@@ -174,9 +175,9 @@ func (tx *Tx) upgradeEntries(page []model.Entry) {
 
 // findRecipients fills in those of settled entries, from a body or a report that still has them.
 func (tx *Tx) findRecipients(entries []model.Entry) {
-	before := slices.DeleteFunc(slices.Clone(entries), func(e model.Entry) bool { return e.Erased || len(e.Content.Envelope.To) > 0 })
+	before := slice.Filter(entries, func(e model.Entry) bool { return !e.Erased && len(e.Content.Envelope.To) == 0 })
 	reports := tx.Reports(before)
-	tx.SaveEntries(before, pluck(before, func(e model.Entry) model.Entry {
+	tx.SaveEntries(before, slice.Map(before, func(e model.Entry) model.Entry {
 		if e.KeepsBody() {
 			e.Content.Envelope = model.EnvelopeOf(tx.WithBody(e).Send())
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // This file has all that is known of schema version 3. It kept the tasks in columns of the entries.
@@ -44,7 +45,7 @@ var from3 = slices.Concat(
 )
 
 func addColumns(table string, columns ...field) []string {
-	return pluck(columns, func(f field) string { return `ALTER TABLE ` + table + ` ADD ` + definitionOf(f) })
+	return slice.Map(columns, func(f field) string { return `ALTER TABLE ` + table + ` ADD ` + definitionOf(f) })
 }
 
 // assumeDoubles is for the versions that did not keep which runs went by key alone. If the next does, so may they have.
@@ -56,7 +57,7 @@ func (tx *Tx) upgradeFrom3() {
 	tx.stamp()
 	// A number could be stored with a trunk prefix after its country code, which cleaning drops.
 	tx.eachPage(`(addresses LIKE '%"+%' OR aliases LIKE '%"+%')`, func(before []model.Entry) {
-		tx.SaveEntries(before, pluck(before, func(e model.Entry) model.Entry {
+		tx.SaveEntries(before, slice.Map(before, func(e model.Entry) model.Entry {
 			e.Content.Envelope = e.Content.Envelope.Respelled()
 			return e
 		}))

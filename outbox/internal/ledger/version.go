@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 
 	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // beginBare begins a transaction that reads no header, as the tables may be of another version or missing.
@@ -30,8 +31,8 @@ func (s *store) version(ctx context.Context) (int64, error) {
 }
 
 func (tx *Tx) version() (version int64) {
-	if first(values[int](tx, tx.store.dialect.HasLedger)) > 0 {
-		version = first(values[int64](tx, `SELECT CASE count(*) WHEN 1 THEN min(version) ELSE 0 END FROM @version`))
+	if slice.First(values[int](tx, tx.store.dialect.HasLedger)) > 0 {
+		version = slice.First(values[int64](tx, `SELECT CASE count(*) WHEN 1 THEN min(version) ELSE 0 END FROM @version`))
 		tx.Fail(checkVersion(version))
 	}
 	return version
@@ -48,7 +49,7 @@ func (tx *Tx) execAll(statements ...string) {
 // stamp makes the schema's version the current one, gives it a salt if it has none, and reads the header.
 func (tx *Tx) stamp() {
 	tx.exec(`UPDATE @version SET version = $1, salt = coalesce(nullif(salt, ''), $2)`, schemaVersion, rand.Text())
-	tx.salt = first(values[string](tx, `SELECT salt FROM @version`))
+	tx.salt = slice.First(values[string](tx, `SELECT salt FROM @version`))
 	tx.queueHeader()
 	tx.flush()
 }
@@ -71,5 +72,5 @@ func (tx *Tx) RememberAPIKey(credential []byte, workspace string) {
 
 // KnowsAPIKey reports whether a credential is remembered as that of the outbox's workspace.
 func (tx *Tx) KnowsAPIKey(credential []byte) bool {
-	return first(values[string](tx, `SELECT hash FROM @api_keys WHERE hash = $1`, tx.hash(string(credential)+tx.Header().Workspace))) != ""
+	return slice.First(values[string](tx, `SELECT hash FROM @api_keys WHERE hash = $1`, tx.hash(string(credential)+tx.Header().Workspace))) != ""
 }

@@ -33,6 +33,14 @@ type Cursor struct {
 	Turns int `json:"turns,omitempty"`
 }
 
+// After returns the cursor once a group has had its turn.
+func (c Cursor) After(group string) Cursor {
+	if group < c.Next { // it has come round
+		c.Turns = 0
+	}
+	return Cursor{Next: NameAfter(group), Turns: c.Turns + 1}
+}
+
 // NameAfter returns the first name that a group can have after one, as none has a control character.
 func NameAfter(group string) string { return group + "\x01" }
 

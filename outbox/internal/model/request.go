@@ -8,6 +8,7 @@ import (
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // Form is what a request is made of. The ledger stores these numbers.
@@ -173,19 +174,12 @@ func (p Parcel) Keys() []string { return KeysOf(p.Entries) }
 
 // KeysOf returns those of some entries.
 func KeysOf(entries []Entry) []string {
-	keys := make([]string, len(entries))
-	for i := range entries {
-		keys[i] = entries[i].Key
-	}
-	return keys
+	return slice.Map(entries, func(e Entry) string { return e.Key })
 }
 
 // Wire returns the request's key and bytes. It needs the bodies.
 func (p Parcel) Wire() (wire.Request, error) {
-	sends := make([]wire.Request, len(p.Entries))
-	for i, e := range p.Entries {
-		sends[i] = e.Send()
-	}
+	sends := slice.Map(p.Entries, Entry.Send)
 	if p.Request.Form.IsBatch() || len(sends) != 1 {
 		return channel.JoinBatch(p.Request.WireKey, sends)
 	}

@@ -19,7 +19,7 @@ import (
 // pool is what differs between that of pgx and that of database/sql. T is the type of its transactions.
 type pool[T any] interface {
 	// begin starts a transaction at the level READ COMMITTED, whose first statements are setup.
-	begin(ctx context.Context, purpose database.Purpose, setup []database.Statement) (database.Tx, error)
+	begin(ctx context.Context, purpose database.Purpose, setup []database.Statement) (*database.Tx, error)
 	// send runs statements in a transaction of the application's.
 	send(ctx context.Context, tx T, statements []database.Statement) error
 	// listen is [database.Database.Listen] for one schema.
@@ -61,7 +61,7 @@ func (d *driver[T]) Prepare(_ context.Context, settings database.Settings) error
 	return d.schema.check()
 }
 
-func (d *driver[T]) Begin(ctx context.Context, purpose database.Purpose) (database.Tx, error) {
+func (d *driver[T]) Begin(ctx context.Context, purpose database.Purpose) (*database.Tx, error) {
 	return d.pool.begin(ctx, purpose, d.setups[purpose])
 }
 
@@ -78,7 +78,7 @@ func (d *driver[T]) Recover(ctx context.Context, err error) bool {
 // has ended. To stop one, the drivers give up the connection, and with it the transaction.
 const statementGrace = time.Second
 
-func (d *driver[T]) Inside(tx T) database.Tx {
+func (d *driver[T]) Inside(tx T) *database.Tx {
 	send := func(ctx context.Context, statements []database.Statement) error {
 		ctx, cancel := wait.Lingering(ctx, statementGrace)
 		defer cancel()

@@ -50,40 +50,25 @@ func (p pgxPool) send(ctx context.Context, tx pgx.Tx, statements []database.Stat
 	return tx.SendBatch(ctx, batchOf(statements)).Close()
 }
 
-func (p pgxPool) begin(ctx context.Context, purpose database.Purpose, setup []database.Statement) (database.Tx, error) {
+func (p pgxPool) begin(ctx context.Context, purpose database.Purpose, setup []database.Statement) (*database.Tx, error) {
 	if purpose == database.Reading {
-		return pgxRead{p.pool, setup}, nil
+		// There is nothing to begin or end, as PostgreSQL makes a transaction of each round trip.
+		return &database.Tx{Send: func(ctx context.Context, statements []database.Statement) error {
+			return p.pool.SendBatch(ctx, batchOf(slices.Concat(setup, statements))).Close()
+		}}, nil
 	}
 	conn, err := p.pool.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &database.Bracket{
+	return &database.Tx{
 		Send: func(ctx context.Context, statements []database.Statement) error {
 			return conn.SendBatch(ctx, batchOf(statements)).Close()
 		},
 		Begin: slices.Concat(begin, setup), End: commit, Undo: rollback,
-		Closed: func(error) { conn.Release() }, // the pool drops one that is still in a transaction
+		Release: conn.Release, // the pool drops one that is still in a transaction
 	}, nil
 }
-
-// pgxRead has no transaction to begin or end. PostgreSQL makes one of each round trip.
-type pgxRead struct {
-	pool  *pgxpool.Pool
-	setup []database.Statement
-}
-
-func (r pgxRead) Run(ctx context.Context, statements []database.Statement) error {
-	if len(statements) == 0 {
-		return nil
-	}
-	return r.pool.SendBatch(ctx, batchOf(slices.Concat(r.setup, statements))).Close()
-}
-
-func (r pgxRead) Commit(ctx context.Context, last []database.Statement) error {
-	return r.Run(ctx, last)
-}
-func (r pgxRead) Close() {}
 
 func batchOf(statements []database.Statement) *pgx.Batch {
 	batch := new(pgx.Batch)
@@ -91,14 +76,7 @@ func batchOf(statements []database.Statement) *pgx.Batch {
 		queued := batch.Queue(s.SQL, s.Args...)
 		switch {
 		case s.Scan != nil:
-			queued.Query(func(rows pgx.Rows) error {
-				for rows.Next() {
-					if err := s.Scan(rows); err != nil {
-						return err
-					}
-				}
-				return rows.Err()
-			})
+			queued.Query(func(rows pgx.Rows) error { return s.ScanAll(rows) })
 		case s.Changed != nil:
 			queued.Exec(func(tag pgconn.CommandTag) error { return s.Changed(tag.RowsAffected()) })
 		}

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/database"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // No setting here outlives its transaction, since behind a pooler the next one can get another connection.
 
 // plannerSettings keep each statement to its index, and have its plan made once. An outbox goes from
 // empty to large in seconds, so its statistics are often far off.
-var plannerSettings = []struct{ name, value string }{
+var plannerSettings = []setting{
 	{"plan_cache_mode", "force_generic_plan"},
 	{"jit", "off"},
 	{"enable_seqscan", "off"},
@@ -20,13 +21,11 @@ var plannerSettings = []struct{ name, value string }{
 	{"enable_sort", "off"},
 }
 
+type setting struct{ name, value string }
+
 // forEachSetting joins an expression for each of those. In its format, %[1]s is the name and %[2]s our value.
 func forEachSetting(format string) string {
-	parts := make([]string, len(plannerSettings))
-	for i, setting := range plannerSettings {
-		parts[i] = fmt.Sprintf(format, setting.name, setting.value)
-	}
-	return strings.Join(parts, ", ")
+	return strings.Join(slice.Map(plannerSettings, func(s setting) string { return fmt.Sprintf(format, s.name, s.value) }), ", ")
 }
 
 var (

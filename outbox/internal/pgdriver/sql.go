@@ -24,45 +24,26 @@ func (p sqlPool) dropConnections(ctx context.Context) {
 	}
 }
 
-func (p sqlPool) begin(ctx context.Context, _ database.Purpose, setup []database.Statement) (database.Tx, error) {
+func (p sqlPool) begin(ctx context.Context, _ database.Purpose, setup []database.Statement) (*database.Tx, error) {
 	tx, err := p.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
 		return nil, err
 	}
-	own := sqlTx{tx}
-	if err := own.Run(ctx, setup); err != nil {
-		own.Close()
-		return nil, err
-	}
-	return own, nil
+	send := func(ctx context.Context, statements []database.Statement) error { return p.send(ctx, tx, statements) }
+	return &database.Tx{Send: send, Begin: setup, Finish: tx.Commit, Release: func() { _ = tx.Rollback() }}, nil
 }
 
 func (sqlPool) send(ctx context.Context, tx *sql.Tx, statements []database.Statement) error {
-	return sqlTx{tx}.Run(ctx, statements)
-}
-
-type sqlTx struct{ tx *sql.Tx }
-
-func (t sqlTx) Run(ctx context.Context, statements []database.Statement) error {
 	for _, s := range statements {
 		args := listsAsArrays(s.Args)
-		exec := func() (sql.Result, error) { return t.tx.ExecContext(ctx, s.SQL, args...) }
-		query := func() (*sql.Rows, error) { return t.tx.QueryContext(ctx, s.SQL, args...) }
+		exec := func() (sql.Result, error) { return tx.ExecContext(ctx, s.SQL, args...) }
+		query := func() (*sql.Rows, error) { return tx.QueryContext(ctx, s.SQL, args...) }
 		if err := database.RunSQL(s, exec, query); err != nil {
 			return err
 		}
 	}
 	return nil
 }
-
-func (t sqlTx) Commit(ctx context.Context, last []database.Statement) error {
-	if err := t.Run(ctx, last); err != nil {
-		return err
-	}
-	return t.tx.Commit()
-}
-
-func (t sqlTx) Close() { _ = t.tx.Rollback() }
 
 func listsAsArrays(args []any) []any {
 	for i, arg := range args {

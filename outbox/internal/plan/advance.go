@@ -6,6 +6,7 @@ import (
 
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 const (
@@ -98,7 +99,7 @@ func keepingItsLease(read model.Task, tasks []model.Task) model.Task {
 }
 
 // gather returns the entries of the chains, each after the one that it is for.
-func (a advance) gather(parcels []model.Parcel, heads []string) (steps []*step) {
+func (a advance) gather(parcels []model.Parcel, heads []string) []*step {
 	requests := map[string]*model.Request{}
 	for i, p := range parcels {
 		for j, e := range p.Entries {
@@ -107,10 +108,7 @@ func (a advance) gather(parcels []model.Parcel, heads []string) (steps []*step) 
 			}
 		}
 	}
-	for _, e := range a.InOrder() {
-		steps = append(steps, &step{Entry: e, request: requests[e.Key]})
-	}
-	return steps
+	return slice.Map(a.InOrder(), func(e *model.Entry) *step { return &step{Entry: e, request: requests[e.Key]} })
 }
 
 // weigh decides on a fallback, and notes what it needs of the earlier messages.
@@ -142,14 +140,14 @@ func (a advance) weigh(s *step) {
 func (a advance) release(s *step, earlier []*model.Entry, due time.Time) {
 	f, now := &s.Fallback, a.moment.Now
 	f.CameDueAt = wire.Earliest(f.CameDueAt, now)
-	lacking := slices.DeleteFunc(slices.Clone(earlier), func(e *model.Entry) bool { return !isGoingOn(*e) })
+	lacking := slice.Filter(earlier, func(e *model.Entry) bool { return isGoingOn(*e) })
 	if len(lacking) > 0 {
 		f.Since = time.Time{} // the others are read once the call is over
 	} else {
 		if f.Since.IsZero() {
 			f.Since = wire.Latest(due, now.Add(-justRead))
 		}
-		lacking = slices.DeleteFunc(slices.Clone(earlier), func(e *model.Entry) bool { return isKnown(*e, *f, now) })
+		lacking = slice.Filter(earlier, func(e *model.Entry) bool { return !isKnown(*e, *f, now) })
 	}
 	for _, e := range lacking {
 		d := a.demands[e.Key]

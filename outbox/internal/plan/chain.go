@@ -38,18 +38,6 @@ func NewChains(entries []model.Entry, reports Reports) Chains {
 	return c
 }
 
-// Awaiting returns the entries of some parcels that their chains can still stop.
-func Awaiting(parcels []model.Parcel) (entries []model.Entry) {
-	for _, p := range parcels {
-		for _, e := range p.Entries {
-			if e.Awaits() {
-				entries = append(entries, e)
-			}
-		}
-	}
-	return entries
-}
-
 // InOrder returns the entries, each after the one that it is for.
 func (c Chains) InOrder() []*model.Entry {
 	depth := make(map[string]int, len(c.entries))

@@ -12,6 +12,7 @@ import (
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // Rules are the settings that decisions depend on.
@@ -220,7 +221,7 @@ func endAll(p model.Parcel, state model.State, why *model.Failure, m Moment) []m
 
 // pendingOf returns the entries of a parcel that have not settled.
 func pendingOf(p model.Parcel) []model.Entry {
-	return slices.DeleteFunc(slices.Clone(p.Entries), func(e model.Entry) bool { return e.State != model.Pending })
+	return slice.Filter(p.Entries, func(e model.Entry) bool { return e.State == model.Pending })
 }
 
 // TidyAll is [Tidy] for each parcel.

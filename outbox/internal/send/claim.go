@@ -10,6 +10,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
@@ -168,7 +169,11 @@ func (c *claim) takeInBatches(queues level) {
 // lease reads locked requests with their bodies, and leases those whose step still stands. With pack, they go as one batch.
 func (c *claim) lease(requests []model.Request, pack bool) {
 	before := c.tx.FillWithBodies(requests)
-	chains := worker.ChainsOf(c.tx, plan.Awaiting(before))
+	var awaiting []model.Entry
+	for _, p := range before {
+		awaiting = append(awaiting, slice.Filter(p.Entries, model.Entry.Awaits)...)
+	}
+	chains := worker.ChainsOf(c.tx, awaiting)
 	ready, after := make([]model.Parcel, 0, len(before)), make([]model.Parcel, 0, len(before))
 	for _, p := range before {
 		c.touched = append(c.touched, p.Request.WireKey)

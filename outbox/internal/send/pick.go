@@ -8,10 +8,16 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
+// longestRound is how many groups have their turns before the oldest requests get one. Otherwise a
+// stream of new groups, each named after the last, could keep the turn from ever coming round.
+const longestRound = 16
+
 // level is the queues of a lane that have one step and one priority. Its first attempts go by
-// turns among their groups, and all else by its time.
+// turns among their groups, and all else by its time. A turn is one batch, or a share of the single
+// sends that can go at once.
 type level []model.Queue
 
 // levelsOf keeps the order of the queues.
@@ -88,11 +94,10 @@ func (p *picker) pickOldest(queues level, group *string, most int) int {
 func (p *picker) pickInTurns(queues level) (groups []string) {
 	if queues[0].Step == model.First && !p.probe && p.wanted() > 0 {
 		cursor := p.cursors.Of(queues[0].Priority)
-		round := p.nextRound(queues, *cursor)
-		if round.ToTheEnd && len(round.Groups) <= 1 {
-			*cursor = model.Cursor{}
-		} else {
-			groups = round.Groups
+		var isAll bool
+		groups, isAll = p.tx.GroupsDue(queues, cursor.Next, longestRound)
+		if isAll && len(groups) <= 1 {
+			*cursor, groups = model.Cursor{}, nil
 		}
 		p.giveTurns(queues, groups, cursor)
 	}
@@ -100,27 +105,10 @@ func (p *picker) pickInTurns(queues level) (groups []string) {
 	return groups
 }
 
-// nextRound returns the groups of a level whose turns come next.
-func (p *picker) nextRound(queues level, cursor model.Cursor) plan.Walk {
-	walkFrom := func(name string) plan.Walk {
-		walks := make([]plan.Walk, len(queues))
-		for i, q := range queues {
-			walks[i].Groups, walks[i].ToTheEnd = p.tx.GroupsDue(q, name, plan.LongestRound)
-		}
-		return plan.Merged(walks)
-	}
-	var around plan.Walk
-	ahead := walkFrom(cursor.Next)
-	if ahead.ToTheEnd && cursor.Next != "" {
-		around = walkFrom("")
-	}
-	return plan.Round(cursor, ahead, around)
-}
-
 func (p *picker) giveTurns(queues level, groups []string, cursor *model.Cursor) {
 	for i := 0; i < len(groups) && p.wanted() > 0; {
-		group, after := &groups[i], plan.AfterTurn(*cursor, groups[i])
-		if cursor.Turns >= plan.LongestRound { // the oldest requests get one, whatever their groups
+		group, after := &groups[i], cursor.After(groups[i])
+		if cursor.Turns >= longestRound { // the oldest requests get one, whatever their groups
 			group, after = nil, model.Cursor{Next: cursor.Next}
 		}
 		taken := p.pickOldest(queues, group, max(p.wanted()/(len(groups)-i), 1))
@@ -147,7 +135,7 @@ func (p *picker) pickBatch(queues level, all []model.Queue, limits channel.Batch
 	first := p.picked[0]
 	p.most, p.expiries = size, new(plan.ExpiriesBeside(first, now))
 
-	levels := levelsOf(slices.DeleteFunc(slices.Clone(all), func(q model.Queue) bool { return !isPackable(q) || q.Priority > first.Priority }))
+	levels := levelsOf(slice.Filter(all, func(q model.Queue) bool { return isPackable(q) && q.Priority <= first.Priority }))
 	if len(groups) > 0 {
 		groups = append([]string{first.Group}, slices.DeleteFunc(groups, func(name string) bool { return name == first.Group })...)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 	"github.com/oncebird/bird/outbox/internal/wait"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
@@ -61,16 +62,13 @@ func (r *recorder) keepTrying(one *result, failure error) {
 }
 
 func (r *recorder) write(_ context.Context, results []*result) error {
-	wireKeys := make([]string, len(results))
-	for i, one := range results {
-		wireKeys[i] = one.wireKey
-	}
+	wireKeys := slice.Map(results, func(one *result) string { return one.wireKey })
 	return r.worker.Write(func(tx *ledger.Tx) {
 		before := tx.LockRequests(wireKeys)
 		m := r.worker.Moment(tx)
 		after, strays := apply(results, before, m)
 		tx.Save(before, after)
-		tx.Change(slices.Collect(maps.Keys(strays)), func(p model.Parcel) []model.Parcel { return plan.Tidy(plan.Accept(p, strays, m), m) })
+		tx.Change(tx.LockEntries(slices.Collect(maps.Keys(strays))), func(p model.Parcel) []model.Parcel { return plan.Tidy(plan.Accept(p, strays, m), m) })
 	})
 }
 

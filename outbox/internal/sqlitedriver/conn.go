@@ -14,18 +14,15 @@ type handle interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-// conn runs statements. With a *sql.DB it is the transaction for reading, which has nothing to end.
+// conn runs statements.
 type conn struct {
 	db handle
 	// kept can be nil. Otherwise db is its handle, or a transaction of that.
 	kept *statements
 }
 
-func (c conn) Commit(ctx context.Context, last []database.Statement) error { return c.Run(ctx, last) }
-func (c conn) Close()                                                      {}
-
-// Run is not cut off in a transaction, as SQLite answers an interrupted write by rolling back all of it.
-func (c conn) Run(ctx context.Context, all []database.Statement) error {
+// send is not cut off in a transaction, as SQLite answers an interrupted write by rolling back all of it.
+func (c conn) send(ctx context.Context, all []database.Statement) error {
 	if _, inTransaction := c.db.(*sql.Tx); inTransaction {
 		ctx = context.WithoutCancel(ctx)
 	}

@@ -73,11 +73,11 @@ func says(err error, words string) bool { return err != nil && strings.Contains(
 func isBusy(err error) bool { return says(err, "database is locked") }
 
 // Begin is that of [database.Database].
-func (d Driver) Begin(ctx context.Context, purpose database.Purpose) (database.Tx, error) {
+func (d Driver) Begin(ctx context.Context, purpose database.Purpose) (*database.Tx, error) {
 	d.kept.prepareNoted(ctx)
 	switch purpose {
 	case database.Reading:
-		return conn{d.db, d.kept}, nil
+		return &database.Tx{Send: conn{d.db, d.kept}.send}, nil
 	case database.Migrating: // its statements are run once
 		return d.beginWrite(ctx, nil)
 	default:
@@ -86,9 +86,9 @@ func (d Driver) Begin(ctx context.Context, purpose database.Purpose) (database.T
 }
 
 // Inside is that of [database.Driver].
-func (Driver) Inside(tx *sql.Tx) database.Tx {
-	inner := database.Savepoint(conn{db: tx}.Run, database.Statements(erasing), nil)
-	inner.Closed = func(undoErr error) {
+func (Driver) Inside(tx *sql.Tx) *database.Tx {
+	inner := database.Savepoint(conn{db: tx}.send, database.Statements(erasing), nil)
+	inner.Failed = func(undoErr error) {
 		// SQLite has ended the transaction, as it can on a full disk. Unless database/sql is
 		// told, the caller's next write would commit by itself.
 		if undoErr != nil {

@@ -12,16 +12,8 @@ import (
 	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
-// write is a transaction of the outbox's own. It has SQLite's write lock.
-type write struct {
-	conn      *sql.Conn
-	tx        *sql.Tx
-	kept      *statements
-	release   func()
-	committed bool
-}
-
-func (d Driver) beginWrite(ctx context.Context, kept *statements) (database.Tx, error) {
+// beginWrite returns a transaction that has SQLite's write lock.
+func (d Driver) beginWrite(ctx context.Context, kept *statements) (*database.Tx, error) {
 	c, release, err := d.connectInTurn(ctx)
 	if err != nil {
 		return nil, err
@@ -31,34 +23,13 @@ func (d Driver) beginWrite(ctx context.Context, kept *statements) (database.Tx, 
 		release()
 		return nil, err
 	}
-	return &write{conn: c, tx: tx, kept: kept, release: release}, nil
-}
-
-func (w *write) Run(ctx context.Context, statements []database.Statement) error {
-	if err := ctx.Err(); err != nil {
-		return err
+	failed := func(error) {
+		_ = tx.Rollback() // after a commit that failed, this does nothing
+		if _, err := c.ExecContext(context.Background(), "ROLLBACK"); err != nil && !says(err, "no transaction") {
+			_ = c.Raw(func(any) error { return driver.ErrBadConn }) // nobody may get it in an unknown state
+		}
 	}
-	return conn{w.tx, w.kept}.Run(ctx, statements)
-}
-
-func (w *write) Commit(ctx context.Context, last []database.Statement) error {
-	err := w.Run(ctx, last)
-	if err == nil {
-		err = w.tx.Commit()
-	}
-	w.committed = err == nil
-	return err
-}
-
-func (w *write) Close() {
-	defer w.release()
-	if w.committed {
-		return
-	}
-	_ = w.tx.Rollback() // after a commit that failed, this does nothing
-	if _, err := w.conn.ExecContext(context.Background(), "ROLLBACK"); err != nil && !says(err, "no transaction") {
-		_ = w.conn.Raw(func(any) error { return driver.ErrBadConn }) // nobody may get it in an unknown state
-	}
+	return &database.Tx{Send: conn{tx, kept}.send, Finish: tx.Commit, Failed: failed, Release: release}, nil
 }
 
 // connectInTurn returns a connection for writing, once this process's earlier writes are done.

@@ -15,6 +15,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
@@ -109,22 +110,13 @@ func firstOfEachQueue(tx *ledger.Tx) []model.Request {
 			requests = append(requests, tx.PeekDue(q, ledger.Pick{Most: 1})...)
 		}
 		if q.Step == model.First {
-			requests = append(requests, nextInTurn(tx, q)...)
+			lane := tx.Lane(q.Lane)
+			nextInTurn, _ := tx.GroupsDue([]model.Queue{q}, lane.Cursors.Of(q.Priority).Next, 1)
+			requests = append(requests, tx.PeekDue(q, ledger.Pick{Most: 1, Group: new(slice.First(nextInTurn))})...)
 		}
 	}
 	slices.SortFunc(requests, func(a, b model.Request) int { return cmp.Compare(a.WireKey, b.WireKey) })
 	return slices.CompactFunc(requests, func(a, b model.Request) bool { return a.WireKey == b.WireKey })
-}
-
-// nextInTurn returns the first request of the group whose turn it is in a queue, if there is one.
-func nextInTurn(tx *ledger.Tx, q model.Queue) []model.Request {
-	lane := tx.Lane(q.Lane)
-	for _, from := range []string{lane.Cursors.Of(q.Priority).Next, ""} {
-		if groups, _ := tx.GroupsDue(q, from, 1); len(groups) > 0 {
-			return tx.PeekDue(q, ledger.Pick{Most: 1, Group: &groups[0]})
-		}
-	}
-	return nil
 }
 
 func requestsOfUntried(tx *ledger.Tx, keys []string) []model.Request {
@@ -182,12 +174,8 @@ func (s restoreSearch) catchUp(missed []plan.MissedSend) error {
 func Restore(tx *ledger.Tx, restore plan.Restore, m plan.Moment) {
 	mark := func(p model.Parcel) []model.Parcel { return plan.Restored(p, restore, m) }
 	for before := tx.LockPage(""); len(before) > 0; {
-		var after []model.Parcel
-		for _, p := range before {
-			after = append(after, mark(p)...)
-		}
-		tx.Save(before, after)
+		tx.Change(before, mark)
 		before = tx.LockPage(before[len(before)-1].Request.WireKey)
 	}
-	tx.Change(model.KeysOf(tx.FollowedCalls("")), mark)
+	tx.Change(tx.LockEntries(model.KeysOf(tx.FollowedCalls(""))), mark)
 }

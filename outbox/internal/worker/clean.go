@@ -59,6 +59,6 @@ func (w *Worker) exposeOrphans() error {
 		return err
 	}
 	return w.Write(func(tx *ledger.Tx) {
-		tx.Change(keys, func(p model.Parcel) []model.Parcel { return plan.Expose(p, w.Moment(tx)) })
+		tx.Change(tx.LockEntries(keys), func(p model.Parcel) []model.Parcel { return plan.Expose(p, w.Moment(tx)) })
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
@@ -97,11 +98,7 @@ func (w *Worker) Write(do func(*ledger.Tx)) error {
 
 // Traced returns the context for a request to Bird about some entries, with what the tracer kept of each.
 func (w *Worker) Traced(ctx context.Context, entries ...model.Entry) context.Context {
-	traces := make([]string, len(entries))
-	for i, e := range entries {
-		traces[i] = e.Trace
-	}
-	return w.RestoreTraces(ctx, traces)
+	return w.RestoreTraces(ctx, slice.Map(entries, func(e model.Entry) string { return e.Trace }))
 }
 
 // IsFatal reports whether an error means that this process must leave the outbox alone.

@@ -1,0 +1,32 @@
+// Package slice has the few functions on slices that package slices lacks. None changes its argument.
+package slice
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Map returns what a function makes of each item.
+func Map[T, U any](items []T, of func(T) U) []U {
+	all := make([]U, len(items))
+	for i, item := range items {
+		all[i] = of(item)
+	}
+	return all
+}
+
+// Filter returns the items that pass a test.
+func Filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// Unique returns each item once, sorted.
+func Unique[T cmp.Ordered](items []T) []T { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+// First returns zero if there are no items.
+func First[T any](items []T) (zero T) {
+	if len(items) == 0 {
+		return zero
+	}
+	return items[0]
+}
