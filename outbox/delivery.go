@@ -141,13 +141,10 @@ func (b *Box) GroupDeliveries(ctx context.Context, group string, status Delivery
 }
 
 // deliveriesOf works out that of each entry.
-func deliveriesOf(tx *ledger.Tx, standings []model.Standing) (deliveries []*Delivery) {
+func deliveriesOf(tx *ledger.Tx, standings []model.Standing) []*Delivery {
 	entries := slice.Map(standings, func(s model.Standing) model.Entry { return s.Entry })
 	reports := plan.Reports(tx.Reports(entries))
-	for _, e := range entries {
-		deliveries = append(deliveries, deliveryOf(e, reports.DeliveryOf(e)))
-	}
-	return deliveries
+	return slice.Map(entries, func(e model.Entry) *Delivery { return deliveryOf(e, reports.DeliveryOf(e)) })
 }
 
 func deliveryOf(e model.Entry, found plan.Delivery) *Delivery {

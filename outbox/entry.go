@@ -5,6 +5,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // State is where an entry stands.
@@ -125,13 +126,11 @@ var outcomes = map[model.Effect]bird.Outcome{
 	model.MayHaveRun: bird.OutcomeUnknown, model.NothingRan: bird.OutcomeNotExecuted, model.Refused: bird.OutcomeRejected, model.KeyTaken: bird.OutcomeConflict,
 }
 
-func attemptsOf(history *model.History) (attempts []Attempt) {
-	if history != nil {
-		for _, try := range history.Tries {
-			attempts = append(attempts, Attempt{try.At, outcomes[try.Effect], try.Cause})
-		}
+func attemptsOf(history *model.History) []Attempt {
+	if history == nil {
+		return nil
 	}
-	return attempts
+	return slice.Map(history.Tries, func(try model.Try) Attempt { return Attempt{try.At, outcomes[try.Effect], try.Cause} })
 }
 
 // Failure describes an error. All but Message and LookAlikes come from Bird's answer, if there was one.
@@ -149,9 +148,6 @@ func failureOf(stored *model.Failure) *Failure {
 	if stored == nil {
 		return nil
 	}
-	f := &Failure{Message: stored.Message, StatusCode: stored.StatusCode, Code: stored.Code, RequestID: stored.RequestID, LookAlikes: stored.LookAlikes}
-	for _, detail := range stored.Details {
-		f.Details = append(f.Details, bird.ErrorDetail(detail))
-	}
-	return f
+	details := slice.Map(stored.Details, func(detail model.Detail) bird.ErrorDetail { return bird.ErrorDetail(detail) })
+	return &Failure{stored.Message, stored.StatusCode, stored.Code, stored.RequestID, details, stored.LookAlikes}
 }

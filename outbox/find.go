@@ -14,6 +14,7 @@ import (
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // Get returns the entry of a key, or [ErrNotFound].
@@ -92,9 +93,7 @@ func (b *Box) page(ctx context.Context, s search, after ledger.Place, most int) 
 			found, last = found[:most], s.listing.PlaceOf(found[most-1].Entry)
 		}
 		found = slices.DeleteFunc(found, func(one model.Standing) bool { return !s.finds(one.Entry) })
-		for _, one := range found {
-			page.Entries = append(page.Entries, entryOf(one))
-		}
+		page.Entries = slice.Map(found, entryOf)
 		if s.withDeliveries {
 			page.Deliveries = deliveriesOf(tx, found)
 		}

@@ -70,8 +70,8 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 	if err := cmp.Or(message.checkTerms(), message.Fallback.check()); err != nil {
 		return d, nil, err
 	}
-	d = plan.Draft{Key: message.key(), NotBefore: inMillis(message.NotBefore)}
-	d.Terms = model.Terms{Priority: model.Priority(message.Priority), Group: message.Group, ExpiresAt: inMillis(message.ExpiresAt), AtMostOnce: message.AtMostOnce}
+	d = plan.Draft{Key: message.key(), NotBefore: ledger.InMillis(message.NotBefore)}
+	d.Terms = model.Terms{Priority: model.Priority(message.Priority), Group: message.Group, ExpiresAt: ledger.InMillis(message.ExpiresAt), AtMostOnce: message.AtMostOnce}
 	d.Fallback = message.Fallback.stored()
 
 	var send wire.Request
@@ -137,15 +137,7 @@ func checkOperation(op *bird.Operation) error {
 
 // byLedgersClock goes by the ages of an operation's times, as the clocks may differ.
 func byLedgersClock(r doubt.Record, clock ledger.Clock) doubt.Record {
-	return r.Retimed(func(t time.Time) time.Time { return inMillis(clock.AtLeast(t)) }, clock.AtMost)
-}
-
-// inMillis returns a time as the ledger can store it. Zero stays zero.
-func inMillis(t time.Time) time.Time {
-	if t.IsZero() {
-		return t
-	}
-	return time.UnixMilli(max(t.UnixMilli(), 1)).UTC()
+	return r.Retimed(func(t time.Time) time.Time { return ledger.InMillis(clock.AtLeast(t)) }, clock.AtMost)
 }
 
 func (m Message) checkTerms() error {

@@ -28,7 +28,7 @@ func (b *Box) Restored(ctx context.Context, takenAt time.Time) error {
 		if takenAt.After(tx.Now().Add(time.Minute)) {
 			tx.Fail(errInTheFuture(takenAt))
 		}
-		trust.Restore(tx, plan.Restore{From: inMillis(takenAt)}, b.moment(tx))
+		trust.Restore(tx, plan.Restore{From: ledger.InMillis(takenAt)}, b.moment(tx))
 	})
 	return errorAbout("marking what was restored", err)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
 	"github.com/oncebird/bird/outbox/internal/send"
+	"github.com/oncebird/bird/outbox/internal/slice"
 	"github.com/oncebird/bird/outbox/internal/trust"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
@@ -87,16 +89,17 @@ func (b *Box) work(ctx context.Context, run func(*worker.Worker) error) error {
 	defer stop()
 	defer context.AfterFunc(b.open, stop)()
 
-	functions, rules := b.callbacks(), b.rules
+	rules := b.rules
+	kinds := slice.Map(b.config.callbacks(), func(c follow.Callback) model.TaskKind { return c.Kind })
 	rules.NoLookup = !sender.Looks()
-	rules.CallsBack = functions.State != nil
+	rules.CallsBack = slices.Contains(kinds, model.StateCallback)
 	w := worker.New(ctx, worker.Config{
-		Ledger: b.ledger, Rules: rules, Logger: b.config.logger, Sender: sender, Callbacks: functions.Kinds(), RestoreTraces: b.config.tracer.Restore,
+		Ledger: b.ledger, Rules: rules, Logger: b.config.logger, Sender: sender, Callbacks: kinds, RestoreTraces: b.config.tracer.Restore,
 	})
 	guard := trust.Start(w, b.apiKeys)
 	send.Start(w, guard, b.config.workers, b.config.grace)
 	follow.Start(w, guard, b.client, b.recorder)
-	follow.StartCallbacks(w, functions)
+	follow.StartCallbacks(w, b.config.callbacks())
 	if err := run(w); err != nil {
 		return fmt.Errorf("outbox: %w", err)
 	}
@@ -115,14 +118,16 @@ func (b *Box) enter() bool {
 }
 
 // callbacks returns the application's, in the ledger's terms.
-func (b *Box) callbacks() (functions follow.Functions) {
-	if callback := b.config.callback; callback != nil {
-		functions.State = func(ctx context.Context, s model.Standing) error { return callback(ctx, entryOf(s)) }
+func (c config) callbacks() (all []follow.Callback) {
+	if c.callback != nil {
+		all = append(all, follow.Callback{Kind: model.StateCallback, Call: func(ctx context.Context, e model.Entry, _ plan.Delivery) error {
+			return c.callback(ctx, entryOf(model.StandingOf(e, model.Request{})))
+		}})
 	}
-	if callback := b.config.deliveryCallback; callback != nil {
-		functions.Delivery = func(ctx context.Context, e model.Entry, d plan.Delivery) error {
-			return callback(ctx, deliveryOf(e, d))
-		}
+	if c.deliveryCallback != nil {
+		all = append(all, follow.Callback{Kind: model.DeliveryCallback, Call: func(ctx context.Context, e model.Entry, d plan.Delivery) error {
+			return c.deliveryCallback(ctx, deliveryOf(e, d))
+		}})
 	}
-	return functions
+	return all
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/oncebird/bird/outbox/internal/hidden"
 	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // hasTools gives the console and birdoutbox their way to tools.
@@ -27,9 +29,7 @@ func (tools) Group(ctx context.Context, b *Box, name string) (_ Group, exists bo
 func (tools) Holds(ctx context.Context, b *Box, inDoubt bool) (Stats, error) {
 	stats, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) Stats {
 		stats := Stats{WorkerSeenAt: tx.WorkerSeenAt(), Now: tx.Now()}
-		for _, row := range tx.Lanes() {
-			stats.Lanes = append(stats.Lanes, stats.laneOf(row, inDoubt))
-		}
+		stats.Lanes = slice.Map(tx.Lanes(), func(row model.Lane) LaneStats { return stats.laneOf(row, inDoubt) })
 		return stats
 	})
 	return stats, errorAbout("reading the holds", err)

@@ -13,6 +13,7 @@ import (
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/health"
 	"github.com/oncebird/bird/outbox/internal/hidden"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // This file has the pages that list things.
@@ -90,9 +91,7 @@ func (c *console) groups(ctx context.Context, prefix, after string) (table group
 	if len(groups) > groupsPerPage {
 		groups, table.Next = groups[:groupsPerPage], link("q", prefix, "after_group", groups[groupsPerPage-1].Name)
 	}
-	for _, g := range groups {
-		table.Rows = append(table.Rows, groupRowOf(g))
-	}
+	table.Rows = slice.Map(groups, groupRowOf)
 	return table, err
 }
 

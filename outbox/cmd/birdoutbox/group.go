@@ -15,6 +15,7 @@ import (
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/health"
 	"github.com/oncebird/bird/outbox/internal/hidden"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 func groups(cmd *cli.Command) (job, error) {
@@ -22,26 +23,21 @@ func groups(cmd *cli.Command) (job, error) {
 		return job{}, errors.New("groups takes one prefix at most")
 	}
 	return job{do: func(ctx context.Context, o operator) error {
-		all, err := o.box.Groups(ctx, cmd.Args().First())
-		if err != nil {
-			return err
-		}
-		return printRows(o, func(yield func(outbox.Group, error) bool) {
+		heads := []string{"GROUP", "ENTRIES", "PENDING", "ACCEPTED", "REJECTED", "UNRESOLVED", "DELIVERED", "UNDELIVERED", "PAUSED"}
+		return printRows(o, heads, groupRow, func(print func(outbox.Group)) error {
+			all, err := o.box.Groups(ctx, cmd.Args().First())
 			for _, g := range all {
-				if !yield(g, nil) {
-					return
-				}
+				print(g)
 			}
-		}, groupRow, "GROUP", "ENTRIES", "PENDING", "ACCEPTED", "REJECTED", "UNRESOLVED", "DELIVERED", "UNDELIVERED", "PAUSED")
+			return err
+		})
 	}}, nil
 }
 
 func groupRow(g outbox.Group) []string {
-	cells, n := []string{g.Name}, g.Counts
-	for _, count := range []int{health.Total(n), n.Pending, n.Accepted, n.Rejected, n.Unresolved, g.Deliveries.Delivered, health.Undelivered(g)} {
-		cells = append(cells, strconv.Itoa(count))
-	}
-	return append(cells, yes(g.Paused))
+	n := g.Counts
+	counts := []int{health.Total(n), n.Pending, n.Accepted, n.Rejected, n.Unresolved, g.Deliveries.Delivered, health.Undelivered(g)}
+	return slices.Concat([]string{g.Name}, slice.Map(counts, strconv.Itoa), []string{yes(g.Paused)})
 }
 
 // checkGroup refuses a group that the outbox does not have, since its name is probably mistyped.
@@ -53,10 +49,7 @@ func (o operator) checkGroup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var names []string
-	for _, g := range all {
-		names = append(names, g.Name)
-	}
+	names := slice.Map(all, func(g outbox.Group) string { return g.Name })
 	hint := ""
 	if near := nearest(o.group, names); len(near) > 0 {
 		hint = fmt.Sprintf("; the nearest names are %q", near)

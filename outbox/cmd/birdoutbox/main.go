@@ -23,7 +23,8 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := program().Run(ctx, os.Args)
+	root := program()
+	err := root.Run(ctx, commandFirst(root, os.Args))
 	stop()
 	if err == nil {
 		return
@@ -68,45 +69,28 @@ func program() *cli.Command {
 		},
 	}
 	for _, cmd := range root.Commands {
-		cmd.OnUsageError, cmd.Before = onUsageError, takeEarlyFlags
+		cmd.OnUsageError = onUsageError
 		cmd.HideHelpCommand = true // a key can be "help"
-		for _, flag := range cmd.Flags {
-			acceptEarly(root, flag)
-		}
 	}
 	return root
 }
 
-// acceptEarly lets a command's flag stand before the command.
-func acceptEarly(root *cli.Command, flag cli.Flag) {
-	name := flag.Names()[0]
-	if _, isSwitch := flag.(*cli.BoolFlag); hasFlag(root, name) {
-		return
-	} else if isSwitch {
-		root.Flags = append(root.Flags, &cli.BoolFlag{Name: name, Hidden: true, Local: true})
-	} else {
-		root.Flags = append(root.Flags, &cli.StringFlag{Name: name, Hidden: true, Local: true})
+// commandFirst moves the command to the front of a command line, so that its own flags can stand before it too.
+func commandFirst(root *cli.Command, args []string) []string {
+	flags := root.Flags
+	for _, cmd := range root.Commands {
+		flags = slices.Concat(flags, cmd.Flags)
 	}
-}
-
-func takeEarlyFlags(ctx context.Context, cmd *cli.Command) (context.Context, error) {
-	for _, early := range cmd.Root().Flags {
-		name := early.Names()[0]
-		if local, _ := early.(cli.LocalFlag); !early.IsSet() || !local.IsLocal() {
-			continue
+	for i := 1; i < len(args) && args[i] != "--"; i++ {
+		name := strings.TrimLeft(args[i], "-")
+		if name == args[i] {
+			return slices.Concat(args[:1], args[i:i+1], args[1:i], args[i+1:])
 		}
-		if !hasFlag(cmd, name) {
-			return ctx, seeHelp(cmd, fmt.Errorf("-%s is not for %s", name, cmd.Name))
-		}
-		if err := cmd.Set(name, fmt.Sprint(early.Get())); err != nil {
-			return ctx, seeHelp(cmd, fmt.Errorf("-%s: %w", name, err))
+		if slices.ContainsFunc(flags, func(f cli.Flag) bool { return f.Names()[0] == name && f.(cli.DocGenerationFlag).TakesValue() }) {
+			i++
 		}
 	}
-	return ctx, nil
-}
-
-func hasFlag(cmd *cli.Command, name string) bool {
-	return slices.ContainsFunc(cmd.Flags, func(flag cli.Flag) bool { return flag.Names()[0] == name })
+	return args
 }
 
 // operator is one command at work on an open outbox.
@@ -130,7 +114,7 @@ type job struct {
 func action(check func(*cli.Command) (job, error)) cli.ActionFunc {
 	return func(ctx context.Context, cmd *cli.Command) error {
 		j, err := check(cmd)
-		if err == nil && j.group == "" && hasFlag(cmd, "group") && cmd.IsSet("group") {
+		if err == nil && j.group == "" && cmd.IsSet("group") {
 			if j.group = cmd.String("group"); j.group == "" {
 				err = errors.New("-group is empty")
 			}

@@ -121,7 +121,7 @@ func TestMistakesAreNamedAndCreateNothing(t *testing.T) {
 	for want, args := range map[string][]string{
 		"name a command": nil, "there is no outbox": {"status"}, `unknown command "purge"`: {"purge"},
 		`unknown state "done"`: {"list", "done"}, "retry takes one key": {"retry", "a", "b"}, "not defined: -watch": {"list", "-watch"},
-		"-watch is not for list": {"-watch", "list"}, "-group is empty": {"retry", "-group", ""}, "nor how long ago": {"abandon", "-since", "yesterday"},
+		"not defined: -check; see birdoutbox list -help": {"-check", "list"}, "-group is empty": {"retry", "-group", ""}, "nor how long ago": {"abandon", "-since", "yesterday"},
 		"a key, or else -group or -since": {"retry", "a", "-since", "1h"}, "not on loopback": {"serve", "-addr", "0.0.0.0:0"}, "BIRD_API_KEY": {"drain"},
 		"failed to connect":             {"-db", "postgres://jo:hunter2@127.0.0.1:1/shop", "status"},
 		"failed to connect to `user=jo": {"-db", "host=127.0.0.1 port=1 user=jo password=hunter2", "status"},

@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"iter"
 	"os"
 	"regexp"
 	"strconv"
@@ -13,7 +13,6 @@ import (
 	"unicode/utf16"
 
 	"github.com/oncebird/bird/outbox"
-	"github.com/oncebird/bird/outbox/internal/health"
 )
 
 var unprintable = regexp.MustCompile(`[\pC\p{Zl}\p{Zp}]`)
@@ -60,18 +59,6 @@ func moment(t time.Time) string {
 	return t.Format(time.RFC3339)
 }
 
-func (o operator) printList(entries iter.Seq2[*outbox.Entry, error]) error {
-	return printRows(o, entries, func(e *outbox.Entry) []string {
-		return []string{e.Key, string(e.State), moment(e.ChangedAt), health.SomeOf(e.Recipients), strconv.Itoa(e.Attempts), idsOrError(e)}
-	}, "KEY", "STATE", "SINCE", "TO", "ATTEMPTS", "IDS OR ERROR")
-}
-
-func (o operator) printFound(entries iter.Seq2[shown, error]) error {
-	return printRows(o, entries, func(e shown) []string {
-		return []string{e.Key, string(e.State), string(e.Delivery.Status), moment(e.CreatedAt), health.SomeOf(e.Recipients), idsOrError(e.Entry)}
-	}, "KEY", "STATE", "FATE", "ENQUEUED", "TO", "IDS OR ERROR")
-}
-
 func idsOrError(e *outbox.Entry) string {
 	if e.Failure != nil {
 		return e.Failure.Message
@@ -79,40 +66,36 @@ func idsOrError(e *outbox.Entry) string {
 	return strings.Join(e.IDs, " ")
 }
 
-func printRows[T printable](o operator, items iter.Seq2[T, error], cells func(T) []string, heads ...string) error {
+// printRows prints what each gives it, as it comes. That makes a table, or an array of JSON.
+func printRows[T printable](o operator, heads []string, cells func(T) []string, each func(print func(T)) error) error {
+	var (
+		t      = newTable()
+		rows   int
+		failed error
+	)
 	if o.json {
-		return printArray(items)
-	}
-	t, rows := newTable(), 0
-	t.row(heads...)
-	for item, err := range items {
-		if err != nil {
-			return err
+		before, end := "[\n", "[]"
+		err := each(func(item T) {
+			failed = cmp.Or(failed, printJSON(before, item, ""))
+			before, end = ",\n", "\n]"
+		})
+		if err = cmp.Or(err, failed); err == nil {
+			_, err = fmt.Println(end)
 		}
+		return err
+	}
+	t.row(heads...)
+	err := each(func(item T) {
 		t.row(cells(item)...)
 		rows++
 		if rows%1000 == 0 { // a table holds its rows until then
-			if err := t.Flush(); err != nil {
-				return err
-			}
+			failed = cmp.Or(failed, t.Flush())
 		}
+	})
+	if err != nil {
+		return err
 	}
-	return t.Flush()
-}
-
-func printArray[T printable](entries iter.Seq2[T, error]) error {
-	before, end := "[\n", "[]"
-	for e, err := range entries {
-		if err == nil {
-			err = printJSON(before, e, "")
-		}
-		if err != nil {
-			return err
-		}
-		before, end = ",\n", "\n]"
-	}
-	_, err := fmt.Println(end)
-	return err
+	return cmp.Or(failed, t.Flush())
 }
 
 // shown is an entry with its fate, and its chain if it is in one.

@@ -5,14 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 func readingCommands() []*cli.Command {
@@ -56,76 +57,75 @@ func list(cmd *cli.Command) (job, error) {
 		}
 		wanted = append(wanted, state)
 	}
-	return job{do: func(ctx context.Context, o operator) error { return o.printList(o.entries(ctx, wanted)) }}, nil
+	wanted = slice.Filter(health.States, func(state outbox.State) bool { return len(wanted) == 0 || slices.Contains(wanted, state) })
+	heads := []string{"KEY", "STATE", "SINCE", "TO", "ATTEMPTS", "IDS OR ERROR"}
+	cells := func(e *outbox.Entry) []string {
+		return []string{e.Key, string(e.State), moment(e.ChangedAt), health.SomeOf(e.Recipients), strconv.Itoa(e.Attempts), idsOrError(e)}
+	}
+	return job{do: func(ctx context.Context, o operator) error {
+		return printRows(o, heads, cells, func(print func(*outbox.Entry)) (err error) {
+			for i := 0; i < len(wanted) && err == nil; i++ {
+				err = o.eachIn(ctx, wanted[i], print)
+			}
+			return err
+		})
+	}}, nil
 }
 
-func (o operator) entries(ctx context.Context, wanted []outbox.State) iter.Seq2[*outbox.Entry, error] {
-	return func(yield func(*outbox.Entry, error) bool) {
-		for _, state := range health.States {
-			if len(wanted) > 0 && !slices.Contains(wanted, state) {
-				continue
-			}
-			entries := o.box.List(ctx, state)
-			if o.group != "" {
-				entries = o.entriesOfGroup(ctx, state)
-			}
-			for entry, err := range entries {
-				if !yield(entry, err) {
-					return
-				}
-			}
-		}
+// eachIn goes through the entries in a state, or only the group's.
+func (o operator) eachIn(ctx context.Context, state outbox.State, do func(*outbox.Entry)) error {
+	if o.group != "" {
+		return o.browse(ctx, outbox.Query{Group: o.group, State: state}, func(e shown) { do(e.Entry) })
 	}
+	for entry, err := range o.box.List(ctx, state) {
+		if err != nil {
+			return err
+		}
+		do(entry)
+	}
+	return nil
 }
 
-func (o operator) entriesOfGroup(ctx context.Context, state outbox.State) iter.Seq2[*outbox.Entry, error] {
-	return func(yield func(*outbox.Entry, error) bool) {
-		for found, err := range o.browse(ctx, outbox.Query{Group: o.group, State: state}) {
-			if !yield(found.Entry, err) {
-				return
-			}
+// browse goes through all pages of a query.
+func (o operator) browse(ctx context.Context, q outbox.Query, do func(shown)) error {
+	q.Size = 500
+	for more := true; more; more = q.After != "" {
+		page, err := o.box.Browse(ctx, q)
+		if err != nil {
+			return err
 		}
-	}
-}
-
-// browse yields all pages of a query.
-func (o operator) browse(ctx context.Context, q outbox.Query) iter.Seq2[shown, error] {
-	return func(yield func(shown, error) bool) {
-		q.Size = 500
-		for more := true; more; more = q.After != "" {
-			page, err := o.box.Browse(ctx, q)
-			if err != nil {
-				yield(shown{}, err)
-				return
-			}
-			for i, entry := range page.Entries {
-				if !yield(shown{Entry: entry, Delivery: page.Deliveries[i]}, nil) {
-					return
-				}
-			}
-			q.After = page.Next
+		for i, entry := range page.Entries {
+			do(shown{Entry: entry, Delivery: page.Deliveries[i]})
 		}
+		q.After = page.Next
 	}
+	return nil
 }
 
 func find(cmd *cli.Command) (job, error) {
 	if !cmd.Args().Present() {
 		return job{}, errors.New("find takes an email address or a number")
 	}
+	heads := []string{"KEY", "STATE", "FATE", "ENQUEUED", "TO", "IDS OR ERROR"}
+	cells := func(e shown) []string {
+		return []string{e.Key, string(e.State), string(e.Delivery.Status), moment(e.CreatedAt), health.SomeOf(e.Recipients), idsOrError(e.Entry)}
+	}
 	return job{do: func(ctx context.Context, o operator) error {
-		return o.printFound(o.browse(ctx, outbox.Query{Address: words(cmd)}))
+		return printRows(o, heads, cells, func(print func(shown)) error { return o.browse(ctx, outbox.Query{Address: words(cmd)}, print) })
 	}}, nil
 }
 
+type keyMethod func(*outbox.Box, context.Context, string) (*outbox.Entry, error)
+
 // onKey returns the job of a command that takes one key, and then shows its entry.
-func onKey(cmd *cli.Command, do func(*outbox.Box, context.Context, string) (*outbox.Entry, error)) (job, error) {
+func onKey(cmd *cli.Command, do keyMethod) (job, error) {
 	if cmd.NArg() != 1 {
 		return job{}, fmt.Errorf("%s takes one key", cmd.Name)
 	}
 	return showing(keyOf(cmd), do), nil
 }
 
-func showing(key string, do func(*outbox.Box, context.Context, string) (*outbox.Entry, error)) job {
+func showing(key string, do keyMethod) job {
 	return job{do: func(ctx context.Context, o operator) error {
 		entry, err := do(o.box, ctx, key)
 		if errors.Is(err, outbox.ErrNotFound) && (strings.Contains(key, "@") || strings.HasPrefix(key, "+")) {

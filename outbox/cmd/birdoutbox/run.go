@@ -1,9 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"time"
+	"math"
 
 	"github.com/urfave/cli/v3"
 
@@ -58,17 +59,10 @@ func drain(cmd *cli.Command) (j job, err error) {
 		j.options = append(j.options, outbox.WithListLag(cmd.Duration("list-lag")))
 	}
 	j.do = func(ctx context.Context, o operator) error {
-		return o.thenStatus(ctx, drainWithin(ctx, o.box, timeout))
+		draining, cancel := context.WithTimeout(ctx, cmp.Or(timeout, math.MaxInt64))
+		defer cancel()
+		return o.thenStatus(ctx, o.box.Drain(draining))
 	}
 	j.client, err = bird.NewClient()
 	return j, err
-}
-
-func drainWithin(ctx context.Context, box *outbox.Box, timeout time.Duration) error {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
-	return box.Drain(ctx)
 }

@@ -35,33 +35,34 @@ func settlingCommands() []*cli.Command {
 		Name: "retry", Category: category, Usage: "have the workers send an entry anew", ArgsUsage: "KEY",
 		Description: "An unresolved entry is first looked for in Bird's list. If it did go and the list cannot\n" +
 			"show that, it goes twice. A rejected entry never went, so it cannot.",
-		Flags: flags(&cli.BoolFlag{Name: "rejected", Usage: "with -group or -since, take the rejected entries in place of the unresolved"}),
-		Action: action(func(cmd *cli.Command) (job, error) {
-			if choosesMany(cmd) {
-				return onMany(cmd, "retried", (*outbox.Box).RetryAll)
-			}
-			return onKey(cmd, (*outbox.Box).Retry)
-		}),
+		Flags:  flags(&cli.BoolFlag{Name: "rejected", Usage: "with -group or -since, take the rejected entries in place of the unresolved"}),
+		Action: onKeyOrMany("retried", (*outbox.Box).Retry, (*outbox.Box).RetryAll),
 	}, {
 		Name: "abandon", Category: category, Usage: "give up on an entry", ArgsUsage: "KEY",
 		Description: "It may have gone, and is not sent. Its body is dropped, so it cannot be retried.",
 		Flags:       flags(),
-		Action: action(func(cmd *cli.Command) (job, error) {
-			if choosesMany(cmd) {
-				return onMany(cmd, "abandoned", (*outbox.Box).AbandonAll)
-			}
-			return onKey(cmd, (*outbox.Box).Abandon)
-		}),
+		Action:      onKeyOrMany("abandoned", (*outbox.Box).Abandon, (*outbox.Box).AbandonAll),
 	}}
 }
 
 func choosesMany(cmd *cli.Command) bool { return cmd.IsSet("group") || cmd.IsSet("since") }
 
-func onMany(cmd *cli.Command, done string, do func(*outbox.Box, context.Context, outbox.Selection) (int, error)) (_ job, err error) {
+func onKeyOrMany(done string, one keyMethod, many selectionMethod) cli.ActionFunc {
+	return action(func(cmd *cli.Command) (job, error) {
+		if choosesMany(cmd) {
+			return onMany(cmd, done, many)
+		}
+		return onKey(cmd, one)
+	})
+}
+
+type selectionMethod func(*outbox.Box, context.Context, outbox.Selection) (int, error)
+
+func onMany(cmd *cli.Command, done string, do selectionMethod) (_ job, err error) {
 	if cmd.Args().Present() {
 		return job{}, fmt.Errorf("%s takes a key, or else -group or -since", cmd.Name)
 	}
-	selection := outbox.Selection{Group: cmd.String("group"), Rejected: hasFlag(cmd, "rejected") && cmd.Bool("rejected")}
+	selection := outbox.Selection{Group: cmd.String("group"), Rejected: cmd.Bool("rejected")}
 	if cmd.IsSet("since") {
 		selection.Since, err = parseSince(cmd.String("since"))
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // report is what status prints.
@@ -66,10 +67,7 @@ func (o operator) check(ctx context.Context, limits health.Limits) error {
 	if err != nil {
 		return err
 	}
-	var problems []string
-	for _, problem := range health.Problems(r.Counts, r.Stats, limits) {
-		problems = append(problems, problem.Text)
-	}
+	problems := slice.Map(health.Problems(r.Counts, r.Stats, limits), func(p health.Problem) string { return p.Text })
 	if len(problems) > 0 {
 		return errors.New("not healthy: " + strings.Join(problems, "; "))
 	}

@@ -25,34 +25,23 @@ const (
 	callsPerLease = 100
 )
 
-// Functions are the application's callbacks. Each can be nil.
-type Functions struct {
-	State    func(context.Context, model.Standing) error
-	Delivery func(context.Context, model.Entry, plan.Delivery) error
-}
-
-// Kinds returns those of the tasks that there are functions for.
-func (f Functions) Kinds() (kinds []model.TaskKind) {
-	if f.State != nil {
-		kinds = append(kinds, model.StateCallback)
-	}
-	if f.Delivery != nil {
-		kinds = append(kinds, model.DeliveryCallback)
-	}
-	return kinds
+// Callback is one of the application's. That for states gets no delivery.
+type Callback struct {
+	Kind model.TaskKind
+	Call func(context.Context, model.Entry, plan.Delivery) error
 }
 
 // callbacks calls them, one at a time.
 type callbacks struct {
-	worker    *worker.Worker
-	functions Functions
+	worker *worker.Worker
+	all    []Callback
 }
 
 // StartCallbacks has a worker make them.
-func StartCallbacks(w *worker.Worker, functions Functions) {
-	c := callbacks{worker: w, functions: functions}
+func StartCallbacks(w *worker.Worker, all []Callback) {
+	c := callbacks{worker: w, all: all}
 	ctx, cancel := wait.Lingering(w.Context(), lastCalls)
-	w.Loop(w.WakeFor(functions.Kinds()...), "calling back", func() (time.Time, error) { return time.Time{}, c.callDue(ctx) })
+	w.Loop(w.WakeFor(w.Callbacks...), "calling back", func() (time.Time, error) { return time.Time{}, c.callDue(ctx) })
 	w.Finally(cancel)
 	w.Finally(c.finish)
 }
@@ -70,8 +59,8 @@ func (c callbacks) finish() {
 func (c callbacks) callDue(ctx context.Context) error {
 	for more := true; more && ctx.Err() == nil; {
 		more = false
-		for _, kind := range c.functions.Kinds() {
-			found, err := c.callSome(ctx, kind)
+		for _, callback := range c.all {
+			found, err := c.callSome(ctx, callback)
 			if err != nil {
 				return err
 			}
@@ -83,10 +72,9 @@ func (c callbacks) callDue(ctx context.Context) error {
 
 // call is one that is leased.
 type call struct {
-	task model.Task
-	run  func(context.Context) error
-	// news is what a delivery callback is told, in the form of model.Entry.Told.
-	news string
+	task     model.Task
+	entry    model.Entry
+	delivery plan.Delivery
 
 	// If it has not been made, it is tried again after retryIn.
 	made    bool
@@ -95,28 +83,28 @@ type call struct {
 
 // callSome leases calls for twice the length of a lease. They start in the first half of one, and
 // each gets one, so no other worker takes them meanwhile. It reports whether it found any task.
-func (c callbacks) callSome(ctx context.Context, kind model.TaskKind) (found bool, err error) {
+func (c callbacks) callSome(ctx context.Context, callback Callback) (found bool, err error) {
 	var calls []*call
 	length := c.worker.Rules.Lease
 	lastStart := time.Now().Add(length / 2)
 	err = c.worker.Write(func(tx *ledger.Tx) {
-		due := tx.LockDueTasks(model.TaskQueue(kind), callsPerLease)
+		due := tx.LockDueTasks(model.TaskQueue(callback.Kind), callsPerLease)
 		found = len(due) > 0
-		calls = c.lease(tx, kind, due, tx.Now().Add(2*length))
+		calls = lease(tx, callback.Kind, due, tx.Now().Add(2*length))
 	})
 	if err != nil || len(calls) == 0 {
 		return found, err
 	}
 	for _, one := range calls {
 		if ctx.Err() == nil && time.Now().Before(lastStart) {
-			c.callOnce(ctx, one)
+			c.callOnce(ctx, callback, one)
 		}
 	}
 	return true, c.worker.Write(func(tx *ledger.Tx) { release(tx, calls) })
 }
 
 // lease returns the calls of some tasks. It is done at once with those that turn out to have no news.
-func (c callbacks) lease(tx *ledger.Tx, kind model.TaskKind, due []ledger.DueTask, until time.Time) (calls []*call) {
+func lease(tx *ledger.Tx, kind model.TaskKind, due []ledger.DueTask, until time.Time) (calls []*call) {
 	var (
 		reports       plan.Reports
 		before, after []model.Entry
@@ -130,12 +118,8 @@ func (c callbacks) lease(tx *ledger.Tx, kind model.TaskKind, due []ledger.DueTas
 			tx.DropTask(kind, e.Key)
 			continue
 		}
-		leased := &call{task: one.Task.Leased(rand.Text(), until)}
-		if kind == model.StateCallback {
-			leased.run = func(ctx context.Context) error { return c.functions.State(ctx, model.StandingOf(e, model.Request{})) }
-		} else {
-			leased.run = func(ctx context.Context) error { return c.functions.Delivery(ctx, e, d) }
-			leased.news = d.News(e)
+		leased := &call{task: one.Task.Leased(rand.Text(), until), entry: e, delivery: d}
+		if kind == model.DeliveryCallback {
 			unknown := e
 			unknown.Told = "" // until the call is released, what the callback has heard is not known
 			before, after = append(before, e), append(after, unknown)
@@ -163,7 +147,7 @@ func release(tx *ledger.Tx, calls []*call) {
 		kind := one.task.Kind
 		isHeld := model.TaskOf(tasks, kind, e.Key).Lease == one.task.Lease
 		if kind == model.DeliveryCallback && e.State != model.Pending && one.made {
-			after[i].Told = one.news
+			after[i].Told = one.delivery.News(one.entry)
 		}
 		switch {
 		case isHeld && one.made:
@@ -180,7 +164,7 @@ func release(tx *ledger.Tx, calls []*call) {
 var errCallbackLate = errors.New("it did not return by its deadline")
 
 // callOnce makes one call, and notes how that went.
-func (c callbacks) callOnce(ctx context.Context, one *call) {
+func (c callbacks) callOnce(ctx context.Context, callback Callback, one *call) {
 	length := c.worker.Rules.Lease
 	bounded, cancel := context.WithTimeout(ctx, length)
 	defer cancel()
@@ -193,7 +177,7 @@ func (c callbacks) callOnce(ctx context.Context, one *call) {
 			}
 			result <- err
 		}()
-		err = one.run(bounded)
+		err = callback.Call(bounded, one.entry, one.delivery)
 	}()
 
 	err := errCallbackLate

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/internal/webpage"
 	"github.com/oncebird/bird/outbox"
 )
 
@@ -82,7 +83,7 @@ func Problems(n outbox.Counts, stats outbox.Stats, limits Limits) (found []Probl
 func SomeOf(recipients []string) string {
 	const most = 2
 	if len(recipients) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(recipients[:most], ", "), len(recipients)-most)
+		return fmt.Sprintf("%s and %s more", strings.Join(recipients[:most], ", "), webpage.Count(len(recipients)-most))
 	}
 	return strings.Join(recipients, ", ")
 }

@@ -40,6 +40,9 @@ func shifted(t, from, to time.Time) time.Time {
 
 // Times are stored as Unix milliseconds, and 0 is none.
 
+// InMillis returns a time as it is read back. Zero stays zero.
+func InMillis(t time.Time) time.Time { return timeOf(millisOf(t)) }
+
 func timeOf(millis int64) time.Time {
 	if millis == 0 {
 		return time.Time{}

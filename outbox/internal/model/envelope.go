@@ -6,6 +6,7 @@ import (
 
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // longestName bounds what is kept of an address, a subject or a template. Bird takes none that is longer.
@@ -30,11 +31,7 @@ func EnvelopeFor(recipients []string) Envelope {
 
 func kept(read channel.Envelope) Envelope {
 	cut := func(text string) string { return strings.ToValidUTF8(text[:min(len(text), longestName)], "\uFFFD") }
-	e := Envelope{Subject: cut(read.Subject), Template: cut(read.Template)}
-	for _, address := range read.To {
-		e.To = append(e.To, cut(address))
-	}
-	return e
+	return Envelope{To: slice.Map(read.To, cut), Subject: cut(read.Subject), Template: cut(read.Template)}
 }
 
 // Respelled returns the envelope with its addresses in the spelling by which they are compared today.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // LongestChain bounds the messages of one chain, as each decision reads them all.
@@ -138,13 +139,8 @@ func (c Chains) beforeSending(e model.Entry, r model.Request, m Moment) model.En
 }
 
 // Needless returns the keys of the fallbacks that are no longer needed.
-func (c Chains) Needless() (keys []string) {
-	for key, e := range c.entries {
-		if c.isNeedless(*e) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
+func (c Chains) Needless() []string {
+	return slice.Filter(slices.Collect(maps.Keys(c.entries)), func(key string) bool { return c.isNeedless(*c.entries[key]) })
 }
 
 // SkipNeedless stops the fallbacks of a parcel that are no longer needed.

@@ -10,6 +10,7 @@ import (
 	"github.com/oncebird/bird/internal/proof"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 const (
@@ -108,9 +109,7 @@ func Proven(p model.Parcel, found proof.Evidence) (all []model.Acceptance) {
 			continue
 		}
 		a := model.Acceptance{Key: e.Key, Digest: e.Content.Digest, Doubt: p.Request.Span(), By: model.ByList}
-		for _, row := range rows {
-			a.IDs = append(a.IDs, row.ID)
-		}
+		a.IDs = slice.Map(rows, func(row *proof.Outline) string { return row.ID })
 		for _, match := range found.Matches {
 			if own := !p.Request.Form.IsBatch() || match.Index == i; own && match.Exact && match.Marked && !slices.Contains(a.IDs, match.ID) {
 				a.IDs, a.MayBeSecond = append(a.IDs, match.ID), true

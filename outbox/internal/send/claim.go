@@ -45,10 +45,6 @@ type claim struct {
 	next time.Time
 }
 
-func newClaim(tx *ledger.Tx, m plan.Moment, state *laneState, bad *badRows) *claim {
-	return &claim{tx: tx, moment: m, clock: tx.Header().Clock, state: state, badRows: bad}
-}
-
 // hasBacklog reports whether it has left anything that is due.
 func (c *claim) hasBacklog() bool { return len(c.queues) > 0 }
 
@@ -190,10 +186,9 @@ func (c *claim) lease(requests []model.Request, pack bool) {
 		leased := plan.Lease(p, rand.Text(), c.moment)
 		after = append(after, leased)
 		c.room.use(p.Request.Step)
-		c.leases = append(c.leases, &lease{
-			parcel: leased, before: p.Request, moment: c.moment, clock: c.clock,
-			probe: c.room.probe, ahead: c.room.ahead, ends: c.clock.NotBefore(leased.Request.DueAt),
-		})
+		held := &lease{parcel: leased, before: p.Request, moment: c.moment, clock: c.clock, probe: c.room.probe, ahead: c.room.ahead}
+		held.ends.Store(new(c.clock.NotBefore(leased.Request.DueAt)))
+		c.leases = append(c.leases, held)
 	}
 	c.tx.Save(before, after)
 }

@@ -43,7 +43,7 @@ func (l *lane) claimAndStart() (next time.Time, err error) {
 	}
 	c := new(claim)
 	sender, err := l.common.trust.Write(func(tx *ledger.Tx) {
-		c = newClaim(tx, w.Moment(tx), l.state, &l.badRows)
+		c = &claim{tx: tx, moment: w.Moment(tx), clock: tx.Header().Clock, state: l.state, badRows: &l.badRows}
 		c.run()
 	})
 	if err != nil {

@@ -3,7 +3,7 @@ package send
 import (
 	"context"
 	"errors"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/ledger"
@@ -24,28 +24,19 @@ type lease struct {
 	// probe is set if the lane's gate was closed, and ahead if the lane claimed more than it has slots.
 	probe, ahead bool
 
-	mu sync.Mutex
 	// ends is by our clock. It is counted from when a write was asked for, since a slow one
 	// uses up the lease.
-	ends time.Time
+	ends atomic.Pointer[time.Time]
 }
 
 func (l *lease) check() error { return l.checkAt(time.Now()) }
 
 // checkAt reads both of our clocks: on a machine that was suspended, only the wall clock has moved.
 func (l *lease) checkAt(now time.Time) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !now.Before(l.ends) || !now.Round(0).Before(l.ends) {
+	if ends := *l.ends.Load(); !now.Before(ends) || !now.Round(0).Before(ends) {
 		return errLeaseLost
 	}
 	return nil
-}
-
-func (l *lease) setEnd(t time.Time) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.ends = t
 }
 
 // result returns one for the lease, with what the request becomes if the lease still holds. That can be nil.
@@ -64,9 +55,9 @@ func (l *lease) keepRenewed(ctx context.Context, recorder *recorder) {
 		case err != nil:
 			recorder.worker.Report("renewing a lease", err)
 		case renewal.wasHeld:
-			l.setEnd(asked.Add(length))
+			l.ends.Store(new(asked.Add(length)))
 		default:
-			l.setEnd(time.Time{})
+			l.ends.Store(new(time.Time))
 			return
 		}
 	}

@@ -24,7 +24,8 @@ func apart(t *testing.T, from time.Time, wall, monotonic time.Duration) time.Tim
 
 func TestLease_RunsOutByEitherClock(t *testing.T) {
 	now := time.Now()
-	held := &lease{ends: now.Add(30 * time.Second)}
+	held := new(lease)
+	held.ends.Store(new(now.Add(30 * time.Second)))
 	assert.NoError(t, held.checkAt(apart(t, now, time.Second, time.Second)))
 	assert.ErrorIs(t, held.checkAt(apart(t, now, time.Hour, time.Second)), errLeaseLost, "the machine was suspended")
 	assert.ErrorIs(t, held.checkAt(apart(t, now, time.Second, time.Hour)), errLeaseLost, "its clock was set back")

@@ -6,11 +6,11 @@ import (
 	"slices"
 )
 
-// Map returns what a function makes of each item.
+// Map returns what a function makes of each item, and nil if there are none.
 func Map[T, U any](items []T, of func(T) U) []U {
-	all := make([]U, len(items))
-	for i, item := range items {
-		all[i] = of(item)
+	all := slices.Grow([]U(nil), len(items))
+	for _, item := range items {
+		all = append(all, of(item))
 	}
 	return all
 }

@@ -23,13 +23,15 @@ type restoreWatch struct {
 	// suspicions counts the reasons for a check, and checked those that have had one.
 	suspicions, checked int
 	suspectedAt         time.Time
-	// These are as the last claim saw them.
-	boot     string
-	failures int
+	// boot is as the last claim saw it.
+	boot string
 }
 
 func newRestoreWatch(w *worker.Worker) *restoreWatch {
-	return &restoreWatch{worker: w, checking: make(chan struct{}, 1), suspicions: 1, suspectedAt: time.Now()}
+	r := &restoreWatch{worker: w, checking: make(chan struct{}, 1)}
+	r.suspect()
+	w.AfterFailure(r.suspect) // the database may come back as another
+	return r
 }
 
 func (r *restoreWatch) suspect() {
@@ -47,10 +49,6 @@ func (r *restoreWatch) admit(tx *ledger.Tx) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if failures, at := r.worker.Failures(); failures > r.failures { // the database may have come back as another
-		r.suspicions++
-		r.failures, r.suspectedAt = failures, at
-	}
 	if r.boot != "" && r.boot != boot {
 		r.suspicions++
 		r.suspectedAt = time.Now()

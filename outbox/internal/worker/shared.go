@@ -8,6 +8,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // This file has the few steps that several parts take.
@@ -20,9 +21,7 @@ func FailureOf(err error) *model.Failure {
 	f := &model.Failure{Message: err.Error()}
 	if answer, ok := errors.AsType[*bird.APIError](err); ok {
 		f.StatusCode, f.Code, f.RequestID = answer.StatusCode, answer.Code, answer.RequestID
-		for _, detail := range answer.Details {
-			f.Details = append(f.Details, model.Detail(detail))
-		}
+		f.Details = slice.Map(answer.Details, func(detail bird.ErrorDetail) model.Detail { return model.Detail(detail) })
 	}
 	return f
 }

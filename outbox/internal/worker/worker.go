@@ -61,13 +61,8 @@ type Worker struct {
 	// cleaned is closed once the ledger has had its first cleaning.
 	cleaned chan struct{}
 	// The parts add to these before the worker runs.
-	watchers  []func(ledger.Work)
-	lastSteps []func()
-
-	mu sync.Mutex
-	// failures counts the errors of the database's that it has ridden out.
-	failures int
-	failedAt time.Time
+	watchers                []func(ledger.Work)
+	afterFailure, lastSteps []func()
 }
 
 // New returns a worker that stops when ctx ends. The caller starts its parts, and then has to run it.
@@ -114,17 +109,12 @@ func (w *Worker) Report(doing string, err error) {
 	case IsFatal(err):
 		w.stop(err)
 	case w.ctx.Err() == nil || !errors.Is(err, w.ctx.Err()):
-		w.mu.Lock()
-		w.failures++
-		w.failedAt = time.Now()
-		w.mu.Unlock()
+		for _, step := range w.afterFailure {
+			step()
+		}
 		w.Logger.Error("bird outbox: "+doing+" failed, and will be tried again", "error", err)
 	}
 }
 
-// Failures returns how many errors the worker has ridden out, and the time of the last.
-func (w *Worker) Failures() (int, time.Time) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.failures, w.failedAt
-}
+// AfterFailure has a step taken at each error that the worker rides out.
+func (w *Worker) AfterFailure(step func()) { w.afterFailure = append(w.afterFailure, step) }
