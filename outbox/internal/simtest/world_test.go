@@ -208,7 +208,8 @@ func (w *world) callBack(_ context.Context, entry *outbox.Entry) error {
 // copyLedger returns the database as it is at this moment.
 func (w *world) copyLedger() []byte {
 	path := w.db.Location + ".copy"
-	w.db.Exec("VACUUM INTO ?", path)
+	// Without the pragma, the copy would have stray rows in its pages that the outbox never wrote.
+	w.db.Exec("PRAGMA secure_delete = ON; VACUUM INTO ?", path)
 	data, err := os.ReadFile(path)
 	require.NoError(w.t, errors.Join(err, os.Remove(path)))
 	return data
