@@ -164,14 +164,14 @@ func (b *Box) sharedAdds() *wait.Shared[[]*newEntry] {
 }
 
 // store adds the first message of each key that is new, of some that are in the order of their keys.
-// It takes one round trip, and leaves its writes for the next.
+// It takes one round trip if all are, and leaves its writes for the next.
 func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) {
 	keys, groups := make([]string, len(chunk)), make([]string, len(chunk))
 	for i, e := range chunk {
 		keys[i], groups[i] = e.draft.Key, e.draft.Terms.Group
 	}
 	paused := tx.PausedAmong(groups)
-	known := tx.Find(keys)
+	known := tx.Find(tx.Known(keys))
 	b.apiKeys.Bind(tx)
 
 	var stored model.Standing

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -56,6 +57,13 @@ func (tx *Tx) Find(keys []string) map[string]model.Standing {
 		}
 	}
 	return found
+}
+
+// Known returns those of some keys that [Tx.Find] would find. It is far cheaper where that is none.
+func (tx *Tx) Known(keys []string) []string {
+	buried := tx.buried(keys)
+	known := values[string](tx, `SELECT key FROM @entries WHERE key {in}$1{end}`, keys)
+	return slices.AppendSeq(known, maps.Keys(buried))
 }
 
 // Get returns the entry of one key, or fails the transaction with ErrNotFound.
