@@ -134,12 +134,10 @@ func updateOwners(tx *ledger.Tx, reports []delivery.Report, reads map[string][]n
 			addresses[e.Key] = append(addresses[e.Key], short(report.Address))
 		}
 	}
-	var before, after []model.Entry
-	for _, e := range owners.Entries {
-		if e.State == model.Pending || len(addresses[e.Key]) == 0 && len(reads[e.Key]) == 0 {
-			continue
-		}
-		before = append(before, e)
+	before := slice.Filter(owners.Entries, func(e model.Entry) bool {
+		return e.State != model.Pending && len(addresses[e.Key])+len(reads[e.Key]) > 0
+	})
+	after := slice.Map(before, func(e model.Entry) model.Entry {
 		for _, read := range reads[e.Key] {
 			e = plan.AfterReading(e, read.reading, m)
 			endRead(tx, read, m.Now)
@@ -147,8 +145,8 @@ func updateOwners(tx *ledger.Tx, reports []delivery.Report, reads map[string][]n
 		for _, address := range addresses[e.Key] {
 			e = e.ReportedTo(address)
 		}
-		after = append(after, e)
-	}
+		return e
+	})
 	tx.SaveEntries(before, after)
 	tx.NoteReports(after)
 }

@@ -37,15 +37,21 @@ func (o Owners) IsErased(s Subject) bool {
 func (tx *Tx) LockOwners(subjects []Subject, keys []string) Owners {
 	tx.queue(tx.store.dialect.KeepOutErasures)
 	ids := slice.Map(subjects, func(s Subject) string { return s.ID })
-	o := Owners{byID: map[string][]*model.Entry{}, buried: tx.buried(slice.Map(subjects, func(s Subject) string { return s.Mark }))}
+	o := Owners{byID: map[string][]*model.Entry{}}
 	o.Entries = tx.entries(`key {among}SELECT key FROM @links WHERE id {in}$1{end} UNION ALL SELECT key FROM @entries WHERE key {in}$2{end}{end_among}
-		ORDER BY key {for_update}`, ids, append([]string{}, keys...))
+		ORDER BY key {for_update}`, ids, keys)
 	for _, e := range pointers(o.Entries) {
 		for _, id := range linkedIDs(e) {
 			o.byID[id] = append(o.byID[id], e)
 		}
 	}
-	if slices.ContainsFunc(subjects, func(s Subject) bool { return s.Mark == "" && len(o.Of(s.ID)) == 0 }) && tx.hasErasedUnmarked() {
+	unmatched := slice.Filter(subjects, func(s Subject) bool { return len(o.Of(s.ID)) == 0 })
+	if len(unmatched) == 0 {
+		return o
+	}
+	marks := slice.Map(unmatched, func(s Subject) string { return s.Mark })
+	o.buried = tx.buried(marks)
+	if tx.flush() && slices.Contains(marks, "") && tx.hasErasedUnmarked() {
 		o.buried[""] = model.Unresolved
 	}
 	return o
