@@ -76,42 +76,38 @@ func (b *Box) add(ctx context.Context, inside writer, noun string, messages []Me
 	}
 	slices.SortStableFunc(a.order, func(i, j int) int { return strings.Compare(messages[i].key(), messages[j].key()) })
 
-	first, refused := a.nextChunk(0) // most calls have only this one, and hold no lock for it
-	if refused != nil {
-		return nil, refused
+	first, err := a.nextChunk(0) // most calls have only this one, and hold no lock for it
+	if err != nil {
+		return nil, fmt.Errorf("outbox: %w", err)
 	}
-	var err error
 	hasFallbacks := slices.ContainsFunc(messages, func(m Message) bool { return m.Fallback.For != "" })
 	switch {
 	case inside != nil:
-		err = inside(ctx, func(tx *ledger.Tx) { refused = a.storeAll(tx, first) })
+		err = inside(ctx, func(tx *ledger.Tx) { a.storeAll(tx, first) })
 	case len(first) < len(messages) || hasFallbacks:
-		err = b.ledger.Write(ctx, func(tx *ledger.Tx) { refused = a.storeAll(tx, first) })
+		err = b.ledger.Write(ctx, func(tx *ledger.Tx) { a.storeAll(tx, first) })
 	default:
 		err = b.adds.Write(ctx, first)
 	}
-	switch {
-	case refused != nil:
-		return nil, refused
-	case err != nil:
-		return nil, fmt.Errorf("outbox: enqueueing: %w", err)
+	if err != nil {
+		return nil, errorAbout("enqueueing", err)
 	}
 	return a.entries, a.reuseError()
 }
 
-// storeAll is for a call that has a transaction to itself. It returns why a message of a later chunk cannot be stored.
-func (a *addition) storeAll(tx *ledger.Tx, chunk []*newEntry) (refused error) {
+// storeAll is for a call that has a transaction to itself.
+func (a *addition) storeAll(tx *ledger.Tx, chunk []*newEntry) {
 	heads := findChains(tx, a.messages)
 	for done := 0; len(chunk) > 0 && !tx.HasFailed(); {
 		for _, e := range chunk {
-			e.draft.Chain = heads[e.draft.Key]
+			e.draft.Entry.Chain = heads[e.draft.Entry.Key]
 		}
 		a.box.store(tx, chunk)
 		done += len(chunk)
-		chunk, refused = a.nextChunk(done)
-		tx.Fail(refused)
+		next, err := a.nextChunk(done)
+		tx.Fail(err)
+		chunk = next
 	}
-	return refused
 }
 
 const mostBytesInAChunk = 16 << 20
@@ -122,11 +118,11 @@ func (a *addition) nextChunk(done int) (chunk []*newEntry, err error) {
 	for _, place := range a.order[done:min(done+ledger.Chunk, len(a.order))] {
 		d, _, err := a.box.draft(a.messages[place])
 		if err != nil {
-			return nil, fmt.Errorf("outbox: %s %d: %w", a.noun, place, err)
+			return nil, fmt.Errorf("%s %d: %w", a.noun, place, err)
 		}
-		d.Trace = a.trace
+		d.Entry.Trace = a.trace
 		chunk = append(chunk, &newEntry{draft: d, entry: &a.entries[place], isReused: &a.isReused[place]})
-		bytes += len(d.Content.Body)
+		bytes += len(d.Entry.Content.Body)
 		if bytes >= mostBytesInAChunk {
 			break
 		}
@@ -148,12 +144,12 @@ func (b *Box) sharedAdds() *wait.Shared[[]*newEntry] {
 	return wait.NewShared(wait.Sharing[[]*newEntry]{
 		Write: func(ctx context.Context, calls [][]*newEntry) error {
 			all := slices.Concat(calls...)
-			slices.SortStableFunc(all, func(a, b *newEntry) int { return strings.Compare(a.draft.Key, b.draft.Key) })
+			slices.SortStableFunc(all, func(a, b *newEntry) int { return strings.Compare(a.draft.Entry.Key, b.draft.Entry.Key) })
 			return b.ledger.Write(ctx, func(tx *ledger.Tx) { b.store(tx, all) })
 		},
 		Weight: func(call []*newEntry) (weight float64) {
 			for _, e := range call {
-				weight += max(1.0/ledger.Chunk, float64(len(e.draft.Content.Body))/mostBytesInAChunk)
+				weight += max(1.0/ledger.Chunk, float64(len(e.draft.Entry.Content.Body))/mostBytesInAChunk)
 			}
 			return weight
 		},
@@ -166,30 +162,26 @@ func (b *Box) sharedAdds() *wait.Shared[[]*newEntry] {
 // store adds the first message of each key that is new, of some that are in the order of their keys.
 // It takes one round trip if all are, and leaves its writes for the next.
 func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) {
-	keys, groups := make([]string, len(chunk)), make([]string, len(chunk))
-	for i, e := range chunk {
-		keys[i], groups[i] = e.draft.Key, e.draft.Terms.Group
-	}
-	paused := tx.PausedAmong(groups)
-	known := tx.Find(tx.Known(keys))
+	paused := tx.PausedAmong(slice.Map(chunk, func(e *newEntry) string { return e.draft.Entry.Terms.Group }))
+	known := tx.Find(tx.Known(slice.Map(chunk, func(e *newEntry) string { return e.draft.Entry.Key })))
 	b.apiKeys.Bind(tx)
 
 	var stored model.Standing
 	added := make([]model.Parcel, 0, len(chunk))
 	for _, e := range chunk {
-		if s, isKnown := known[e.draft.Key]; isKnown {
+		if s, isKnown := known[e.draft.Entry.Key]; isKnown {
 			stored = s
-		} else if stored.Entry.Key != e.draft.Key {
+		} else if stored.Entry.Key != e.draft.Entry.Key {
 			d := e.draft
-			d.Paused = paused[d.Terms.Group]
+			d.Entry.Paused = paused[d.Entry.Terms.Group]
 			d.Known = byLedgersClock(d.Known, tx.Header().Clock)
 			p := plan.Admit(d, b.moment(tx))
 			added = append(added, p)
-			stored = model.StandingOf(p.Entries[0].Trimmed(), p.Request)
+			stored = model.Standing{Entry: p.Entries[0].Trimmed(), Request: p.Request}
 		}
 		isOnlyAHash := stored.Entry.CreatedAt.IsZero() // and then its content is not known
 		*e.entry = entryOf(stored)
-		*e.isReused = !isOnlyAHash && !stored.Entry.Content.SameAs(e.draft.Content)
+		*e.isReused = !isOnlyAHash && !stored.Entry.Content.SameAs(e.draft.Entry.Content)
 	}
 	tx.Save(nil, added)
 }

@@ -61,10 +61,10 @@ func (b *Box) Replace(ctx context.Context, message Message) (*Entry, error) {
 	if err != nil {
 		return nil, keyError(message.key(), err)
 	}
-	d.Trace = b.config.tracer.Capture(ctx)
-	return b.change(ctx, d.Key, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
+	d.Entry.Trace = b.config.tracer.Capture(ctx)
+	return b.change(ctx, d.Entry.Key, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
 		b.apiKeys.Bind(tx)
-		d.Paused = tx.TalliesOf(d.Terms.Group)[0].Paused
+		d.Entry.Paused = tx.TalliesOf(d.Entry.Terms.Group)[0].Paused
 		return plan.Replace(p, d, b.moment(tx))
 	})
 }

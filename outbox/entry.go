@@ -85,11 +85,22 @@ type Entry struct {
 	PossibleDuplicate bool `json:"possible_duplicate,omitempty"`
 }
 
+// entryOf gives a pending entry the attempts and the failure of its request.
 func entryOf(s model.Standing) *Entry {
-	e := s.Entry
+	e, r := s.Entry, s.Request
+	inDoubtSince := r.Doubt.Since
+	if e.State.MayHaveGone() {
+		inDoubtSince = e.Doubt.Since
+	}
+	if e.State == model.Pending {
+		e.Attempts, e.History = r.Attempts, e.History.Then(r.History)
+	}
+	if e.State == model.Pending && !e.Erased {
+		e.Failure = r.Failure
+	}
 	return &Entry{
 		Key: e.Key, State: State(e.State), Method: e.Content.Method, Path: e.Content.Path, IDs: e.IDs, LegID: e.LegID,
-		Failure: failureOf(e.Failure), WireKey: e.WireKey, Attempts: e.Attempts, InDoubtSince: s.InDoubtSince, DueAt: s.DueAt,
+		Failure: failureOf(e.Failure), WireKey: e.WireKey, Attempts: e.Attempts, InDoubtSince: inDoubtSince, DueAt: r.DueAt,
 		CreatedAt: e.CreatedAt, ChangedAt: e.StateSince, Group: e.Terms.Group, Priority: Priority(e.Terms.Priority), ExpiresAt: e.Terms.ExpiresAt,
 		Fallback: Fallback{For: e.Fallback.For, After: e.Fallback.After}, AtMostOnce: e.Terms.AtMostOnce,
 		CancelWanted: e.CancelWanted, Erased: e.Erased, PossibleDuplicate: e.PossibleDuplicate,

@@ -70,9 +70,10 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 	if err := cmp.Or(message.checkTerms(), message.Fallback.check()); err != nil {
 		return d, nil, err
 	}
-	d = plan.Draft{Key: message.key(), NotBefore: ledger.InMillis(message.NotBefore)}
-	d.Terms = model.Terms{Priority: model.Priority(message.Priority), Group: message.Group, ExpiresAt: ledger.InMillis(message.ExpiresAt), AtMostOnce: message.AtMostOnce}
-	d.Fallback = message.Fallback.stored()
+	e := &d.Entry
+	e.Key, d.NotBefore = message.key(), ledger.InMillis(message.NotBefore)
+	e.Terms = model.Terms{Priority: model.Priority(message.Priority), Group: message.Group, ExpiresAt: ledger.InMillis(message.ExpiresAt), AtMostOnce: message.AtMostOnce}
+	e.Fallback = message.Fallback.stored()
 
 	var send wire.Request
 	op, prepared := message.Params.(*bird.Operation)
@@ -95,24 +96,24 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 		return d, nil, flaw
 	case flaw != nil:
 		if failed, ok := errors.AsType[*bird.Error](flaw); ok {
-			d.Content.Method, d.Content.Path = failed.Endpoint()
+			e.Content.Method, e.Content.Path = failed.Endpoint()
 		}
 		d.Flaw = worker.FailureOf(flaw)
 		if prepared {
-			d.Content.Envelope = model.EnvelopeFor(channel.EnvelopeOf(send).To)
+			e.Content.Envelope = model.EnvelopeFor(channel.EnvelopeOf(send).To)
 		} else {
-			d.Content.Envelope = model.EnvelopeFor(bridge.Open(b.client).Recipients(message.Params))
+			e.Content.Envelope = model.EnvelopeFor(bridge.Open(b.client).Recipients(message.Params))
 		}
 	case prepared:
-		d.Content, d.Known = model.ContentOf(send), bridge.RecordOf(op).Declared(op.InDoubtSince) // users can set that
+		e.Content, d.Known = model.ContentOf(send), bridge.RecordOf(op).Declared(op.InDoubtSince) // users can set that
 	default:
-		d.Key, d.Content = send.Key, model.ContentOf(send)
+		e.Key, e.Content = send.Key, model.ContentOf(send)
 		if !message.AtMostOnce {
-			d.Terms.Packing = d.Content.Packing()
+			e.Terms.Packing = e.Content.Packing()
 		}
 	}
-	if d.Content.IsCall() {
-		d.Call = model.Call{FirstDigit: callflow.FirstDigit(d.Content.Body), NotBefore: d.NotBefore}
+	if e.Content.IsCall() {
+		e.Call = model.Call{FirstDigit: callflow.FirstDigit(e.Content.Body), NotBefore: d.NotBefore}
 	}
 	return d, flaw, nil
 }

@@ -121,7 +121,7 @@ func (b *Box) enter() bool {
 func (c config) callbacks() (all []follow.Callback) {
 	if c.callback != nil {
 		all = append(all, follow.Callback{Kind: model.StateCallback, Call: func(ctx context.Context, e model.Entry, _ plan.Delivery) error {
-			return c.callback(ctx, entryOf(model.StandingOf(e, model.Request{})))
+			return c.callback(ctx, entryOf(model.Standing{Entry: e}))
 		}})
 	}
 	if c.deliveryCallback != nil {

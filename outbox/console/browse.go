@@ -235,11 +235,11 @@ func (c *console) named(ctx context.Context, text string) (entryTable, error) {
 	if err != nil || slices.ContainsFunc(table.Rows, func(row entryRow) bool { return row.Key == text }) {
 		return table, err
 	}
-	e, d, err := c.entry(ctx, text)
+	chain, err := c.box.Chain(ctx, text)
 	if errors.Is(err, outbox.ErrNotFound) {
 		return table, nil
 	} else if err == nil {
-		table.Rows = append(table.Rows, entryRow{e, verdictOf(e, d), e.ChangedAt})
+		table.Rows = append(table.Rows, rowOf(health.StepOf(chain, text)))
 	}
 	return table, err
 }

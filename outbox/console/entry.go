@@ -12,6 +12,7 @@ import (
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/health"
 	"github.com/oncebird/bird/outbox/internal/hidden"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // entryView is the page of one entry.
@@ -49,24 +50,13 @@ type button struct {
 	Danger      bool
 }
 
-func (c *console) entry(ctx context.Context, key string) (*outbox.Entry, *outbox.Delivery, error) {
-	e, err := c.box.Get(ctx, key)
-	if err != nil {
-		return nil, nil, err
-	}
-	d, err := c.box.Delivery(ctx, key)
-	return e, d, err
-}
-
 func (c *console) showEntry(ctx context.Context, key string) (view, error) {
-	e, d, err := c.entry(ctx, key)
-	if err != nil {
-		return view{}, err
-	}
 	chain, err := c.box.Chain(ctx, key)
 	if err != nil {
 		return view{}, err
 	}
+	step := health.StepOf(chain, key)
+	e, d := step.Entry, step.Delivery
 	v := &entryView{Entry: e, Story: storyOf(e, d), Timeline: timelineOf(e), People: peopleOf(e, d), Chain: chainViewOf(chain), Buttons: buttonsOf(e)}
 	if e.State == outbox.StatePending {
 		obstacles, err := c.obstacles(ctx, e)
@@ -174,10 +164,12 @@ func chainViewOf(chain *outbox.Chain) *chainView {
 	} else if chain.Done {
 		v.Summary = "It has no step left, and is not known to have reached anyone."
 	}
-	for _, step := range chain.Steps {
-		v.Steps = append(v.Steps, entryRow{step.Entry, verdictOf(step.Entry, step.Delivery), step.Entry.ChangedAt})
-	}
+	v.Steps = slice.Map(chain.Steps, rowOf)
 	return v
+}
+
+func rowOf(s outbox.ChainStep) entryRow {
+	return entryRow{s.Entry, verdictOf(s.Entry, s.Delivery), s.Entry.ChangedAt}
 }
 
 func buttonsOf(e *outbox.Entry) (buttons []button) {

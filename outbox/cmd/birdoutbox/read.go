@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -133,11 +132,11 @@ func showing(key string, do keyMethod) job {
 		} else if entry == nil {
 			return err
 		}
-		delivery, deliveryErr := o.box.Delivery(ctx, key)
 		chain, chainErr := o.box.Chain(ctx, key)
-		if deliveryErr != nil || chainErr != nil {
-			return cmp.Or(deliveryErr, chainErr)
+		if chainErr != nil {
+			return chainErr
 		}
+		delivery := health.StepOf(chain, key).Delivery
 		if len(chain.Steps) == 1 {
 			chain = nil
 		}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -56,10 +57,21 @@ type Driver[T any] interface {
 
 // Dialect is where the two databases differ. A statement is empty where a database does not need it.
 type Dialect struct {
-	// Prefix comes before the names of our tables.
-	Prefix string
-	// Words has the SQL for each word in braces that the ledger's statements use.
-	Words Words
+	// Words spells a statement of the ledger's, in which these stand for what differs:
+	//
+	//   - @ before the name of one of our tables, and $ before the number of an argument.
+	//   - {text}, {integer} and {blob} are the types of columns.
+	//   - {table_options} ends a table. {narrow} follows it, if the rows are little more than their keys.
+	//   - {now} is the database's clock in Unix milliseconds, or 0 where that is Go's.
+	//   - {boot} is text that changes when the server is restarted or replaced.
+	//   - {rowid} is the hidden column that locates a row.
+	//   - {in} and {end} go around an argument that is a list, to test for membership. {among} and
+	//     {end_among} do so around a subquery, which is run first.
+	//   - {for_update} ends a SELECT whose rows are about to be changed. {skip_locked} does too, and
+	//     passes over the rows that someone else is changing.
+	Words *strings.Replacer
+	// HasRowLocks is false where one transaction writes at a time.
+	HasRowLocks bool
 	// TakesArrays is set if one statement for many rows is quicker than one for each.
 	TakesArrays bool
 
@@ -79,27 +91,6 @@ type Dialect struct {
 	IsDuplicate func(error) bool
 	// Contended reports whether a migration lost a race for a lock.
 	Contended func(error) bool
-}
-
-// Words are those that the databases spell differently.
-type Words struct {
-	Text, Integer, Blob, TableOptions string
-	// Narrow follows the options of a table whose rows are little more than their keys.
-	Narrow string
-	// Parameter comes before the number of an argument.
-	Parameter string
-	// Now is the database's clock in Unix milliseconds, or 0 where that is Go's.
-	Now string
-	// Boot is text that changes when the server is restarted or replaced.
-	Boot string
-	// RowID is the hidden column that locates a row.
-	RowID string
-	// In and InEnd go around an argument that is a list, to test for membership. Among and
-	// AmongEnd do so around a subquery, which is run first.
-	In, InEnd, Among, AmongEnd string
-	// ForUpdate ends a SELECT whose rows are about to be changed. SkipLocked does too, and
-	// passes over the rows that someone else is changing.
-	ForUpdate, SkipLocked string
 }
 
 // WithContextError makes a failure match the error of a context that has ended. Drivers have their

@@ -8,6 +8,7 @@ import (
 
 	"github.com/oncebird/bird/internal/webpage"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // States has first those that most need a person.
@@ -86,4 +87,9 @@ func SomeOf(recipients []string) string {
 		return fmt.Sprintf("%s and %s more", strings.Join(recipients[:most], ", "), webpage.Count(len(recipients)-most))
 	}
 	return strings.Join(recipients, ", ")
+}
+
+// StepOf returns an entry with its fate, given the chain that it is in.
+func StepOf(chain *outbox.Chain, key string) outbox.ChainStep {
+	return slice.First(slice.Filter(chain.Steps, func(step outbox.ChainStep) bool { return step.Entry.Key == key }))
 }

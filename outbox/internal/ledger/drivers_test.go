@@ -159,23 +159,25 @@ const emails = "POST /v1/email/messages"
 
 func draft(key string, changes ...func(*plan.Draft)) plan.Draft {
 	body := fmt.Appendf(nil, `{"to":["ida@harbor.dev"],"subject":"Hello","reference":%q}`, key)
-	d := plan.Draft{Key: key, Content: model.ContentOf(wire.Request{Key: key, Method: http.MethodPost, Path: "/v1/email/messages", Body: body})}
+	d := plan.Draft{Entry: model.Entry{Key: key, Content: model.ContentOf(wire.Request{Key: key, Method: http.MethodPost, Path: "/v1/email/messages", Body: body})}}
 	for _, change := range changes {
 		change(&d)
 	}
 	return d
 }
 
-func inGroup(name string) func(*plan.Draft) { return func(d *plan.Draft) { d.Terms.Group = name } }
+func inGroup(name string) func(*plan.Draft) {
+	return func(d *plan.Draft) { d.Entry.Terms.Group = name }
+}
 
 func fallbackFor(key string) func(*plan.Draft) {
-	return func(d *plan.Draft) { d.Chain, d.Fallback = key, model.NewFallback(key, time.Hour) }
+	return func(d *plan.Draft) { d.Entry.Chain, d.Entry.Fallback = key, model.NewFallback(key, time.Hour) }
 }
 
 func add(tx *ledger.Tx, drafts ...plan.Draft) {
 	var parcels []model.Parcel
 	for _, d := range drafts {
-		if _, known := tx.Find([]string{d.Key})[d.Key]; !known {
+		if _, known := tx.Find([]string{d.Entry.Key})[d.Entry.Key]; !known {
 			parcels = append(parcels, plan.Admit(d, plan.Moment{Now: tx.Now()}))
 		}
 	}

@@ -1,44 +1,32 @@
 package ledger
 
 import (
+	"fmt"
 	"maps"
 	"slices"
-	"time"
 
-	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
-// joined is an entry with what users see of its request.
-type joined struct {
-	entry   model.Entry
-	request model.Request
-	// decideAt is set for a fallback that has a decision coming.
-	decideAt time.Time
-}
-
-func joinedRow(j *joined) row {
-	r := &j.request
-	return append(entryAsRead(&j.entry),
-		col("coalesce(its_attempts, 0)", &r.Attempts), col("coalesce(its_doubt, 0)", &r.Doubt.Since), col("coalesce(due_at, 0)", &r.DueAt),
+func standingRow(s *model.Standing) row {
+	r := &s.Request
+	// A fallback that waits is due when its next decision is, unless its own start is later.
+	dueAt := `coalesce((SELECT t.due_at FROM @tasks t WHERE chain <> '' AND r.step = ` + fmt.Sprint(int(model.Wait)) + ` AND t.key = e.key
+		AND kind = '` + string(model.Decision) + `' AND t.due_at > r.due_at), r.due_at, 0)`
+	return append(entryAsRead(&s.Entry),
+		col("coalesce(its_attempts, 0)", &r.Attempts), col("coalesce(its_doubt, 0)", &r.Doubt.Since), col(dueAt, &r.DueAt),
 		col("coalesce(its_history, 'null')", &r.History), col("coalesce(its_failure, 'null')", &r.Failure).orElse(func() { r.Failure = unreadable }),
-		col(`CASE WHEN chain = '' THEN 0 ELSE coalesce((SELECT t.due_at FROM @tasks t WHERE t.key = e.key AND kind = '`+string(model.Decision)+`'), 0) END`, &j.decideAt),
 	)
 }
 
-var selectJoined = selecting(joinedRow) + `FROM @entries e LEFT JOIN (
-	SELECT wire_key AS its_key, attempts AS its_attempts, doubt_since AS its_doubt, due_at, history AS its_history, failure AS its_failure FROM @requests
+var selectStandings = selecting(standingRow) + `FROM @entries e LEFT JOIN (
+	SELECT wire_key AS its_key, attempts AS its_attempts, doubt_since AS its_doubt, step, due_at, history AS its_history, failure AS its_failure FROM @requests
 ) r ON state = 'pending' AND its_key BETWEEN wire_key AND wire_key WHERE `
 
 // standings returns entries as users see them, from a table named e.
 func (tx *Tx) standings(where string, args ...any) []model.Standing {
-	return slice.Map(later(tx, joinedRow, selectJoined+where, args...)(), func(j joined) model.Standing {
-		if j.entry.Fallback.Stage == model.Waiting {
-			j.request.DueAt = wire.Latest(j.request.DueAt, j.decideAt)
-		}
-		return model.StandingOf(j.entry, j.request)
-	})
+	return later(tx, standingRow, selectStandings+where, args...)()
 }
 
 // Find returns the entries of those keys that are known. One that is known only by its tombstone

@@ -32,22 +32,20 @@ import (
 
 // Ledger is safe for concurrent use.
 type Ledger struct {
-	store    *store
-	watchers *watchers
-	notifier *notifier
-	settled  func([]*model.Entry)
+	store   *store
+	wakers  *wakers
+	settled func([]*model.Entry)
 }
 
 // New returns the ledger of a database, which has to be closed. It tells settled of the entries that
 // each write has settled.
 func New(db database.Database, statusOf StatusOf, settled func([]*model.Entry)) *Ledger {
-	l := &Ledger{store: newStore(db, statusOf), watchers: new(watchers), settled: settled}
-	l.notifier = newNotifier(l.store, l.watchers)
-	return l
+	s := newStore(db, statusOf)
+	return &Ledger{store: s, wakers: newWakers(s), settled: settled}
 }
 
 // Close sends any notice that other processes are still owed.
-func (l *Ledger) Close() { l.notifier.close() }
+func (l *Ledger) Close() { l.wakers.close() }
 
 // Read runs statements that change nothing.
 func (l *Ledger) Read(ctx context.Context, do func(*Tx)) error {
@@ -72,8 +70,8 @@ func (l *Ledger) Write(ctx context.Context, do func(*Tx)) error {
 		return err
 	}
 	l.settled(tx.settled)
-	if !tx.work.isEmpty() && !l.watchers.tell(tx.work) {
-		l.notifier.sendFor(0)
+	if !tx.work.isEmpty() && !l.wakers.tell(tx.work) {
+		l.wakers.notifyFor(0)
 	}
 	l.matchLate(ctx, tx.unsureIDs)
 	if tx.hasErased && !tx.callerScrubs {
@@ -84,12 +82,12 @@ func (l *Ledger) Write(ctx context.Context, do func(*Tx)) error {
 
 // WriteInside is [Ledger.Write] in a transaction of the application's. inside is called for each try.
 func (l *Ledger) WriteInside(ctx context.Context, inside func() *database.Tx, do func(*Tx)) error {
-	var hasNotice bool
+	var isAnnounced bool
 	begin := func() (*database.Tx, error) { return inside(), nil }
 	tx, err := l.transact(ctx, begin, func(tx *Tx) {
 		tx.isTheirs = true
 		do(tx)
-		hasNotice = !tx.work.isEmpty() && l.notifier.includeIn(tx)
+		isAnnounced = !tx.work.isEmpty() && l.wakers.includeIn(tx)
 	})
 	if err != nil {
 		return err
@@ -97,10 +95,10 @@ func (l *Ledger) WriteInside(ctx context.Context, inside func() *database.Tx, do
 	l.settled(tx.settled)
 	switch {
 	case tx.work.isEmpty():
-	case !l.store.hasRowLocks(): // a claim waits for the write lock, and so for the commit
-		l.watchers.tell(tx.work)
-	case !hasNotice || l.watchers.areDeaf():
-		l.notifier.sendFor(commitPatience)
+	case !l.store.dialect.HasRowLocks: // a claim waits for the write lock, and so for the commit
+		l.wakers.tell(tx.work)
+	case !isAnnounced:
+		l.wakers.notifyFor(commitPatience)
 	}
 	return nil
 }
@@ -125,7 +123,7 @@ func (l *Ledger) Scrub(ctx context.Context) error {
 // neither seeing the other. Each side looks again after its commit, so at least one sees both.
 // If that fails, [Tx.DeleteUnmatched] makes up for it.
 func (l *Ledger) matchLate(ctx context.Context, ids []string) {
-	if len(ids) == 0 || !l.store.hasRowLocks() {
+	if len(ids) == 0 || !l.store.dialect.HasRowLocks {
 		return
 	}
 	keys, _ := Query(ctx, l, func(tx *Tx) []string { return tx.keysWithReports(ids) })

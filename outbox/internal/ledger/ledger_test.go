@@ -73,7 +73,7 @@ func TestSave_WritesWhatFollowsFromAChange(t *testing.T) {
 	onEveryDriver(t, func(t *testing.T, r *rig) {
 		var told []ledger.Work
 		defer r.Watch(func(work ledger.Work) { told = append(told, work) })()
-		r.add(draft("a", inGroup("g")), draft("b", inGroup("g"), fallbackFor("a")), draft("late", func(d *plan.Draft) { d.Terms.ExpiresAt = time.UnixMilli(1) }))
+		r.add(draft("a", inGroup("g")), draft("b", inGroup("g"), fallbackFor("a")), draft("late", func(d *plan.Draft) { d.Entry.Terms.ExpiresAt = time.UnixMilli(1) }))
 		assert.ElementsMatch(t, []string{"b decision", "late callback-state", "late callback-delivery"}, r.tasks("a", "b", "late"))
 
 		r.write(func(tx *ledger.Tx) {
@@ -194,7 +194,7 @@ func TestPoll_NamesWhatIsDueAndWhenMoreIs(t *testing.T) {
 		assert.Zero(t, outlook)
 
 		later := time.Now().Add(time.Hour)
-		r.add(draft("later", func(d *plan.Draft) { d.NotBefore = later }), draft("parked", inGroup("resumed"), func(d *plan.Draft) { d.Paused = true }))
+		r.add(draft("later", func(d *plan.Draft) { d.NotBefore = later }), draft("parked", inGroup("resumed"), func(d *plan.Draft) { d.Entry.Paused = true }))
 		outlook, err = r.Poll(t.Context(), true)
 		require.NoError(t, err)
 		assert.Zero(t, outlook.Due)
@@ -202,7 +202,7 @@ func TestPoll_NamesWhatIsDueAndWhenMoreIs(t *testing.T) {
 		assert.WithinDuration(t, time.Now(), outlook.WorkerSeenAt, time.Minute)
 		assert.Equal(t, []string{"resumed"}, outlook.Stragglers)
 
-		r.add(draft("a", func(d *plan.Draft) { d.Terms.Priority = model.Urgent }), draft("b", fallbackFor("a")))
+		r.add(draft("a", func(d *plan.Draft) { d.Entry.Terms.Priority = model.Urgent }), draft("b", fallbackFor("a")))
 		r.db.Exec("UPDATE @bird_outbox_requests SET deadline = 1 WHERE wire_key = 'parked'")
 		outlook, err = r.Poll(t.Context(), false)
 		require.NoError(t, err)

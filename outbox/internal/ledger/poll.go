@@ -12,13 +12,13 @@ import (
 // Listen has the watchers told of the notices of other processes, until ctx ends.
 func (l *Ledger) Listen(ctx context.Context) {
 	l.store.db.Listen(ctx, func(noticesCome bool) {
-		l.watchers.noticesCome.Store(noticesCome)
-		l.watchers.tell(Work{Unknown: true})
+		l.wakers.noticesCome.Store(noticesCome)
+		l.wakers.tell(Work{Unknown: true})
 	})
 }
 
 // NoticesCome reports whether [Ledger.Listen] hears them.
-func (l *Ledger) NoticesCome() bool { return l.watchers.noticesCome.Load() }
+func (l *Ledger) NoticesCome() bool { return l.wakers.noticesCome.Load() }
 
 // Outlook is what a poll has found. Its times are by this machine's clock, and zero is none.
 type Outlook struct {
@@ -64,7 +64,7 @@ func (l *Ledger) Poll(ctx context.Context, beat bool) (Outlook, error) {
 		each(tx, firstTimeRow, func(first *firstTime) { o.add(*first, tx.header.Clock) }, firstTimes)
 	})
 	if err == nil {
-		l.watchers.tell(o.Due)
+		l.wakers.tell(o.Due)
 	}
 	return o, err
 }

@@ -143,12 +143,9 @@ func (tx *Tx) saveEntries(w entryWrites) {
 	w.noBody.rows(entryRow).update(tx, "@entries", ", body = NULL")
 	w.newBody.rows(wholeEntryRow).update(tx, "@entries", "")
 
-	var (
-		effects entryEffects
-		none    model.Entry
-	)
+	var effects entryEffects
 	for _, e := range w.added {
-		tx.noteChange(&effects, &none, e)
+		tx.noteChange(&effects, &model.Entry{}, e)
 	}
 	for _, changed := range []changes[model.Entry]{w.sameBody, w.noBody, w.newBody} {
 		for i, old := range changed.before {

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"hash"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,7 +29,6 @@ type store struct {
 	db       database.Database
 	dialect  database.Dialect
 	statusOf StatusOf
-	words    *strings.Replacer
 	// spelled has the SQL of each statement that has been used.
 	spelled sync.Map
 	// salt is as it was last read. With it, a transaction can ask for hashes together with its header.
@@ -39,31 +37,19 @@ type store struct {
 
 func newStore(db database.Database, statusOf StatusOf) *store {
 	s := &store{db: db, dialect: db.Dialect(), statusOf: statusOf}
-	w := s.dialect.Words
-	s.words = strings.NewReplacer(
-		"@", s.dialect.Prefix, "$", w.Parameter,
-		"{text}", w.Text, "{integer}", w.Integer, "{blob}", w.Blob, "{table_options}", w.TableOptions, "{narrow}", w.Narrow,
-		"{now}", w.Now, "{boot}", w.Boot, "{rowid}", w.RowID,
-		"{in}", w.In, "{end}", w.InEnd, "{among}", w.Among, "{end_among}", w.AmongEnd,
-		"{for_update}", w.ForUpdate, "{skip_locked}", w.SkipLocked,
-	)
 	s.salt.Store(new(string))
 	return s
 }
 
-// spell returns a statement in the database's dialect. Statements are written once: a word in
-// braces is one of the dialect's, and @ is the prefix of our tables.
+// spell returns a statement in the database's dialect.
 func (s *store) spell(statement string) string {
 	if sql, known := s.spelled.Load(statement); known {
 		return sql.(string)
 	}
-	sql := s.words.Replace(statement)
+	sql := s.dialect.Words.Replace(statement)
 	s.spelled.Store(statement, sql)
 	return sql
 }
-
-// hasRowLocks is false where one transaction writes at a time.
-func (s *store) hasRowLocks() bool { return s.dialect.Words.ForUpdate != "" }
 
 // Tx is one transaction. Its methods run under the context that it began with.
 type Tx struct {

@@ -187,27 +187,8 @@ func (p Parcel) Wire() (wire.Request, error) {
 	return sends[0], nil
 }
 
-// Standing is an entry as users see it. A pending one has its request's attempts and failure.
+// Standing is an entry with what users see of its request. That is zero once it has settled.
 type Standing struct {
-	Entry Entry
-	// InDoubtSince is set for a pending, unresolved or abandoned entry that may have taken effect.
-	InDoubtSince time.Time
-	DueAt        time.Time
-}
-
-// StandingOf takes an entry with its request, which is zero if it has none.
-func StandingOf(e Entry, r Request) Standing {
-	switch e.State {
-	case Pending:
-		e.Attempts = r.Attempts
-		e.History = e.History.Then(r.History)
-		if !e.Erased {
-			e.Failure = r.Failure
-		}
-		return Standing{Entry: e, InDoubtSince: r.Doubt.Since, DueAt: r.DueAt}
-	case Unresolved, Abandoned:
-		return Standing{Entry: e, InDoubtSince: e.Doubt.Since}
-	default:
-		return Standing{Entry: e}
-	}
+	Entry   Entry
+	Request Request
 }

@@ -29,14 +29,15 @@ func (s schema) into(statement string) string {
 func (s schema) dialect() database.Dialect {
 	const erasures = `(hashtext('bird outbox erasure {schema}'))`
 	return database.Dialect{
-		Prefix: s.into(`"{schema}".bird_outbox_`),
-		Words: database.Words{
-			Text: `TEXT COLLATE "C"`, Integer: "BIGINT", Blob: "BYTEA", Parameter: "$", RowID: "ctid",
-			Now:  "CAST(floor(extract(epoch FROM statement_timestamp()) * 1000) AS BIGINT)",
-			Boot: "CAST(extract(epoch FROM pg_postmaster_start_time()) AS TEXT)",
-			In:   "= ANY(", InEnd: ")", Among: "= ANY(ARRAY(", AmongEnd: "))",
-			ForUpdate: "FOR UPDATE", SkipLocked: "FOR UPDATE SKIP LOCKED",
-		},
+		Words: strings.NewReplacer(
+			"@", s.into(`"{schema}".bird_outbox_`),
+			"{text}", `TEXT COLLATE "C"`, "{integer}", "BIGINT", "{blob}", "BYTEA", "{table_options}", "", "{narrow}", "",
+			"{now}", "CAST(floor(extract(epoch FROM statement_timestamp()) * 1000) AS BIGINT)",
+			"{boot}", "CAST(extract(epoch FROM pg_postmaster_start_time()) AS TEXT)",
+			"{in}", "= ANY(", "{end}", ")", "{among}", "= ANY(ARRAY(", "{end_among}", "))",
+			"{rowid}", "ctid", "{for_update}", "FOR UPDATE", "{skip_locked}", "FOR UPDATE SKIP LOCKED",
+		),
+		HasRowLocks:     true,
 		TakesArrays:     true,
 		HasLedger:       s.into(`SELECT count(*) FROM pg_tables WHERE schemaname = '{schema}' AND tablename = 'bird_outbox_version'`),
 		LockLedger:      "LOCK TABLE @version, @entries, @requests",

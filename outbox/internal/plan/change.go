@@ -15,33 +15,19 @@ import (
 
 // Draft is a message that is about to be added.
 type Draft struct {
-	Key       string
-	Content   model.Content
-	Terms     model.Terms
+	// Entry lacks its state and its times. The call that adds it finds its chain, and whether it is paused.
+	Entry     model.Entry
 	NotBefore time.Time
-	Trace     string
-	// Paused is set if its group is, once the call that adds it has found that.
-	Paused bool
-	// Chain is set for a fallback, once the call that adds it has found that.
-	Chain    string
-	Fallback model.Fallback
-	Call     model.Call
 	// Flaw is why it is invalid, if it is.
 	Flaw *model.Failure
 	// Known is what a prepared operation knows of its attempts, by the ledger's clock.
 	Known doubt.Record
 }
 
-// Entry returns the draft as it is first stored.
-func (d Draft) Entry(now time.Time) model.Entry {
-	return model.Entry{
-		Key: d.Key, State: model.Pending, WireKey: d.Key, Content: d.Content, Terms: d.Terms, Trace: d.Trace, CreatedAt: now, StateSince: now,
-		Paused: d.Paused, Chain: d.Chain, Fallback: d.Fallback, Call: d.Call,
-	}
-}
-
 // queued returns the parcel in which a draft's entry waits for its start.
-func (d Draft) queued(e model.Entry, wireKey string, now time.Time) model.Parcel {
+func (d Draft) queued(wireKey string, now time.Time) model.Parcel {
+	e := d.Entry
+	e.State, e.CreatedAt, e.StateSince = model.Pending, now, now
 	p := model.Alone(e, wireKey, wire.Latest(d.NotBefore, now))
 	p.Request.StartsLater = d.NotBefore.After(now)
 	return p
@@ -49,7 +35,7 @@ func (d Draft) queued(e model.Entry, wireKey string, now time.Time) model.Parcel
 
 // Admit returns what a new entry becomes.
 func Admit(d Draft, m Moment) model.Parcel {
-	p := d.queued(d.Entry(m.Now), d.Key, m.Now)
+	p := d.queued(d.Entry.Key, m.Now)
 	if d.Known.InDoubt() {
 		r := &p.Request
 		r.Doubt = d.Known.Queued(m.Now)
@@ -142,35 +128,35 @@ func Retry(e model.Entry, m Moment) ([]model.Parcel, error) {
 
 // Replace gives new content to an entry of a parcel that provably never went.
 func Replace(p model.Parcel, d Draft, m Moment) ([]model.Parcel, error) {
-	after := Cancel(p, map[string]bool{d.Key: true}, m)
-	at := slices.IndexFunc(after, func(p model.Parcel) bool { return slices.Contains(p.Keys(), d.Key) })
-	i := slices.Index(after[at].Keys(), d.Key)
+	e := &d.Entry
+	after := Cancel(p, map[string]bool{e.Key: true}, m)
+	at := slices.IndexFunc(after, func(p model.Parcel) bool { return slices.Contains(p.Keys(), e.Key) })
+	i := slices.Index(after[at].Keys(), e.Key)
 	old := after[at].Entries[i]
 	switch {
 	case old.WasUnresolved || old.State == model.Accepted:
-		return nil, fmt.Errorf("%w: it is %s, and has or may have taken effect", model.ErrWrongState, p.Entries[slices.Index(p.Keys(), d.Key)].State)
+		return nil, fmt.Errorf("%w: it is %s, and has or may have taken effect", model.ErrWrongState, p.Entries[slices.Index(p.Keys(), e.Key)].State)
 	case old.State == model.Pending:
 		return nil, model.ErrInDoubt
 	case old.Erased:
 		return nil, fmt.Errorf("%w: it was erased", model.ErrWrongState)
-	case d.Fallback.For != "" && d.Fallback.For != old.Fallback.For:
+	case e.Fallback.For != "" && e.Fallback.For != old.Fallback.For:
 		return nil, errors.New("it cannot become the fallback for another message; add it under a new key")
 	}
 	after[at].Entries = slices.Delete(slices.Clone(after[at].Entries), i, i+1)
 
 	// A batch that came apart would give it back its own key, under which Bird may have stored a refusal.
-	d.Terms.Packing = min(d.Terms.Packing, model.OwnBatch)
-	if d.Terms.Group == "" {
-		d.Terms.Group, d.Paused = old.Terms.Group, old.Paused
+	e.Terms.Packing = min(e.Terms.Packing, model.OwnBatch)
+	if e.Terms.Group == "" {
+		e.Terms.Group, e.Paused = old.Terms.Group, old.Paused
 	}
-	d.Chain = old.Chain
-	d.Call.FormerIDs = old.Call.FormerIDs
-	if old.IsFallback() && d.Fallback.For == "" {
-		d.Fallback = model.NewFallback(old.Fallback.For, old.Fallback.After)
+	e.Chain = old.Chain
+	e.Call.FormerIDs = old.Call.FormerIDs
+	if old.IsFallback() && e.Fallback.For == "" {
+		e.Fallback = model.NewFallback(old.Fallback.For, old.Fallback.After)
 	}
-	e := d.Entry(m.Now)
 	e.Watch.Awaited = old.Watch.Awaited
-	return append(after, Tidy(d.queued(e, m.Rules.NewKey(), m.Now), m)...), nil
+	return append(after, Tidy(d.queued(m.Rules.NewKey(), m.Now), m)...), nil
 }
 
 // Expose ends a pending entry that has lost its request, and with it the record of its doubt.

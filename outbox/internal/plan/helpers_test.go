@@ -46,7 +46,9 @@ func expires(d time.Duration) change {
 
 func entry(key, path string, changes []change) model.Entry {
 	content := model.ContentOf(wire.Request{Key: key, Method: http.MethodPost, Path: path, Body: fmt.Appendf(nil, `{"text":"Hello.","reference":%q}`, key)})
-	e := plan.Draft{Key: key, Content: content, Terms: model.Terms{Packing: content.Packing()}}.Entry(start)
+	e := model.Entry{
+		Key: key, WireKey: key, State: model.Pending, CreatedAt: start, StateSince: start, Content: content, Terms: model.Terms{Packing: content.Packing()},
+	}
 	for _, c := range changes {
 		c(&e)
 	}

@@ -57,8 +57,8 @@ func (c *claim) run() {
 	if c.tx.HasFailed() {
 		return
 	}
-	if stored.ClaimedAt.Before(c.state.lastRow().ClaimedAt) {
-		c.state.sawRow(stored)
+	last := c.state.sawRow(stored)
+	if stored.ClaimedAt.Before(last.ClaimedAt) {
 		c.tx.Fail(model.ErrBehind)
 		return
 	}

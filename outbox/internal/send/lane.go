@@ -105,9 +105,6 @@ func (l *lane) work(held *lease, sender bridge.Sender) {
 // publishHold writes why this worker cannot work the lane, and logs it when that is new.
 func (l *lane) publishHold(held *model.Held) error {
 	w := l.common.worker
-	if held.Err != nil && held.Trouble != l.state.lastRow().Trouble && w.Context().Err() == nil {
-		w.Logger.Error("bird outbox: "+held.Trouble.Cause, "error", held.Err)
-	}
 	var row model.Lane
 	err := w.Write(func(tx *ledger.Tx) {
 		stored := tx.LockLane(l.state.name)
@@ -117,10 +114,14 @@ func (l *lane) publishHold(held *model.Held) error {
 		}
 		tx.SaveLane(stored, row)
 	})
-	if err == nil {
-		l.state.sawRow(row)
+	if err != nil {
+		return err
 	}
-	return err
+	last := l.state.sawRow(row)
+	if held.Err != nil && held.Trouble != last.Trouble && w.Context().Err() == nil {
+		w.Logger.Error("bird outbox: "+held.Trouble.Cause, "error", held.Err)
+	}
+	return nil
 }
 
 // readForRecovery reads from Bird for a lane that an outage holds, to learn when it is over.

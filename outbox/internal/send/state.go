@@ -69,16 +69,12 @@ func (s *laneState) endClaim(told news, row model.Lane, leases []*lease, hasBack
 	}
 }
 
-func (s *laneState) lastRow() model.Lane {
+// sawRow returns the row as it was seen before.
+func (s *laneState) sawRow(row model.Lane) (last model.Lane) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.row
-}
-
-func (s *laneState) sawRow(row model.Lane) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.row = row
+	last, s.row = s.row, row
+	return last
 }
 
 // end notes that a lease has a result, and reports whether that is reason for a claim.

@@ -45,13 +45,12 @@ func (Driver) Recover(context.Context, error) bool { return false }
 // Dialect is SQLite's.
 func (Driver) Dialect() database.Dialect {
 	return database.Dialect{
-		Prefix: "bird_outbox_",
-		Words: database.Words{
-			Text: "TEXT", Integer: "INTEGER", Blob: "BLOB", TableOptions: "STRICT", Narrow: ", WITHOUT ROWID",
-			Parameter: "?", // to SQLite, $1 is a name, which some drivers bind by where it first appears
-			Now:       "0", Boot: "''", RowID: "rowid",
-			In: "IN (SELECT value FROM json_each(", InEnd: "))", Among: "IN (", AmongEnd: ")",
-		},
+		Words: strings.NewReplacer(
+			"@", "bird_outbox_", "$", "?", // to SQLite, $1 is a name, which some drivers bind by where it first appears
+			"{text}", "TEXT", "{integer}", "INTEGER", "{blob}", "BLOB", "{table_options}", "STRICT", "{narrow}", ", WITHOUT ROWID",
+			"{in}", "IN (SELECT value FROM json_each(", "{end}", "))", "{among}", "IN (", "{end_among}", ")",
+			"{now}", "0", "{boot}", "''", "{rowid}", "rowid", "{for_update}", "", "{skip_locked}", "",
+		),
 		HasLedger:      "SELECT count(*) FROM sqlite_master WHERE name = 'bird_outbox_version'",
 		AfterMigration: overwriteFreePages,
 		IsDuplicate:    func(error) bool { return false }, // a transaction that has looked for a key has the write lock

@@ -122,7 +122,7 @@ func firstOfEachQueue(tx *ledger.Tx) []model.Request {
 func requestsOfUntried(tx *ledger.Tx, keys []string) []model.Request {
 	var wireKeys []string
 	for _, s := range tx.Find(keys) {
-		if s.Entry.State == model.Pending && s.InDoubtSince.IsZero() && !s.Entry.WasUnresolved && len(wireKeys) < mostSuspects {
+		if s.Entry.State == model.Pending && !s.Request.InDoubt() && !s.Entry.WasUnresolved && len(wireKeys) < mostSuspects {
 			wireKeys = append(wireKeys, s.Entry.WireKey)
 		}
 	}
