@@ -101,7 +101,11 @@ func recordsASecond(name string) string {
 		}
 		return events / recordAll(s.box, events, 16).Seconds()
 	}
-	return fmt.Sprintf("%.0f/s; %.0f/s", rate(true), rate(false))
+	var matched, unmatched []float64
+	for range 5 {
+		matched, unmatched = append(matched, rate(true)), append(unmatched, rate(false))
+	}
+	return fmt.Sprintf("%.0f/s; %.0f/s", median(matched), median(unmatched))
 }
 
 // cable carries a worker's connections. Cutting it is that worker's death, as the others see it.

@@ -130,13 +130,17 @@ func (a *addition) nextChunk(done int) (chunk []*newEntry, err error) {
 	return chunk, nil
 }
 
+// reuseError is the outbox's own key conflict.
 func (a *addition) reuseError() error {
 	first := slices.Index(a.isReused, true)
 	if first < 0 {
 		return nil
 	}
 	reused := slice.Filter(a.isReused, func(isReused bool) bool { return isReused })
-	return &reuseError{first: a.entries[first].Key, n: len(reused), of: len(a.messages)}
+	key := a.entries[first].Key
+	// This is wrapped without its text, so that bird.OutcomeOf says what it says of Bird's.
+	conflict := &bird.Error{Outcome: bird.OutcomeConflict, IdempotencyKey: key}
+	return fmt.Errorf("outbox: %w, which stands (%d of %d keys, first %q)%.0w", bird.ErrKeyReuse, len(reused), len(a.messages), key, conflict)
 }
 
 // sharedAdds has the calls that come together share a transaction.
@@ -184,19 +188,4 @@ func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) {
 		*e.isReused = !isOnlyAHash && !stored.Entry.Content.SameAs(e.draft.Entry.Content)
 	}
 	tx.Save(nil, added)
-}
-
-// reuseError is the outbox's own key conflict.
-type reuseError struct {
-	first string
-	n, of int
-}
-
-func (e *reuseError) Error() string {
-	return fmt.Sprintf("outbox: %v, which stands (%d of %d keys, first %q)", bird.ErrKeyReuse, e.n, e.of, e.first)
-}
-
-// Unwrap has errors.Is and bird.OutcomeOf say what they say of Bird's.
-func (e *reuseError) Unwrap() []error {
-	return []error{bird.ErrKeyReuse, &bird.Error{Outcome: bird.OutcomeConflict, IdempotencyKey: e.first}}
 }

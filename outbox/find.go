@@ -161,7 +161,7 @@ func (b *Box) Browse(ctx context.Context, q Query) (*Page, error) {
 	s.withDeliveries, s.refusal = true, cmp.Or(s.refusal, err)
 	page, last, err := b.page(ctx, s, after, cmp.Or(q.Size, 50))
 	if err != nil {
-		return nil, fmt.Errorf("outbox: listing: %w", err)
+		return nil, errorAbout("listing", err)
 	}
 	if last.Key != "" {
 		page.Next = fmt.Sprint(max(last.At.UnixMilli(), 0), "/", last.Key)

@@ -10,7 +10,6 @@ import (
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
 	"github.com/oncebird/bird/outbox/internal/slice"
-	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
 // CancelGroup is [Box.Cancel] for each entry that a group has now, and returns the
@@ -35,27 +34,25 @@ func (b *Box) CancelGroup(ctx context.Context, group string) (Counts, error) {
 // [Box.Resume]. What is in doubt goes on, since Bird's 3 hours do not wait. Messages
 // still expire.
 func (b *Box) Pause(ctx context.Context, group string) error {
-	err := b.setPause(ctx, group, (*ledger.Tx).Pause)
-	if err == nil { // That holds them. This takes them out of their queues, so that none is claimed in vain.
-		err = b.withdrawAll(ctx, pausing, inGroup(group, model.Pending), nil)
-	}
-	return groupError(group, err)
+	return b.setPause(ctx, group, (*ledger.Tx).Pause)
 }
 
 // Resume ends a pause.
 func (b *Box) Resume(ctx context.Context, group string) error {
-	err := b.setPause(ctx, group, (*ledger.Tx).Resume)
-	if err == nil {
-		err = worker.Unpause(ctx, b.ledger, group, b.rules)
-	}
-	return groupError(group, err)
+	return b.setPause(ctx, group, (*ledger.Tx).Resume)
 }
 
+// setPause takes effect with its first write. Then it takes the group's requests out of their queues, so that none is
+// claimed in vain, or puts them back. If that is cut short, a worker does the rest.
 func (b *Box) setPause(ctx context.Context, group string, set func(*ledger.Tx, string)) error {
-	if err := checkGroup(group); err != nil {
-		return err
+	err := checkGroup(group)
+	if err == nil {
+		err = b.ledger.Write(ctx, func(tx *ledger.Tx) { set(tx, group) })
 	}
-	return b.ledger.Write(ctx, func(tx *ledger.Tx) { set(tx, group) })
+	if err == nil {
+		err = b.withdrawAll(ctx, tidying, inGroup(group, model.Pending), nil)
+	}
+	return groupError(group, err)
 }
 
 // Group is how one group stands.

@@ -34,7 +34,7 @@ func (b *Box) Cancel(ctx context.Context, key string) (*Entry, error) {
 	return entryOf(s), keyError(key, err)
 }
 
-// withdrawal is what happens to the chosen entries of a parcel that are canceled, erased or paused.
+// withdrawal is what happens to the chosen entries of a parcel that are canceled, erased, paused or resumed.
 type withdrawal struct {
 	change func(p model.Parcel, chosen map[string]bool, m plan.Moment) []model.Parcel
 	erases bool
@@ -43,7 +43,7 @@ type withdrawal struct {
 var (
 	canceling = withdrawal{change: plan.Cancel}
 	erasing   = withdrawal{change: plan.Erase, erases: true}
-	pausing   = withdrawal{change: func(p model.Parcel, _ map[string]bool, m plan.Moment) []model.Parcel { return plan.Tidy(p, m) }}
+	tidying   = withdrawal{change: func(p model.Parcel, _ map[string]bool, m plan.Moment) []model.Parcel { return plan.Tidy(p, m) }}
 )
 
 // withdraw applies one to those of some keys that a search finds, and returns them as they then are.

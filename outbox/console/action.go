@@ -38,8 +38,6 @@ type confirmation struct {
 
 func (c *console) prepare(ctx context.Context, fields url.Values) (*confirmation, error) {
 	switch {
-	case !c.actions:
-		return nil, errReadOnly
 	case fields.Has("key"):
 		return c.onEntry(ctx, fields)
 	case fields.Has("address"):
@@ -58,9 +56,6 @@ func (c *console) confirm(ctx context.Context, q url.Values) (view, error) {
 
 // act does an action, and shows the page of the request's query with what came of it.
 func (c *console) act(r *http.Request) (view, error) {
-	if !c.actions {
-		return view{}, errReadOnly
-	}
 	if err := r.ParseForm(); err != nil || !r.PostForm.Has("seen") {
 		return view{}, refusal{http.StatusBadRequest, "an action has to come from its confirmation"}
 	}

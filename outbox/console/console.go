@@ -96,6 +96,8 @@ func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (c *console) respond(r *http.Request) (view, error) {
 	switch q := r.URL.Query(); {
+	case !c.actions && (r.Method == http.MethodPost || q.Has("do")):
+		return view{}, errReadOnly
 	case r.Method == http.MethodPost:
 		return c.act(r)
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:

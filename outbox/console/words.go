@@ -8,11 +8,13 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/webpage"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // This file puts what the ledger knows in plain words.
@@ -98,27 +100,24 @@ func storyOf(e *outbox.Entry, d *outbox.Delivery) callout {
 }
 
 func whatHappened(e *outbox.Entry, d *outbox.Delivery) string {
-	switch e.State {
-	case outbox.StatePending:
+	switch {
+	case e.State == outbox.StatePending:
 		return whatIsPending(e)
-	case outbox.StateAccepted:
+	case e.State == outbox.StateAccepted:
 		return whatBecameOfIt(e, d)
-	case outbox.StateRejected:
-		if e.Attempts == 0 {
-			return "It never went: it is not a valid message, so it was not tried."
-		}
-		return "It never went: Bird refused it."
-	case outbox.StateUnresolved:
-		return "It may or may not have gone, and sending it again could send it twice. A person has to retry it, resolve it as sent, or abandon it."
-	case outbox.StateAbandoned:
-		return "It may or may not have gone. A person has given up on it, so it is not sent again."
-	case outbox.StateExpired:
-		return "It never went: its time ran out before it could be sent."
-	case outbox.StateSkipped:
-		return "It never went, as it was not needed: an earlier message of its chain reached its person, or was canceled."
-	default:
-		return "It never went: it was canceled first."
+	case e.State == outbox.StateRejected && e.Attempts == 0:
+		return "It never went: it is not a valid message, so it was not tried."
 	}
+	return endings[e.State]
+}
+
+var endings = map[outbox.State]string{
+	outbox.StateRejected:   "It never went: Bird refused it.",
+	outbox.StateUnresolved: "It may or may not have gone, and sending it again could send it twice. A person has to retry it, resolve it as sent, or abandon it.",
+	outbox.StateAbandoned:  "It may or may not have gone. A person has given up on it, so it is not sent again.",
+	outbox.StateExpired:    "It never went: its time ran out before it could be sent.",
+	outbox.StateSkipped:    "It never went, as it was not needed: an earlier message of its chain reached its person, or was canceled.",
+	outbox.StateCanceled:   "It never went: it was canceled first.",
 }
 
 func whatIsPending(e *outbox.Entry) string {
@@ -160,7 +159,7 @@ func whatBecameOfIt(e *outbox.Entry, d *outbox.Delivery) string {
 }
 
 // whyOf explains an entry's failure. The error in full is among the page's details.
-func whyOf(e *outbox.Entry) (why []string) {
+func whyOf(e *outbox.Entry) []string {
 	f := e.Failure
 	switch {
 	case f.Code == wire.CodeKeyReuse:
@@ -173,10 +172,7 @@ func whyOf(e *outbox.Entry) (why []string) {
 	case len(f.Details) == 0:
 		return []string{sentence(strings.TrimPrefix(f.Message, "bird: "))}
 	}
-	for _, detail := range f.Details {
-		why = append(why, sentence("The field "+detail.Param+": "+detail.Message))
-	}
-	return why
+	return slice.Map(f.Details, func(d bird.ErrorDetail) string { return sentence("The field " + d.Param + ": " + d.Message) })
 }
 
 var channels = map[string]string{"email": "Email", "sms": "SMS", "whatsapp": "WhatsApp", "voice": "Call", "verify": "Code"}

@@ -24,10 +24,10 @@ func groups(cmd *cli.Command) (job, error) {
 	}
 	return job{do: func(ctx context.Context, o operator) error {
 		heads := []string{"GROUP", "ENTRIES", "PENDING", "ACCEPTED", "REJECTED", "UNRESOLVED", "DELIVERED", "UNDELIVERED", "PAUSED"}
-		return printRows(o, heads, groupRow, func(print func(outbox.Group)) error {
+		return printRows(o, heads, groupRow, func(show func(outbox.Group)) error {
 			all, err := o.box.Groups(ctx, cmd.Args().First())
 			for _, g := range all {
-				print(g)
+				show(g)
 			}
 			return err
 		})

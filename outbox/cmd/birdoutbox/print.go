@@ -67,7 +67,7 @@ func idsOrError(e *outbox.Entry) string {
 }
 
 // printRows prints what each gives it, as it comes. That makes a table, or an array of JSON.
-func printRows[T printable](o operator, heads []string, cells func(T) []string, each func(print func(T)) error) error {
+func printRows[T printable](o operator, heads []string, cells func(T) []string, each func(show func(T)) error) error {
 	var (
 		t      = newTable()
 		rows   int

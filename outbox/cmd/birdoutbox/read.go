@@ -62,9 +62,9 @@ func list(cmd *cli.Command) (job, error) {
 		return []string{e.Key, string(e.State), moment(e.ChangedAt), health.SomeOf(e.Recipients), strconv.Itoa(e.Attempts), idsOrError(e)}
 	}
 	return job{do: func(ctx context.Context, o operator) error {
-		return printRows(o, heads, cells, func(print func(*outbox.Entry)) (err error) {
+		return printRows(o, heads, cells, func(show func(*outbox.Entry)) (err error) {
 			for i := 0; i < len(wanted) && err == nil; i++ {
-				err = o.eachIn(ctx, wanted[i], print)
+				err = o.eachIn(ctx, wanted[i], show)
 			}
 			return err
 		})
@@ -110,7 +110,7 @@ func find(cmd *cli.Command) (job, error) {
 		return []string{e.Key, string(e.State), string(e.Delivery.Status), moment(e.CreatedAt), health.SomeOf(e.Recipients), idsOrError(e.Entry)}
 	}
 	return job{do: func(ctx context.Context, o operator) error {
-		return printRows(o, heads, cells, func(print func(shown)) error { return o.browse(ctx, outbox.Query{Address: words(cmd)}, print) })
+		return printRows(o, heads, cells, func(show func(shown)) error { return o.browse(ctx, outbox.Query{Address: words(cmd)}, show) })
 	}}, nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/health"
 	"github.com/oncebird/bird/outbox/internal/slice"
+	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
 // report is what status prints.
@@ -128,14 +129,10 @@ func (o operator) follow(ctx context.Context) error {
 		case round == 0 || n != last:
 			_, err = fmt.Println(line)
 		}
-		if last = n; err != nil || n.Pending == 0 {
+		if err != nil || n.Pending == 0 || !wait.Sleep(ctx, 500*time.Millisecond) {
 			return err
 		}
-		select {
-		case <-time.After(500 * time.Millisecond):
-		case <-ctx.Done():
-			return nil
-		}
+		last = n
 	}
 }
 

@@ -109,7 +109,7 @@ func (tx *Tx) undo() (err error) {
 // RunSQL runs a statement through one of two functions of database/sql, whichever it needs.
 func RunSQL(s Statement, exec func() (sql.Result, error), query func() (*sql.Rows, error)) error {
 	if s.Scan != nil {
-		rows, err := query()
+		rows, err := query() //nolint:rowserrcheck // ScanAll checks it.
 		if err != nil {
 			return err
 		}

@@ -108,8 +108,7 @@ func announcementsOf(reports []delivery.Report, owners ledger.Owners, workspace 
 
 // saveReports has one whose id no entry has yet go by its mark.
 func saveReports(tx *ledger.Tx, reports []delivery.Report, owners ledger.Owners) {
-	rows := make([]model.Report, len(reports))
-	for i, report := range reports {
+	tx.SaveReports(slice.Map(reports, func(report delivery.Report) model.Report {
 		row := model.Report{
 			MessageID: report.MessageID, RecipientID: short(report.RecipientID), Person: model.PersonOf(report.Address),
 			Address: short(report.Address), Status: report.Status, Reason: short(report.Reason), At: report.At,
@@ -121,9 +120,8 @@ func saveReports(tx *ledger.Tx, reports []delivery.Report, owners ledger.Owners)
 		if owners.IsErased(subjectOf(report)) {
 			row = row.Erased()
 		}
-		rows[i] = row
-	}
-	tx.SaveReports(rows)
+		return row
+	}))
 }
 
 // updateOwners brings entries up to date with the reports that are saved, and with their reads.

@@ -38,11 +38,8 @@ func (tx *Tx) Chains(heads []string) map[string]model.Standing {
 }
 
 // EntriesOf returns those that were found, in no order.
-func EntriesOf(found map[string]model.Standing) (entries []model.Entry) {
-	for _, s := range found {
-		entries = append(entries, s.Entry)
-	}
-	return entries
+func EntriesOf(found map[string]model.Standing) []model.Entry {
+	return slice.Map(slices.Collect(maps.Values(found)), func(s model.Standing) model.Entry { return s.Entry })
 }
 
 // TryLockChains returns the heads of those of some chains that nobody else is changing, and the parcels

@@ -187,6 +187,39 @@ func TestPage_GoesThroughEachListingInItsOrder(t *testing.T) {
 	})
 }
 
+func TestGroupsDue_ComesRoundAndGoesOnlyAsFarAsItHasLooked(t *testing.T) {
+	onEveryDriver(t, func(t *testing.T, r *rig) {
+		loose := func(d *plan.Draft) { d.Entry.Terms.Packing = model.AnyBatch }
+		tomorrow := func(d *plan.Draft) { d.NotBefore = time.Now().Add(24 * time.Hour) }
+		drafts := []plan.Draft{
+			draft("none"), draft("a", inGroup("a")), draft("b", inGroup("b"), loose), draft("c", inGroup("c")), draft("c too", inGroup("c"), loose),
+			draft("d", inGroup("d"), tomorrow), draft("z", inGroup("z"), loose),
+		}
+		check := func(from string, most int, want []string, wantAll bool) {
+			t.Helper()
+			r.write(func(tx *ledger.Tx) {
+				names, isAll := tx.GroupsDue(tx.Queues(), from, most)
+				assert.Equal(t, want, names)
+				assert.Equal(t, wantAll, isAll)
+			})
+		}
+		r.add(drafts...)
+		check("", 9, []string{"", "a", "b", "c", "z"}, true)
+		check(model.NameAfter("b"), 9, []string{"c", "z", "", "a", "b"}, true)
+		check("", 2, []string{"", "a"}, false)
+		check("z", 2, []string{"z", "", "a"}, false)
+
+		drafts = []plan.Draft{draft("y", inGroup("y"))}
+		for i := range 1000 {
+			name := fmt.Sprintf("m%03d", i)
+			drafts = append(drafts, draft(name, inGroup(name), tomorrow))
+		}
+		r.add(drafts...)
+		check("e", 9, []string{"m999"}, false) // and not z, which would take the turn of y
+		check(model.NameAfter("m999"), 2, []string{"y", "z", "", "a"}, false)
+	})
+}
+
 func TestPoll_NamesWhatIsDueAndWhenMoreIs(t *testing.T) {
 	onEveryDriver(t, func(t *testing.T, r *rig) {
 		outlook, err := r.Poll(t.Context(), false)

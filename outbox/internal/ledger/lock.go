@@ -27,8 +27,7 @@ func (tx *Tx) lockRequests(wireKeys []string, mode lockMode) []model.Parcel {
 		return nil
 	}
 	requests := later(tx, requestRow, selecting(requestRow)+`FROM @requests WHERE wire_key {in}$1{end} ORDER BY wire_key `+string(mode), wireKeys)
-	members := tx.members(wireKeys, entryAsRead)
-	return parcelsOf(requests(), members)
+	return tx.parcels(wireKeys, requests, entryAsRead)
 }
 
 // LockPage returns the parcels whose wire keys come next after one.
@@ -50,24 +49,19 @@ func (tx *Tx) fill(requests []model.Request, fields func(*model.Entry) row) []mo
 	if len(requests) == 0 {
 		return nil
 	}
-	members := tx.members(slice.Map(requests, func(r model.Request) string { return r.WireKey }), fields)
-	if tx.err != nil {
-		return nil
-	}
-	return parcelsOf(requests, members)
+	wireKeys := slice.Map(requests, func(r model.Request) string { return r.WireKey })
+	return tx.parcels(wireKeys, func() []model.Request { return requests }, fields)
 }
 
-// members returns the pending entries of some requests, by wire key.
-func (tx *Tx) members(wireKeys []string, fields func(*model.Entry) row) map[string][]model.Entry {
+// parcels reads the pending entries under some wire keys. The statement that gives their requests can still be queued.
+func (tx *Tx) parcels(wireKeys []string, requests func() []model.Request, fields func(*model.Entry) row) []model.Parcel {
 	members := make(map[string][]model.Entry, len(wireKeys))
 	each(tx, fields, func(e *model.Entry) { members[e.WireKey] = append(members[e.WireKey], *e) },
 		selecting(fields)+`FROM @entries e WHERE `+byWireKey+` AND wire_key {in}$1{end}`, wireKeys)
-	tx.flush()
-	return members
-}
-
-func parcelsOf(requests []model.Request, members map[string][]model.Entry) []model.Parcel {
-	return slice.Map(requests, func(r model.Request) model.Parcel {
+	if !tx.flush() {
+		return nil
+	}
+	return slice.Map(requests(), func(r model.Request) model.Parcel {
 		entries := members[r.WireKey]
 		slices.SortFunc(entries, func(a, b model.Entry) int { return cmp.Compare(a.Key, b.Key) }) // the database would copy each body to sort them
 		return model.Parcel{Request: r, Entries: entries}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -50,12 +51,7 @@ func (e Entry) Awaits() bool {
 }
 
 // Head returns the key of the first message of its chain, which can be its own.
-func (e Entry) Head() string {
-	if e.Chain != "" {
-		return e.Chain
-	}
-	return e.Key
-}
+func (e Entry) Head() string { return cmp.Or(e.Chain, e.Key) }
 
 // Call is what is particular to a voice call.
 type Call struct {

@@ -14,12 +14,6 @@ import (
 // pgxPool sends the statements that it is given together in one round trip.
 type pgxPool struct{ pool *pgxpool.Pool }
 
-var (
-	begin    = database.Statements("BEGIN ISOLATION LEVEL READ COMMITTED")
-	commit   = database.Statements("COMMIT")
-	rollback = database.Statements("ROLLBACK")
-)
-
 func (p pgxPool) dropConnections(context.Context) { p.pool.Reset() }
 
 // send has the first statement run before any is prepared. That one sets the savepoint, without which a
@@ -65,7 +59,8 @@ func (p pgxPool) begin(ctx context.Context, purpose database.Purpose, setup []da
 		Send: func(ctx context.Context, statements []database.Statement) error {
 			return conn.SendBatch(ctx, batchOf(statements)).Close()
 		},
-		Begin: slices.Concat(begin, setup), End: commit, Undo: rollback,
+		Begin: append(database.Statements("BEGIN ISOLATION LEVEL READ COMMITTED"), setup...),
+		End:   database.Statements("COMMIT"), Undo: database.Statements("ROLLBACK"),
 		Release: conn.Release, // the pool drops one that is still in a transaction
 	}, nil
 }

@@ -35,7 +35,7 @@ type step struct {
 
 // advance is one decision on some chains.
 type advance struct {
-	Chains
+	chains Chains
 	moment Moment
 	// demands has what fallbacks need of the entries that they wait on.
 	demands map[string]demand
@@ -58,7 +58,7 @@ func Advance(parcels []model.Parcel, heads []string, reports Reports, tasks []mo
 		done.Parcels = append(done.Parcels, redialed(e, reports[e.LegID], m)...)
 	}
 
-	a := advance{Chains: NewChains(nil, reports), moment: m, demands: map[string]demand{}}
+	a := advance{chains: NewChains(nil, reports), moment: m, demands: map[string]demand{}}
 	steps := a.gather(done.Parcels, heads)
 	for _, s := range steps {
 		if s.Awaits() {
@@ -104,21 +104,21 @@ func (a advance) gather(parcels []model.Parcel, heads []string) []*step {
 	for i, p := range parcels {
 		for j, e := range p.Entries {
 			if slices.Contains(heads, e.Head()) {
-				a.entries[e.Key], requests[e.Key] = &p.Entries[j], &parcels[i].Request
+				a.chains.entries[e.Key], requests[e.Key] = &p.Entries[j], &parcels[i].Request
 			}
 		}
 	}
-	return slice.Map(a.InOrder(), func(e *model.Entry) *step { return &step{Entry: e, request: requests[e.Key]} })
+	return slice.Map(a.chains.InOrder(), func(e *model.Entry) *step { return &step{Entry: e, request: requests[e.Key]} })
 }
 
 // weigh decides on a fallback, and notes what it needs of the earlier messages.
 func (a advance) weigh(s *step) {
-	*s.Entry = a.reconsidered(*s.Entry, *s.request, a.moment)
+	*s.Entry = a.chains.reconsidered(*s.Entry, *s.request, a.moment)
 	if !s.Awaits() {
 		return
 	}
-	earlier, f, now := a.earlier(*s.Entry), &s.Fallback, a.moment.Now
-	if due := a.dueOf(*s.Entry, a.moment); f.Stage == model.Waiting && !due.IsZero() && !s.request.Paused {
+	earlier, f, now := a.chains.earlier(*s.Entry), &s.Fallback, a.moment.Now
+	if due := a.chains.dueOf(*s.Entry, a.moment); f.Stage == model.Waiting && !due.IsZero() && !s.request.Paused {
 		if !s.request.InDoubt() { // its own NotBefore, or its backoff
 			due = wire.Latest(due, s.request.DueAt)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -94,15 +95,12 @@ func (a Attempt) after() doubt.State {
 // MayBeAboutOneMessage reports whether a batch got a refusal that could be about the
 // account, or about one of its messages: a 403 for a sender, or a firewall's page.
 func (a Attempt) MayBeAboutOneMessage() bool {
-	return a.AccountTrouble && a.Before.Members > 1 && !a.after().InDoubt() && !a.aboutTheAccount() && a.Status != http.StatusRequestEntityTooLarge
+	return a.AccountTrouble && a.Before.Members > 1 && !a.after().InDoubt() && !slices.Contains(aboutNoOneMessage, a.Status)
 }
 
-func (a Attempt) aboutTheAccount() bool {
-	switch a.Status {
-	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusMisdirectedRequest, http.StatusTooManyRequests:
-		return true
-	}
-	return false
+// aboutNoOneMessage are the statuses that are about the account, or about the size of the whole batch.
+var aboutNoOneMessage = []int{
+	http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusMisdirectedRequest, http.StatusTooManyRequests, http.StatusRequestEntityTooLarge,
 }
 
 func (a Attempt) halves() bool {

@@ -109,12 +109,11 @@ func regroup(r model.Request, pending []model.Entry, m Moment) []model.Parcel {
 
 // apart gives each entry a request of its own, to be packed again by what is most urgent then.
 func apart(r model.Request, entries []model.Entry) []model.Parcel {
-	parcels := make([]model.Parcel, len(entries))
-	for i, e := range withHistory(entries, r) {
-		parcels[i] = model.Alone(e, e.Key, r.DueAt)
-		parcels[i].Request.Attempts, parcels[i].Request.Failure = r.Attempts, r.Failure
-	}
-	return parcels
+	return slice.Map(withHistory(entries, r), func(e model.Entry) model.Parcel {
+		p := model.Alone(e, e.Key, r.DueAt)
+		p.Request.Attempts, p.Request.Failure = r.Attempts, r.Failure
+		return p
+	})
 }
 
 // anew moves entries to a new wire key, since Bird may have stored a refusal under the old one.

@@ -1,6 +1,7 @@
 package send
 
 import (
+	"cmp"
 	"time"
 )
 
@@ -15,9 +16,9 @@ const (
 // badRows keeps one request that the database does not take from stopping its lane. A claim that
 // fails is followed by one of half its size. Once a claim of one request has failed, that is left out.
 type badRows struct {
-	// halvedTo is the most that a claim may touch, and zero for no limit.
-	halvedTo int
-	avoided  map[string]avoidance
+	// limit is the most that a claim may touch.
+	limit   int
+	avoided map[string]avoidance
 }
 
 type avoidance struct {
@@ -25,23 +26,13 @@ type avoidance struct {
 	length time.Duration
 }
 
-func (b *badRows) limit() int {
-	if b.halvedTo == 0 {
-		return noLimit
-	}
-	return b.halvedTo
-}
-
 // claimed notes a claim that has worked.
-func (b *badRows) claimed() { b.halvedTo = min(2*b.halvedTo, noLimit) }
+func (b *badRows) claimed() { b.limit = min(2*b.limit, noLimit) }
 
 // failed notes one that has not, given the wire keys that it touched. It reports whether to try a smaller one at once.
 func (b *badRows) failed(touched []string) (goOn bool) {
-	b.halvedTo = len(touched) / 2
+	b.limit = cmp.Or(len(touched)/2, noLimit)
 	if len(touched) == 1 {
-		if b.avoided == nil {
-			b.avoided = map[string]avoidance{}
-		}
 		length := min(max(2*b.avoided[touched[0]].length, shortestAvoidance), longestAvoidance)
 		b.avoided[touched[0]] = avoidance{time.Now().Add(length), length}
 	}

@@ -127,7 +127,7 @@ func (c *claim) inOrder() []model.Queue {
 // picker returns one for up to so many requests.
 func (c *claim) picker(most int) *picker {
 	return &picker{
-		tx: c.tx, most: min(most, c.badRows.limit()-len(c.touched)), except: c.badRows.wireKeys(),
+		tx: c.tx, most: min(most, c.badRows.limit-len(c.touched)), except: c.badRows.wireKeys(),
 		cursors: &c.row.Cursors, probe: c.room.probe, fromTheBack: c.room.fromTheBack,
 	}
 }
@@ -165,11 +165,7 @@ func (c *claim) takeInBatches(queues level) {
 // lease reads locked requests with their bodies, and leases those whose step still stands. With pack, they go as one batch.
 func (c *claim) lease(requests []model.Request, pack bool) {
 	before := c.tx.FillWithBodies(requests)
-	var awaiting []model.Entry
-	for _, p := range before {
-		awaiting = append(awaiting, slice.Filter(p.Entries, model.Entry.Awaits)...)
-	}
-	chains := worker.ChainsOf(c.tx, awaiting)
+	chains := worker.ChainsOf(c.tx, slice.Filter(model.EntriesOf(before), model.Entry.Awaits))
 	ready, after := make([]model.Parcel, 0, len(before)), make([]model.Parcel, 0, len(before))
 	for _, p := range before {
 		c.touched = append(c.touched, p.Request.WireKey)

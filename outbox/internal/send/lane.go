@@ -30,6 +30,7 @@ type lane struct {
 
 func startLane(c *common, name string) *lane {
 	l := &lane{common: c, state: newLaneState(name, c.sends, c.worker.Sender), wake: wait.NewSignal()}
+	l.badRows = badRows{limit: noLimit, avoided: map[string]avoidance{}}
 	c.worker.Loop(l.wake, "claiming entries", l.claimAndStart)
 	return l
 }
@@ -53,7 +54,8 @@ func (l *lane) claimAndStart() (next time.Time, err error) {
 	l.state.endClaim(c.toldNews, c.row, c.leases, c.hasBacklog())
 
 	for _, held := range c.leases {
-		w.Go(func() { l.work(held, sender) })
+		held.worker, held.lane, held.sender = w, l.state, sender
+		w.Go(func() { l.work(held) })
 	}
 	if l.state.takeRead(c.moment.Now) {
 		w.Go(func() { l.readForRecovery(sender, c.clock) })
@@ -76,16 +78,15 @@ func (l *lane) afterFailedClaim(c *claim, err error) (next time.Time, _ error) {
 }
 
 // work takes a leased request one step further, and records the result.
-func (l *lane) work(held *lease, sender bridge.Sender) {
+func (l *lane) work(held *lease) {
 	w, step := l.common.worker, held.before.Step
 	renewing, stopRenewing := context.WithCancel(context.Background())
 	w.Go(func() { held.keepRenewed(renewing, l.common.recorder) })
-	job := job{worker: w, state: l.state, lease: held, sender: sender}
 	var r *result
 	if step == model.Look {
-		r = job.look()
+		r = held.look()
 	} else {
-		r = job.send(l.common.sending)
+		r = held.send(l.common.sending)
 	}
 	stopRenewing()
 	held.parcel.Entries = nil // so that no body waits in memory for the commit

@@ -6,16 +6,22 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
 	"github.com/oncebird/bird/outbox/internal/wait"
+	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
 var errLeaseLost = errors.New("the lease ran out")
 
 // lease is a worker's hold on a request, for one step.
 type lease struct {
+	worker *worker.Worker
+	lane   *laneState
+	sender bridge.Sender
+
 	// parcel is as it was leased, with its bodies. before is its request as it was until then.
 	parcel model.Parcel
 	before model.Request
@@ -53,7 +59,7 @@ func (l *lease) keepRenewed(ctx context.Context, recorder *recorder) {
 		renewal := l.result(plan.Renew)
 		switch err := recorder.record(renewal); {
 		case err != nil:
-			recorder.worker.Report("renewing a lease", err)
+			l.worker.Report("renewing a lease", err)
 		case renewal.wasHeld:
 			l.ends.Store(new(asked.Add(length)))
 		default:

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/lookup"
@@ -32,27 +31,19 @@ var listTroubles = map[doubt.Sight]string{
 	doubt.NotAList: "the answer is not Bird's list",
 }
 
-// job is the work on one lease: a look, or an attempt.
-type job struct {
-	worker *worker.Worker
-	state  *laneState
-	lease  *lease
-	sender bridge.Sender
-}
-
 // look reads Bird's list for a request.
-func (j job) look() *result {
-	ctx, held := j.worker.Context(), j.lease
-	found := j.search(ctx, false)
-	look := plan.Look{LeasedAt: held.moment.Now}
-	r := held.result(func(p model.Parcel, m plan.Moment) []model.Parcel { return plan.Looked(p, look, m) })
-	r.accepted = plan.Proven(held.parcel, found.Evidence)
+func (l *lease) look() *result {
+	ctx := l.worker.Context()
+	found := l.search(ctx, false)
+	look := plan.Look{LeasedAt: l.moment.Now}
+	r := l.result(func(p model.Parcel, m plan.Moment) []model.Parcel { return plan.Looked(p, look, m) })
+	r.accepted = plan.Proven(l.parcel, found.Evidence)
 	if ctx.Err() != nil && found.AsOf.IsZero() {
 		return r
 	}
 
 	look.Finding = found.Finding
-	look.Finding.AsOf, look.Finding.RetryAt = held.clock.AtLeast(found.AsOf), held.clock.AtMost(found.RetryAt)
+	look.Finding.AsOf, look.Finding.RetryAt = l.clock.AtLeast(found.AsOf), l.clock.AtMost(found.RetryAt)
 	if found.Obstacle != nil {
 		look.Obstacle = found.Obstacle.Error()
 	}
@@ -66,26 +57,25 @@ func (j job) look() *result {
 
 // isStillMissing reads the list once more for a resend that has had to wait. That is done
 // under the lease for sending, or it would lose its turn at the quota each time.
-func (j job) isStillMissing() bool {
-	if !j.sender.Looks() {
+func (l *lease) isStillMissing() bool {
+	if !l.sender.Looks() {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(j.worker.Context(), worker.AskTimeout)
+	ctx, cancel := context.WithTimeout(l.worker.Context(), worker.AskTimeout)
 	defer cancel()
 	began := time.Now()
-	found := j.search(ctx, true)
+	found := l.search(ctx, true)
 	return found.Sight == doubt.Nothing && !found.AsOf.Before(began)
 }
 
 // search makes one look, which finds nothing out if the request is not to be looked for. again is
 // set if a whole reading has cleared it, and its evidence is then not for all of the parcel.
-func (j job) search(ctx context.Context, again bool) (found lookup.Result) {
-	held := j.lease
-	wanted, listed := plan.SearchFor(model.Parcel{Request: held.before, Entries: held.parcel.Entries}, held.moment)
+func (l *lease) search(ctx context.Context, again bool) (found lookup.Result) {
+	wanted, listed := plan.SearchFor(model.Parcel{Request: l.before, Entries: l.parcel.Entries}, l.moment)
 	if !listed {
 		return found
 	}
-	request, sought, err := plan.Sought(held.parcel, wanted.Period, held.clock.Ahead())
+	request, sought, err := plan.Sought(l.parcel, wanted.Period, l.clock.Ahead())
 	if err != nil {
 		found.Sight, found.Obstacle = doubt.NotAList, err
 		return found
@@ -93,30 +83,30 @@ func (j job) search(ctx context.Context, again bool) (found lookup.Result) {
 	if again {
 		sought = sampleOf(sought)
 	}
-	ctx, end := j.sender.Searching(j.worker.Traced(ctx, held.parcel.Entries...), request)
+	ctx, end := l.sender.Searching(l.worker.Traced(ctx, l.parcel.Entries...), request)
 	defer func() { end(found.Sight == doubt.Proof) }()
-	search := j.sender.Search(channel.RouteOf(request).List(), sought)
+	search := l.sender.Search(channel.RouteOf(request).List(), sought)
 	defer search.Leave()
 
-	began, isDue := time.Now(), !wanted.Due.After(held.moment.Now)
-	due := wire.Latest(held.clock.By(wanted.Due), began)
+	began, isDue := time.Now(), !wanted.Due.After(l.moment.Now)
+	due := wire.Latest(l.clock.By(wanted.Due), began)
 	if isDue && !again {
 		search.TakeWitness(began)
 	}
 	hasBegun := false
 	for at := began; ; at = time.Now().Add(min(time.Since(began)/4, longestPause)) {
 		found = search.Look(ctx, at, due)
-		if ctx.Err() != nil || held.check() != nil {
+		if ctx.Err() != nil || l.check() != nil {
 			return found
 		}
 		if found.Sight != doubt.OutOfQuota {
-			j.state.sawList(listTroubles[found.Sight])
+			l.lane.sawList(listTroubles[found.Sight])
 		}
 		// Only this search knows what it has read, and the message by which the list is behind. So it stays for those.
 		hasBegun = hasBegun || found.Sight.WasRead()
 		isOver := found.Sight == doubt.Proof || !found.AsOf.Before(due) || !found.Sight.WasRead() && !found.Sight.MayPass()
 		readsOn := isDue && hasBegun && !isOver && time.Since(began) < longestReading
-		staysBehind := found.Sight == doubt.Behind && time.Now().Before(held.clock.By(wanted.End))
+		staysBehind := found.Sight == doubt.Behind && time.Now().Before(l.clock.By(wanted.End))
 		if !readsOn && !staysBehind {
 			return found
 		}

@@ -24,34 +24,23 @@ type conn struct {
 }
 
 // send is not cut off in a transaction, as SQLite answers an interrupted write by rolling back all of it.
-func (c conn) send(ctx context.Context, all []database.Statement) error {
-	if _, inTransaction := c.db.(*sql.Tx); inTransaction {
+func (c conn) send(ctx context.Context, all []database.Statement) (err error) {
+	tx, inTransaction := c.db.(*sql.Tx)
+	if inTransaction {
 		ctx = context.WithoutCancel(ctx)
 	}
-	for len(all) > 0 {
-		n := 1
-		for n < len(all) && all[n].SQL == all[0].SQL {
-			n++
+	var prepared *sql.Stmt
+	for i, s := range all {
+		if i == 0 || s.SQL != all[i-1].SQL {
+			prepared = c.keptFor(ctx, s.SQL)
 		}
-		if err := c.repeat(ctx, all[:n]); err != nil {
-			return err
+		// Outside a transaction, closing it would wait for whoever has the connection by then.
+		if inTransaction && prepared == nil {
+			if prepared, err = tx.PrepareContext(ctx, s.SQL); err != nil {
+				return err
+			}
+			defer prepared.Close()
 		}
-		all = all[n:]
-	}
-	return nil
-}
-
-// repeat runs statements that differ only by their arguments.
-func (c conn) repeat(ctx context.Context, same []database.Statement) (err error) {
-	prepared := c.keptFor(ctx, same[0].SQL)
-	// Outside a transaction, closing it would wait for whoever has the connection by then.
-	if tx, inTransaction := c.db.(*sql.Tx); inTransaction && prepared == nil {
-		if prepared, err = tx.PrepareContext(ctx, same[0].SQL); err != nil {
-			return err
-		}
-		defer prepared.Close()
-	}
-	for _, s := range same {
 		args := listsAsJSON(s.Args)
 		exec := func() (sql.Result, error) { return c.db.ExecContext(ctx, s.SQL, args...) }
 		query := func() (*sql.Rows, error) { return c.db.QueryContext(ctx, s.SQL, args...) }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"sync/atomic"
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/outbox/internal/ledger"
@@ -26,22 +26,18 @@ type apiKey struct {
 type APIKeys struct {
 	// asking is held while Bird is asked.
 	asking chan struct{}
-
-	mu   sync.Mutex
-	last apiKey
+	last   atomic.Pointer[apiKey]
 }
 
 // NewAPIKeys returns one that knows nothing yet.
-func NewAPIKeys() *APIKeys { return &APIKeys{asking: make(chan struct{}, 1)} }
-
-func (k *APIKeys) known() apiKey {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.last
+func NewAPIKeys() *APIKeys {
+	k := &APIKeys{asking: make(chan struct{}, 1)}
+	k.last.Store(new(apiKey))
+	return k
 }
 
 // Workspace is that of the key that was last asked about, if it is confirmed.
-func (k *APIKeys) Workspace() string { return k.known().workspace }
+func (k *APIKeys) Workspace() string { return k.last.Load().workspace }
 
 // Learn asks Bird about a sender's key, if that is new. It is for a box that may never run a worker.
 func (k *APIKeys) Learn(ctx context.Context, sender bridge.Sender) {
@@ -56,7 +52,7 @@ func (k *APIKeys) current(ctx context.Context, sender bridge.Sender, askAgain bo
 		return apiKey{}, err
 	}
 	cached := func() (apiKey, bool) {
-		key := k.known()
+		key := *k.last.Load()
 		key.sender = pinned
 		return key, key.credential == credential && (!askAgain || key.workspace != "")
 	}
@@ -80,15 +76,13 @@ func (k *APIKeys) current(ctx context.Context, sender bridge.Sender, askAgain bo
 	if key.whyUnknown == nil && !model.IsBirdsID(key.workspace) {
 		key.workspace, key.whyUnknown = "", errors.New("the answer has no id")
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.last = key
+	k.last.Store(&key)
 	return key, nil
 }
 
 // Bind ties an outbox that is free to the client's workspace, if that is known. It refuses
 // one that belongs to another.
-func (k *APIKeys) Bind(tx *ledger.Tx) { bind(tx, k.known()) }
+func (k *APIKeys) Bind(tx *ledger.Tx) { bind(tx, *k.last.Load()) }
 
 func bind(tx *ledger.Tx, key apiKey) {
 	switch bound := tx.Header().Workspace; {

@@ -11,7 +11,6 @@ import (
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
-	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
@@ -146,16 +145,9 @@ func (s restoreSearch) whenListed(ctx context.Context, e model.Entry, clock ledg
 
 // catchUp does as [Restore] does, unless another worker has taken up the entries meanwhile.
 func (s restoreSearch) catchUp(missed []plan.MissedSend) error {
-	var (
-		w        = s.worker
-		keys     []string
-		first    time.Time
-		isBehind bool
-	)
-	for _, m := range missed {
-		keys = append(keys, m.Entry.Key)
-		first = wire.Earliest(first, m.At)
-	}
+	w, isBehind := s.worker, false
+	keys := slice.Map(missed, func(m plan.MissedSend) string { return m.Entry.Key })
+	first := slices.MinFunc(missed, func(a, b plan.MissedSend) int { return a.At.Compare(b.At) }).At
 	err := w.Ledger.Write(w.Context(), func(tx *ledger.Tx) {
 		isBehind = slices.ContainsFunc(tx.LockEntries(keys), plan.IsUntried)
 		if isBehind {

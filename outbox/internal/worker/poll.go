@@ -2,7 +2,6 @@ package worker
 
 import (
 	"cmp"
-	"context"
 	"time"
 
 	"github.com/oncebird/bird/internal/wire"
@@ -35,10 +34,14 @@ func (w *Worker) startPolling() {
 			return next, err
 		}
 		for _, group := range outlook.Stragglers {
-			err = cmp.Or(err, Unpause(w.ctx, w.Ledger, group, w.Rules))
+			err = cmp.Or(err, w.unpause(group))
 		}
 
-		next = wire.Earliest(outlook.Next, began.Add(w.pollInterval()))
+		interval := pollInterval
+		if w.Ledger.NoticesCome() {
+			interval = pollIntervalWithNotices
+		}
+		next = wire.Earliest(outlook.Next, began.Add(interval))
 		beatAt = outlook.WorkerSeenAt.Add(Heartbeat * 3 / 4)
 		if !beat && time.Since(outlook.WorkerSeenAt).Abs() > Heartbeat { // no worker was running
 			beatAt = began
@@ -49,22 +52,15 @@ func (w *Worker) startPolling() {
 	})
 }
 
-func (w *Worker) pollInterval() time.Duration {
-	if w.Ledger.NoticesCome() {
-		return pollIntervalWithNotices
-	}
-	return pollInterval
-}
-
-// Unpause puts the requests of a group that is no longer paused back in their queues.
-func Unpause(ctx context.Context, l *ledger.Ledger, group string, rules plan.Rules) error {
-	return l.InChunks(ctx, func(tx *ledger.Tx) (more bool) {
+// unpause puts the requests of a group that is no longer paused back in their queues.
+func (w *Worker) unpause(group string) error {
+	return w.Ledger.InChunks(w.ctx, func(tx *ledger.Tx) (more bool) {
 		paused := tx.PausedAmong([]string{group})
 		before := tx.LockPaused(group)
 		if paused[group] {
 			return false
 		}
-		tx.Save(before, plan.TidyAll(before, plan.Moment{Rules: rules, Now: tx.Now()}))
+		tx.Save(before, plan.TidyAll(before, w.Moment(tx)))
 		return len(before) > 0
 	})
 }
