@@ -182,7 +182,7 @@ func (c *claim) lease(requests []model.Request, pack bool) {
 		leased := plan.Lease(p, rand.Text(), c.moment)
 		after = append(after, leased)
 		c.room.use(p.Request.Step)
-		held := &lease{parcel: leased, before: p.Request, moment: c.moment, clock: c.clock, probe: c.room.probe, ahead: c.room.ahead}
+		held := &lease{parcel: leased, before: p.Request, moment: c.moment, clock: c.clock, probe: c.room.probe}
 		held.ends.Store(new(c.clock.NotBefore(leased.Request.DueAt)))
 		c.leases = append(c.leases, held)
 	}

@@ -54,7 +54,7 @@ func (l *lane) claimAndStart() (next time.Time, err error) {
 	l.state.endClaim(c.toldNews, c.row, c.leases, c.hasBacklog())
 
 	for _, held := range c.leases {
-		held.worker, held.lane, held.sender = w, l.state, sender
+		held.worker, held.lane, held.sender, held.ahead = w, l.state, sender, c.room.isAhead()
 		w.Go(func() { l.work(held) })
 	}
 	if l.state.takeRead(c.moment.Now) {

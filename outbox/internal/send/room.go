@@ -24,8 +24,8 @@ type room struct {
 	// probe is set if the gate is closed. It allows more at gateOpensAt.
 	probe, fromTheBack bool
 	gateOpensAt        time.Time
-	// ahead is set if there is more room than there are slots.
-	ahead bool
+	// beyondSlots is how much of sends there are no slots for.
+	beyondSlots int
 }
 
 func (s *laneState) isClosed() bool {
@@ -40,8 +40,7 @@ func (s *laneState) room(row model.Lane, pressing bool, now time.Time) room {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	allowed, sends := s.gate.Allow(row, pressing, now), s.slots.size()
-	ahead := s.slots.quick.Load() && allowed.Firsts == sends && !model.IsBatchLane(s.name)
-	if ahead {
+	if s.slots.quick.Load() && allowed.Firsts == sends && !model.IsBatchLane(s.name) {
 		sends *= claimsAhead
 		allowed.Firsts = sends
 	}
@@ -50,7 +49,7 @@ func (s *laneState) room(row model.Lane, pressing bool, now time.Time) room {
 	r := room{
 		sends: sends - resends.requests - firsts.requests, quota: row.Quota.Left(),
 		lookBytes: mostBytes - looks.bytes, sendBytes: mostBytes - resends.bytes - firsts.bytes,
-		probe: s.gate.Closed(), fromTheBack: allowed.FromTheBack, gateOpensAt: allowed.Next, ahead: ahead,
+		probe: s.gate.Closed(), fromTheBack: allowed.FromTheBack, gateOpensAt: allowed.Next, beyondSlots: sends - s.slots.size(),
 	}
 	if s.unrecorded < mostUnrecorded {
 		r.requests[model.Look] = mostLooks - looks.requests
@@ -72,6 +71,9 @@ func (r *room) left(step model.Step) int {
 	}
 	return min(r.requests[step], r.sends, r.quota)
 }
+
+// isAhead reports whether the lane holds more than it has slots, with what the claim has taken.
+func (r *room) isAhead() bool { return r.sends < r.beyondSlots }
 
 // reserve takes the memory for a request, and reports whether there is enough.
 func (r *room) reserve(step model.Step, size int) bool {
