@@ -47,12 +47,12 @@ func newLaneState(name string, sends int, quotas bridge.Sender) *laneState {
 	return &laneState{name: name, quotas: quotas, slots: newSlots(sends), gate: plan.NewGate(sends)}
 }
 
-// beginClaim reports whether one is worth making. It is not while leases wait for a slot.
+// beginClaim reports whether one is worth making. It is not while enough leases wait for a slot to outlast it.
 func (s *laneState) beginClaim() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.wantsRoom = true
-	return s.inFlight[model.First].requests+s.inFlight[model.Resend].requests <= s.slots.size()
+	return s.inFlight[model.First].requests+s.inFlight[model.Resend].requests <= claimsAhead*s.slots.size()/2
 }
 
 // endClaim takes in one that has committed. Its row is zero if it did not lock that.
