@@ -38,9 +38,10 @@ func streams() {
 	)
 }
 
+// besideAWorker compares within each round, as the machine's speed drifts.
 func besideAWorker(name, url string, callers int) string {
-	var ours, theirs []float64
-	for range 5 {
+	var ours, factors []float64
+	for round := range 11 {
 		s := stores[name](setup{url: url}.client())
 		s.start()
 		start := time.Now()
@@ -55,11 +56,11 @@ func besideAWorker(name, url string, callers int) string {
 		start = time.Now()
 		share(backlog, callers, jobs.insert)
 		s.awaitNo(unfinishedJobs)
-		theirs = append(theirs, backlog/time.Since(start).Seconds())
+		factors = append(factors, ours[round]*time.Since(start).Seconds()/backlog)
 		check(jobs.client.Stop(context.Background()))
 		s.close()
 	}
-	return fmt.Sprintf("%.0f/s, %s bare River", median(ours), times(median(ours)/median(theirs)))
+	return fmt.Sprintf("%.0f/s, %s bare River", median(ours), times(median(factors)))
 }
 
 // medianOf200 times so many calls, one by one.
