@@ -39,6 +39,7 @@ func (b *Box) resolving(ids []string) decision {
 // new wire key. It lifts the entry's expiry, any wish to cancel it, and a fallback's wait.
 //
 // An unresolved one is first looked for once more, and is accepted if Bird's list has proof.
+// That waits until the time of [WithListLag] has passed since its last attempt.
 // If it did take effect and the list cannot show that, this sends it twice. It stays
 // unresolved if its retry is refused.
 func (b *Box) Retry(ctx context.Context, key string) (*Entry, error) {

@@ -120,8 +120,11 @@ func Retry(e model.Entry, m Moment) ([]model.Parcel, error) {
 	e.Terms.Packing, e.Terms.ExpiresAt = model.NoBatch, time.Time{}
 	p := model.Alone(e, m.Rules.NewKey(), m.Now)
 	p.Request.Recheck = mayHaveGoneBefore(e) && e.Content.Listing == doubt.Marked && !e.Doubt.Since.IsZero()
+	if p.Request.Recheck { // an entry can be unresolved sooner, as when the list was refused
+		p.Request.DueAt = wire.Latest(m.Now, e.Doubt.Until.Add(m.Rules.ListLag))
+	}
 	if !e.ConflictAt.IsZero() {
-		p.Request.DueAt = wire.Latest(m.Now, e.ConflictAt.Add(afterConflict))
+		p.Request.DueAt = wire.Latest(p.Request.DueAt, e.ConflictAt.Add(afterConflict))
 	}
 	return Tidy(p, m), nil
 }

@@ -114,3 +114,14 @@ func TestShowsRestore(t *testing.T) {
 		assert.Equal(t, c.want, plan.ShowsRestore(c.missed, start.Add(c.now)), name)
 	}
 }
+
+func TestRetry_LooksOnlyOnceTheListCanShowTheEarlierAttempt(t *testing.T) {
+	e := email("a", wasUnresolved)
+	e.State, e.Doubt = model.Unresolved, model.Span{Since: start, Until: start.Add(time.Second)}
+	for retriedAfter, lookAfter := range map[time.Duration]time.Duration{2 * time.Second: 11 * time.Second, time.Minute: time.Minute} {
+		parcels, err := plan.Retry(e, at(retriedAfter))
+		assert.NoError(t, err)
+		assert.Equal(t, model.Look, parcels[0].Request.Step)
+		assert.Equal(t, start.Add(lookAfter), parcels[0].Request.DueAt)
+	}
+}

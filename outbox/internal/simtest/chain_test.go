@@ -118,7 +118,8 @@ func (w *world) judgeChains() {
 func (w *world) judgeTurn(m, before *message, wentAt time.Time) {
 	entry := w.box().Entry(w.t, before.Key)
 	mayHaveFailed := before.fails || entry.State == outbox.StateRejected || entry.State == outbox.StateExpired || before.withdrawn
-	if mayHaveFailed || m.timesAreVoid || !before.retriedAt.IsZero() || before.storedAt.After(m.storedAt) {
+	mayHaveExpired := !before.ExpiresAt.IsZero() && !wentAt.Before(before.ExpiresAt) // which a restore can undo
+	if mayHaveFailed || mayHaveExpired || m.timesAreVoid || !before.retriedAt.IsZero() || before.storedAt.After(m.storedAt) {
 		return
 	}
 	from := before.storedAt
