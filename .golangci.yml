@@ -118,6 +118,7 @@ linters:
             - github.com/oncebird/bird/internal/channel
             - github.com/oncebird/bird/internal/doubt
             - github.com/oncebird/bird/internal/wire
+            - github.com/oncebird/bird/outbox/internal/recipient
             - github.com/oncebird/bird/outbox/internal/slice
         plan:
           files: ["**/outbox/internal/plan/*.go", "!$test"]

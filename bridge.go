@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/settings"
@@ -59,6 +60,8 @@ func (inside) Recipients(message Sendable) []string {
 	}
 	return message.recipients()
 }
+
+func (in inside) BirdsTime(at time.Time) time.Time { return in.client.sender.BirdsTime(at) }
 
 func isNil(message Sendable) bool {
 	v := reflect.ValueOf(message)

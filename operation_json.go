@@ -53,6 +53,9 @@ type storedAttempt struct {
 	Ending       string    `json:"ending"`
 	EndedAt      time.Time `json:"ended_at"`
 	RunningUntil time.Time `json:"running_until"`
+	// These are the start and the end of the doubt by Bird's clock.
+	BirdSince time.Time `json:"bird_since,omitzero"`
+	BirdUntil time.Time `json:"bird_until,omitzero"`
 }
 
 var endingNames = []string{
@@ -68,6 +71,7 @@ func (s *storedOperation) record() doubt.Record {
 	}
 	return doubt.Record{
 		Since: s.InDoubtSince.UTC(), OtherClock: true, Ending: ending, Ended: last.EndedAt.UTC(), Until: last.RunningUntil.UTC(),
+		ByBird: wire.Span{Since: last.BirdSince.UTC(), Until: last.BirdUntil.UTC()},
 		Listed: s.Listed, Conflict: s.KeyConflict, MayBeDouble: s.MayBeDouble,
 	}
 }
@@ -89,7 +93,10 @@ func (op Operation) MarshalJSON() ([]byte, error) {
 		Version: operationVersion, Key: op.Key, Method: op.Method, Path: op.Path, ContentType: op.ContentType,
 		Body: op.Body, SHA256: op.request().Digest(), CreatedAt: op.CreatedAt.UTC(), InDoubtSince: op.InDoubtSince.UTC(),
 		KeyConflict: known.Conflict, KeyGenerated: op.hasMadeKey(), Listed: known.Listed, MayBeDouble: known.MayBeDouble,
-		LastAttempt: storedAttempt{Ending: endingNames[known.Ending], EndedAt: known.Ended.UTC(), RunningUntil: known.Until.UTC()},
+		LastAttempt: storedAttempt{
+			Ending: endingNames[known.Ending], EndedAt: known.Ended.UTC(), RunningUntil: known.Until.UTC(),
+			BirdSince: known.ByBird.Since.UTC(), BirdUntil: known.ByBird.Until.UTC(),
+		},
 	})
 }
 

@@ -263,10 +263,14 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 // ended describes an attempt to the state machine.
 func (c *call) ended(result *attempt.Result) doubt.Attempt {
 	v := result.Verdict
-	return doubt.Attempt{
+	ended := doubt.Attempt{
 		Verdict: v, Began: result.Began, Ended: result.Ended, Replayed: result.Response.Replayed, Resent: result.Resent,
 		NeverAcceptable: v.Effect == verdict.RefusedBefore && c.Route.NeverAcceptable(c.Body, result.Response.Status, result.Unexpected.Code),
 	}
+	if v.Effect == verdict.Maybe || result.Resent {
+		ended.BeganByBird = c.client.sender.BirdsTime(result.Began)
+	}
+	return ended
 }
 
 func (c *call) updateDoubt(result *attempt.Result) {

@@ -165,7 +165,7 @@ func teller(s *settings.Settings) func(context.Context, Attempt) {
 // periodOf returns when a request may have taken effect, for a call that began at start.
 func periodOf(known doubt.Record, start time.Time) proof.Period {
 	// A doubt cannot begin in the future, so a clock that said so was ahead.
-	period := proof.Period{From: wire.Earliest(known.Since, time.Now()), To: known.Since.Add(wire.KeyLifetime)}
+	period := proof.Period{From: wire.Earliest(known.Since, time.Now()), To: known.Since.Add(wire.KeyLifetime), ByBird: proof.ForResends(known.ByBird)}
 	if known.OtherClock {
 		period.Clock = proof.OtherProcess
 	} else if known.Since.Before(start) {

@@ -161,10 +161,10 @@ func (c queueSender) Searching(ctx context.Context, r wire.Request) (context.Con
 	return c.settings.Observer.Search(ctx, observe.Call{Method: r.Method, Path: r.Endpoint(), Key: r.Key})
 }
 
-func (c queueSender) NewestMarks(ctx context.Context, list *channel.List) ([]string, doubt.Sight) {
-	reply := c.readPage(ctx, list.PagePath("", ""), 0)
+func (c queueSender) LastPage(ctx context.Context, list *channel.List, before time.Time) (channel.MarkedPage, doubt.Sight) {
+	reply := c.readPage(ctx, list.PagePath(channel.CreatedBefore(before), ""), 0)
 	if reply.Err != nil {
-		return nil, reply.Sight
+		return channel.MarkedPage{}, reply.Sight
 	}
 	return list.Marks(reply.Body), doubt.Nothing
 }
@@ -179,6 +179,11 @@ func (c queueSender) Workspace(ctx context.Context) (string, error) {
 		return "", read.fail(ctx, result.NotMade)
 	}
 	return workspace.ID, nil
+}
+
+func (c queueSender) AskTime(ctx context.Context) {
+	c.client.sender.ForgetBirdsTime()
+	_, _ = c.Workspace(ctx) // any answer has a Date
 }
 
 func operationOf(r wire.Request) *Operation {

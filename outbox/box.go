@@ -106,6 +106,7 @@ func (opener[Tx]) Open(ctx context.Context, driver database.Driver[Tx], client *
 		err = b.readyLedger(ctx)
 	}
 	if err != nil {
+		b.ledger.Close()
 		return nil, fmt.Errorf("outbox: opening the database: %w", database.WithContextError(ctx, err))
 	}
 	// This is so that enqueueing can refuse another workspace. Run asks again, and reports.
@@ -143,7 +144,17 @@ func (b *Box) sender() (bridge.Sender, error) {
 	return sender, nil
 }
 
-func (b *Box) moment(tx *ledger.Tx) plan.Moment { return plan.Moment{Rules: b.rules, Now: tx.Now()} }
+func (b *Box) moment(tx *ledger.Tx) plan.Moment {
+	clock := tx.Header().Clock
+	return plan.Moment{Rules: b.rules, Now: clock.Now, BirdsNow: b.birdsTime(clock.NotBefore(clock.Now))}
+}
+
+func (b *Box) birdsTime(at time.Time) time.Time {
+	if b.client == nil {
+		return time.Time{}
+	}
+	return ledger.InMillis(bridge.Open(b.client).BirdsTime(at))
+}
 
 // Close stops any [Box.Run], waits for it, and closes what Open opened.
 func (b *Box) Close() error {

@@ -224,7 +224,7 @@ func TestFallback_KeepsItsOwnTerms(t *testing.T) {
 		r.assertWentAt("later", start.Add(2*time.Minute))
 		r.assertWentAt("paused", resumed)
 		assert.NotEqual(t, "bulk", r.Entry(t, "bulk").WireKey)
-	})
+	}, birdtest.WithDeliveryTime(time.Hour))
 }
 
 func TestFallback_WaitsForAnEarlierMessageThatIsPausedOrNotDue(t *testing.T) {

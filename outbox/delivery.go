@@ -53,8 +53,8 @@ func checkStatus(status DeliveryStatus) error {
 type Delivery struct {
 	Key    string         `json:"key"`
 	Status DeliveryStatus `json:"status"`
-	// State is the entry's, which says why one that was never accepted has no recipients.
-	State      State       `json:"state"`
+	State  State          `json:"state"`
+	// Recipients has those that Bird has reported on. For an entry that was rejected or has expired, it has all.
 	Recipients []Recipient `json:"recipients,omitempty"`
 	// Digit is what was pressed in a call that was made with bird.Ask. With [DeliveryDelivered], an
 	// empty one means that nothing on offer was.
@@ -63,10 +63,12 @@ type Delivery struct {
 
 // Recipient is the last word on one person, under whatever ids Bird has reported them.
 type Recipient struct {
+	// MessageID is empty if the message never left.
 	MessageID string `json:"message_id"`
 	// Address and Reason are empty once the entry is erased.
 	Address string `json:"address,omitempty"`
-	// Status and Reason are Bird's own, such as "bounced" and "550 no such mailbox".
+	// Status and Reason are Bird's own, such as "bounced" and "550 no such mailbox". For a message
+	// that never left, they are the entry's state and its failure.
 	Status string    `json:"status"`
 	Reason string    `json:"reason,omitempty"`
 	At     time.Time `json:"at,omitzero"`
@@ -149,6 +151,9 @@ func deliveriesOf(tx *ledger.Tx, standings []model.Standing) []*Delivery {
 
 func deliveryOf(e model.Entry, found plan.Delivery) *Delivery {
 	d := &Delivery{Key: e.Key, Status: DeliveryStatus(found.Status), State: State(e.State), Digit: e.Call.Digit}
+	if e.State == model.Rejected || e.State == model.Expired {
+		d.Recipients = neverReached(e)
+	}
 	for _, r := range found.LastWords {
 		if e.Erased {
 			r = r.Erased()
@@ -156,4 +161,21 @@ func deliveryOf(e model.Entry, found plan.Delivery) *Delivery {
 		d.Recipients = append(d.Recipients, Recipient{MessageID: r.MessageID, Address: r.Address, Status: r.Status, Reason: r.Reason, At: r.At, Fate: DeliveryStatus(r.Delivery)})
 	}
 	return d
+}
+
+// neverReached returns the recipients of an entry that has failed before it left.
+func neverReached(e model.Entry) []Recipient {
+	all := Recipient{Status: string(e.State), Reason: "it expired before it could be sent", At: e.StateSince, Fate: DeliveryFailed}
+	if e.Failure != nil {
+		all.Reason = e.Failure.Message
+	}
+	addresses := e.Content.Envelope.To
+	if len(addresses) == 0 && !e.Erased { // which may be the reason
+		addresses = []string{""}
+	}
+	return slice.Map(addresses, func(address string) Recipient {
+		one := all
+		one.Address = address
+		return one
+	})
 }

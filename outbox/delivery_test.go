@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -194,4 +195,22 @@ func TestDelivery_OfACallWhoseEndIsUnknownIsNeitherFailedNorDelivered(t *testing
 		require.NoError(t, err)
 		assert.Equal(t, outbox.DeliveryCounts{Unknown: 2, Delivered: 1}, counts)
 	}, birdtest.WithCallResult("+12025550178", bird.LegStatusUnknown))
+}
+
+func TestGroupDeliveries_HasTheAddressAndTheReasonOfWhatNeverLeft(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		expired := mailTo("expired", "bo@harbor.dev")
+		expired.ExpiresAt = time.Now().Add(-time.Minute)
+		r.add(inGroup("news", mailTo("invalid", "i\u200bda@harbor.dev"), mailTo("refused", "nobody"), expired)...)
+		r.drain()
+		var report []string
+		for d, err := range r.GroupDeliveries(t.Context(), "news", outbox.DeliveryFailed) {
+			require.NoError(t, err)
+			require.Len(t, d.Recipients, 1)
+			report = append(report, fmt.Sprint(d.Recipients[0].Address, " ", d.Recipients[0].Status, " ", d.Recipients[0].Fate, ": ", d.Recipients[0].Reason))
+		}
+		assert.Regexp(t, `^ida@harbor.dev rejected failed: .*invisible.*\nnobody rejected failed: .*422.*\nbo@harbor.dev expired failed: it expired`, strings.Join(report, "\n"))
+		r.eraseAddress("ida@harbor.dev")
+		assert.Empty(t, r.delivery("invalid").Recipients)
+	})
 }

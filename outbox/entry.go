@@ -26,7 +26,7 @@ const (
 	StateExpired State = "expired"
 	// StateCanceled means that it was taken back. It never took effect, and will not be sent.
 	StateCanceled State = "canceled"
-	// StateSkipped is a fallback that was not needed. It never took effect, and will not be sent.
+	// StateSkipped is a message of a chain that was not needed. It never took effect, and will not be sent.
 	StateSkipped State = "skipped"
 	// StateAbandoned means that a person has given up on an unresolved entry. It may have taken
 	// effect, and will not be sent. Later proof still makes it accepted.
@@ -39,8 +39,8 @@ type Entry struct {
 	State  State  `json:"state"`
 	Method string `json:"method"`
 	Path   string `json:"path"`
-	// Recipients are its email addresses, in lower case and without names, or its numbers. They are
-	// kept until it is erased.
+	// Recipients are its email addresses, in lower case and without names, or its numbers. Of an invalid
+	// message, they are those that can be found in what it was given. They are kept until it is erased.
 	Recipients []string `json:"recipients,omitempty"`
 	// Subject and Template are kept for as long as the body is. A batch has those of its first message.
 	Subject  string `json:"subject,omitempty"`
@@ -75,7 +75,7 @@ type Entry struct {
 	ExpiresAt  time.Time `json:"expires_at,omitzero"`
 	Fallback   Fallback  `json:"fallback,omitzero"`
 	AtMostOnce bool      `json:"at_most_once,omitempty"`
-	// CancelWanted is set once Cancel or Erase was called while it could still be sent.
+	// CancelWanted is set once Cancel was called while it could still be sent or retried, or Erase while it could be sent.
 	CancelWanted bool `json:"cancel_wanted,omitempty"`
 	// Erased is set once Erase was called. An entry that is still pending is erased when it settles.
 	// Past the retention, an erased entry has only its key and its state.

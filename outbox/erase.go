@@ -2,20 +2,20 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/oncebird/bird/outbox/internal/follow"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/recipient"
 )
 
 // Erase cancels an entry if it is pending, and removes its body, its path, its subject, its
 // recipients' addresses and its error texts. The key stays known for good, so it is not sent again. It
 // stays readable until the retention is over, and is then kept only as a hash.
 //
-// On SQLite the removed bytes are overwritten, and the log is emptied unless another process reads
-// it for longer than the busy timeout. A copy can be left in the unused part of a page, until
+// On SQLite the removed bytes are overwritten, and the log is emptied. If a reader holds that up for
+// over 10 seconds, Erase returns, and the log is emptied later. A copy can be left in the unused part of a page, until
 // VACUUM is run. PostgreSQL's files, and all backups, keep what is removed until they are overwritten.
 //
 // An entry that is in doubt is needed to find out what became of it, and perhaps to
@@ -34,11 +34,8 @@ func (b *Box) Erase(ctx context.Context, key string) (*Entry, error) {
 
 // EraseGroup is [Box.Erase] for each entry that a group has now, in the way of [Box.CancelGroup].
 func (b *Box) EraseGroup(ctx context.Context, group string) (Counts, error) {
-	// Pending comes first, as entries move on from there. It also comes last, for one that is retried meanwhile.
-	for _, state := range append(slices.Clone(model.States), model.Pending) {
-		if err := b.withdrawAll(ctx, erasing, inGroup(group, state), nil); err != nil {
-			return Counts{}, groupError(group, err)
-		}
+	if _, err := b.withdrawAll(ctx, erasing, inGroup(group, "")); err != nil {
+		return Counts{}, groupError(group, err)
 	}
 	if err := b.ledger.Scrub(ctx); err != nil {
 		return Counts{}, groupError(group, err)
@@ -47,8 +44,12 @@ func (b *Box) EraseGroup(ctx context.Context, group string) (Counts, error) {
 }
 
 // EraseAddress is [Box.Erase] for each entry that [Box.Find] finds, and counts those entries by
-// their states. A message that has other recipients too is canceled and erased for all of them. It also
-// erases the address from the events that match no entry.
+// their states. A message that has other recipients too is canceled and erased for all of them. Its fallbacks
+// are not skipped, as they can be for other people: they wait their After from now. It also erases the address from
+// the events that match no entry.
+//
+// A text with no address or number in it always fails with [ErrInvalidQuery]. Any entries that were given
+// just that text are erased all the same, and counted.
 //
 // The pending ones are in doubt. If there are any, the counts come with [ErrInDoubt], and each is
 // erased when it settles. Until then it is still found, so call again to see the erasure through.
@@ -66,24 +67,19 @@ func (b *Box) EraseAddress(ctx context.Context, address string) (Counts, error) 
 }
 
 func (b *Box) eraseAddress(ctx context.Context, address string) (Counts, error) {
-	s, n := searchFor(address), map[model.State]int{}
-	err := b.withdrawAll(ctx, erasing, s, func(erased []model.Entry) error {
-		for _, e := range erased {
-			n[e.State]++
-		}
-		return follow.SkipAfter(ctx, b.ledger, b.rules, erased...)
-	})
-	if err != nil {
-		return countsOf(n), err
+	s := searchFor(address)
+	n, err := b.withdrawAll(ctx, bypassing, s)
+	hadEvents := false
+	if err == nil {
+		hadEvents, err = b.eraseUnmatched(ctx, s.listing.Address)
 	}
-	hadEvents, err := b.eraseUnmatched(ctx, s.listing.Address)
-	if err == nil && len(n) == 0 && !hadEvents {
+	if err == nil {
+		err = b.ledger.Scrub(ctx)
+	}
+	if err == nil && (len(n) == 0 && !hadEvents || errors.Is(s.ifNone, recipient.ErrNone)) {
 		err = s.ifNone
 	}
-	if err != nil {
-		return countsOf(n), err
-	}
-	return countsOf(n), b.ledger.Scrub(ctx)
+	return countsOf(n), err
 }
 
 // eraseUnmatched reports whether any event that matches no entry had the address.

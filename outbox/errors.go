@@ -29,6 +29,7 @@ var (
 type queryError struct{ error }
 
 func (queryError) Is(target error) bool { return target == ErrInvalidQuery }
+func (e queryError) Unwrap() error      { return e.error }
 
 // errorAbout says what an error is about. That can be nil.
 func errorAbout(subject string, err error) error {

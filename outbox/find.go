@@ -14,6 +14,7 @@ import (
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/recipient"
 	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
@@ -26,9 +27,9 @@ func (b *Box) Get(ctx context.Context, key string) (*Entry, error) {
 // Find yields the entries for an email address (To, Cc or Bcc) or a number, newest first and in any
 // state, and ends after an error. The loop may call other methods.
 //
-// The address can be written as people type or paste it, in any case and with a name. A number needs
-// its + and country code. A text that may not name one person, such as a number without those, finds
-// the entries that were given just that, and fails with [ErrInvalidQuery] if there are none.
+// It takes any text with one address or number in it. Case, Unicode's forms and punycode make no difference.
+// A number needs its + and country code. A text that may not name one person, such as a number without those,
+// finds the entries that were given just that, and fails with [ErrInvalidQuery] if there are none.
 func (b *Box) Find(ctx context.Context, address string) iter.Seq2[*Entry, error] {
 	return b.entries(ctx, searchFor(address))
 }
@@ -63,8 +64,8 @@ func searchFor(typed string) search {
 	if len(typed) > longest {
 		return search{refusal: queryError{fmt.Errorf("the address is over %d bytes long", longest)}}
 	}
-	address, flaw := pasted.Recipient(typed)
-	s := search{listing: ledger.Listing{Address: address}}
+	address, flaw := recipient.One(typed)
+	s := search{listing: ledger.Listing{Address: recipient.Key(address)}}
 	if address == "" {
 		s.refusal = queryError{errors.New("the address is empty")}
 	} else if flaw != nil {
@@ -73,9 +74,12 @@ func searchFor(typed string) search {
 	return s
 }
 
-// finds is false for an entry whose address only has the same hash as the one that is sought.
+// finds is false for an entry that has left the group, or whose address only has the same hash as the one that is sought.
 func (s search) finds(e model.Entry) bool {
-	return s.listing.Address == "" || e.Content.Envelope.Has(s.listing.Address)
+	if s.listing.Group != "" {
+		return e.Terms.Group == s.listing.Group
+	}
+	return s.listing.Address == "" || slices.Contains(e.Content.Envelope.AddressKeys(), s.listing.Address)
 }
 
 // page returns the entries after a place, and the place of the last. That is zero if there are no more.

@@ -86,7 +86,7 @@ func TestFind_TakesANumberAsPeopleWriteIt(t *testing.T) {
 		assert.Equal(t, []string{"bare"}, r.found("06-12345678"), "what was given so is found so")
 
 		for typed, cause := range map[string]string{
-			"202 555 0178": "no + and country code", "+1 202 555 017": "has 9 digits", "": "is empty", "Ada": "neither an email address nor",
+			"202 555 0178": "no + and country code", "+1 202 555 017": "has 9 digits", "": "is empty", "Ada": "not one email address or phone number",
 			"a@harbor.dev, b@harbor.dev": "several addresses", "ada@": "not one email address", "a\x00\xff@b": "not one email address", strings.Repeat("a", 2000): "over 1000 bytes",
 		} {
 			require.ErrorIs(t, r.findError(typed), outbox.ErrInvalidQuery, typed)
@@ -181,7 +181,8 @@ func TestEraseAddress_LeavesNothingOfItAndIsTruthfulAboutDoubt(t *testing.T) {
 		assert.NotContains(t, err.Error(), "secret")
 		assert.Equal(t, outbox.Counts{Pending: 1, Accepted: 1, Rejected: 1, Unresolved: 1, Canceled: 1}, counts)
 		assert.Equal(t, []string{"in doubt"}, r.found(ada))
-		assert.Equal(t, outbox.StateSkipped, r.Entry(t, "fallback").State)
+		assert.Equal(t, outbox.StatePending, r.Entry(t, "fallback").State)
+		r.cancel("fallback", nil)
 
 		r.pass(2 * time.Hour)
 		r.drain()

@@ -16,14 +16,7 @@ import (
 // group's counts. Those still pending are in doubt. It works in small transactions, so
 // after an error some are canceled: call it again.
 func (b *Box) CancelGroup(ctx context.Context, group string) (Counts, error) {
-	pending := inGroup(group, model.Pending)
-	err := b.withdrawAll(ctx, canceling, pending, nil)
-	if err == nil { // an accepted call is then not placed again, if Bird turns it away
-		err = b.ledger.Write(ctx, func(tx *ledger.Tx) { b.withdraw(tx, canceling, search{}, model.KeysOf(tx.FollowedCalls(group))) })
-	}
-	if err == nil { // for a call that was turned away meanwhile
-		err = b.withdrawAll(ctx, canceling, pending, nil)
-	}
+	_, err := b.withdrawAll(ctx, canceling, inGroup(group, ""))
 	if err != nil {
 		return Counts{}, groupError(group, err)
 	}
@@ -50,7 +43,7 @@ func (b *Box) setPause(ctx context.Context, group string, set func(*ledger.Tx, s
 		err = b.ledger.Write(ctx, func(tx *ledger.Tx) { set(tx, group) })
 	}
 	if err == nil {
-		err = b.withdrawAll(ctx, tidying, inGroup(group, model.Pending), nil)
+		_, err = b.withdrawAll(ctx, tidying, inGroup(group, ""))
 	}
 	return groupError(group, err)
 }

@@ -71,8 +71,11 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 		return d, nil, err
 	}
 	e := &d.Entry
-	e.Key, d.NotBefore = message.key(), ledger.InMillis(message.NotBefore)
-	e.Terms = model.Terms{Priority: model.Priority(message.Priority), Group: message.Group, ExpiresAt: ledger.InMillis(message.ExpiresAt), AtMostOnce: message.AtMostOnce}
+	e.Key = message.key()
+	e.Terms = model.Terms{
+		Priority: model.Priority(message.Priority), Group: message.Group, AtMostOnce: message.AtMostOnce,
+		NotBefore: ledger.InMillis(message.NotBefore), ExpiresAt: ledger.InMillis(message.ExpiresAt),
+	}
 	e.Fallback = message.Fallback.stored()
 
 	var send wire.Request
@@ -113,7 +116,7 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 		}
 	}
 	if e.Content.IsCall() {
-		e.Call = model.Call{FirstDigit: callflow.FirstDigit(e.Content.Body), NotBefore: d.NotBefore}
+		e.Call = model.Call{FirstDigit: callflow.FirstDigit(e.Content.Body)}
 	}
 	return d, flaw, nil
 }

@@ -221,3 +221,55 @@ func TestRetention_IsStoredAndNotChangedByAWorkerThatNamesNone(t *testing.T) {
 		assert.Equal(t, outbox.StateAccepted, r.Entry(t, "younger").State)
 	})
 }
+
+func TestResolve_RefusesTheIDOfAnotherEntry(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.add(message("sent"), ask("call", ida))
+		open := r.add(r.unresolved("news", 2)...)
+		r.drain()
+		r.record(emailEvent("email.delivered", birdtest.Email{ID: "em_unmatched", Reference: open[1].Key}, "er_1", time.Now()))
+		call := r.Entry(t, "call")
+		for _, id := range []string{r.Entry(t, "sent").IDs[0], call.IDs[0], call.LegID, "em_unmatched"} {
+			_, err := r.Resolve(t.Context(), open[0].Key, "em_free", id)
+			require.ErrorIs(t, err, outbox.ErrInvalidQuery, id)
+			assert.ErrorContains(t, err, "belongs to another entry")
+		}
+		assert.Equal(t, outbox.StateUnresolved, r.Entry(t, open[0].Key).State)
+		_, err := r.Resolve(t.Context(), open[1].Key, "em_unmatched")
+		require.NoError(t, err)
+		assert.Equal(t, outbox.DeliveryDelivered, r.delivery(open[1].Key).Status)
+	})
+}
+
+func TestCancel_OfAQueuedRetrySaysThatItWorked(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		key := r.add(r.unresolved("news", 1)...)[0].Key
+		r.drain()
+		r.retry(key)
+		entry, err := r.Cancel(t.Context(), key)
+		assert.ErrorContains(t, err, "its retry is canceled")
+		assert.ErrorIs(t, err, outbox.ErrWrongState, "as nil would say that it never went")
+		assert.Equal(t, outbox.StateUnresolved, entry.State)
+		n, err := r.RetryAll(t.Context(), outbox.Selection{Group: "news"})
+		require.NoError(t, err)
+		assert.Zero(t, n)
+		r.drain()
+		assert.Empty(t, r.posts())
+	})
+}
+
+func TestStats_CountsOnlyWhatIsPendingOfABatch(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		r.enqueueAll(emails(100))
+		r.spoilOnce(birdtest.DropAfter())
+		for _, sent := range r.srv.Emails()[1:] {
+			event := emailEvent("email.accepted", sent, "er_1", time.Now())
+			event.Email.WorkspaceID = r.workspace()
+			r.record(event)
+		}
+		stats, err := r.Stats(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, outbox.Counts{Pending: 1, Accepted: 99}, stats.Entries)
+		assert.Equal(t, []int{1, 1}, []int{stats.Lanes[0].Backlog, stats.Lanes[0].InDoubt})
+	})
+}

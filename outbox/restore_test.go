@@ -1,7 +1,9 @@
 package outbox_test
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -206,4 +208,42 @@ func TestRestore_IsNotSuspectedForAnOlderMessageOrASilentList(t *testing.T) {
 		assert.Equal(t, 3*time.Second, r.srv.Emails()[2].CreatedAt.Sub(start).Round(time.Second))
 		assert.Empty(t, r.log.String())
 	})
+}
+
+func TestRestore_IsNoticedWhateverCameFirstAndHasGoneSince(t *testing.T) {
+	rejected := func(n int) (all []outbox.Message) {
+		for i := range n {
+			all = append(all, outbox.Message{Key: fmt.Sprint("bad/", i), Params: email("not an address"), Priority: outbox.PriorityBulk})
+		}
+		return all
+	}
+	for name, c := range map[string]struct {
+		first, last []outbox.Message
+		since       int
+	}{
+		"a rejected email":          {first: rejected(1), since: 100},
+		"a skipped fallback":        {first: chainOf(time.Hour, chat("chat"), newsletter(51, outbox.PriorityBulk)[50]), since: 100},
+		"many rejected at each end": {first: rejected(12)[:6], last: rejected(12)[6:], since: 1500},
+	} {
+		t.Run(name, func(t *testing.T) {
+			each(t, func(t *testing.T, r *rig) {
+				for _, some := range [][]outbox.Message{c.first, newsletter(50, outbox.PriorityBulk), c.last} {
+					r.add(some...)
+					time.Sleep(5 * time.Millisecond)
+				}
+				restore := r.backUp()
+				r.pass(10 * time.Minute)
+				r.Settle(t)
+				for some := range slices.Chunk(emails(c.since), 300) {
+					r.pass(time.Hour)
+					r.enqueueAll(some)
+					r.Settle(t)
+				}
+				restore()
+				r.usual(r.srv.Client()).Settle(t)
+				assert.Len(t, r.srv.Emails(), 50+c.since)
+				assert.Contains(t, r.log.String(), "restored from a backup")
+			})
+		})
+	}
 }

@@ -94,7 +94,8 @@ func (b *Box) work(ctx context.Context, run func(*worker.Worker) error) error {
 	rules.NoLookup = !sender.Looks()
 	rules.CallsBack = slices.Contains(kinds, model.StateCallback)
 	w := worker.New(ctx, worker.Config{
-		Ledger: b.ledger, Rules: rules, Logger: b.config.logger, Sender: sender, Callbacks: kinds, RestoreTraces: b.config.tracer.Restore,
+		Ledger: b.ledger, Rules: rules, Logger: b.config.logger, Sender: sender, BirdsTime: b.birdsTime,
+		Callbacks: kinds, RestoreTraces: b.config.tracer.Restore,
 	})
 	guard := trust.Start(w, b.apiKeys)
 	send.Start(w, guard, b.config.workers, b.config.grace)

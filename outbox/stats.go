@@ -61,8 +61,8 @@ type Stats struct {
 	Entries Counts `json:"entries"`
 	// Lanes are those with pending entries, by name.
 	Lanes []LaneStats `json:"lanes"`
-	// WorkerSeenAt is when a worker was last alive, and zero if none has run. A living
-	// one says so every 10 seconds.
+	// WorkerSeenAt is when a worker was last alive, and zero if none has run, or none since the clock was set back.
+	// A living one says so every 10 seconds.
 	WorkerSeenAt time.Time `json:"worker_seen_at,omitzero"`
 	// RecentlyRejected counts the entries that were rejected in the last hour, and still are.
 	RecentlyRejected int `json:"recently_rejected"`
@@ -97,7 +97,7 @@ func (b *Box) Stats(ctx context.Context) (Stats, error) {
 }
 
 func readStats(tx *ledger.Tx) Stats {
-	stats := Stats{WorkerSeenAt: tx.WorkerSeenAt(), Now: tx.Now(), Entries: countsOf(tx.Tallied())}
+	stats := Stats{WorkerSeenAt: tx.WorkerSeenAt(worker.Heartbeat), Now: tx.Now(), Entries: countsOf(tx.Tallied())}
 	stats.RecentlyRejected = tx.CountSince(model.Rejected, stats.Now.Add(-time.Hour))
 	for _, backlog := range tx.Backlogs() {
 		l := stats.laneOf(tx.Lane(backlog.Lane), backlog.InDoubt > 0 || backlog.Unread > 0)

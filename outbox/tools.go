@@ -7,6 +7,7 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/slice"
+	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
 // hasTools gives the console and birdoutbox their way to tools.
@@ -28,7 +29,7 @@ func (tools) Group(ctx context.Context, b *Box, name string) (_ Group, exists bo
 // that is in doubt or not. It reads no backlog.
 func (tools) Holds(ctx context.Context, b *Box, inDoubt bool) (Stats, error) {
 	stats, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) Stats {
-		stats := Stats{WorkerSeenAt: tx.WorkerSeenAt(), Now: tx.Now()}
+		stats := Stats{WorkerSeenAt: tx.WorkerSeenAt(worker.Heartbeat), Now: tx.Now()}
 		stats.Lanes = slice.Map(tx.Lanes(), func(row model.Lane) LaneStats { return stats.laneOf(row, inDoubt) })
 		return stats
 	})

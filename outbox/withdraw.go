@@ -11,23 +11,30 @@ import (
 	"github.com/oncebird/bird/outbox/internal/plan"
 )
 
-// Cancel keeps an entry from being sent. A nil error means that it never took effect,
-// and never will. With [ErrInDoubt] or [ErrWrongState] it also returns the entry.
+// Cancel keeps an entry from being sent. A nil error means that it never took effect, and
+// never will, unless you retry or replace that very key. [Box.RetryAll] passes over it. With [ErrInDoubt] or [ErrWrongState] it also returns the entry.
 //
 // ErrInDoubt means that the entry is being sent, or may have been. It is not resent for
 // its own sake, but is if it is in a batch with others that are wanted. It ends accepted
 // if it went, canceled if it provably did not, and otherwise unresolved. ErrWrongState
-// means that it is accepted, unresolved or abandoned. An accepted call is then not placed again, if Bird
-// turns it away.
+// means that it is accepted, unresolved or abandoned, so that it has or may have gone. It still does not go
+// again: a retry that was queued is taken back, and so is a call that Bird turns away.
 //
-// Once a message is canceled, the fallbacks after it are skipped.
+// Once a message is canceled, the fallbacks after it are skipped. So are those of one that was rejected or has expired.
 func (b *Box) Cancel(ctx context.Context, key string) (*Entry, error) {
-	s, err := b.withdrawOne(ctx, canceling, key)
+	var wasPending bool
+	noting := withdrawal{change: func(p model.Parcel, chosen map[string]bool, m plan.Moment) []model.Parcel {
+		wasPending = p.HasRequest()
+		return plan.Cancel(p, chosen, m)
+	}}
+	s, err := b.withdrawOne(ctx, noting, key)
 	switch e := s.Entry; {
 	case err != nil:
 		return nil, err
 	case e.State == model.Pending:
 		err = fmt.Errorf("%w, so it is canceled only if it turns out not to have gone", ErrInDoubt)
+	case e.WasUnresolved && wasPending:
+		err = model.ErrRetryCanceled
 	case e.State == model.Accepted, e.WasUnresolved:
 		err = fmt.Errorf("%w: it is %s, and has or may have taken effect", ErrWrongState, e.State)
 	}
@@ -38,13 +45,19 @@ func (b *Box) Cancel(ctx context.Context, key string) (*Entry, error) {
 type withdrawal struct {
 	change func(p model.Parcel, chosen map[string]bool, m plan.Moment) []model.Parcel
 	erases bool
+	// Of a group it takes the entries in some states, and with takesCalls the calls that may be turned away.
+	states     []model.State
+	takesCalls bool
 }
 
 var (
-	canceling = withdrawal{change: plan.Cancel}
-	erasing   = withdrawal{change: plan.Erase, erases: true}
-	tidying   = withdrawal{change: func(p model.Parcel, _ map[string]bool, m plan.Moment) []model.Parcel { return plan.Tidy(p, m) }}
+	canceling = withdrawal{change: plan.Cancel, states: []model.State{model.Pending, model.Rejected, model.Expired, model.Unresolved}, takesCalls: true}
+	erasing   = withdrawal{change: plan.Erase, states: model.States, erases: true}
+	bypassing = withdrawal{change: plan.EraseAndBypass, erases: true}
+	tidying   = withdrawal{change: tidy, states: []model.State{model.Pending}}
 )
+
+func tidy(p model.Parcel, _ map[string]bool, m plan.Moment) []model.Parcel { return plan.Tidy(p, m) }
 
 // withdraw applies one to those of some keys that a search finds, and returns them as they then are.
 func (b *Box) withdraw(tx *ledger.Tx, w withdrawal, s search, keys []string) []model.Entry {
@@ -76,22 +89,27 @@ func (b *Box) withdrawOne(ctx context.Context, w withdrawal, key string) (s mode
 	return s, keyError(key, err)
 }
 
-// withdrawAll applies one to all entries of a search, some in each transaction. then is given each
-// transaction's entries after its commit, and can be nil.
-func (b *Box) withdrawAll(ctx context.Context, w withdrawal, s search, then func([]model.Entry) error) error {
-	var found, changed []model.Entry
-	for after, err := (ledger.Place{}), s.refusal; ; after = s.listing.PlaceOf(found[len(found)-1]) {
-		if err == nil {
-			err = b.ledger.Write(ctx, func(tx *ledger.Tx) {
-				found = tx.Skim(s.listing, after, ledger.Chunk)
-				changed = b.withdraw(tx, w, s, model.KeysOf(found))
-			})
+// withdrawAll applies one to the entries of a group or of an address.
+// It chooses them first, and then takes some in each transaction. It returns how many it has left in each state.
+func (b *Box) withdrawAll(ctx context.Context, w withdrawal, s search) (map[model.State]int, error) {
+	if s.refusal != nil {
+		return nil, s.refusal
+	}
+	keys, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) []string {
+		if s.listing.Address != "" {
+			return tx.KeysOfAddress(s.listing.Address)
 		}
-		if err == nil && then != nil {
-			err = then(changed)
+		return tx.KeysOfGroup(s.listing.Group, w.states, w.takesCalls)
+	})
+	n := map[model.State]int{}
+	for chunk := range slices.Chunk(keys, ledger.Chunk) {
+		var changed []model.Entry
+		if err := b.ledger.Write(ctx, func(tx *ledger.Tx) { changed = b.withdraw(tx, w, s, chunk) }); err != nil {
+			return n, err
 		}
-		if err != nil || len(found) < ledger.Chunk {
-			return err
+		for _, e := range changed {
+			n[e.State]++
 		}
 	}
+	return n, err
 }

@@ -31,6 +31,7 @@ var ErrNotBirds = errors.New("the body is not the answer that Bird gives")
 type Sender struct {
 	client   http.Client
 	describe Describer
+	clock    birdsClock
 }
 
 // Describer makes the public error of an answer that is not the expected one. It must
@@ -144,6 +145,7 @@ func (s *Sender) try(ctx context.Context, r *Request, p Plan, obstacle Obstacle)
 	sent, apiKey := s.send(ctx, r, p, obstacle)
 	result := Result{Began: began, Ended: time.Now(), Response: sent.Response, Failure: sent.err, Resent: sent.resent}
 	result.Mocked = sent.untraced && ctx.Err() == nil && !isTimeout(sent.err)
+	s.clock.note(result.Response.Header, result.Ended)
 	answer := s.read(r, &result, r.keyOnTheWire(apiKey))
 	result.Place = endTurn(r, p.Place, result.Response, result.Unexpected.RetryAfter)
 

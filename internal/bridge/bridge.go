@@ -5,6 +5,7 @@ package bridge
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/wire"
@@ -27,6 +28,8 @@ type Client[Message any] interface {
 	Freeze(message Message, opts ...option.RequestOption) (wire.Request, error)
 	// Recipients returns those that the parameters name, as they were given. It is for ones that cannot be frozen.
 	Recipients(message Message) []string
+	// BirdsTime returns what Bird's clock reads at a time of ours. It is zero until an answer has said.
+	BirdsTime(at time.Time) time.Time
 	// Sender returns one that works under the client's options and opts.
 	Sender(opts ...option.RequestOption) (Sender, error)
 }

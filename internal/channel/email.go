@@ -73,15 +73,20 @@ func (a anyAddress) bare() string {
 	return strings.ToLower(strings.Trim(text[strings.LastIndex(text, "<")+1:], "> \t"))
 }
 
+// bareOnce returns each of some addresses once, bare and sorted.
+func bareOnce(addresses []anyAddress) []string {
+	all := make([]string, len(addresses))
+	for i, address := range addresses {
+		all[i] = address.bare()
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
 func (f *emailFields) outline() proof.Outline {
 	var recipients strings.Builder // equal for the same addresses in the same roles
 	for _, role := range [][]anyAddress{f.To, f.Cc, f.Bcc} {
-		addresses := make([]string, len(role))
-		for i, address := range role {
-			addresses[i] = address.bare()
-		}
-		slices.Sort(addresses)
-		recipients.WriteString(strings.Join(slices.Compact(addresses), "\n") + "\r")
+		recipients.WriteString(strings.Join(bareOnce(role), "\n") + "\r")
 	}
 	return f.on(proof.Outline{
 		ID: f.ID, CreatedAt: f.CreatedAt, Recipients: recipients.String(),

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/wire"
@@ -12,7 +11,7 @@ import (
 
 // Envelope is what a person tells a request's messages by.
 type Envelope struct {
-	// To has each recipient once, as [Spell] writes them.
+	// To has the recipients as they are written, but for a number whose country is given apart. Some can be blank.
 	To []string
 	// People counts those that Bird reports on, in all of the messages. It is zero if that is not known.
 	People int
@@ -33,29 +32,7 @@ func EnvelopeOf(r wire.Request) (all Envelope) {
 			all.Subject, all.Template = one.Subject, one.Template
 		}
 	}
-	if len(messages) > 1 {
-		all.To = Spell(all.To...)
-	}
 	return all
-}
-
-// Spell returns each recipient once, in the spelling by which they are compared, and leaves out blank
-// ones. It takes apart a text that holds several.
-func Spell(recipients ...string) (spelled []string) {
-	seen := map[string]bool{}
-	for _, given := range recipients {
-		parts := []string{given}
-		if pasted.IsAddressList(given) {
-			parts = slices.DeleteFunc(strings.FieldsFunc(given, func(r rune) bool { return strings.ContainsRune(",; ", r) }),
-				func(part string) bool { return !strings.Contains(part, "@") })
-		}
-		for _, part := range parts {
-			if one, _ := pasted.Recipient(part); one != "" && !seen[one] { // a faulty one is still what was given
-				spelled, seen[one] = append(spelled, one), true
-			}
-		}
-	}
-	return spelled
 }
 
 // content is the part of a message that names it. The functions that read it take what they can
@@ -80,8 +57,11 @@ func emailEnvelope(message json.RawMessage) Envelope {
 	for _, address := range slices.Concat(f.To, f.Cc, f.Bcc) {
 		given = append(given, string(address))
 	}
-	to := Spell(given...)
-	return f.on(Envelope{To: to, People: len(to)})
+	people := len(given)
+	if people > 1 {
+		people = len(bareOnce(slices.Concat(f.To, f.Cc, f.Bcc)))
+	}
+	return f.on(Envelope{To: given, People: people})
 }
 
 // numberEnvelope is for an SMS, a WhatsApp message and a call.
@@ -92,7 +72,7 @@ func numberEnvelope(message json.RawMessage) Envelope {
 		Country string `json:"to_country_code"`
 	}
 	_ = json.Unmarshal(message, &f)
-	return f.on(Envelope{To: Spell(pasted.Abroad(f.To, f.Country)), People: 1})
+	return f.on(Envelope{To: []string{pasted.Abroad(f.To, f.Country)}, People: 1})
 }
 
 func verifyEnvelope(message json.RawMessage) Envelope {
@@ -103,5 +83,5 @@ func verifyEnvelope(message json.RawMessage) Envelope {
 		}
 	}
 	_ = json.Unmarshal(message, &f)
-	return Envelope{To: Spell(f.To.PhoneNumber, f.To.Email), People: 1}
+	return Envelope{To: []string{f.To.PhoneNumber, f.To.Email}, People: 1}
 }

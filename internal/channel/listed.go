@@ -102,15 +102,34 @@ func (l *List) ReadPage(body []byte) (rows []*proof.Outline, next string) {
 	return rows, next
 }
 
-// Marks returns what may be the keys of the messages on a page.
-func (l *List) Marks(page []byte) (keys []string) {
-	rows, _ := l.ReadPage(page)
-	for _, row := range rows {
+// CreatedBefore returns the encoded filter for the messages from before a time, which is empty for zero. Legs have no such filter.
+func CreatedBefore(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return url.Values{"created_before": {t.UTC().Format(time.RFC3339Nano)}}.Encode()
+}
+
+// MarkedPage is what a page says of the keys that have gone.
+type MarkedPage struct {
+	// Marks are what may be the keys of its messages, oldest first.
+	Marks []string
+	// Oldest is the time of its last row, and zero if no page follows it.
+	Oldest time.Time
+}
+
+// Marks reads those of a page.
+func (l *List) Marks(page []byte) (marked MarkedPage) {
+	rows, next := l.ReadPage(page)
+	for _, row := range slices.Backward(rows) {
 		if key := cmp.Or(row.SpareKey, row.MetadataKey, row.Reference); key != "" {
-			keys = append(keys, key)
+			marked.Marks = append(marked.Marks, key)
+		}
+		if next != "" {
+			marked.Oldest = wire.Earliest(marked.Oldest, row.CreatedAt)
 		}
 	}
-	return keys
+	return marked
 }
 
 // Receipt is what an acceptance says of one message. A field is zero if it does not say.

@@ -38,6 +38,8 @@ type Finding struct {
 	AsOf time.Time
 	// Ended is when the look ended, and RetryAt when Bird allows another, if it said.
 	Ended, RetryAt time.Time
+	// EndedByBird is zero unless the list has said what time it is.
+	EndedByBird time.Time
 	// Lag is how far the list has been seen to lag.
 	Lag time.Duration
 	// HasAnswered is set if the list has ever given this client a page, and IsBird if the
@@ -50,6 +52,7 @@ const failuresInARow = 3
 
 // Saw returns what is known after a look.
 func (s State) Saw(c Call, f Finding) State {
+	s = s.corrected(f.Ended, f.EndedByBird)
 	s.last, s.Lag = f, max(s.Lag, f.Lag)
 	switch f.Sight {
 	case NotLooked:

@@ -34,6 +34,8 @@ type Record struct {
 	// Ending and Ended are those of the last attempt. Until is when Bird must have finished it.
 	Ending       Ending
 	Ended, Until time.Time
+	// ByBird has Since and Until by Bird's clock, for the attempts at which that was known.
+	ByBird wire.Span
 	// Listed is set once Bird's list has shown what may be the request. It is then never resent.
 	Listed bool
 	// Conflict is set if Bird has said that the key belongs to another request.
@@ -68,7 +70,9 @@ type State struct {
 type Attempt struct {
 	verdict.Verdict
 	Began, Ended time.Time
-	Replayed     bool
+	// BeganByBird is zero if Bird's time is not known.
+	BeganByBird time.Time
+	Replayed    bool
 	// Resent is set if net/http sent a copy before the one that the verdict is about.
 	Resent bool
 	// NeverAcceptable is set if a stored refusal is about the bytes alone, so that every run got it.
@@ -78,7 +82,7 @@ type Attempt struct {
 // After returns what is known once an attempt has ended.
 func (s State) After(a Attempt) State {
 	if a.Resent {
-		s = s.raised(Attempt{Began: a.Began, Ended: a.Ended})
+		s = s.raised(Attempt{Began: a.Began, Ended: a.Ended, BeganByBird: a.BeganByBird})
 	}
 	switch a.Effect {
 	case verdict.Accepted:
@@ -135,11 +139,15 @@ func (s State) raised(a Attempt) State {
 	}
 	s.MayBeDouble = s.mayDouble(a)
 	s.Since = wire.Earliest(s.Since, a.Began)
-	s = s.waitingFrom(a.Ended)
+	until := a.Ended
 	if a.MayStillRun {
-		s.Until = wire.Latest(s.Until, s.lockedAt.Add(wire.LockLifetime))
+		until = wire.Latest(until, s.lockedAt.Add(wire.LockLifetime))
 	} else if a.ServerError {
 		s.lockedAt = time.Time{} // that run is over, so a lock is another's
+	}
+	s.Ended, s.Until = a.Ended, wire.Latest(s.Until, until)
+	if !a.BeganByBird.IsZero() {
+		s.ByBird = s.ByBird.With(wire.Span{Since: a.BeganByBird, Until: a.BeganByBird.Add(until.Sub(a.Began))})
 	}
 
 	switch {

@@ -36,6 +36,7 @@ func (r Record) With(other Record) Record {
 	}
 	r.Since = wire.Earliest(r.Since, other.Since)
 	r.Until = wire.Latest(r.Until, other.Until)
+	r.ByBird = r.ByBird.With(other.ByBird)
 	r.OtherClock = r.OtherClock || other.OtherClock
 	r.Listed = r.Listed || other.Listed
 	r.Conflict = r.Conflict || other.Conflict

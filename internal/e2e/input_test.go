@@ -37,6 +37,7 @@ func TestAddresses_AreCleanedAlikeEverywhere(t *testing.T) {
 	for _, typed := range []string{
 		" ida@harbor.dev ", "ida@harbor.dev\r", "\tida@harbor.dev\r\n", "ida@harbor.dev,", "ida@harbor.dev; ", "\ufeffida@harbor.dev\ufe0f",
 		"mailto:ida@harbor.dev", "'ida@harbor.dev'", `"ida@harbor.dev",`, "ida\uff20harbor.dev", "Ida < ida@harbor.dev >,\r",
+		"ida@harbor.dev.", "ida@harbor.dev。", "Ida <ida@harbor.dev.>", "Ida <ida@harbor.dev>.", `"ida@harbor.dev".`,
 	} {
 		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			client := srv.Client()

@@ -1,8 +1,10 @@
 package e2e_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -104,10 +106,9 @@ func TestProof_TheIDsThatTheClientGotForEqualBytesAreSome(t *testing.T) {
 func TestProof_ARowFromJustBeforeTheDoubtStopsTheResend(t *testing.T) {
 	for key, want := range map[string]bird.Outcome{"": accepted, "receipt/1": unknown} {
 		forgetful(t, 0, func(t *testing.T, srv *birdtest.Server) {
-			client := rewriting(t, srv, func(header http.Header, page string) string {
-				header.Set("Date", time.Now().Add(5*time.Second).UTC().Format(http.TimeFormat))
-				return page
-			})
+			created := regexp.MustCompile(`"created_at":"[^"]*"`)
+			earlier := fmt.Sprintf(`"created_at":%q`, time.Now().Add(-5*time.Second).UTC().Format(time.RFC3339))
+			client := rewriting(t, srv, func(_ http.Header, page string) string { return created.ReplaceAllString(page, earlier) })
 			var opts []option.RequestOption
 			if key != "" {
 				opts = append(opts, option.WithIdempotencyKey(key))

@@ -48,8 +48,9 @@ type page struct {
 	// next is empty on the last page.
 	next           string
 	newest, oldest time.Time
-	// skew is how far Bird's clock is ahead of ours.
-	skew time.Duration
+	// skew is how far Bird's clock is ahead of ours, and is zero unless the page is dated.
+	skew    time.Duration
+	isDated bool
 }
 
 // reaches reports whether the pages up to this one have every row from a time on.
@@ -66,7 +67,7 @@ func readPage(ctx context.Context, read Reader, list *channel.List, filter, curs
 	rows, next := list.ReadPage(reply.Body)
 	p := &page{rows: map[string][]*proof.Outline{}, ids: map[string]time.Time{}, next: next}
 	if date, err := http.ParseTime(reply.Header.Get("Date")); err == nil {
-		p.skew = time.Until(date)
+		p.skew, p.isDated = time.Until(date), true
 	}
 	for _, row := range rows {
 		p.newest, p.oldest = wire.Latest(p.newest, row.CreatedAt), cmp.Or(row.CreatedAt, p.oldest)

@@ -44,6 +44,7 @@ type Search struct {
 	rows     []*proof.Outline
 	evidence proof.Evidence
 	skew     time.Duration
+	isDated  bool
 	witness  *witness
 	lag      time.Duration
 	tooMuch  bool
@@ -132,7 +133,7 @@ func ReadAll(ctx context.Context, list *channel.List, sought proof.Sought, read 
 
 // take is offered a page of a scan that began for the search.
 func (s *Search) take(from *scan, p *page) {
-	s.skew, s.failures = p.skew, 0
+	s.skew, s.isDated, s.failures = p.skew, p.isDated, 0
 	for reference := range s.references {
 		for _, row := range p.rows[reference] {
 			if s.Resembles(row) {
@@ -183,6 +184,9 @@ func (s *Search) result(now time.Time) Result {
 	w := s.watcher
 	r := Result{Evidence: s.evidence}
 	r.Finding = doubt.Finding{Ended: now, RetryAt: s.last.RetryAt, Lag: max(s.lag, w.recentLag(now)), HasAnswered: w.hasAnswered, AsOf: now}
+	if s.isDated {
+		r.EndedByBird = now.Add(s.skew).Truncate(time.Millisecond)
+	}
 	for _, f := range s.filters {
 		if s.matters(f) && f.readAt.Before(r.AsOf) {
 			r.AsOf = f.readAt

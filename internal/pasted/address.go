@@ -37,14 +37,14 @@ func Address(text string) (string, error) {
 
 // split returns what stands before the angle brackets, if there are any, and the address.
 func split(text string) (name, address string, bracketed bool, err error) {
-	address = unquote(trimItem(text))
+	address = unquote(trimAddress(text))
 	if open := strings.LastIndexByte(address, '<'); open >= 0 && strings.HasSuffix(address, ">") {
 		name, address, bracketed = address[:open], Trim(address[open+1:len(address)-1]), true
 	}
 	if mark, _ := utf8.DecodeRuneInString(text); name != "" && unicode.Is(unicode.Bidi_Control, mark) {
 		name = string(mark) + name // it says which way the name reads
 	}
-	if address = withoutScheme(address, "mailto:"); !strings.Contains(address, "@") {
+	if address = trimStop(withoutScheme(address, "mailto:")); !strings.Contains(address, "@") {
 		address = strings.Replace(address, "＠", "@", 1)
 	}
 	switch {
@@ -58,10 +58,20 @@ func split(text string) (name, address string, bracketed bool, err error) {
 	return name, address, bracketed, err
 }
 
+func trimAddress(text string) string { return trimItem(trimStop(trimItem(text))) }
+
+// trimStop drops the full stop of a sentence that ended in an address.
+func trimStop(text string) string {
+	if strings.ContainsAny(text, "@＠") {
+		return strings.TrimRight(text, ".。")
+	}
+	return text
+}
+
 // checkVisible lets an address in another script pass, as some of those need joiners.
 func checkVisible(address string) error {
-	at := strings.IndexFunc(address, invisible)
-	if at < 0 || strings.ContainsFunc(address, func(r rune) bool { return r > unicode.MaxASCII && !invisible(r) }) {
+	at := strings.IndexFunc(address, Invisible)
+	if at < 0 || strings.ContainsFunc(address, func(r rune) bool { return r > unicode.MaxASCII && !Invisible(r) }) {
 		return nil
 	}
 	r, _ := utf8.DecodeRuneInString(address[at:])

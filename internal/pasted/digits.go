@@ -10,22 +10,22 @@ const digits = "0123456789"
 // Code takes a one-time code as people type it, such as "123 456" or "١٢٣٤٥٦". One that is
 // not all digits is only trimmed.
 func Code(text string) string {
-	if typed := inASCII(Trim(text)); strings.Trim(typed, digits+" -.") == "" {
+	if typed := InASCII(Trim(text)); strings.Trim(typed, digits+" -.") == "" {
 		return digitsOf(typed)
 	}
 	return Trim(text)
 }
 
-// inASCII writes digits, dashes, spaces and full-width signs in ASCII, and drops the other
+// InASCII writes digits, dashes, spaces and full-width signs in ASCII, and drops the other
 // invisible characters.
-func inASCII(text string) string {
+func InASCII(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\t' || unicode.Is(unicode.Zs, r):
 			return ' '
 		case r <= unicode.MaxASCII:
 			return r
-		case invisible(r):
+		case Invisible(r):
 			return -1
 		case unicode.IsDigit(r):
 			return '0' + valueOf(r)

@@ -20,14 +20,14 @@ func HasLineBreak(text string) bool {
 	return strings.Contains(text, "\n") || strings.Contains(text, "\r")
 }
 
-// invisible reports whether r is a character that nobody means in a number or at the edge of a
+// Invisible reports whether r is a character that nobody means in a number or at the edge of a
 // value: a zero-width space, a direction mark, a byte order mark, a no-break space, or the
 // selector that an emoji keyboard adds.
-func invisible(r rune) bool {
+func Invisible(r rune) bool {
 	return r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Zs, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-func blank(r rune) bool { return unicode.IsSpace(r) || invisible(r) }
+func blank(r rune) bool { return unicode.IsSpace(r) || Invisible(r) }
 
 // Trim drops spaces, line breaks and invisible characters from both ends.
 func Trim(text string) string { return strings.TrimFunc(text, blank) }

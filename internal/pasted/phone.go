@@ -83,7 +83,7 @@ func isE164(text string) bool {
 
 // unwrapPhone drops what a link, a list or a spreadsheet puts around a number.
 func unwrapPhone(text string) string {
-	text = unquote(strings.TrimPrefix(trimItem(inASCII(text)), "="))
+	text = unquote(strings.TrimPrefix(trimItem(InASCII(text)), "="))
 	return withoutScheme(Trim(strings.TrimLeft(text, "'‘’")), "tel:")
 }
 

@@ -20,8 +20,8 @@ const (
 )
 
 const (
-	// allowance covers what correcting a clock by Bird's Date does not.
-	allowance = 3 * time.Second
+	// Allowance covers what correcting a clock by Bird's Date does not.
+	Allowance = 3 * time.Second
 	// wideAllowance is how far a clock may be off unnoticed. It can stop a resend, but proves nothing.
 	wideAllowance = 2 * time.Minute
 )
@@ -36,15 +36,32 @@ type Period struct {
 	Ahead time.Duration
 	// NotBefore, if set, is a time before which all that has the key is known to be another request.
 	NotBefore time.Time
+	// ByBird is the period by Bird's own clock, as far as that is known. It holds however the other has been set since.
+	ByBird wire.Span
+}
+
+// ForResends returns the time from a doubt's start for as long as a resend could have been made. Zero stays zero.
+func ForResends(doubt wire.Span) wire.Span {
+	if !doubt.Since.IsZero() {
+		doubt.Until = wire.Latest(doubt.Until, doubt.Since.Add(wire.KeyLifetime))
+	}
+	return doubt
 }
 
 // holds reports whether t is in the period, by Bird's Date.
 func (p Period) holds(t time.Time, skew time.Duration) bool {
-	return p.fits(t.Add(p.Ahead-skew), allowance)
+	return p.holdsByBird(t) || p.fits(t.Add(p.Ahead-skew), Allowance)
+}
+
+func (p Period) holdsByBird(t time.Time) bool {
+	return Period{From: p.ByBird.Since, To: p.ByBird.Until}.fits(t, Allowance)
 }
 
 // MayHold reports whether t is in the period if a clock is somewhat wrong.
 func (p Period) MayHold(t time.Time, skew time.Duration) bool {
+	if p.holdsByBird(t) {
+		return true
+	}
 	if t.Add(p.Ahead - skew).Before(p.NotBefore) {
 		return false
 	}
@@ -61,7 +78,7 @@ func (p Period) start(skew, slack time.Duration) time.Time {
 	if p.From.IsZero() {
 		return time.Time{}
 	}
-	start := p.From.Add(skew - p.Ahead)
+	start := wire.Earliest(p.From.Add(skew-p.Ahead), p.ByBird.Since)
 	if p.Clock != ThisCall {
 		start = wire.Earliest(start, p.From)
 	}

@@ -20,6 +20,14 @@ func Latest(times ...time.Time) (last time.Time) {
 	return last
 }
 
+// Span is the time in which something may have taken effect. Either end can be zero.
+type Span struct{ Since, Until time.Time }
+
+// With returns the span that covers both.
+func (s Span) With(other Span) Span {
+	return Span{Earliest(s.Since, other.Since), Latest(s.Until, other.Until)}
+}
+
 // Age returns the time from t to now by whichever clock says more: the monotonic one
 // stands still while a laptop sleeps, and the wall clock can be set back.
 func Age(t, now time.Time) time.Duration {

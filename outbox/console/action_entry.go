@@ -11,6 +11,7 @@ import (
 
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/model"
 )
 
 // entryAction is what can be done to one entry. Its words also serve for many.
@@ -112,6 +113,8 @@ func (c *console) change(ctx context.Context, a entryAction, key, typedIDs strin
 	switch {
 	case errors.Is(err, outbox.ErrInDoubt):
 		done = "Not " + strings.ToLower(a.done) + " yet"
+	case errors.Is(err, model.ErrRetryCanceled):
+		done, err = "The retry is canceled", nil
 	case err == nil:
 		done = a.done
 	}

@@ -9,11 +9,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/webpage"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/plan"
+	"github.com/oncebird/bird/outbox/internal/recipient"
 	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
@@ -64,9 +64,9 @@ func verdictOf(e *outbox.Entry, d *outbox.Delivery) verdict {
 
 // verdictFor is [verdictOf] for one of an entry's recipients.
 func verdictFor(address string, e *outbox.Entry, d *outbox.Delivery) verdict {
-	sought, _ := pasted.Recipient(address)
+	sought, _ := recipient.One(address)
 	for _, r := range d.Recipients {
-		if len(e.Recipients) > 1 && e.State == outbox.StateAccepted && strings.EqualFold(r.Address, sought) {
+		if len(e.Recipients) > 1 && e.State == outbox.StateAccepted && recipient.Same(r.Address, sought) {
 			return fateVerdicts[r.Fate]
 		}
 	}
@@ -81,7 +81,7 @@ func storyOf(e *outbox.Entry, d *outbox.Delivery) callout {
 		story.Text = append(story.Text, whyOf(e)...)
 	}
 	for _, r := range d.Recipients {
-		if r.Fate == outbox.DeliveryFailed && len(d.Recipients) == 1 {
+		if r.Fate == outbox.DeliveryFailed && len(d.Recipients) == 1 && e.State == outbox.StateAccepted {
 			story.Text = append(story.Text, sentence(strings.TrimSuffix(fmt.Sprintf("Bird's report is “%s”: %s", strings.ReplaceAll(r.Status, "_", " "), r.Reason), ": ")))
 		}
 	}

@@ -38,7 +38,7 @@ func (b *Box) DB() *sql.DB { return b.db }
 
 // Open opens the outbox in a file, and creates or migrates it as needed. The
 // client can be nil for an outbox that only is inspected. A new file is for its
-// owner's eyes only.
+// owner's eyes only, and a user who cannot write to the file is refused.
 //
 // path can also be written as a URI or with the driver's parameters, such as
 // "file:shop.db?_pragma=foreign_keys(1)". The outbox sets the journal mode, syncing,
@@ -92,6 +92,8 @@ func (f ownFile) Prepare(ctx context.Context, settings database.Settings) error 
 		if err != nil {
 			return err
 		}
+	} else if err := checkWritable(f.path); err != nil {
+		return fmt.Errorf("this user cannot write to the file, and even a read would leave files beside it that lock out its owner; run this as that user: %w", err)
 	}
 	return f.UseWAL(ctx, settings)
 }

@@ -41,10 +41,12 @@ CREATE TABLE fixture_v4.bird_outbox_entries (
     priority bigint DEFAULT 0 NOT NULL,
     packing bigint DEFAULT 0 NOT NULL,
     group_name text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    not_before bigint DEFAULT 0 NOT NULL,
     expires_at bigint DEFAULT 0 NOT NULL,
     at_most_once bigint DEFAULT 0 NOT NULL,
     trace text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
     created_at bigint DEFAULT 0 NOT NULL,
+    created_by_bird bigint DEFAULT 0 NOT NULL,
     state_since bigint DEFAULT 0 NOT NULL,
     failure text DEFAULT 'null'::text NOT NULL COLLATE pg_catalog."C",
     attempts bigint DEFAULT 0 NOT NULL,
@@ -55,10 +57,13 @@ CREATE TABLE fixture_v4.bird_outbox_entries (
     doubt_since bigint DEFAULT 0 NOT NULL,
     doubt_until bigint DEFAULT 0 NOT NULL,
     conflict_at bigint DEFAULT 0 NOT NULL,
+    bird_since bigint DEFAULT 0 NOT NULL,
+    bird_until bigint DEFAULT 0 NOT NULL,
     was_unresolved bigint DEFAULT 0 NOT NULL,
     possible_duplicate bigint DEFAULT 0 NOT NULL,
     cancel_wanted bigint DEFAULT 0 NOT NULL,
     erased bigint DEFAULT 0 NOT NULL,
+    bypassed bigint DEFAULT 0 NOT NULL,
     chain text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
     fallback text DEFAULT 'null'::text NOT NULL COLLATE pg_catalog."C",
     call_state text DEFAULT 'null'::text NOT NULL COLLATE pg_catalog."C",
@@ -68,7 +73,8 @@ CREATE TABLE fixture_v4.bird_outbox_entries (
     body bytea
 );
 CREATE TABLE fixture_v4.bird_outbox_heartbeat (
-    seen_at bigint DEFAULT 0 NOT NULL
+    seen_at bigint DEFAULT 0 NOT NULL,
+    latest_at bigint DEFAULT 0 NOT NULL
 );
 CREATE TABLE fixture_v4.bird_outbox_lanes (
     name text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
@@ -98,6 +104,7 @@ CREATE TABLE fixture_v4.bird_outbox_requests (
     wire_key text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
     form bigint DEFAULT 0 NOT NULL,
     members bigint DEFAULT 0 NOT NULL,
+    pending bigint DEFAULT 0 NOT NULL,
     step bigint DEFAULT 0 NOT NULL,
     due_at bigint DEFAULT 0 NOT NULL,
     lease text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
@@ -115,6 +122,8 @@ CREATE TABLE fixture_v4.bird_outbox_requests (
     doubt_since bigint DEFAULT 0 NOT NULL,
     doubt_ended bigint DEFAULT 0 NOT NULL,
     doubt_until bigint DEFAULT 0 NOT NULL,
+    bird_since bigint DEFAULT 0 NOT NULL,
+    bird_until bigint DEFAULT 0 NOT NULL,
     ending bigint DEFAULT 0 NOT NULL,
     runs bigint DEFAULT 0 NOT NULL,
     may_be_double bigint DEFAULT 0 NOT NULL,
@@ -152,77 +161,77 @@ CREATE TABLE fixture_v4.bird_outbox_version (
     salt text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
     retention bigint DEFAULT 0 NOT NULL
 );
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (7477436513280668088, 1798860946453, 'not an address');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (1585565559482184676, 1798860946454, 'abandoned');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (3880160031142270951, 1798860946454, 'expired');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (3618592116012523651, 1798860946454, 'unresolved');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4877350906879365217, 1798860946458, 'asked');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4877350906879365217, 1798860946458, 'skipped');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4887304517092817630, 1798860946450, 'bounced');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (304950316517769568, 1798860946450, 'bounced');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4877350906879365217, 1798860947515, 'call');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4262548168249632142, 1798860947515, 'doubted');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (-4201264420760487641, 1798860947515, 'news/000');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (-7770984135146121925, 1798860947515, 'news/001');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4877350906879365217, 1798860947515, 'urgent');
-INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4877350906879365217, 1798860947517, 'waits');
-INSERT INTO fixture_v4.bird_outbox_api_keys VALUES ('c6c7ab17ebac55c84057fa526fe2252f');
-INSERT INTO fixture_v4.bird_outbox_deliveries VALUES ('vcl_kbbkykxbc25abehjnqwa9a2s0e', '', '', 15183652, '+12025550178', 'answered', '', 1798860946584, 'delivered', 2941248837014807554, 0);
-INSERT INTO fixture_v4.bird_outbox_deliveries VALUES ('em_3hv0d1v6era821zd0eygq2sf2n', 'er_1', '', 5171936, 'er_1@harbor.dev', 'bounced', 'email.bounced', 1798860947506, 'failed', 3517709589348430574, 0);
-INSERT INTO fixture_v4.bird_outbox_deliveries VALUES ('em_unmatched', 'er_2', '', 13645872, 'er_2@harbor.dev', 'bounced', 'email.bounced', 1798860947506, 'failed', 3517709589348425758, 1798860947508);
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('expired', 'expired', 'expired', 'POST', '/v1/email/messages', 'application/json', '04a957e1c91fe3c15063b7e18a018ebe77147dc2e6244816ac466c20c1175d07', '7a47b277ae8fa9302b9ea69e90c4975cd319b618c1adebd7df2da5762659f750', 135, 1, 2, 0, '["delivered+expired@messagebird.dev"]', 'null', '', '', 0, 2, '', 1700000000000, 0, '', 1798860946454, 1798860946454, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', NULL);
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('not an address', 'rejected', 'not an address', 'POST', '/v1/email/messages', 'application/json', 'd9dd09038119d63db827ca2e09454fb3276a0bc7060d8d616eaddc26179b1cbc', '356c942e60075a996fde29a10cb1e25fb1a9134883ef5a6f64cc8edb92b300ba', 156, 1, 2, 0, '["delivered+not an address@messagebird.dev"]', 'null', 'For not an address', '', 0, 0, '', 0, 0, '', 1798860946453, 1798860946506, '{"message":"bird: POST /v1/email/messages: outcome rejected after 1 attempt (key \"not an address\"): 422 E01001 ValidationError (req_jzpyhmjktedtkxwbeerhb7w1da): The request was refused; see the details. [to[0]: is not a usable address]","status_code":422,"code":"E01001","request_id":"req_jzpyhmjktedtkxwbeerhb7w1da","details":[{"param":"to[0]","message":"is not a usable address"}]}', 1, '{"tries":[{"at":"2027-01-02T03:35:46.478Z","effect":"refused","cause":"422 Unprocessable Entity E01001"}]}', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b6e6f7420616e2061646472657373406d657373616765626972642e646576225d2c227375626a656374223a22466f72206e6f7420616e2061646472657373222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6f7420616e2061646472657373227d');
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('unresolved', 'unresolved', 'unresolved', 'POST', '/v1/email/messages', 'application/json', 'e3800f0e837b56513d1f5810cf8b9ca9d99217e6c29f917447cb484f5d5f8c9a', '7972653de95c5aea928a18c8e32743789b9105fc5c8d8cc1043697c7b1ccf375', 144, 1, 2, 0, '["delivered+unresolved@messagebird.dev"]', 'null', 'For unresolved', '', 0, 0, '', 0, 0, '', 1798860946454, 1798860946506, '{"message":"idempotency key has expired, or is about to; Bird lists no proof that it took effect"}', 0, 'null', 'null', '', '', 1699999999999, 1798860946454, 0, 1, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b756e7265736f6c766564406d657373616765626972642e646576225d2c227375626a656374223a22466f7220756e7265736f6c766564222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a22756e7265736f6c766564227d');
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('asked', 'accepted', 'asked', 'POST', '/v1/voice/calls', 'application/json', '97745bdd24e96d288a2ad2b11d0c8758b0b5f817302c38bca91770e90c2c7ddd', '', 946, 1, 1, 0, '["+12025550178"]', 'null', '', '', 0, 0, '', 0, 0, '', 1798860946458, 1798860946485, 'null', 1, 'null', '["vcs_twtce4p324m6krb28qscb5030e"]', 'vcl_kbbkykxbc25abehjnqwa9a2s0e', '', 1798860946479, 1798860976479, 0, 0, 0, 0, 0, '', 'null', '{"first_digit":"7","digit":"7","stage":"over"}', 'null', '', '', NULL);
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('skipped', 'skipped', 'skipped', 'POST', '/v1/sms/messages', 'application/json', '4bd2306b9369655fb09aec111bfd31729e88be067a9b0db7553fc2367fdf528a', '850202f1f8193f313ebd9be2aea1fe9dce50ff17de2ff3782eeafab782aaf071', 1122, 1, 2, 0, '["+12025550178"]', 'null', '', '', 0, 2, '', 0, 0, '', 1798860946458, 1798860947492, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 'asked', '{"for":"asked","after_ns":3600000000000,"stage":"needless"}', 'null', 'null', '', '', NULL);
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('abandoned', 'abandoned', 'abandoned', 'POST', '/v1/email/messages', 'application/json', '2c57268204cfc72b3e93340dd89bec16fd9fee2a0fa2fa49a95fb0431882b3c2', 'd8604d3da08c830fbdaddafa28aca57846c0a6125209fef6a0d655386583dc6d', 141, 1, 2, 0, '["delivered+abandoned@messagebird.dev"]', 'null', '', '', 0, 0, '', 0, 0, '', 1798860946454, 1798860947510, '{"message":"idempotency key has expired, or is about to; Bird lists no proof that it took effect"}', 0, 'null', 'null', '', '', 1699999999999, 1798860946454, 0, 1, 0, 0, 0, '', 'null', 'null', '{"taken_up_at":"2027-01-02T03:35:46.506Z"}', '', '', NULL);
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('bounced', 'accepted', 'bounced', 'POST', '/v1/email/messages', 'application/json', 'a142644d8756b584ea8855147631a76598a9936ed7c24de0fab3cefff6ee66e2', 'b2ebce969ae6cd7ab1d55f4289bd89e83eb80a30ca62872a9e172dae3afc667c', 135, 1, 2, 0, '["delivered+bounced@messagebird.dev"]', '["er_1@harbor.dev"]', '', '', 0, 0, '', 0, 0, '', 1798860946450, 1798860946506, 'null', 1, 'null', '["em_3hv0d1v6era821zd0eygq2sf2n"]', '', '', 1798860946478, 1798860976478, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', NULL);
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('call', 'pending', 'call', 'POST', '/v1/voice/calls', 'application/json', 'f78f46fbf8c76dabb5d2ef710379a393aa35d04fb98ba20b4e3365ec809a70ab', '', 619, 1, 1, 0, '["+12025550178"]', 'null', '', '', 0, 0, '', 0, 0, '', 1798860947515, 1798860947515, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a222b3132303235353530313433222c22746f223a222b3132303235353530313738222c2273657175656e6365223a7b22656e7472795f6e6f64655f6964223a227374617274222c22747269676765725f64617461223a7b7d2c22646566696e6974696f6e223a7b22736368656d615f76657273696f6e223a312c2265787072657373696f6e5f656e7669726f6e6d656e74223a22626972642e63656c2e7631222c226e6f646573223a5b7b22636f6e666967223a7b7d2c22636f6e6e656374696f6e73223a7b226576656e74223a7b226e6f64655f6964223a22736179222c22706f7274223a22696e707574227d7d2c226964223a227374617274222c22696e707574223a7b7d2c2274797065223a22747269676765722e73746172745f63616c6c222c22747970655f76657273696f6e223a317d2c7b22636f6e666967223a7b7d2c22636f6e6e656374696f6e73223a7b226e657874223a7b226e6f64655f6964223a22656e64222c22706f7274223a22696e707574227d7d2c226964223a22736179222c22696e707574223a7b226c616e6775616765223a22656e2d5553222c2274657874223a22596f7572206f726465722069732072656164792e227d2c2274797065223a22766f6963652e736179222c22747970655f76657273696f6e223a317d2c7b22636f6e666967223a7b22726561736f6e223a2273706f6b656e222c22737461747573223a22737563636565646564227d2c226964223a22656e64222c22696e707574223a7b226f7574707574223a7b7d7d2c2274797065223a226c6f6769632e65786974222c22747970655f76657273696f6e223a317d5d7d7d7d');
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('doubted', 'pending', 'doubted', 'POST', '/v1/email/messages', 'application/json', 'c9c941d837d49b9411f22e4a2558e23a71ff1a73a8bb2878fc6e81abd2f50ab5', '6946c1d379e64bc10c7b92eb65241cf463e997333465aff53a6695f916590e48', 135, 1, 2, 0, '["delivered+doubted@messagebird.dev"]', 'null', 'For doubted', '', 0, 0, '', 0, 0, '', 1798860947515, 1798860947515, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b646f7562746564406d657373616765626972642e646576225d2c227375626a656374223a22466f7220646f7562746564222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a22646f7562746564227d');
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('news/000', 'pending', 'news/000', 'POST', '/v1/email/messages', 'application/json', '1620ed7047f8a14c97bf71db9bd925ba91b3bd695d4ecff81189089fb85f2986', 'c44f4ee6b1a556ecad2ee1e5552b4f8e08fed7dc1a27501d7407d28db17a3858', 124, 1, 2, 0, '["delivered+0@messagebird.dev"]', 'null', 'For 0', '', -1, 2, 'news', 0, 0, '', 1798860947515, 1798860947515, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b30406d657373616765626972642e646576225d2c227375626a656374223a22466f722030222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6577732f303030227d');
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('news/001', 'pending', 'news/001', 'POST', '/v1/email/messages', 'application/json', '316555bd79d3d868eb3d7e5705b8a6c220ab8bc14a5ff730feceb65ee7244da0', '00a838ed6f939576b0ac2641cb2d13946a441783b41e55dfbbc6afaed282e942', 124, 1, 2, 0, '["delivered+1@messagebird.dev"]', 'null', 'For 1', '', -1, 2, 'news', 0, 0, '', 1798860947515, 1798860947515, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b31406d657373616765626972642e646576225d2c227375626a656374223a22466f722031222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6577732f303031227d');
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('urgent', 'pending', 'urgent', 'POST', '/v1/sms/messages', 'application/json', '9ab3dcf9d82dd70d2182bdc4ac7d2d93d6f94d23da55c18d8e2f711d3f58911a', 'c69acc11087e0c746463f826a22cc848eee8e6f98db1b4f6cfcfec9d3f5cfcab', 1121, 1, 2, 0, '["+12025550178"]', 'null', '', '', 1, 2, '', 0, 0, '', 1798860947515, 1798860947515, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b22746f223a222b3132303235353530313738222c2266726f6d223a222b3132303235353530313433222c2274657874223a22596f7572206f726465722069732072656164792e222c2263617465676f7279223a227472616e73616374696f6e616c222c227265666572656e6365223a22757267656e74227d');
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('waits', 'pending', 'waits', 'POST', '/v1/sms/messages', 'application/json', '07702fd4d1be03f6fc2f25e11ee0a7f8d6d727f0072b58e7824b23710ff79ccf', '295476947efa926c5e8c553d5f2807db14f525467647bce157ffead9ca3c6dd7', 1120, 1, 2, 0, '["+12025550178"]', 'null', '', '', 0, 0, '', 0, 1, '', 1798860947517, 1798860947517, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 'urgent', '{"for":"urgent","after_ns":3600000000000,"stage":"waiting"}', 'null', 'null', '', '', '\x7b22746f223a222b3132303235353530313738222c2266726f6d223a222b3132303235353530313433222c2274657874223a22596f7572206f726465722069732072656164792e222c2263617465676f7279223a227472616e73616374696f6e616c222c227265666572656e6365223a227761697473227d');
-INSERT INTO fixture_v4.bird_outbox_entries VALUES ('erased', 'canceled', 'erased', 'POST', '', 'application/json', '810cb62348a4564e7a5906b617aeff21f5484ff2686393f54dca922fa35a11d7', '77ca86edb1bc30b054be3333cca8cb4be916661b8ffbd77c5e9345d670629aa1', 132, 1, 2, 0, 'null', 'null', '', '', 0, 2, '', 0, 0, '', 1798860947515, 1798860947520, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 1, 1, '', 'null', 'null', 'null', '', '', NULL);
-INSERT INTO fixture_v4.bird_outbox_heartbeat VALUES (1798860946469);
-INSERT INTO fixture_v4.bird_outbox_lanes VALUES ('POST /v1/voice/calls', 1798860946479, 'null', 10, 1, 1798860947479, 0, '', '', 0, '', 0, 0, 0, 0);
-INSERT INTO fixture_v4.bird_outbox_lanes VALUES ('POST /v1/email/messages', 1798860946478, 'null', 10, 2, 1798860947478, 0, '', '', 0, '', 0, 0, 0, 0);
-INSERT INTO fixture_v4.bird_outbox_links VALUES ('vcs_twtce4p324m6krb28qscb5030e', 'asked');
-INSERT INTO fixture_v4.bird_outbox_links VALUES ('vcl_kbbkykxbc25abehjnqwa9a2s0e', 'asked');
-INSERT INTO fixture_v4.bird_outbox_links VALUES ('em_3hv0d1v6era821zd0eygq2sf2n', 'bounced');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (-5900489193864702845, 1798881478142, 'not an address');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (8585248065521322990, 1798881478143, 'abandoned');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (-4932346281335344873, 1798881478143, 'expired');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (-1747886363568537849, 1798881478143, 'unresolved');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4243172092444227316, 1798881478147, 'asked');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4243172092444227316, 1798881478147, 'skipped');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (-3451772095064653877, 1798881478138, 'bounced');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (-9191610498779862939, 1798881478138, 'bounced');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4243172092444227316, 1798881479212, 'call');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (-362165040463049131, 1798881479212, 'doubted');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (-4937549246555511685, 1798881479212, 'news/000');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (-1104394308777409817, 1798881479212, 'news/001');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4243172092444227316, 1798881479212, 'urgent');
+INSERT INTO fixture_v4.bird_outbox_addresses VALUES (4243172092444227316, 1798881479215, 'waits');
+INSERT INTO fixture_v4.bird_outbox_api_keys VALUES ('d18b5369d55eab9c21fc5c84fe952cac');
+INSERT INTO fixture_v4.bird_outbox_deliveries VALUES ('vcl_fk5par0hs1dr8thdb3x1tmwqdm', '', '', 15183652, '+12025550178', 'answered', '', 1798881478284, 'delivered', 2941249509797553154, 0);
+INSERT INTO fixture_v4.bird_outbox_deliveries VALUES ('em_hsx4fq22d70x8fsbva1gb113h6', 'er_1', '', 5171936, 'er_1@harbor.dev', 'bounced', 'email.bounced', 1798881479204, 'failed', 3517710262131110638, 0);
+INSERT INTO fixture_v4.bird_outbox_deliveries VALUES ('em_unmatched', 'er_2', '', 13645872, 'er_2@harbor.dev', 'bounced', 'email.bounced', 1798881479204, 'failed', 3517710262131105822, 1798881479206);
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('expired', 'expired', 'expired', 'POST', '/v1/email/messages', 'application/json', '04a957e1c91fe3c15063b7e18a018ebe77147dc2e6244816ac466c20c1175d07', '7a47b277ae8fa9302b9ea69e90c4975cd319b618c1adebd7df2da5762659f750', 135, 1, 2, 0, '["delivered+expired@messagebird.dev"]', 'null', '', '', 0, 2, '', 0, 1700000000000, 0, '', 1798881478143, 1798881478004, 1798881478143, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', NULL);
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('erased', 'canceled', 'erased', 'POST', '', 'application/json', '810cb62348a4564e7a5906b617aeff21f5484ff2686393f54dca922fa35a11d7', '77ca86edb1bc30b054be3333cca8cb4be916661b8ffbd77c5e9345d670629aa1', 132, 1, 2, 0, 'null', 'null', '', '', 0, 2, '', 0, 0, 0, '', 1798881479212, 1798881479020, 1798881479216, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 1, 1, 0, '', 'null', 'null', 'null', '', '', NULL);
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('unresolved', 'unresolved', 'unresolved', 'POST', '/v1/email/messages', 'application/json', 'e3800f0e837b56513d1f5810cf8b9ca9d99217e6c29f917447cb484f5d5f8c9a', '7972653de95c5aea928a18c8e32743789b9105fc5c8d8cc1043697c7b1ccf375', 144, 1, 2, 0, '["delivered+unresolved@messagebird.dev"]', 'null', 'For unresolved', '', 0, 0, '', 0, 0, 0, '', 1798881478143, 1798881478004, 1798881478204, '{"message":"idempotency key has expired, or is about to; Bird lists no proof that it took effect"}', 0, 'null', 'null', '', '', 1699999999999, 1798881478143, 0, 0, 0, 1, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b756e7265736f6c766564406d657373616765626972642e646576225d2c227375626a656374223a22466f7220756e7265736f6c766564222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a22756e7265736f6c766564227d');
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('asked', 'accepted', 'asked', 'POST', '/v1/voice/calls', 'application/json', '97745bdd24e96d288a2ad2b11d0c8758b0b5f817302c38bca91770e90c2c7ddd', '', 946, 1, 1, 0, '["+12025550178"]', 'null', '', '', 0, 0, '', 0, 0, 0, '', 1798881478147, 1798881478009, 1798881478184, 'null', 1, 'null', '["vcs_fpjfrbw0xv1a5htk331dmam272"]', 'vcl_fk5par0hs1dr8thdb3x1tmwqdm', '', 1798881478175, 1798881508175, 0, 1798881478037, 1798881508037, 0, 0, 0, 0, 0, '', 'null', '{"first_digit":"7","digit":"7","stage":"over"}', 'null', '', '', NULL);
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('skipped', 'skipped', 'skipped', 'POST', '/v1/sms/messages', 'application/json', '4bd2306b9369655fb09aec111bfd31729e88be067a9b0db7553fc2367fdf528a', '850202f1f8193f313ebd9be2aea1fe9dce50ff17de2ff3782eeafab782aaf071', 1122, 1, 2, 0, '["+12025550178"]', 'null', '', '', 0, 2, '', 0, 0, 0, '', 1798881478147, 1798881478009, 1798881479194, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 'asked', '{"for":"asked","after_ns":3600000000000,"stage":"needless"}', 'null', 'null', '', '', NULL);
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('bounced', 'accepted', 'bounced', 'POST', '/v1/email/messages', 'application/json', 'a142644d8756b584ea8855147631a76598a9936ed7c24de0fab3cefff6ee66e2', 'b2ebce969ae6cd7ab1d55f4289bd89e83eb80a30ca62872a9e172dae3afc667c', 135, 1, 2, 0, '["delivered+bounced@messagebird.dev"]', '["er_1@harbor.dev"]', '', '', 0, 0, '', 0, 0, 0, '', 1798881478138, 1798881478000, 1798881478204, 'null', 1, 'null', '["em_hsx4fq22d70x8fsbva1gb113h6"]', '', '', 1798881478175, 1798881508175, 0, 1798881478037, 1798881508037, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', NULL);
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('call', 'pending', 'call', 'POST', '/v1/voice/calls', 'application/json', 'f78f46fbf8c76dabb5d2ef710379a393aa35d04fb98ba20b4e3365ec809a70ab', '', 619, 1, 1, 0, '["+12025550178"]', 'null', '', '', 0, 0, '', 0, 0, 0, '', 1798881479212, 1798881479020, 1798881479212, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a222b3132303235353530313433222c22746f223a222b3132303235353530313738222c2273657175656e6365223a7b22656e7472795f6e6f64655f6964223a227374617274222c22747269676765725f64617461223a7b7d2c22646566696e6974696f6e223a7b22736368656d615f76657273696f6e223a312c2265787072657373696f6e5f656e7669726f6e6d656e74223a22626972642e63656c2e7631222c226e6f646573223a5b7b22636f6e666967223a7b7d2c22636f6e6e656374696f6e73223a7b226576656e74223a7b226e6f64655f6964223a22736179222c22706f7274223a22696e707574227d7d2c226964223a227374617274222c22696e707574223a7b7d2c2274797065223a22747269676765722e73746172745f63616c6c222c22747970655f76657273696f6e223a317d2c7b22636f6e666967223a7b7d2c22636f6e6e656374696f6e73223a7b226e657874223a7b226e6f64655f6964223a22656e64222c22706f7274223a22696e707574227d7d2c226964223a22736179222c22696e707574223a7b226c616e6775616765223a22656e2d5553222c2274657874223a22596f7572206f726465722069732072656164792e227d2c2274797065223a22766f6963652e736179222c22747970655f76657273696f6e223a317d2c7b22636f6e666967223a7b22726561736f6e223a2273706f6b656e222c22737461747573223a22737563636565646564227d2c226964223a22656e64222c22696e707574223a7b226f7574707574223a7b7d7d2c2274797065223a226c6f6769632e65786974222c22747970655f76657273696f6e223a317d5d7d7d7d');
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('doubted', 'pending', 'doubted', 'POST', '/v1/email/messages', 'application/json', 'c9c941d837d49b9411f22e4a2558e23a71ff1a73a8bb2878fc6e81abd2f50ab5', '6946c1d379e64bc10c7b92eb65241cf463e997333465aff53a6695f916590e48', 135, 1, 2, 0, '["delivered+doubted@messagebird.dev"]', 'null', 'For doubted', '', 0, 0, '', 0, 0, 0, '', 1798881479212, 1798881479020, 1798881479212, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b646f7562746564406d657373616765626972642e646576225d2c227375626a656374223a22466f7220646f7562746564222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a22646f7562746564227d');
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('news/000', 'pending', 'news/000', 'POST', '/v1/email/messages', 'application/json', '1620ed7047f8a14c97bf71db9bd925ba91b3bd695d4ecff81189089fb85f2986', 'c44f4ee6b1a556ecad2ee1e5552b4f8e08fed7dc1a27501d7407d28db17a3858', 124, 1, 2, 0, '["delivered+0@messagebird.dev"]', 'null', 'For 0', '', -1, 2, 'news', 0, 0, 0, '', 1798881479212, 1798881479020, 1798881479212, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b30406d657373616765626972642e646576225d2c227375626a656374223a22466f722030222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6577732f303030227d');
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('not an address', 'rejected', 'not an address', 'POST', '/v1/email/messages', 'application/json', 'd9dd09038119d63db827ca2e09454fb3276a0bc7060d8d616eaddc26179b1cbc', '356c942e60075a996fde29a10cb1e25fb1a9134883ef5a6f64cc8edb92b300ba', 156, 1, 2, 0, '["address@messagebird.dev"]', 'null', 'For not an address', '', 0, 0, '', 0, 0, 0, '', 1798881478142, 1798881478003, 1798881478204, '{"message":"bird: POST /v1/email/messages: outcome rejected after 1 attempt (key \"not an address\"): 422 E01001 ValidationError (req_s9fmjmdr00eb6ctwf71spzbn6f): The request was refused; see the details. [to[0]: is not a usable address]","status_code":422,"code":"E01001","request_id":"req_s9fmjmdr00eb6ctwf71spzbn6f","details":[{"param":"to[0]","message":"is not a usable address"}]}', 1, '{"tries":[{"at":"2027-01-02T09:17:58.175Z","effect":"refused","cause":"422 Unprocessable Entity E01001"}]}', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b6e6f7420616e2061646472657373406d657373616765626972642e646576225d2c227375626a656374223a22466f72206e6f7420616e2061646472657373222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6f7420616e2061646472657373227d');
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('abandoned', 'abandoned', 'abandoned', 'POST', '/v1/email/messages', 'application/json', '2c57268204cfc72b3e93340dd89bec16fd9fee2a0fa2fa49a95fb0431882b3c2', 'd8604d3da08c830fbdaddafa28aca57846c0a6125209fef6a0d655386583dc6d', 141, 1, 2, 0, '["delivered+abandoned@messagebird.dev"]', 'null', '', '', 0, 0, '', 0, 0, 0, '', 1798881478143, 1798881478004, 1798881479208, '{"message":"idempotency key has expired, or is about to; Bird lists no proof that it took effect"}', 0, 'null', 'null', '', '', 1699999999999, 1798881478143, 0, 0, 0, 1, 0, 0, 0, 0, '', 'null', 'null', '{"taken_up_at":"2027-01-02T09:17:58.204Z"}', '', '', NULL);
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('news/001', 'pending', 'news/001', 'POST', '/v1/email/messages', 'application/json', '316555bd79d3d868eb3d7e5705b8a6c220ab8bc14a5ff730feceb65ee7244da0', '00a838ed6f939576b0ac2641cb2d13946a441783b41e55dfbbc6afaed282e942', 124, 1, 2, 0, '["delivered+1@messagebird.dev"]', 'null', 'For 1', '', -1, 2, 'news', 0, 0, 0, '', 1798881479212, 1798881479020, 1798881479212, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b2266726f6d223a2273686f7040796f7572646f6d61696e2e636f6d222c22746f223a5b2264656c6976657265642b31406d657373616765626972642e646576225d2c227375626a656374223a22466f722031222c2274657874223a2248656c6c6f2e222c227265666572656e6365223a226e6577732f303031227d');
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('urgent', 'pending', 'urgent', 'POST', '/v1/sms/messages', 'application/json', '9ab3dcf9d82dd70d2182bdc4ac7d2d93d6f94d23da55c18d8e2f711d3f58911a', 'c69acc11087e0c746463f826a22cc848eee8e6f98db1b4f6cfcfec9d3f5cfcab', 1121, 1, 2, 0, '["+12025550178"]', 'null', '', '', 1, 2, '', 0, 0, 0, '', 1798881479212, 1798881479020, 1798881479212, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, '', 'null', 'null', 'null', '', '', '\x7b22746f223a222b3132303235353530313738222c2266726f6d223a222b3132303235353530313433222c2274657874223a22596f7572206f726465722069732072656164792e222c2263617465676f7279223a227472616e73616374696f6e616c222c227265666572656e6365223a22757267656e74227d');
+INSERT INTO fixture_v4.bird_outbox_entries VALUES ('waits', 'pending', 'waits', 'POST', '/v1/sms/messages', 'application/json', '07702fd4d1be03f6fc2f25e11ee0a7f8d6d727f0072b58e7824b23710ff79ccf', '295476947efa926c5e8c553d5f2807db14f525467647bce157ffead9ca3c6dd7', 1120, 1, 2, 0, '["+12025550178"]', 'null', '', '', 0, 0, '', 0, 0, 1, '', 1798881479215, 1798881479024, 1798881479215, 'null', 0, 'null', 'null', '', '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 'urgent', '{"for":"urgent","after_ns":3600000000000,"stage":"waiting"}', 'null', 'null', '', '', '\x7b22746f223a222b3132303235353530313738222c2266726f6d223a222b3132303235353530313433222c2274657874223a22596f7572206f726465722069732072656164792e222c2263617465676f7279223a227472616e73616374696f6e616c222c227265666572656e6365223a227761697473227d');
+INSERT INTO fixture_v4.bird_outbox_heartbeat VALUES (1798881478163, 1798881478136);
+INSERT INTO fixture_v4.bird_outbox_lanes VALUES ('POST /v1/voice/calls', 1798881478175, 'null', 10, 1, 1798881479175, 0, '', '', 0, '', 0, 0, 0, 0);
+INSERT INTO fixture_v4.bird_outbox_lanes VALUES ('POST /v1/email/messages', 1798881478175, 'null', 10, 2, 1798881479175, 0, '', '', 0, '', 0, 0, 0, 0);
+INSERT INTO fixture_v4.bird_outbox_links VALUES ('vcs_fpjfrbw0xv1a5htk331dmam272', 'asked');
+INSERT INTO fixture_v4.bird_outbox_links VALUES ('vcl_fk5par0hs1dr8thdb3x1tmwqdm', 'asked');
+INSERT INTO fixture_v4.bird_outbox_links VALUES ('em_hsx4fq22d70x8fsbva1gb113h6', 'bounced');
 INSERT INTO fixture_v4.bird_outbox_pauses VALUES ('news');
-INSERT INTO fixture_v4.bird_outbox_requests VALUES ('call', 0, 1, 2, 1798860947515, '', 0, 0, 'null', 0, 'null', 'POST /v1/voice/calls', 0, 619, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v4.bird_outbox_requests VALUES ('doubted', 0, 1, 0, 1798860947515, '', 0, 0, 'null', 0, 'null', 'POST /v1/email/messages', 0, 135, '', 0, 0, 1699999999999, 0, 1798860947515, 0, 2, 0, 0, 1, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v4.bird_outbox_requests VALUES ('news/000', 1, 1, 2, 1798860947515, '', 0, 0, 'null', 0, 'null', 'POST /v1/email/batches', -1, 124, 'news', 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v4.bird_outbox_requests VALUES ('news/001', 1, 1, 2, 1798860947515, '', 0, 0, 'null', 0, 'null', 'POST /v1/email/batches', -1, 124, 'news', 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v4.bird_outbox_requests VALUES ('urgent', 1, 1, 2, 1798860947515, '', 0, 0, 'null', 0, 'null', 'POST /v1/sms/messages', 1, 1121, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v4.bird_outbox_requests VALUES ('waits', 0, 1, 3, 1798860947517, '', 0, 0, 'null', 0, 'null', 'POST /v1/sms/messages', 0, 1120, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
-INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('news', 'pending', '', 942433061392762888, 2);
-INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'canceled', '', 4183984044949519816, 1);
-INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'rejected', '', 7193312926773747170, 1);
-INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'unresolved', '', 3918710839941884104, 1);
-INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'abandoned', '', 5108455069693747202, 1);
-INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'expired', '', 8717834558406808751, 1);
-INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'accepted', '', 8477144811591404374, 2);
-INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'skipped', '', 2119431855957325082, 1);
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('expired', 'callback-state', 'callback-state', 1798860946454, 1798860946454, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('expired', 'callback-delivery', 'callback-delivery', 1798860946454, 1798860946454, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('asked', 'callback-state', 'callback-state', 1798860946485, 1798860946485, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('not an address', 'callback-state', 'callback-state', 1798860946506, 1798860946506, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('unresolved', 'callback-state', 'callback-state', 1798860946506, 1798860946506, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('bounced', 'callback-state', 'callback-state', 1798860946506, 1798860946506, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('not an address', 'callback-delivery', 'callback-delivery', 1798860946506, 1798860946506, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('asked', 'callback-delivery', 'callback-delivery', 1798860947489, 1798860947489, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('skipped', 'callback-state', 'callback-state', 1798860947492, 1798860947492, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('skipped', 'callback-delivery', 'callback-delivery', 1798860947492, 1798860947492, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('bounced', 'callback-delivery', 'callback-delivery', 1798860947506, 1798860947506, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('abandoned', 'callback-state', 'callback-state', 1798860947510, 1798860947510, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('abandoned', 'callback-delivery', 'callback-delivery', 1798860947510, 1798860947510, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('waits', 'decision', 'decision', 1798860947517, 1798860947517, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('erased', 'callback-delivery', 'callback-delivery', 1798860947520, 1798860947520, '');
-INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('erased', 'callback-state', 'callback-state', 1798860947520, 1798860947520, '');
-INSERT INTO fixture_v4.bird_outbox_tombstones VALUES ('7202a92c4872e22852ed2d3ad5a14df9', 'canceled');
-INSERT INTO fixture_v4.bird_outbox_version VALUES (4, 'ws_32vc549v2vny7wse6pcd03hx76', 'W7OYBXL5OSYMQLRFEHCVFK4VCQ', 9223372036854);
+INSERT INTO fixture_v4.bird_outbox_requests VALUES ('call', 0, 1, 1, 2, 1798881479212, '', 0, 0, 'null', 0, 'null', 'POST /v1/voice/calls', 0, 619, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+INSERT INTO fixture_v4.bird_outbox_requests VALUES ('doubted', 0, 1, 1, 0, 1798881479212, '', 0, 0, 'null', 0, 'null', 'POST /v1/email/messages', 0, 135, '', 0, 0, 1699999999999, 0, 1798881479212, 0, 0, 0, 2, 0, 0, 1, 0, 0, 0, 0, 0, 0);
+INSERT INTO fixture_v4.bird_outbox_requests VALUES ('news/000', 1, 1, 1, 2, 1798881479212, '', 0, 0, 'null', 0, 'null', 'POST /v1/email/batches', -1, 124, 'news', 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+INSERT INTO fixture_v4.bird_outbox_requests VALUES ('news/001', 1, 1, 1, 2, 1798881479212, '', 0, 0, 'null', 0, 'null', 'POST /v1/email/batches', -1, 124, 'news', 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+INSERT INTO fixture_v4.bird_outbox_requests VALUES ('urgent', 1, 1, 1, 2, 1798881479212, '', 0, 0, 'null', 0, 'null', 'POST /v1/sms/messages', 1, 1121, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+INSERT INTO fixture_v4.bird_outbox_requests VALUES ('waits', 0, 1, 1, 3, 1798881479215, '', 0, 0, 'null', 0, 'null', 'POST /v1/sms/messages', 0, 1120, '', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('news', 'pending', '', 8286720584195843155, 2);
+INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'skipped', '', 3169273162766204305, 1);
+INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'rejected', '', 2622224178002709985, 1);
+INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'expired', '', 6739046703125430448, 1);
+INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'unresolved', '', 1278065762680374543, 1);
+INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'canceled', '', 7188107853147006593, 1);
+INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'abandoned', '', 3158582656953000390, 1);
+INSERT INTO fixture_v4.bird_outbox_tallies VALUES ('', 'accepted', '', 1755632137590014820, 2);
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('expired', 'callback-state', 'callback-state', 1798881478143, 1798881478143, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('expired', 'callback-delivery', 'callback-delivery', 1798881478143, 1798881478143, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('asked', 'callback-state', 'callback-state', 1798881478184, 1798881478184, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('unresolved', 'callback-state', 'callback-state', 1798881478204, 1798881478204, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('not an address', 'callback-state', 'callback-state', 1798881478204, 1798881478204, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('bounced', 'callback-state', 'callback-state', 1798881478204, 1798881478204, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('not an address', 'callback-delivery', 'callback-delivery', 1798881478204, 1798881478204, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('asked', 'callback-delivery', 'callback-delivery', 1798881479191, 1798881479191, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('skipped', 'callback-state', 'callback-state', 1798881479194, 1798881479194, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('skipped', 'callback-delivery', 'callback-delivery', 1798881479194, 1798881479194, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('bounced', 'callback-delivery', 'callback-delivery', 1798881479205, 1798881479205, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('abandoned', 'callback-state', 'callback-state', 1798881479208, 1798881479208, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('abandoned', 'callback-delivery', 'callback-delivery', 1798881479208, 1798881479208, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('waits', 'decision', 'decision', 1798881479215, 1798881479215, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('erased', 'callback-state', 'callback-state', 1798881479216, 1798881479216, '');
+INSERT INTO fixture_v4.bird_outbox_tasks VALUES ('erased', 'callback-delivery', 'callback-delivery', 1798881479216, 1798881479216, '');
+INSERT INTO fixture_v4.bird_outbox_tombstones VALUES ('a9003548dce08ce07890977bbf258b4b', 'canceled');
+INSERT INTO fixture_v4.bird_outbox_version VALUES (4, 'ws_32vc549v2vny7wse6pcd03hx76', 'K56HGUFZTRTK2PHQEWSCO2PJQP', 9223372036854);
 ALTER TABLE ONLY fixture_v4.bird_outbox_addresses
     ADD CONSTRAINT bird_outbox_addresses_pkey PRIMARY KEY (hash, created_at, key);
 ALTER TABLE ONLY fixture_v4.bird_outbox_api_keys
@@ -253,7 +262,7 @@ CREATE INDEX bird_outbox_entries_group ON fixture_v4.bird_outbox_entries USING b
 CREATE INDEX bird_outbox_entries_state ON fixture_v4.bird_outbox_entries USING btree (state, state_since, key) WHERE ((state_since + 0) > 0);
 CREATE INDEX bird_outbox_entries_wire ON fixture_v4.bird_outbox_entries USING btree (wire_key) WHERE ((state || ''::text) = 'pending'::text);
 CREATE INDEX bird_outbox_requests_deadline ON fixture_v4.bird_outbox_requests USING btree (deadline) WHERE (deadline > 0);
-CREATE INDEX bird_outbox_requests_paused ON fixture_v4.bird_outbox_requests USING btree (group_name, lane, step, members, doubt_since, unread_since) WHERE (paused = 1);
-CREATE INDEX bird_outbox_requests_queue ON fixture_v4.bird_outbox_requests USING btree (lane, step, priority, form, due_at, members, doubt_since, unread_since) WHERE (paused = 0);
+CREATE INDEX bird_outbox_requests_paused ON fixture_v4.bird_outbox_requests USING btree (group_name, lane, step, pending, doubt_since, unread_since) WHERE (paused = 1);
+CREATE INDEX bird_outbox_requests_queue ON fixture_v4.bird_outbox_requests USING btree (lane, step, priority, form, due_at, pending, doubt_since, unread_since) WHERE (paused = 0);
 CREATE INDEX bird_outbox_requests_turn ON fixture_v4.bird_outbox_requests USING btree (lane, priority, form, group_name, due_at) WHERE (((paused + 0) = 0) AND ((step + 0) = 2));
 CREATE INDEX bird_outbox_tasks_queue ON fixture_v4.bird_outbox_tasks USING btree (queue, due_at);

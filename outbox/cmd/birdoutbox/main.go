@@ -68,11 +68,27 @@ func program() *cli.Command {
 			return errors.Join(cli.ShowRootCommandHelp(root), usageError{errors.New("name a command")})
 		},
 	}
+	refuseRepeats(root.Flags)
 	for _, cmd := range root.Commands {
+		refuseRepeats(cmd.Flags)
 		cmd.OnUsageError = onUsageError
 		cmd.HideHelpCommand = true // a key can be "help"
 	}
 	return root
+}
+
+// refuseRepeats is for the flags that take a value. Of two values, the library would silently keep the last.
+func refuseRepeats(flags []cli.Flag) {
+	for _, flag := range flags {
+		switch flag := flag.(type) {
+		case *cli.StringFlag:
+			flag.OnlyOnce = true
+		case *cli.DurationFlag:
+			flag.OnlyOnce = true
+		case *cli.IntFlag:
+			flag.OnlyOnce = true
+		}
+	}
 }
 
 // commandFirst moves the command to the front of a command line, so that its own flags can stand before it too.

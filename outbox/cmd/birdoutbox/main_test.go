@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -99,6 +100,13 @@ func TestCommands(t *testing.T) {
 		require.NoError(t, err)
 		run("restored", "2020-01-01T03:00:00+0100")
 		assert.Contains(t, run("show", "new"), "2020-01-01T02:00:00Z")
+		for _, c := range [][2]string{
+			{"2019-03-01 02:00:00 +0000 UTC", "2019-03-01T02:00:00Z"}, {"2018-03-01 03:00:00.25 +0100 CET m=+0.001", "2018-03-01T02:00:00Z"},
+			{"2017-03-01 02:00:00 -0300 -03", "2017-03-01T05:00:00Z"}, {"Tue Mar  1 02:00:00 UTC 2016", "2016-03-01T02:00:00Z"},
+		} {
+			run(append([]string{"restored", "--"}, strings.Fields(c[0])...)...)
+			assert.Contains(t, run("show", "new"), c[1])
+		}
 
 		const hostile = "a\x1b[2J\u009b\u202e\t\U000e0041b"
 		stored, err := json.Marshal(outbox.Failure{Message: hostile})
@@ -123,13 +131,17 @@ func TestMistakesAreNamedAndCreateNothing(t *testing.T) {
 		`unknown state "done"`: {"list", "done"}, "retry takes one key": {"retry", "a", "b"}, "not defined: -watch": {"list", "-watch"},
 		"not defined: -check; see birdoutbox list -help": {"-check", "list"}, "-group is empty": {"retry", "-group", ""}, "nor how long ago": {"abandon", "-since", "yesterday"},
 		"a key, or else -group or -since": {"retry", "a", "-since", "1h"}, "not on loopback": {"serve", "-addr", "0.0.0.0:0"}, "BIRD_API_KEY": {"drain"},
-		"failed to connect":             {"-db", "postgres://jo:hunter2@127.0.0.1:1/shop", "status"},
-		"failed to connect to `user=jo": {"-db", "host=127.0.0.1 port=1 user=jo password=hunter2", "status"},
-		"escape or quote":               {"-db", "postgres://jo:1/hunter2@127.0.0.1:1/shop", "status"},
-		`unknown command "password=`:    {"-db", "host=127.0.0.1", "password=hunter2", "status"},
-		"looks like a comment":          {"-db", "postgres://127.0.0.1:1/shop # the outbox", "status"},
-		"not written as postgres://":    {"-db", "DATABASE_URL=postgres://127.0.0.1:1/shop", "status"},
-		"not a time with its zone":      {"restored", "2026-03-01", "02:00:00"},
+		"failed to connect":                {"-db", "postgres://jo:hunter2@127.0.0.1:1/shop", "status"},
+		"failed to connect to `user=jo":    {"-db", "host=127.0.0.1 port=1 user=jo password=hunter2", "status"},
+		"escape or quote":                  {"-db", "postgres://jo:1/hunter2@127.0.0.1:1/shop", "status"},
+		`unknown command "password=`:       {"-db", "host=127.0.0.1", "password=hunter2", "status"},
+		"looks like a comment":             {"-db", "postgres://127.0.0.1:1/shop # the outbox", "status"},
+		"not written as postgres://":       {"-db", "DATABASE_URL=postgres://127.0.0.1:1/shop", "status"},
+		`"b@harbor.dev" for flag -address`: {"erase", "-address", "a@harbor.dev", "-address", "b@harbor.dev"},
+		`"b" for flag -group`:              {"-group", "a", "cancel", "--group=b"},
+		`"b.db" for flag -db`:              {"-db", "a.db", "status", "-db", "b.db"},
+		`CST 2026" is not a time`:          {"restored", "Sun Mar  1 02:00:00 CST 2026"},
+		"not a time with its zone":         {"restored", "2026-03-01", "02:00:00"},
 	} {
 		out := program.Fail(args...)
 		assert.Contains(t, out, want)

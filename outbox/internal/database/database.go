@@ -41,8 +41,8 @@ type Database interface {
 	// Listen reports the notices of [Dialect.Notify] until ctx ends, or returns at once if none can
 	// come. It also calls heard when they start or stop coming, and says whether they do.
 	Listen(ctx context.Context, heard func(noticesCome bool))
-	// Scrub clears the database's log of what was deleted, as far as it can.
-	Scrub(ctx context.Context) error
+	// Scrub clears the database's log of what was deleted, unless a reader still needs it. It waits for none.
+	Scrub(ctx context.Context) (isClear bool, err error)
 }
 
 // Driver is one way to reach a database. The application's transactions on it are of type T.
@@ -62,7 +62,7 @@ type Dialect struct {
 	//   - @ before the name of one of our tables, and $ before the number of an argument.
 	//   - {text}, {integer} and {blob} are the types of columns.
 	//   - {table_options} ends a table. {narrow} follows it, if the rows are little more than their keys.
-	//   - {now} is the database's clock in Unix milliseconds, or 0 where that is Go's.
+	//   - {now} is the database's clock in Unix milliseconds, or 0 where it has none.
 	//   - {boot} is text that changes when the server is restarted or replaced.
 	//   - {rowid} is the hidden column that locates a row.
 	//   - {in} and {end} go around an argument that is a list, to test for membership. {among} and
@@ -70,6 +70,8 @@ type Dialect struct {
 	//   - {for_update} ends a SELECT whose rows are about to be changed. {skip_locked} does too, and
 	//     passes over the rows that someone else is changing.
 	Words *strings.Replacer
+	// Clock is the ledger's, where {now} is 0.
+	Clock func() time.Time
 	// HasRowLocks is false where one transaction writes at a time.
 	HasRowLocks bool
 	// TakesArrays is set if one statement for many rows is quicker than one for each.

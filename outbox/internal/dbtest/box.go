@@ -13,6 +13,8 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/hidden"
+	"github.com/oncebird/bird/outbox/internal/sqlitedriver"
 	"github.com/oncebird/bird/outbox/postgres"
 	"github.com/oncebird/bird/outbox/sqlite"
 )
@@ -40,6 +42,10 @@ func (d *DB) Open(client *bird.Client, opts ...outbox.Option) *Box {
 func (d *DB) TryOpen(client *bird.Client, opts ...outbox.Option) (*Box, error) {
 	ctx, box, err := d.t.Context(), new(Box), error(nil)
 	switch {
+	case d.Schema == "" && d.isSettable:
+		box.db = d.connect("sqlite", d.Location+"?_pragma=busy_timeout(10000)&_txlock=immediate")
+		box.db.SetMaxOpenConns(1)
+		box.sql, err = hidden.Of(outbox.TxBox[*sql.Tx]{}).Open(ctx, settable{sqlitedriver.New(box.db), box.db, d}, client, opts...)
 	case d.Schema == "" && d.ViaDB:
 		box.db = d.connect("sqlite", d.Location+"?_pragma=busy_timeout(10000)&_pragma=foreign_keys(1)&_txlock=immediate")
 		box.SQLite, err = sqlite.OpenDB(ctx, box.db, client, opts...)

@@ -5,14 +5,13 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // registers the driver
 	"github.com/stretchr/testify/require"
@@ -42,9 +41,11 @@ type DB struct {
 	// Virtual is set in a bubble of testing/synctest.
 	Virtual bool
 
-	ahead time.Duration
-	t     *testing.T
-	names *strings.Replacer
+	// ahead is how far the ledger's clock is ahead of this machine's. On SQLite that needs isSettable.
+	ahead      *atomic.Int64
+	isSettable bool
+	t          *testing.T
+	names      *strings.Replacer
 }
 
 // Both runs test on SQLite in virtual time, and on PostgreSQL, in parallel with others.
@@ -137,7 +138,7 @@ func connect(t *testing.T, driver, source, location, schema string) *DB {
 	require.NoError(t, err)
 	t.Cleanup(func() { conn.Close() })
 	prefix := strings.TrimPrefix(schema+".", ".")
-	return &DB{Location: location, Schema: schema, SQL: conn, t: t, names: strings.NewReplacer("@", prefix)}
+	return &DB{Location: location, Schema: schema, SQL: conn, ahead: new(atomic.Int64), t: t, names: strings.NewReplacer("@", prefix)}
 }
 
 // Qualify puts the schema in place of each "@", as in "@bird_outbox_entries".
@@ -156,23 +157,3 @@ func (d *DB) Count(from string) (n int) {
 	require.NoError(d.t, d.SQL.QueryRowContext(d.t.Context(), d.Qualify("SELECT count(*) FROM "+from)).Scan(&n))
 	return n
 }
-
-// Pass has time go by for the ledger. In virtual time it sleeps. On PostgreSQL it sets the
-// database's clock ahead, and this machine's stays.
-func (d *DB) Pass(by time.Duration) {
-	d.t.Helper()
-	if d.Virtual {
-		time.Sleep(by)
-		return
-	}
-	require.NotEmpty(d.t, d.Schema, "the time of SQLite passes only in a virtual test")
-	d.ahead += by
-	// The grant has every session plan its statements anew, and so find the function. The notice has
-	// the workers see the new time at once.
-	d.Exec(fmt.Sprintf(`CREATE SCHEMA IF NOT EXISTS %[1]s; CREATE OR REPLACE FUNCTION %[1]s.statement_timestamp() RETURNS timestamptz
-		LANGUAGE sql STABLE AS $$ SELECT pg_catalog.statement_timestamp() + interval '%[2]d milliseconds' $$;
-		GRANT USAGE ON SCHEMA %[1]s TO CURRENT_USER; NOTIFY bird_outbox, '%[1]s'`, d.Schema, d.ahead.Milliseconds()))
-}
-
-// Now is the ledger's time.
-func (d *DB) Now() time.Time { return time.Now().Add(d.ahead) }

@@ -82,7 +82,7 @@ func advance(tx *ledger.Tx, heads []string, m plan.Moment) int {
 // SkipAfter skips the fallbacks after those of some entries that are canceled. A worker would too,
 // but none may be running.
 func SkipAfter(ctx context.Context, l *ledger.Ledger, rules plan.Rules, entries ...model.Entry) error {
-	entries = slice.Filter(entries, func(e model.Entry) bool { return e.State == model.Canceled })
+	entries = slice.Filter(entries, func(e model.Entry) bool { return e.CancelWanted && e.State != model.Pending })
 	if len(entries) == 0 {
 		return nil
 	}

@@ -128,6 +128,9 @@ func saveReports(tx *ledger.Tx, reports []delivery.Report, owners ledger.Owners)
 func updateOwners(tx *ledger.Tx, reports []delivery.Report, reads map[string][]news, owners ledger.Owners, m plan.Moment) {
 	addresses := map[string][]string{}
 	for _, report := range reports {
+		if owners.IsErased(subjectOf(report)) {
+			report.Address = ""
+		}
 		for _, e := range owners.Of(report.MessageID) {
 			addresses[e.Key] = append(addresses[e.Key], short(report.Address))
 		}

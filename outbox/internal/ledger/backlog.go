@@ -34,8 +34,8 @@ const backlogParts = `
 	SELECT lane, step, 0 AS paused, ` + backlogSums + `, min(due_at) AS due_at FROM @requests WHERE paused = 0 GROUP BY lane, step
 	UNION ALL SELECT lane, step, 1, ` + backlogSums + `, 0 FROM @requests WHERE paused = 1 GROUP BY group_name, lane, step`
 
-const backlogSums = `sum(members) AS entries,
-	sum(members) FILTER (WHERE doubt_since > 0) AS in_doubt, sum(members) FILTER (WHERE unread_since > 0) AS unread`
+const backlogSums = `sum(pending) AS entries,
+	sum(pending) FILTER (WHERE doubt_since > 0) AS in_doubt, sum(pending) FILTER (WHERE unread_since > 0) AS unread`
 
 // Backlogs returns those of the lanes that have one. It reads every request.
 func (tx *Tx) Backlogs() []Backlog {
@@ -63,16 +63,16 @@ var (
 
 func leftRow(l *Left) row {
 	return row{
-		col(membersOf(`doubt_since = 0 AND NOT `+startsLater), &l.Due),
-		col(membersOf(`doubt_since > 0`), &l.InDoubt),
+		col(pendingOf(`doubt_since = 0 AND NOT `+startsLater), &l.Due),
+		col(pendingOf(`doubt_since > 0`), &l.InDoubt),
 		col(`(SELECT count(*) FROM @entries WHERE `+isFollowedCall+`)`, &l.Calls),
 		col(`(SELECT count(*) FROM @tasks WHERE queue`+isFollowing+` AND `+holdsUp+`)`, &l.Tasks),
 		col(`(SELECT count(*) FROM @tasks WHERE queue {in}$3{end} AND wanted_at <= $1)`, &l.Callbacks),
 	}
 }
 
-func membersOf(where string) string {
-	return `(SELECT ` + sumOf("members") + ` FROM @requests WHERE ` + where + ` AND NOT ` + isWaiting + ` AND ` + isGoing + `)`
+func pendingOf(where string) string {
+	return `(SELECT ` + sumOf("pending") + ` FROM @requests WHERE ` + where + ` AND NOT ` + isWaiting + ` AND ` + isGoing + `)`
 }
 
 // Left reads the whole backlog, in one statement, so that an entry on its way from one count to

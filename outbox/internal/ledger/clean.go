@@ -29,6 +29,8 @@ func (tx *Tx) DeleteSettled(state model.State, before time.Time) int {
 	tx.readdress(old, nil)
 	linkRows(old).remove(tx, "@links")
 	tx.queue(`DELETE FROM @deliveries WHERE message_id {in}$1{end} AND `+isUnlinked, linkedIDs(old...))
+	// Another entry has the id of any that is left, and may be deleted at the same moment. So it is looked at again.
+	tx.queue(`UPDATE @deliveries SET unmatched_at = $2 WHERE message_id {in}$1{end}`, linkedIDs(old...), millisOf(tx.Now()))
 	return len(old)
 }
 
@@ -41,7 +43,8 @@ func (tx *Tx) DeleteUnmatched(before time.Time) int {
 	}
 	tx.noteLateReports(tx.keysWithReports(ids)) // in case neither the report nor the acceptance has seen the other
 	tx.queue(`DELETE FROM @deliveries WHERE message_id {in}$1{end} AND `+isUnlinked, ids)
-	tx.queue(`UPDATE @deliveries SET unmatched_at = 0, mark = '' WHERE message_id {in}$1{end}`, ids)
+	// An event can have come in between, and is then still to be deleted.
+	tx.queue(`UPDATE @deliveries SET unmatched_at = 0, mark = '' WHERE message_id {in}$1{end} AND NOT (`+isUnlinked+`)`, ids)
 	return len(ids)
 }
 

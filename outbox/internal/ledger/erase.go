@@ -35,6 +35,18 @@ func (tx *Tx) bury(erased []*model.Entry) {
 	}
 }
 
+// stripFormerCalls takes the number out of the reports on calls that Bird has turned away. Their entries can
+// get another, and would then not be found by that one.
+func (tx *Tx) stripFormerCalls(entries []*model.Entry) {
+	var ids []string
+	for _, e := range entries {
+		ids = append(ids, e.Call.FormerIDs...)
+	}
+	if len(ids) > 0 {
+		tx.queue(stripReports+`message_id {in}$1{end}`, slice.Filter(ids, IsID))
+	}
+}
+
 // hasErasedUnmarked reports whether an entry is erased that has neither a mark nor an id, such
 // as an unresolved call. Any report that has no mark and matches no entry may be about it.
 func (tx *Tx) hasErasedUnmarked() bool {

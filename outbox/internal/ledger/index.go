@@ -14,9 +14,10 @@ func (tx *Tx) hashOfAddress(address string) int64 {
 	return int64(binary.BigEndian.Uint64(tx.saltedSum(plain(address))))
 }
 
-func (tx *Tx) addressRows(entries []*model.Entry) (all rows) {
+// addressRows returns those of some entries, each of which is found by some texts.
+func (tx *Tx) addressRows(entries []*model.Entry, foundBy func(model.Envelope) []string) (all rows) {
 	for _, e := range entries {
-		for _, address := range e.Content.Envelope.Addresses() {
+		for _, address := range foundBy(e.Content.Envelope) {
 			all = append(all, addressRow(tx.hashOfAddress(address), e.CreatedAt, e.Key))
 		}
 	}
@@ -25,8 +26,8 @@ func (tx *Tx) addressRows(entries []*model.Entry) (all rows) {
 
 // readdress brings the index in line with entries that have changed, come or gone.
 func (tx *Tx) readdress(before, after []*model.Entry) {
-	tx.addressRows(before).remove(tx, "@addresses")
-	tx.addressRows(after).insert(tx, "@addresses", `ON CONFLICT DO NOTHING`, nil)
+	tx.addressRows(before, model.Envelope.AddressKeys).remove(tx, "@addresses")
+	tx.addressRows(after, model.Envelope.AddressKeys).insert(tx, "@addresses", `ON CONFLICT DO NOTHING`, nil)
 }
 
 // IsID reports whether one of Bird's ids can be stored in an index.

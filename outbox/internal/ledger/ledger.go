@@ -24,7 +24,6 @@ package ledger
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/oncebird/bird/outbox/internal/database"
 	"github.com/oncebird/bird/outbox/internal/model"
@@ -34,6 +33,7 @@ import (
 type Ledger struct {
 	store   *store
 	wakers  *wakers
+	scrubs  *scrubs
 	settled func([]*model.Entry)
 }
 
@@ -41,11 +41,14 @@ type Ledger struct {
 // each write has settled.
 func New(db database.Database, statusOf StatusOf, settled func([]*model.Entry)) *Ledger {
 	s := newStore(db, statusOf)
-	return &Ledger{store: s, wakers: newWakers(s), settled: settled}
+	return &Ledger{store: s, wakers: newWakers(s), scrubs: newScrubs(db), settled: settled}
 }
 
-// Close sends any notice that other processes are still owed.
-func (l *Ledger) Close() { l.wakers.close() }
+// Close sends any notice that other processes are still owed, and stops what goes on in the background.
+func (l *Ledger) Close() {
+	l.scrubs.close()
+	l.wakers.close()
+}
 
 // Read runs statements that change nothing.
 func (l *Ledger) Read(ctx context.Context, do func(*Tx)) error {
@@ -65,9 +68,15 @@ func Query[T any](ctx context.Context, l *Ledger, read func(*Tx) T) (T, error) {
 // Write runs do in one transaction, and then wakes those that it has left work for. If the
 // transaction loses a race with another, do runs again.
 func (l *Ledger) Write(ctx context.Context, do func(*Tx)) error {
-	tx, err := l.transact(ctx, l.own(ctx, database.Writing), do)
+	tx, err := l.transact(ctx, l.own(ctx, database.Writing), func(tx *Tx) {
+		tx.isOwnWrite = true
+		do(tx)
+	})
 	if err != nil {
 		return err
+	}
+	if tx.hasNotedTime {
+		l.store.notedAt.Store(millisOf(tx.Now()))
 	}
 	l.settled(tx.settled)
 	if !tx.work.isEmpty() && !l.wakers.tell(tx.work) {
@@ -75,7 +84,7 @@ func (l *Ledger) Write(ctx context.Context, do func(*Tx)) error {
 	}
 	l.matchLate(ctx, tx.unsureIDs)
 	if tx.hasErased && !tx.callerScrubs {
-		return l.Scrub(ctx)
+		return l.ScrubSoon(ctx)
 	}
 	return nil
 }
@@ -109,14 +118,6 @@ func (l *Ledger) InChunks(ctx context.Context, do func(*Tx) (more bool)) (err er
 		err = l.Write(ctx, func(tx *Tx) { more = do(tx) })
 	}
 	return err
-}
-
-// Scrub clears the database's log of what was erased.
-func (l *Ledger) Scrub(ctx context.Context) error {
-	if err := l.store.db.Scrub(ctx); err != nil {
-		return fmt.Errorf("clearing the database's log of what was erased: %w", database.WithContextError(ctx, err))
-	}
-	return nil
 }
 
 // matchLate closes a race: a report and the acceptance that it is about can commit together, with
@@ -171,6 +172,7 @@ func complete(tx *Tx, do func(*Tx)) error {
 	do(tx)
 	tx.saveTasks()
 	tx.saveCounts()
+	tx.noteTime()
 	if tx.err == nil {
 		tx.err = tx.conn.Commit(tx.ctx, tx.queued)
 	}

@@ -31,16 +31,18 @@ func fullParcel(key string) model.Parcel {
 			Method:   "POST", Path: "/v1/x", ContentType: "text/plain", Body: []byte{0, 0xff, '\\'}, Digest: "d", BareDigest: "b",
 			Size: 3, Recipients: 2, Listing: doubt.Marked, IsBatch: true,
 		},
-		Terms:   model.Terms{Priority: model.Bulk, Packing: model.AnyBatch, Group: awkward, ExpiresAt: at(2), AtMostOnce: true},
+		Terms:   model.Terms{Priority: model.Bulk, Packing: model.AnyBatch, Group: awkward, NotBefore: at(20), ExpiresAt: at(2), AtMostOnce: true},
 		Failure: failure, Attempts: 4, History: history, AcceptedBy: model.ByList, Doubt: model.Span{Since: at(3), Until: at(4)}, ConflictAt: at(5),
+		DoubtByBird: model.Span{Since: at(21), Until: at(22)}, CreatedByBird: at(23), Bypassed: true,
 		WasUnresolved: true, PossibleDuplicate: true, CancelWanted: true, CreatedAt: at(6), StateSince: at(7), Told: "failed", Chain: "head",
 		Fallback: model.NewFallback("head", time.Minute), Call: model.Call{FirstDigit: "1"}, Watch: model.Watch{Awaited: true, ReadAt: at(8)},
 	}
 	r := model.Request{
-		WireKey: e.WireKey, Form: model.Joined, Members: 1, Step: model.Resend, DueAt: at(9), Lease: "token", Attempts: 5, Failure: failure, History: history,
+		WireKey: e.WireKey, Form: model.Joined, Members: 1, Pending: 1, Step: model.Resend, DueAt: at(9), Lease: "token", Attempts: 5, Failure: failure, History: history,
 		TriedAt: at(10), StartsLater: true, Assumed: true, Recheck: true, Lane: emails, Priority: model.Urgent, Size: 3, Group: awkward, Paused: true, Deadline: at(11),
 	}
 	r.Doubt.Record = doubt.Record{Since: at(12), Ended: at(13), Until: at(14), Ending: doubt.ServerError, OtherClock: true, Listed: true, MayBeDouble: true}
+	r.Doubt.ByBird = model.Span{Since: at(24), Until: at(25)}
 	r.Doubt.Runs, r.Doubt.Lag, r.Doubt.Cleared, r.Doubt.RefusedSince, r.Doubt.UnreadSince = 2, time.Second, true, true, at(15)
 	return model.Parcel{Request: r, Entries: []model.Entry{e}}
 }
@@ -136,7 +138,7 @@ func TestWriteInside_IsWholeOrNotAtAllAndKeepsTheirSettings(t *testing.T) {
 		}
 		require.NoError(t, theirs.commit())
 		assert.Equal(t, []string{"kept"}, query(r, func(tx *ledger.Tx) []string {
-			return model.KeysOf(tx.Skim(ledger.Listing{Group: "g", State: model.Pending}, ledger.Place{}, 10))
+			return tx.KeysOfGroup("g", model.States, false)
 		}))
 	})
 }
@@ -190,7 +192,7 @@ func TestPage_GoesThroughEachListingInItsOrder(t *testing.T) {
 func TestGroupsDue_ComesRoundAndGoesOnlyAsFarAsItHasLooked(t *testing.T) {
 	onEveryDriver(t, func(t *testing.T, r *rig) {
 		loose := func(d *plan.Draft) { d.Entry.Terms.Packing = model.AnyBatch }
-		tomorrow := func(d *plan.Draft) { d.NotBefore = time.Now().Add(24 * time.Hour) }
+		tomorrow := func(d *plan.Draft) { d.Entry.Terms.NotBefore = time.Now().Add(24 * time.Hour) }
 		drafts := []plan.Draft{
 			draft("none"), draft("a", inGroup("a")), draft("b", inGroup("b"), loose), draft("c", inGroup("c")), draft("c too", inGroup("c"), loose),
 			draft("d", inGroup("d"), tomorrow), draft("z", inGroup("z"), loose),
@@ -227,7 +229,7 @@ func TestPoll_NamesWhatIsDueAndWhenMoreIs(t *testing.T) {
 		assert.Zero(t, outlook)
 
 		later := time.Now().Add(time.Hour)
-		r.add(draft("later", func(d *plan.Draft) { d.NotBefore = later }), draft("parked", inGroup("resumed"), func(d *plan.Draft) { d.Entry.Paused = true }))
+		r.add(draft("later", func(d *plan.Draft) { d.Entry.Terms.NotBefore = later }), draft("parked", inGroup("resumed"), func(d *plan.Draft) { d.Entry.Paused = true }))
 		outlook, err = r.Poll(t.Context(), true)
 		require.NoError(t, err)
 		assert.Zero(t, outlook.Due)

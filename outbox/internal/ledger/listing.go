@@ -5,12 +5,14 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // Listing chooses entries to go through a page at a time. Each follows one index, so a late page
 // takes no longer than the first. It has one of these:
 //
-//   - Address, for the entries that may be for it, newest first. Two addresses can share a hash.
+//   - Address, which is one of [model.Envelope.AddressKeys], for the entries that may be for it, newest first.
+//     Two addresses can share a hash.
 //   - ID, for those that have one of Bird's ids, by their keys.
 //   - Group with State, or with a Status other than pending, by their keys.
 //   - State, for those in it. The last to enter it is first, unless OldestFirst is set.
@@ -44,14 +46,24 @@ func (tx *Tx) Page(l Listing, after Place, most int) []model.Standing {
 	return tx.standings(where, args...)
 }
 
-// Skim is [Tx.Page] that reads only what a [Place] is made of.
-func (tx *Tx) Skim(l Listing, after Place, most int) []model.Entry {
-	where, args := tx.pageOf(l, after, most)
-	return read(tx, placeRow, `FROM @entries e WHERE `+where, args...)
+// KeysOfAddress returns those of all entries that may be for one, as in a [Listing].
+func (tx *Tx) KeysOfAddress(address string) []string {
+	return values[string](tx, `SELECT key FROM @addresses WHERE hash = $1`, tx.hashOfAddress(address))
 }
 
-func placeRow(e *model.Entry) row {
-	return row{col("key", &e.Key), col("created_at", &e.CreatedAt), col("state_since", &e.StateSince)}
+// KeysOfGroup returns those of a group's entries in some states, and with orFollowed also of its calls that are
+// followed. That takes one statement, so it misses no entry that is on its way from one of those to another.
+func (tx *Tx) KeysOfGroup(group string, states []model.State, orFollowed bool) []string {
+	statement := `SELECT key FROM @entries WHERE ` + byGroup + ` AND group_name = $1 AND state {in}$2{end}`
+	if orFollowed {
+		statement += ` UNION ALL SELECT key FROM @entries WHERE ` + isFollowedCall + ` AND group_name || '' = $1`
+	}
+	return slice.Unique(values[string](tx, statement, group, slice.Map(states, func(state model.State) string { return string(state) })))
+}
+
+// LastEntered returns when an entry last came into a state, and zero if none is in it.
+func (tx *Tx) LastEntered(state model.State) time.Time {
+	return slice.First(values[time.Time](tx, `SELECT coalesce(max(state_since), 0) FROM @entries WHERE `+byState+` AND state = $1`, string(state)))
 }
 
 func (tx *Tx) pageOf(l Listing, after Place, most int) (where string, args []any) {
@@ -82,9 +94,18 @@ func (tx *Tx) pageOf(l Listing, after Place, most int) (where string, args []any
 	return `e.key {among}SELECT key FROM @links WHERE id = $1 AND key > $2 ORDER BY key LIMIT $3{end_among} ORDER BY e.key`, []any{l.ID, key, most}
 }
 
+// Arrival is an entry's coming into a state.
+type Arrival struct {
+	// Head is that of its chain.
+	Key, Head string
+	At        time.Time
+	// IsCanceled is set if that was asked for, and it is not erased.
+	IsCanceled bool
+}
+
 // Entered returns all entries that came into a state in a span of time, of one group or with none
-// named of all. Each has the time at which it did.
-func (tx *Tx) Entered(state model.State, group string, span model.Span) []Place {
+// named of all.
+func (tx *Tx) Entered(state model.State, group string, span model.Span) []Arrival {
 	until := millisOf(span.Until)
 	if until == 0 {
 		until = math.MaxInt64
@@ -93,7 +114,12 @@ func (tx *Tx) Entered(state model.State, group string, span model.Span) []Place 
 	if group != "" {
 		scope = byGroup + ` AND group_name = $1`
 	}
-	fields := func(p *Place) row { return row{col("key", &p.Key), col("state_since", &p.At)} }
+	fields := func(a *Arrival) row {
+		return row{
+			col("key", &a.Key), col("CASE WHEN chain = '' THEN key ELSE chain END", &a.Head), col("state_since", &a.At),
+			col("cancel_wanted * (1 - erased)", &a.IsCanceled),
+		}
+	}
 	return read(tx, fields, `FROM @entries WHERE `+scope+` AND state = $2 AND state_since BETWEEN $3 AND $4`,
 		group, string(state), millisOf(span.Since), until)
 }

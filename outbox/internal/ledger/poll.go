@@ -26,6 +26,8 @@ type Outlook struct {
 	// Next is when more comes due.
 	Next         time.Time
 	WorkerSeenAt time.Time
+	// MayBeSetBack is set if it is worth asking [Tx.WasSetBack].
+	MayBeSetBack bool
 	// Stragglers are the groups that are not paused, but still have requests set aside. That happens to
 	// what is added while its group is being resumed. They are looked for only with a heartbeat.
 	Stragglers []string
@@ -44,7 +46,8 @@ func firstTimeRow(f *firstTime) row {
 var firstTimes = `SELECT 'lane', lane, due_at FROM @requests WHERE ` + isFirstInItsQueue + ` AND NOT ` + isWaiting + `
 	UNION ALL SELECT 'tasks', name, first_at FROM (` + firstOfEachTaskQueue + `) AS task_queues
 	UNION ALL SELECT 'deadline', '', coalesce((SELECT min(deadline) FROM @requests WHERE deadline > 0), 0)
-	UNION ALL SELECT 'worker', '', seen_at FROM @heartbeat`
+	UNION ALL SELECT 'worker', '', seen_at FROM @heartbeat
+	UNION ALL SELECT 'latest', '', latest FROM (` + latestTimes + `) AS times`
 
 // Poll finds what is due, and tells the watchers. With beat, it also records that a worker is alive.
 // It takes one round trip where the driver has pipelines.
@@ -57,11 +60,11 @@ func (l *Ledger) Poll(ctx context.Context, beat bool) (Outlook, error) {
 	err := transact(ctx, func(tx *Tx) {
 		o = Outlook{}
 		if beat {
-			tx.queue(`UPDATE @heartbeat SET seen_at = coalesce(nullif({now}, 0), $1)`, millisOf(time.Now()))
+			tx.queue(`UPDATE @heartbeat SET seen_at = `+nowOrFirst, l.store.ownNow())
 			each(tx, only, func(group *string) { o.Stragglers = append(o.Stragglers, *group) },
 				distinct("@requests", "group_name", "paused = 1")+` AND `+isPaused("names.name")+` = 0`)
 		}
-		each(tx, firstTimeRow, func(first *firstTime) { o.add(*first, tx.header.Clock) }, firstTimes)
+		each(tx, firstTimeRow, func(first *firstTime) { o.add(*first, tx.header.Clock) }, firstTimes, l.store.ownNow())
 	})
 	if err == nil {
 		l.wakers.tell(o.Due)
@@ -73,6 +76,8 @@ func (o *Outlook) add(first firstTime, clock Clock) {
 	switch {
 	case first.of == "worker":
 		o.WorkerSeenAt = clock.By(first.at)
+	case first.of == "latest":
+		o.MayBeSetBack = o.MayBeSetBack || isAhead(first.at, clock.Now)
 	case first.at.After(clock.Now):
 		o.Next = wire.Earliest(o.Next, clock.By(first.at))
 	case first.of == "lane":
@@ -84,7 +89,12 @@ func (o *Outlook) add(first firstTime, clock Clock) {
 	}
 }
 
-// WorkerSeenAt returns when a worker was last alive, and zero if none has run.
-func (tx *Tx) WorkerSeenAt() time.Time {
-	return slice.First(values[time.Time](tx, `SELECT seen_at FROM @heartbeat`))
+// WorkerSeenAt returns when a worker was last alive, and zero if none has run. A time that is ahead by more than
+// some slack is from before the clock was set back, and says nothing.
+func (tx *Tx) WorkerSeenAt(slack time.Duration) time.Time {
+	seenAt := slice.First(values[time.Time](tx, `SELECT seen_at FROM @heartbeat`))
+	if seenAt.After(tx.Now().Add(slack)) {
+		return time.Time{}
+	}
+	return seenAt
 }

@@ -80,9 +80,9 @@ func (tx *Tx) due(q model.Queue, pick Pick, mode lockMode) []model.Request {
 	return read(tx, requestRow, `FROM @requests WHERE `+where+order+` LIMIT $5 `+string(mode), args...)
 }
 
-// PeekPaused returns one request that is paused, if there is one.
-func (tx *Tx) PeekPaused() []model.Request {
-	return read(tx, requestRow, `FROM @requests WHERE paused = 1 ORDER BY group_name LIMIT 1`)
+// PeekPaused returns some requests that are paused.
+func (tx *Tx) PeekPaused(most int) []model.Request {
+	return read(tx, requestRow, `FROM @requests WHERE paused = 1 ORDER BY group_name LIMIT $1`, most)
 }
 
 // PeekRequests returns those that have some wire keys.

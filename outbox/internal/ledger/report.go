@@ -24,10 +24,11 @@ type Owners struct {
 // Of returns the entries that have one of Bird's ids.
 func (o Owners) Of(id string) []*model.Entry { return o.byID[id] }
 
-// IsErased reports whether a subject is an erased entry. If no entry has its id, that goes by its mark.
+// IsErased reports whether a subject is an erased entry, or a call that never rang, which can since have been
+// replaced by one to another number. If no entry has its id, that goes by its mark.
 func (o Owners) IsErased(s Subject) bool {
 	if owners := o.Of(s.ID); len(owners) > 0 {
-		return slices.ContainsFunc(owners, func(e *model.Entry) bool { return e.Erased })
+		return slices.ContainsFunc(owners, func(e *model.Entry) bool { return e.Erased || slices.Contains(e.Call.FormerIDs, s.ID) })
 	}
 	return o.buried[s.Mark] != ""
 }
@@ -55,6 +56,16 @@ func (tx *Tx) LockOwners(subjects []Subject, keys []string) Owners {
 		o.buried[""] = model.Unresolved
 	}
 	return o
+}
+
+// Holders returns the entries that have one of Bird's ids, or whose key an event about it has carried. It is the
+// first step of a transaction, and holds up events and others like it until that ends.
+func (tx *Tx) Holders(ids []string) []model.Entry {
+	if len(ids) == 0 {
+		return nil
+	}
+	tx.queue(tx.store.dialect.KeepOutReports)
+	return tx.entries(`key {among}SELECT key FROM @links WHERE id {in}$1{end} UNION ALL SELECT mark FROM @deliveries WHERE message_id {in}$1{end}{end_among}`, ids)
 }
 
 // SaveReports keeps each report that outweighs the one that its recipient has.

@@ -159,12 +159,13 @@ func (tx *Tx) saveEntries(w entryWrites) {
 	tx.foldTallies()
 	tx.refreshStatuses(effects.withNewStatus)
 	tx.bury(effects.erased)
+	tx.stripFormerCalls(effects.turnedAway)
 }
 
 // entryEffects are the changed entries that other tables have to follow.
 type entryEffects struct {
-	linked, withNewStatus, erased []*model.Entry
-	readdressed                   changes[model.Entry]
+	linked, withNewStatus, erased, turnedAway []*model.Entry
+	readdressed                               changes[model.Entry]
 }
 
 func (tx *Tx) noteChange(effects *entryEffects, old, e *model.Entry) {
@@ -182,6 +183,9 @@ func (tx *Tx) noteChange(effects *entryEffects, old, e *model.Entry) {
 	}
 	if e.Erased && (!old.Erased || e.State != old.State || hasNewIDs) {
 		effects.erased = append(effects.erased, e)
+	}
+	if len(e.Call.FormerIDs) > len(old.Call.FormerIDs) {
+		effects.turnedAway = append(effects.turnedAway, e)
 	}
 	if !old.CreatedAt.Equal(e.CreatedAt) || !slices.Equal(old.Content.Envelope.Addresses(), e.Content.Envelope.Addresses()) {
 		effects.readdressed.add(old, e)

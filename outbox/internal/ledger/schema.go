@@ -52,8 +52,8 @@ var (
 		table("@tombstones", "hash", tombstoneRow(new(tombstone))...),
 		table("@pauses", "name", word("name")),
 		table("@api_keys", "hash", word("hash")), // the salted hashes of those that are confirmed
-		// One row, with when a worker was last alive.
-		table("@heartbeat", "", count("seen_at")),
+		// One row, with when a worker was last alive, and the latest time at which the ledger was written to.
+		table("@heartbeat", "", count("seen_at"), count("latest_at")),
 		`INSERT INTO @heartbeat (seen_at) VALUES (0)`,
 	}
 
@@ -77,7 +77,7 @@ const (
 	// queueOrder is that of the index in which requests wait.
 	queueOrder = `lane, step, priority, form, due_at`
 	// backlogFacts end the indexes of the requests, so that a backlog is counted from those alone.
-	backlogFacts = `members, doubt_since, unread_since`
+	backlogFacts = `pending, doubt_since, unread_since`
 )
 
 var indexes = slice.Map([]string{

@@ -89,7 +89,5 @@ const isFollowing = ` >= '` + string(model.Decision) + `'`
 // isFollowedCall is true of the accepted calls that have such a task.
 const isFollowedCall = `key {among}SELECT key FROM @tasks WHERE queue` + isFollowing + `{end_among} AND leg_id <> ''`
 
-// FollowedCalls returns those that are not known to be over, of one group or with none named of all.
-func (tx *Tx) FollowedCalls(group string) []model.Entry {
-	return tx.entries(isFollowedCall+` AND ($1 = '' OR group_name || '' = $1)`, group)
-}
+// FollowedCalls returns those that are not known to be over.
+func (tx *Tx) FollowedCalls() []model.Entry { return tx.entries(isFollowedCall) }

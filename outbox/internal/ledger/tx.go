@@ -33,6 +33,8 @@ type store struct {
 	spelled sync.Map
 	// salt is as it was last read. With it, a transaction can ask for hashes together with its header.
 	salt atomic.Pointer[string]
+	// notedAt is the last time that this process has noted in the ledger.
+	notedAt atomic.Int64
 }
 
 func newStore(db database.Database, statusOf StatusOf) *store {
@@ -65,8 +67,8 @@ type Tx struct {
 	hasHeader bool
 	salt      string
 	hasher    hash.Hash
-	// isTheirs is set inside a transaction of the application's.
-	isTheirs bool
+	// isTheirs is set inside a transaction of the application's, and isOwnWrite for any other that writes.
+	isTheirs, isOwnWrite bool
 	// metDuplicate is set if the last try found that another transaction had just added one of its keys.
 	metDuplicate bool
 
@@ -81,6 +83,7 @@ type Tx struct {
 	settled                 []*model.Entry
 	unsureIDs               []string
 	hasErased, callerScrubs bool
+	hasNotedTime            bool
 }
 
 func newTx(ctx context.Context, s *store, conn *database.Tx) *Tx {
@@ -130,7 +133,7 @@ func (tx *Tx) queueHeader() {
 		)
 		err := row.Scan(&version, &h.Workspace, &salt, &retention, &now, &h.Boot)
 		told := time.Now()
-		h.Clock = Clock{Now: timeOf(cmp.Or(now, told.UnixMilli())), asked: asked, told: told}
+		h.Clock = Clock{Now: timeOf(cmp.Or(now, tx.store.ownNow())), asked: asked, told: told}
 		h.Retention = time.Duration(retention) * time.Millisecond
 		tx.hasHeader = err == nil
 		if err == nil && salt != tx.salt {

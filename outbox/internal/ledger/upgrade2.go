@@ -71,7 +71,7 @@ func (tx *Tx) upgradeFrom2(version int64) {
 		after = tx.upgradeRequests(after)
 	}
 	tx.eachPage(`key <> ''`, tx.upgradeEntries)
-	tx.execAll(`DROP TABLE @older_requests`, assumeDoubles, tallyAll)
+	tx.execAll(append([]string{`DROP TABLE @older_requests`, tallyAll}, forAllVersions...)...)
 	clear(tx.counts)
 }
 

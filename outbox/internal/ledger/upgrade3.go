@@ -40,28 +40,57 @@ var from3 = slices.Concat(
 		`DROP INDEX @requests_paused`,
 		`ALTER TABLE @lanes RENAME COLUMN rotas TO cursors`,
 	},
-	addColumns("@requests", count("may_be_double")),
+	addColumns("@requests", count("may_be_double"), count("pending"), count("bird_since"), count("bird_until")),
+	addColumns("@heartbeat", count("latest_at")),
 	indexes,
+	[]string{
+		`UPDATE @requests AS r SET pending = (SELECT count(*) FROM @entries e WHERE ` + byWireKey + ` AND e.wire_key = r.wire_key)`,
+		`UPDATE @heartbeat SET latest_at = seen_at`,
+		// A head can still go after its fallback has. Its next decision notes that.
+		`INSERT INTO @tasks (key, kind, queue, wanted_at, due_at)
+		SELECT key, '` + string(model.Decision) + `', '` + string(model.Decision) + `', 1, 1 FROM @entries
+		WHERE state IN ('pending', 'rejected', 'unresolved') AND key IN (SELECT chain FROM @entries WHERE chain <> '') ON CONFLICT DO NOTHING`,
+	},
 )
 
 func addColumns(table string, columns ...field) []string {
 	return slice.Map(columns, func(f field) string { return `ALTER TABLE ` + table + ` ADD ` + definitionOf(f) })
 }
 
-// assumeDoubles is for the versions that did not keep which runs went by key alone. If the next does, so may they have.
-const assumeDoubles = `UPDATE @requests SET may_be_double = 1 WHERE cleared = 0 AND runs > 1 AND attempts > 1`
+// forAllVersions fills in what none of the earlier ones kept.
+var forAllVersions = []string{
+	// They did not keep which runs went by key alone. If the next does, so may they have.
+	`UPDATE @requests SET may_be_double = 1 WHERE cleared = 0 AND runs > 1 AND attempts > 1`,
+	`UPDATE @entries AS e SET not_before = (SELECT due_at FROM @requests r WHERE r.wire_key = e.wire_key)
+	WHERE state = 'pending' AND wire_key IN (SELECT wire_key FROM @requests WHERE starts_later = 1 AND attempts = 0)`,
+	// A report could outlive its entry. The next cleaning deletes those.
+	`UPDATE @deliveries SET unmatched_at = 1 WHERE unmatched_at = 0 AND ` + isUnlinked,
+}
 
 func (tx *Tx) upgradeFrom3() {
 	tx.execAll(from3...)
-	tx.execAll(assumeDoubles)
+	tx.execAll(forAllVersions...)
 	tx.stamp()
-	// A number could be stored with a trunk prefix after its country code, which cleaning drops.
-	tx.eachPage(`(addresses LIKE '%"+%' OR aliases LIKE '%"+%')`, func(before []model.Entry) {
-		tx.SaveEntries(before, slice.Map(before, func(e model.Entry) model.Entry {
-			e.Content.Envelope = e.Content.Envelope.Respelled()
-			return e
-		}))
+	tx.eachPage(`(addresses <> 'null' OR aliases <> 'null' OR call_state <> 'null')`, func(page []model.Entry) {
+		tx.respell(page)
+		tx.stripFormerCalls(pointers(page))
 	})
+}
+
+// respell finds the addresses and the numbers in what was stored as it was given. It also moves those
+// in the index that were there by their spellings, and not by their keys.
+func (tx *Tx) respell(page []model.Entry) {
+	var before, after []model.Entry
+	for _, e := range page {
+		respelled := e
+		respelled.Content.Envelope = e.Content.Envelope.Respelled()
+		if !slices.Equal(respelled.Content.Envelope.AddressKeys(), e.Content.Envelope.Addresses()) {
+			before, after = append(before, e), append(after, respelled)
+		}
+	}
+	tx.addressRows(pointers(before), model.Envelope.Addresses).remove(tx, "@addresses")
+	tx.SaveEntries(before, after)
+	tx.readdress(nil, pointers(after))
 }
 
 // eachPage goes through all entries that meet a condition.

@@ -60,12 +60,7 @@ const (
 )
 
 // Span is the time in which something may have taken effect.
-type Span struct{ Since, Until time.Time }
-
-// With returns the span that covers both.
-func (s Span) With(other Span) Span {
-	return Span{wire.Earliest(s.Since, other.Since), wire.Latest(s.Until, other.Until)}
-}
+type Span = wire.Span
 
 // Failure is what is kept of an error. The ledger stores it as JSON.
 type Failure struct {
@@ -86,10 +81,11 @@ type Detail struct {
 
 // Terms are how an entry is to be sent.
 type Terms struct {
-	Priority  Priority
-	Packing   Packing
-	Group     string
-	ExpiresAt time.Time
+	Priority Priority
+	Packing  Packing
+	Group    string
+	// NotBefore and ExpiresAt are the user's.
+	NotBefore, ExpiresAt time.Time
 	// AtMostOnce keeps it from being resent in doubt.
 	AtMostOnce bool
 }
@@ -112,14 +108,19 @@ type Entry struct {
 	// History is that of the requests that it has left.
 	History    *History
 	AcceptedBy Evidence
-	// Doubt is when it may have taken effect, by the requests that it has left.
-	Doubt Span
+	// Doubt is when it may have taken effect, by the requests that it has left. DoubtByBird is that by
+	// Bird's clock, as far as that was known.
+	Doubt, DoubtByBird Span
 	// ConflictAt is when Bird last said that its wire key belongs to another request.
 	ConflictAt time.Time
 
 	WasUnresolved, PossibleDuplicate, CancelWanted, Erased bool
+	// Bypassed is set if it was canceled only because its address was erased. That stops none of its fallbacks.
+	Bypassed bool
 
 	CreatedAt, StateSince time.Time
+	// CreatedByBird is CreatedAt by Bird's clock, if that was known.
+	CreatedByBird time.Time
 	// Paused is set while its group is. The ledger reads that with the entry, and does not store it there.
 	Paused bool
 
@@ -175,6 +176,13 @@ func (e Entry) MessageIDs() []string {
 	return e.IDs
 }
 
+// CanShareIDWith reports whether one of Bird's ids can be that of both entries. Bird gives a second code
+// for the same person the id of the first, and lists neither.
+func (e Entry) CanShareIDWith(other Entry) bool {
+	areCodes := e.Content.List() == "" && other.Content.List() == ""
+	return e.Key == other.Key || areCodes && slices.ContainsFunc(other.Content.Envelope.To, e.Content.Envelope.Has)
+}
+
 // End takes an entry out of the pending state, other than by acceptance. One that was once
 // unresolved may have taken effect then, so it can only become that again.
 func (e Entry) End(state State, why *Failure, now time.Time) Entry {
@@ -188,7 +196,7 @@ func (e Entry) End(state State, why *Failure, now time.Time) Entry {
 	}
 	e.WasUnresolved = state == Unresolved
 	if !e.WasUnresolved {
-		e.Doubt = Span{}
+		e.Doubt, e.DoubtByBird = Span{}, Span{}
 	}
 	e.Failure = why
 	return e.enter(state, now)
@@ -240,11 +248,11 @@ func (e Entry) Abandon(now time.Time) Entry {
 	return e.enter(Abandoned, now)
 }
 
-// Reopen makes a settled entry pending, on a person's word.
-func (e Entry) Reopen(now time.Time) Entry {
+// Reopen makes a settled entry pending, on a person's word. If it has a part in a chain, it gets a stage there.
+func (e Entry) Reopen(stage FallbackStage, now time.Time) Entry {
 	e.Failure, e.CancelWanted, e.Attempts, e.Watch.TakenUpAt = nil, false, 0, time.Time{}
-	if e.IsFallback() {
-		e.Fallback.Stage = Forced
+	if e.Fallback.Stage != "" {
+		e.Fallback = Fallback{For: e.Fallback.For, After: e.Fallback.After, Stage: stage}
 	}
 	return e.enter(Pending, now)
 }
@@ -262,7 +270,7 @@ func (e Entry) Erase() Entry {
 }
 
 func (e Entry) enter(state State, now time.Time) Entry {
-	e.State, e.StateSince = state, now
+	e.State, e.StateSince, e.Watch.SetBackAt = state, now, time.Time{}
 	if state == Pending {
 		e.Told = ""
 	}

@@ -12,14 +12,15 @@ import (
 // or accepted: calls, fallbacks, and the messages that those wait on. Most entries are none of
 // these, so the ledger stores each struct as JSON, and a zero one as null.
 
-// Fallback makes an entry wait on another.
+// Fallback makes an entry wait on another. The head of a chain is for no other. It gets a stage once a
+// fallback has been let go, since that one can make it needless.
 type Fallback struct {
 	For   string        `json:"for"`
 	After time.Duration `json:"after_ns"`
 	Stage FallbackStage `json:"stage"`
 	// CameDueAt is when a worker found that its time had come.
 	CameDueAt time.Time `json:"turn_at,omitzero"`
-	// Since is when it was released. While it waits, the earlier messages have to be read after that time.
+	// Since is when it was released. While it waits, the other messages have to be read after that time.
 	Since time.Time `json:"since,omitzero"`
 }
 
@@ -29,9 +30,9 @@ type FallbackStage string
 // The stages.
 const (
 	Waiting FallbackStage = "waiting"
-	// Released means that it may go, as no earlier message had reached its person.
+	// Released means that it may go, as no other message had reached its person.
 	Released FallbackStage = "released"
-	// Needless means that one has, or was canceled. It is skipped once it is free of doubt.
+	// Needless means that one has, or that an earlier one was canceled. It is skipped once it is free of doubt.
 	Needless FallbackStage = "needless"
 	// Forced means that a person has retried it, so that it goes whatever the others do.
 	Forced FallbackStage = "forced"
@@ -45,7 +46,7 @@ func NewFallback(forKey string, after time.Duration) Fallback {
 // IsFallback reports whether the entry is one.
 func (e Entry) IsFallback() bool { return e.Fallback.For != "" }
 
-// Awaits reports whether the entry is a fallback that the earlier messages can still stop.
+// Awaits reports whether the other messages of its chain can still stop the entry.
 func (e Entry) Awaits() bool {
 	return e.State == Pending && (e.Fallback.Stage == Waiting || e.Fallback.Stage == Released)
 }
@@ -58,8 +59,6 @@ type Call struct {
 	// FirstDigit is set for one that was made with Ask. Digit is what was pressed of all on offer.
 	FirstDigit string `json:"first_digit,omitempty"`
 	Digit      string `json:"digit,omitempty"`
-	// NotBefore is its message's, and keeps its place in line if it has to go again.
-	NotBefore time.Time `json:"not_before,omitzero"`
 	// Stage is empty until Bird has given it a leg.
 	Stage CallStage `json:"stage,omitempty"`
 	// FormerIDs are those of the calls and the legs that Bird has turned away.
@@ -94,14 +93,14 @@ func (e Entry) TurnedAway(now time.Time) Entry {
 	e.IDs, e.LegID, e.AcceptedBy = nil, "", ByAnswer
 	e.Watch = Watch{Awaited: e.Watch.Awaited, TakenUpAt: wire.Earliest(e.Watch.TakenUpAt, e.StateSince)}
 	if !e.WasUnresolved {
-		e.Doubt = Span{}
+		e.Doubt, e.DoubtByBird = Span{}, Span{}
 	}
 	return e.enter(Pending, now)
 }
 
 // Watch is what workers note of an entry whose delivery status they need.
 type Watch struct {
-	// Awaited is set while a fallback waits on it.
+	// Awaited is set while a message of its chain can still be stopped.
 	Awaited bool `json:"awaited,omitempty"`
 	// TakenUpAt is when a worker first tried or held it, while it was awaited.
 	TakenUpAt time.Time `json:"taken_up_at,omitzero"`
@@ -109,7 +108,14 @@ type Watch struct {
 	// while they fail.
 	ReadAt      time.Time `json:"read_at,omitzero"`
 	UnreadSince time.Time `json:"unread_since,omitzero"`
+	// SetBackAt is when a worker found that it had entered its state in the future.
+	SetBackAt time.Time `json:"set_back_at,omitzero"`
 }
 
+// WaitsFrom is when it entered its state, for the waits that count from then.
+func (e Entry) WaitsFrom() time.Time { return wire.Earliest(e.StateSince, e.Watch.SetBackAt) }
+
 // IsFollowed reports whether a change to the entry calls for a [Decision].
-func (e Entry) IsFollowed() bool { return e.IsFallback() || e.Watch.Awaited || e.Call.Stage != "" }
+func (e Entry) IsFollowed() bool {
+	return e.Fallback.Stage != "" || e.Watch.Awaited || e.Call.Stage != ""
+}

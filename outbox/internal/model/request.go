@@ -74,6 +74,8 @@ type Request struct {
 	Lane     string
 	Priority Priority
 	Size     int
+	// Pending counts its entries. That is less than Members once some of a batch have settled.
+	Pending int
 	// Group is that of its entry, if it has only one.
 	Group  string
 	Paused bool
@@ -85,7 +87,7 @@ type Request struct {
 func (r Request) InDoubt() bool { return r.Doubt.InDoubt() }
 
 // Span is the time of its doubt.
-func (r Request) Span() Span { return Span{r.Doubt.Since, r.Doubt.Until} }
+func (r Request) Span() Span { return Span{Since: r.Doubt.Since, Until: r.Doubt.Until} }
 
 // Parcel is a request with its entries, in the order of their keys. Entries that have
 // settled come in a parcel with no request.
@@ -136,10 +138,10 @@ func (p Parcel) Clone() Parcel {
 	return p
 }
 
-// Summarized returns the parcel with the lane, priority, size and group that its entries give it.
+// Summarized returns the parcel with the lane, priority, size, count and group that its entries give it.
 func (p Parcel) Summarized() Parcel {
 	r, first := &p.Request, p.Entries[0]
-	r.Lane, r.Priority, r.Size, r.Group = first.Content.Lane(), Bulk, 0, ""
+	r.Lane, r.Priority, r.Size, r.Pending, r.Group = first.Content.Lane(), Bulk, 0, len(p.Entries), ""
 	for _, e := range p.Entries {
 		r.Priority, r.Size = max(r.Priority, e.Terms.Priority), r.Size+e.Content.Size
 	}
@@ -159,6 +161,14 @@ func (p Parcel) FirstExpiry() (first time.Time) {
 		first = wire.Earliest(first, e.Terms.ExpiresAt)
 	}
 	return first
+}
+
+// NotBefore is the latest of its entries'.
+func (p Parcel) NotBefore() (last time.Time) {
+	for _, e := range p.Entries {
+		last = wire.Latest(last, e.Terms.NotBefore)
+	}
+	return last
 }
 
 // Listing is the most that any of its entries leaves in Bird's list.

@@ -113,14 +113,15 @@ func NeedDecisions(before, after []Parcel) (keys []string) {
 
 // followed is what a decision reads of an entry and its request.
 type followed struct {
-	state          State
-	stateSince     time.Time
-	digest         string
-	ids            int
-	erased, paused bool
-	fallback       Fallback
-	callStage      CallStage
-	watch          Watch
+	state                  State
+	stateSince             time.Time
+	digest                 string
+	ids                    int
+	erased, paused         bool
+	cancelWanted, bypassed bool
+	fallback               Fallback
+	callStage              CallStage
+	watch                  Watch
 }
 
 func followedOf(parcels []Parcel) map[string]followed {
@@ -128,7 +129,7 @@ func followedOf(parcels []Parcel) map[string]followed {
 	for _, p := range parcels {
 		for _, e := range p.Entries {
 			if e.IsFollowed() {
-				all[e.Key] = followed{e.State, e.StateSince, e.Content.Digest, len(e.IDs), e.Erased, p.Request.Paused, e.Fallback, e.Call.Stage, e.Watch}
+				all[e.Key] = followed{e.State, e.StateSince, e.Content.Digest, len(e.IDs), e.Erased, p.Request.Paused, e.CancelWanted, e.Bypassed, e.Fallback, e.Call.Stage, e.Watch}
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/oncebird/bird/outbox/internal/database"
 )
@@ -37,6 +38,7 @@ func (s schema) dialect() database.Dialect {
 			"{in}", "= ANY(", "{end}", ")", "{among}", "= ANY(ARRAY(", "{end_among}", "))",
 			"{rowid}", "ctid", "{for_update}", "FOR UPDATE", "{skip_locked}", "FOR UPDATE SKIP LOCKED",
 		),
+		Clock:           time.Now,
 		HasRowLocks:     true,
 		TakesArrays:     true,
 		HasLedger:       s.into(`SELECT count(*) FROM pg_tables WHERE schemaname = '{schema}' AND tablename = 'bird_outbox_version'`),

@@ -50,7 +50,7 @@ func (d *driver[T]) Dialect() database.Dialect { return d.schema.dialect() }
 func (d *driver[T]) Close() error { return nil }
 
 // Scrub does nothing: what the server's files keep is for its vacuum and its backups.
-func (d *driver[T]) Scrub(context.Context) error { return nil }
+func (d *driver[T]) Scrub(context.Context) (bool, error) { return true, nil }
 
 func (d *driver[T]) Listen(ctx context.Context, heard func(bool)) {
 	d.pool.listen(ctx, d.schema, heard)

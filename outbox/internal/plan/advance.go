@@ -37,8 +37,13 @@ type step struct {
 type advance struct {
 	chains Chains
 	moment Moment
-	// demands has what fallbacks need of the entries that they wait on.
+	// demands has, by head, what the steps that can still be stopped need of all of their chain. The next two
+	// are by key: whether such a step is for an entry, and one that lacks a reading of it.
 	demands map[string]demand
+	isNext  map[string]bool
+	heldUp  map[string]model.Fallback
+	// readable has, by head, the entries that Bird can say more about.
+	readable map[string][]*model.Entry
 }
 
 // Advance decides what follows for the chains that have some heads. It places again the calls
@@ -58,7 +63,10 @@ func Advance(parcels []model.Parcel, heads []string, reports Reports, tasks []mo
 		done.Parcels = append(done.Parcels, redialed(e, reports[e.LegID], m)...)
 	}
 
-	a := advance{chains: NewChains(nil, reports), moment: m, demands: map[string]demand{}}
+	a := advance{
+		chains: NewChains(nil, reports), moment: m,
+		demands: map[string]demand{}, isNext: map[string]bool{}, heldUp: map[string]model.Fallback{}, readable: map[string][]*model.Entry{},
+	}
 	steps := a.gather(done.Parcels, heads)
 	for _, s := range steps {
 		if s.Awaits() {
@@ -69,8 +77,14 @@ func Advance(parcels []model.Parcel, heads []string, reports Reports, tasks []mo
 		}
 	}
 	for _, s := range steps {
-		if a.watch(s) {
-			read := nextRead(*s.Entry, a.demands[s.Key], reports.DeliveryOf(*s.Entry), m.Now)
+		if s.Fallback.Stage == "" && a.isOvertaken(s) {
+			s.Fallback = model.Fallback{Stage: model.Released, CameDueAt: s.WaitsFrom(), Since: m.Now}
+			a.await(s)
+		}
+	}
+	for _, s := range steps {
+		if d := a.demandOn(s); a.watch(s, d) {
+			read := nextRead(*s.Entry, d, reports.DeliveryOf(*s.Entry), m.Now)
 			done.Tasks = append(done.Tasks, keepingItsLease(read, tasks))
 		}
 	}
@@ -104,20 +118,25 @@ func (a advance) gather(parcels []model.Parcel, heads []string) []*step {
 	for i, p := range parcels {
 		for j, e := range p.Entries {
 			if slices.Contains(heads, e.Head()) {
-				a.chains.entries[e.Key], requests[e.Key] = &p.Entries[j], &parcels[i].Request
+				stepSetBack(&p.Entries[j], a.moment)
+				a.chains.add(&p.Entries[j])
+				requests[e.Key] = &parcels[i].Request
 			}
 		}
+	}
+	for head, members := range a.chains.members {
+		a.readable[head] = slice.Filter(members, func(e *model.Entry) bool { return IsReadable(*e) })
 	}
 	return slice.Map(a.chains.InOrder(), func(e *model.Entry) *step { return &step{Entry: e, request: requests[e.Key]} })
 }
 
-// weigh decides on a fallback, and notes what it needs of the earlier messages.
+// weigh decides on a step that can be stopped.
 func (a advance) weigh(s *step) {
 	*s.Entry = a.chains.reconsidered(*s.Entry, *s.request, a.moment)
 	if !s.Awaits() {
 		return
 	}
-	earlier, f, now := a.chains.earlier(*s.Entry), &s.Fallback, a.moment.Now
+	f, now := &s.Fallback, a.moment.Now
 	if due := a.chains.dueOf(*s.Entry, a.moment); f.Stage == model.Waiting && !due.IsZero() && !s.request.Paused {
 		if !s.request.InDoubt() { // its own NotBefore, or its backoff
 			due = wire.Latest(due, s.request.DueAt)
@@ -125,34 +144,52 @@ func (a advance) weigh(s *step) {
 		if due.After(now) {
 			s.decideAt = due
 		} else {
-			a.release(s, earlier, due)
+			a.release(s, due)
 		}
 	}
-	for _, e := range earlier {
-		d := a.demands[e.Key]
+	a.await(s)
+}
+
+// isOvertaken reports whether the head of a chain can still go, if only by a retry, after one of its fallbacks has been let go.
+func (a advance) isOvertaken(head *step) bool {
+	return head.KeepsBody() && slices.ContainsFunc(a.chains.members[head.Key], func(e *model.Entry) bool {
+		return e.Fallback.Stage == model.Released || e.Fallback.Stage == model.Forced
+	})
+}
+
+// await notes what a step needs of its chain, if it can be stopped.
+func (a advance) await(s *step) {
+	if d := a.demands[s.Head()]; s.Awaits() {
 		d.awaited, d.urgent = true, d.urgent || s.Terms.Priority == model.Urgent
-		d.imminent = d.imminent || f.Stage == model.Released
-		a.demands[e.Key] = d
+		d.imminent = d.imminent || s.Fallback.Stage == model.Released
+		a.demands[s.Head()], a.isNext[s.Fallback.For] = d, true
 	}
 }
 
-// release lets a fallback go whose time has come, or else asks for the readings that it lacks.
-func (a advance) release(s *step, earlier []*model.Entry, due time.Time) {
+// demandOn returns what is needed of one step. While a long chain waits, only what its next steps are for is read.
+func (a advance) demandOn(s *step) demand {
+	d := a.demands[s.Head()]
+	d.followed = d.awaited && (a.isNext[s.Key] || len(a.readable[s.Head()]) <= readsForAStep)
+	d.holdsUp = a.heldUp[s.Key]
+	return d
+}
+
+// release lets a step go whose time has come, or else asks for the readings that it lacks. It waits for the calls that are
+// going on, apart from those that are for the same message as itself. Those are meant to ring together.
+func (a advance) release(s *step, due time.Time) {
 	f, now := &s.Fallback, a.moment.Now
 	f.CameDueAt = wire.Earliest(f.CameDueAt, now)
-	lacking := slice.Filter(earlier, func(e *model.Entry) bool { return isGoingOn(*e) })
+	lacking := slice.Filter(a.chains.members[s.Head()], func(e *model.Entry) bool { return isGoingOn(*e) && e.Fallback.For != f.For })
 	if len(lacking) > 0 {
 		f.Since = time.Time{} // the others are read once the call is over
 	} else {
 		if f.Since.IsZero() {
 			f.Since = wire.Latest(due, now.Add(-justRead))
 		}
-		lacking = slice.Filter(earlier, func(e *model.Entry) bool { return !isKnown(*e, *f, now) })
+		lacking = a.chains.lackingFor(*f, a.readable[s.Head()], a.moment)
 	}
 	for _, e := range lacking {
-		d := a.demands[e.Key]
-		d.holdsUp = *f
-		a.demands[e.Key] = d
+		a.heldUp[e.Key] = *f
 	}
 	if len(lacking) == 0 {
 		f.Stage, f.Since = model.Released, now
@@ -176,8 +213,7 @@ func (a advance) takeUp(s *step) {
 }
 
 // watch notes whether an entry is awaited, and reports whether it is to be read from Bird.
-func (a advance) watch(s *step) bool {
-	d := a.demands[s.Key]
+func (a advance) watch(s *step, d demand) bool {
 	s.Watch.Awaited = d.awaited
 	switch {
 	case !d.awaited && !s.Call.MayGoAgain():
@@ -186,8 +222,7 @@ func (a advance) watch(s *step) bool {
 	case s.Call.Stage == model.CallTurnedAway:
 		s.decideAt = a.moment.Now.Add(callbackPoll)
 		return false
-	case s.Content.IsBatch && d.holdsUp.For == "": // it takes a read for each of its messages
-		return false
 	}
-	return IsReadable(*s.Entry)
+	isFollowed := s.Call.MayGoAgain() || d.followed && !s.Content.IsBatch // which takes a read for each of its messages
+	return IsReadable(*s.Entry) && (isFollowed || d.holdsUp.Stage != "")
 }

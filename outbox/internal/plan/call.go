@@ -72,7 +72,7 @@ func statusOfCall(call model.Call, reported model.DeliveryStatus, last []model.R
 // awaitsItsCallback reports whether an acceptance is left standing so that the callback hears of it.
 func awaitsItsCallback(e model.Entry, tasks []model.Task, m Moment) bool {
 	isOwed := model.TaskOf(tasks, model.StateCallback, e.Key) != model.Task{}
-	return m.Rules.CallsBack && isOwed && m.Now.Before(wire.Latest(e.StateSince, m.WorkingSince).Add(m.Rules.Lease))
+	return m.Rules.CallsBack && isOwed && m.Now.Before(wire.Latest(e.WaitsFrom(), m.WorkingSince).Add(m.Rules.Lease))
 }
 
 // redialed returns the parcels of a call that Bird has turned away. last has the report on its leg.
@@ -84,7 +84,7 @@ func redialed(e model.Entry, last []model.Report, m Moment) []model.Parcel {
 		ended = wire.Earliest(ended, r.At)
 	}
 
-	p := model.Alone(e.TurnedAway(m.Now), wireKey, wire.Latest(e.CreatedAt, e.Call.NotBefore))
+	p := model.Alone(e.TurnedAway(m.Now), wireKey, notAfter(wire.Latest(e.CreatedAt, e.Terms.NotBefore), m.Now))
 	r := &p.Request
 	r.Attempts, r.Failure = e.Attempts, &model.Failure{Message: "Bird turned the call away before it rang, as it was over the limits on calls"}
 	r.History = r.History.With(model.Try{At: ended, Effect: model.NothingRan, Cause: r.Failure.Message})

@@ -28,15 +28,24 @@ const (
 type Chains struct {
 	entries map[string]*model.Entry
 	reports Reports
+	// members has the entries by head, and reached the heads of those in which one has reached its person.
+	members map[string][]*model.Entry
+	reached map[string]bool
 }
 
 // NewChains takes their entries, and the reports about those.
 func NewChains(entries []model.Entry, reports Reports) Chains {
-	c := Chains{map[string]*model.Entry{}, reports}
+	c := Chains{map[string]*model.Entry{}, reports, map[string][]*model.Entry{}, map[string]bool{}}
 	for i := range entries {
-		c.entries[entries[i].Key] = &entries[i]
+		c.add(&entries[i])
 	}
 	return c
+}
+
+func (c Chains) add(e *model.Entry) {
+	head := e.Head()
+	c.entries[e.Key], c.members[head] = e, append(c.members[head], e)
+	c.reached[head] = c.reached[head] || e.State == model.Accepted && c.reports.DeliveryOf(*e).Reached
 }
 
 // InOrder returns the entries, each after the one that it is for.
@@ -59,19 +68,35 @@ func (c Chains) earlier(e model.Entry) (earlier []*model.Entry) {
 	return earlier
 }
 
-// isNeedless reports whether an earlier message has reached its person, or was taken back.
-func (c Chains) isNeedless(e model.Entry) bool {
-	return e.Awaits() && slices.ContainsFunc(c.earlier(e), func(earlier *model.Entry) bool {
-		d := c.reports.DeliveryOf(*earlier)
-		return d.Reached || d.Status == model.DeliveryCanceled || earlier.State == model.Pending && earlier.Fallback.Stage == model.Needless
-	})
+// canStop reports whether the rest of its chain can keep a step from going. A head in doubt is seen through, as
+// it would otherwise need a person.
+func canStop(e model.Entry, r model.Request) bool {
+	return e.Awaits() && (e.IsFallback() || !r.InDoubt())
+}
+
+// isNeedless reports whether any message of a step's chain has reached its person, or an earlier one was taken back.
+func (c Chains) isNeedless(e model.Entry, r model.Request) bool {
+	return canStop(e, r) && (c.reached[e.Head()] || slices.ContainsFunc(c.earlier(e), c.isTakenBack))
+}
+
+func (c Chains) isTakenBack(e *model.Entry) bool {
+	switch e.State {
+	case model.Pending:
+		return e.Fallback.Stage == model.Needless
+	case model.Rejected, model.Expired:
+		return e.CancelWanted && !e.Bypassed
+	case model.Canceled:
+		return !e.Bypassed
+	default:
+		return c.reports.DeliveryOf(*e).Status == model.DeliveryCanceled
+	}
 }
 
 // dueOf returns when a fallback's time comes, and zero while that is not known.
 func (c Chains) dueOf(e model.Entry, m Moment) (due time.Time) {
 	earlier := c.earlier(e)
-	if len(earlier) == 0 { // the retention took it as the fallback was added
-		return e.CreatedAt.Add(e.Fallback.After)
+	if len(earlier) == 0 { // it is the head, or the retention took that as the fallback was added
+		return e.WaitsFrom().Add(e.Fallback.After)
 	}
 	for _, before := range earlier {
 		own := c.dueAfter(*before, e.Fallback.After, m)
@@ -93,11 +118,11 @@ func (c Chains) dueAfter(e model.Entry, wait time.Duration, m Moment) time.Time 
 	takenUp := e.Watch.TakenUpAt
 	switch {
 	case c.reports.DeliveryOf(e).Hopeless:
-		return e.StateSince
-	case e.State == model.Accepted:
-		return e.StateSince.Add(wait)
+		return e.WaitsFrom()
+	case e.State == model.Accepted, e.State == model.Canceled:
+		return e.WaitsFrom().Add(wait)
 	case e.State != model.Pending:
-		return wire.Earliest(takenUp, e.StateSince).Add(wait)
+		return wire.Earliest(takenUp, e.WaitsFrom()).Add(wait)
 	case takenUp.IsZero():
 		return takenUp
 	}
@@ -107,7 +132,7 @@ func (c Chains) dueAfter(e model.Entry, wait time.Duration, m Moment) time.Time 
 // reconsidered returns a fallback that is needless if it has become so, or that waits again if
 // its time is not come after all.
 func (c Chains) reconsidered(e model.Entry, r model.Request, m Moment) model.Entry {
-	if c.isNeedless(e) {
+	if c.isNeedless(e, r) {
 		e.Fallback.Stage = model.Needless
 	}
 	if due := c.dueOf(e, m); canWait(e, r) && (due.IsZero() || due.After(m.Now) || r.Paused) {
@@ -116,20 +141,24 @@ func (c Chains) reconsidered(e model.Entry, r model.Request, m Moment) model.Ent
 	return e
 }
 
-// canWait is false for a fallback that is on its way, or in a batch.
+// canWait is false for a step that is on its way, or in a batch.
 func canWait(e model.Entry, r model.Request) bool {
-	return e.Awaits() && r.Members == 1 && (r.Lease == "" || e.Fallback.Stage == model.Waiting)
+	return canStop(e, r) && r.Members == 1 && (r.Lease == "" || e.Fallback.Stage == model.Waiting)
 }
 
-// beforeSending is the last check of a fallback, in the transaction that leases it. One that
+// beforeSending is the last check of a step, in the transaction that leases it. One that
 // was released long ago, before the worker started or before an earlier message was accepted,
 // waits for a new reading.
 func (c Chains) beforeSending(e model.Entry, r model.Request, m Moment) model.Entry {
 	e = c.reconsidered(e, r, m)
 	fresh := wire.Latest(m.Now.Add(-freshFor), m.WorkingSince)
-	for _, earlier := range c.earlier(e) {
-		if earlier.State == model.Accepted {
-			fresh = wire.Latest(fresh, earlier.StateSince)
+	before := c.earlier(e)
+	if !e.IsFallback() { // its fallbacks have overtaken it
+		before = c.members[e.Key]
+	}
+	for _, other := range before {
+		if other.State == model.Accepted {
+			fresh = wire.Latest(fresh, other.WaitsFrom())
 		}
 	}
 	if f := &e.Fallback; canWait(e, r) && f.Stage == model.Released && f.Since.Before(fresh) {
@@ -138,16 +167,16 @@ func (c Chains) beforeSending(e model.Entry, r model.Request, m Moment) model.En
 	return e
 }
 
-// Needless returns the keys of the fallbacks that are no longer needed.
+// Needless returns the keys of the steps that may no longer be needed.
 func (c Chains) Needless() []string {
-	return slice.Filter(slices.Collect(maps.Keys(c.entries)), func(key string) bool { return c.isNeedless(*c.entries[key]) })
+	return slice.Filter(slices.Collect(maps.Keys(c.entries)), func(key string) bool { return c.isNeedless(*c.entries[key], model.Request{}) })
 }
 
-// SkipNeedless stops the fallbacks of a parcel that are no longer needed.
+// SkipNeedless stops the steps of a parcel that are no longer needed.
 func (c Chains) SkipNeedless(p model.Parcel, m Moment) []model.Parcel {
 	p = p.Clone()
 	for i, e := range p.Entries {
-		if c.entries[e.Key] != nil && c.isNeedless(e) {
+		if c.entries[e.Key] != nil && c.isNeedless(e, p.Request) {
 			p.Entries[i].Fallback.Stage = model.Needless
 		}
 	}

@@ -16,8 +16,7 @@ import (
 // Draft is a message that is about to be added.
 type Draft struct {
 	// Entry lacks its state and its times. The call that adds it finds its chain, and whether it is paused.
-	Entry     model.Entry
-	NotBefore time.Time
+	Entry model.Entry
 	// Flaw is why it is invalid, if it is.
 	Flaw *model.Failure
 	// Known is what a prepared operation knows of its attempts, by the ledger's clock.
@@ -25,20 +24,20 @@ type Draft struct {
 }
 
 // queued returns the parcel in which a draft's entry waits for its start.
-func (d Draft) queued(wireKey string, now time.Time) model.Parcel {
+func (d Draft) queued(wireKey string, m Moment) model.Parcel {
 	e := d.Entry
-	e.State, e.CreatedAt, e.StateSince = model.Pending, now, now
-	p := model.Alone(e, wireKey, wire.Latest(d.NotBefore, now))
-	p.Request.StartsLater = d.NotBefore.After(now)
+	e.State, e.CreatedAt, e.CreatedByBird, e.StateSince = model.Pending, m.Now, m.BirdsNow, m.Now
+	p := model.Alone(e, wireKey, wire.Latest(e.Terms.NotBefore, m.Now))
+	p.Request.StartsLater = e.Terms.NotBefore.After(m.Now)
 	return p
 }
 
 // Admit returns what a new entry becomes.
 func Admit(d Draft, m Moment) model.Parcel {
-	p := d.queued(d.Entry.Key, m.Now)
+	p := d.queued(d.Entry.Key, m)
 	if d.Known.InDoubt() {
 		r := &p.Request
-		r.Doubt = d.Known.Queued(m.Now)
+		r.Doubt = d.Known.Queued(m.Now).NoLaterThan(m.Now)
 		r.DueAt = wire.Earliest(r.DueAt, wire.Latest(windowEnd(*r), m.Now))
 	}
 	switch {
@@ -50,27 +49,41 @@ func Admit(d Draft, m Moment) model.Parcel {
 	return Tidy(p, m)[0]
 }
 
-// Cancel asks for the chosen entries of a parcel not to be sent.
+// Cancel asks for the chosen entries of a parcel not to be sent. That is also kept of one that has failed, so
+// that no retry of many sends it, and that its fallbacks stop.
 func Cancel(p model.Parcel, chosen map[string]bool, m Moment) []model.Parcel {
-	return Tidy(withdrawn(p, chosen), m)
+	return withdraw(p, chosen, m, func(e model.Entry) model.Entry {
+		e.CancelWanted = e.CancelWanted || canStillGo(e) || e.State == model.Rejected || e.State == model.Expired || e.State == model.Unresolved
+		e.Bypassed = false
+		return e
+	})
 }
 
-func withdrawn(p model.Parcel, chosen map[string]bool) model.Parcel {
+// Erase erases the chosen entries of a parcel, and cancels those that can still go.
+func Erase(p model.Parcel, chosen map[string]bool, m Moment) []model.Parcel {
+	return withdraw(p, chosen, m, erased)
+}
+
+// EraseAndBypass is [Erase] that lets their fallbacks go on, as those can be for other people.
+func EraseAndBypass(p model.Parcel, chosen map[string]bool, m Moment) []model.Parcel {
+	return withdraw(p, chosen, m, func(e model.Entry) model.Entry {
+		e.Bypassed = e.Bypassed || canStillGo(e) && !e.CancelWanted
+		return erased(e)
+	})
+}
+
+func canStillGo(e model.Entry) bool { return e.State == model.Pending || e.Call.MayGoAgain() }
+
+func erased(e model.Entry) model.Entry {
+	e.CancelWanted = e.CancelWanted || canStillGo(e)
+	return e.Erase()
+}
+
+func withdraw(p model.Parcel, chosen map[string]bool, m Moment, change func(model.Entry) model.Entry) []model.Parcel {
 	p = p.Clone()
 	for i, e := range p.Entries {
-		if chosen[e.Key] && (e.State == model.Pending || e.Call.MayGoAgain()) {
-			p.Entries[i].CancelWanted = true
-		}
-	}
-	return p
-}
-
-// Erase cancels and erases the chosen entries of a parcel.
-func Erase(p model.Parcel, chosen map[string]bool, m Moment) []model.Parcel {
-	p = withdrawn(p, chosen)
-	for i, e := range p.Entries {
 		if chosen[e.Key] {
-			p.Entries[i] = e.Erase()
+			p.Entries[i] = change(e)
 		}
 	}
 	return Tidy(p, m)
@@ -105,28 +118,34 @@ func checkMayHaveGone(e model.Entry) error {
 // ErrNoBody is why an entry that is erased, invalid or damaged cannot be retried.
 var ErrNoBody = errors.New("it has no sound body to send; use Replace, or enqueue it again under a new key")
 
-// Retry sends a settled entry anew, by itself and with no expiry. It needs the body.
-func Retry(e model.Entry, m Moment) ([]model.Parcel, error) {
+// Retry sends a settled entry anew, by itself and with no expiry. It needs the body. In a chain it
+// gets a stage: it is forced, or waits for the others again.
+func Retry(e model.Entry, stage model.FallbackStage, m Moment) ([]model.Parcel, error) {
 	switch {
 	case e.State != model.Unresolved && e.State != model.Rejected:
 		return nil, fmt.Errorf("%w: it is %s, not unresolved or rejected", model.ErrWrongState, e.State)
 	case e.Erased || e.Damaged():
 		return nil, ErrNoBody
 	}
-	e = e.Reopen(m.Now)
+	e = e.Reopen(stage, m.Now)
 	aliases := e.Content.Envelope.Aliases
 	e.Content = model.ContentOf(e.Send()) // an earlier release kept less of it
 	e.Content.Envelope.Aliases = aliases
-	e.Terms.Packing, e.Terms.ExpiresAt = model.NoBatch, time.Time{}
+	e.Terms.Packing, e.Terms.NotBefore, e.Terms.ExpiresAt = model.NoBatch, time.Time{}, time.Time{}
+	e.ConflictAt = notAfter(e.ConflictAt, m.Now)
 	p := model.Alone(e, m.Rules.NewKey(), m.Now)
 	p.Request.Recheck = mayHaveGoneBefore(e) && e.Content.Listing == doubt.Marked && !e.Doubt.Since.IsZero()
-	if p.Request.Recheck { // an entry can be unresolved sooner, as when the list was refused
-		p.Request.DueAt = wire.Latest(m.Now, e.Doubt.Until.Add(m.Rules.ListLag))
-	}
-	if !e.ConflictAt.IsZero() {
-		p.Request.DueAt = wire.Latest(p.Request.DueAt, e.ConflictAt.Add(afterConflict))
-	}
+	p.Request.DueAt = retryAt(p, m)
 	return Tidy(p, m), nil
+}
+
+// retryAt is the earliest time for a parcel that a person has retried, and now for any other.
+func retryAt(p model.Parcel, m Moment) time.Time {
+	e, at := p.Entries[0], m.Now
+	if p.Request.Recheck { // an entry can be unresolved sooner, as when the list was refused
+		at = notAfter(e.Doubt.Until, m.Now.Add(wire.LockLifetime)).Add(m.Rules.ListLag)
+	}
+	return wire.Latest(m.Now, at, e.ConflictAt.Add(afterConflict))
 }
 
 // Replace gives new content to an entry of a parcel that provably never went.
@@ -155,11 +174,11 @@ func Replace(p model.Parcel, d Draft, m Moment) ([]model.Parcel, error) {
 	}
 	e.Chain = old.Chain
 	e.Call.FormerIDs = old.Call.FormerIDs
-	if old.IsFallback() && e.Fallback.For == "" {
+	if old.Fallback.Stage != "" && e.Fallback.For == "" {
 		e.Fallback = model.NewFallback(old.Fallback.For, old.Fallback.After)
 	}
 	e.Watch.Awaited = old.Watch.Awaited
-	return append(after, Tidy(d.queued(m.Rules.NewKey(), m.Now), m)...), nil
+	return append(after, Tidy(d.queued(m.Rules.NewKey(), m), m)...), nil
 }
 
 // Expose ends a pending entry that has lost its request, and with it the record of its doubt.

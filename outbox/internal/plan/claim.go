@@ -14,15 +14,15 @@ var Damage = &model.Failure{Message: "the entry is damaged: its stored request i
 
 // Review checks a parcel that is due, with its bodies, before a worker takes its step. It
 // returns the parcel if that step still stands, and apart from it whatever else it has become.
-// chains are those of its fallbacks.
+// chains are those of the entries that can be stopped.
 func Review(p model.Parcel, chains Chains, m Moment) (ready model.Parcel, others []model.Parcel) {
 	step, wireKey := p.Request.Step, p.Request.WireKey
 	p = p.Clone()
-	p.Request = takenOver(p.Request)
+	p.Request = m.aged(takenOver(p.Request))
 	for i, e := range p.Entries {
 		if e.Damaged() {
 			p.Entries[i] = end(e, p.Request, model.Unresolved, Damage, m)
-		} else if e.IsFallback() {
+		} else if e.Awaits() {
 			p.Entries[i] = chains.beforeSending(e, p.Request, m)
 		}
 	}
@@ -54,7 +54,7 @@ func takenOver(r model.Request) model.Request {
 func Lease(p model.Parcel, token string, m Moment) model.Parcel {
 	r := &p.Request
 	if r.Step != model.Look {
-		lost := doubt.Attempt{Verdict: verdict.Verdict{Effect: verdict.Maybe, MayStillRun: true}, Began: m.Now, Ended: m.Now}
+		lost := doubt.Attempt{Verdict: verdict.Verdict{Effect: verdict.Maybe, MayStillRun: true}, Began: m.Now, Ended: m.Now, BeganByBird: m.BirdsNow}
 		r.Doubt, r.Assumed = r.Doubt.After(lost), false
 		r.Attempts, r.TriedAt = r.Attempts+1, m.Now
 	}

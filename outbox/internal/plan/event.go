@@ -33,8 +33,7 @@ func Announced(p model.Parcel, byMark map[string][]Announcement, m Moment) []mod
 
 func (a Announcement) proves(e model.Entry, r model.Request) bool {
 	sameChannel := e.Content.Lane() == a.Lane || e.Erased && e.Content.Path == "" && !e.Content.IsBatch
-	span := r.Span().With(e.Doubt)
 	// An event comes with no reading of Bird's clock.
-	period := periodOver(span, proof.OtherProcess)
+	period := periodOver(r.Span().With(e.Doubt), r.Doubt.ByBird.With(e.DoubtByBird), proof.OtherProcess)
 	return sameChannel && e.ConflictAt.IsZero() && period.MayHold(a.At, 0)
 }

@@ -79,12 +79,12 @@ func HasWaited(r model.Request, m Moment) bool {
 // one that its mark can still prove. It leaves out the time before a key conflict, since
 // the other request's message has the same mark.
 func periodOf(e model.Entry, r model.Request) proof.Period {
-	span := r.Span()
+	period := periodOver(r.Span(), r.Doubt.ByBird, proof.EarlierCall)
 	if e.Content.Listing == doubt.Marked {
-		span = span.With(e.Doubt)
+		period = periodOver(r.Span().With(e.Doubt), r.Doubt.ByBird.With(e.DoubtByBird), proof.EarlierCall)
 	}
-	period := periodOver(span, proof.EarlierCall)
 	if !e.ConflictAt.IsZero() {
+		period.ByBird = proof.ForResends(r.Doubt.ByBird)
 		period.From, period.Clock = wire.Latest(period.From, e.ConflictAt.Add(afterConflict)), proof.ThisCall
 		period.NotBefore = e.ConflictAt.Add(afterConflict / 2)
 	} else if r.Doubt.OtherClock || r.Recheck {
@@ -94,8 +94,8 @@ func periodOf(e model.Entry, r model.Request) proof.Period {
 }
 
 // periodOver lasts as long as a resend could have been made.
-func periodOver(span model.Span, clock proof.Clock) proof.Period {
-	return proof.Period{From: span.Since, To: wire.Latest(span.Since.Add(wire.KeyLifetime), span.Until), Clock: clock}
+func periodOver(span, byBird model.Span, clock proof.Clock) proof.Period {
+	return proof.Period{From: span.Since, To: proof.ForResends(span).Until, Clock: clock, ByBird: proof.ForResends(byBird)}
 }
 
 // Proven returns the acceptances that a look has found for a parcel.
@@ -151,22 +151,37 @@ func Looked(p model.Parcel, l Look, m Moment) []model.Parcel {
 	} else if l.Finding.Sight.WasRead() && !r.Doubt.UnreadSince.IsZero() { // the failure was the list's
 		r.Failure = nil
 	}
+	if f := &l.Finding; !f.EndedByBird.IsZero() {
+		f.EndedByBird = f.EndedByBird.Add(m.Now.Sub(f.Ended))
+	}
 	l.Finding.Ended = m.Now
 	r.Doubt = r.Doubt.Saw(m.standing(rest), l.Finding)
 	rest.Request = *r
 
-	standing := m.standing(rest)
+	standing, tooSoon := m.standing(rest), untilListed(rest.Entries[0], l.Finding.EndedByBird, m)
 	switch next := r.Doubt.Next(standing); {
+	case r.Recheck && tooSoon > doubt.ClockSlack:
+		r.DueAt = m.Now.Add(tooSoon)
 	case r.Recheck:
 		*r = rechecked(*r, standing, l.Finding.Sight)
 	case r.Doubt.Cleared && mayBeUntried(rest, m):
-		*r = model.Request{WireKey: r.WireKey, Form: r.Form, Members: r.Members, Attempts: r.Attempts, History: r.History, DueAt: l.LeasedAt.Add(clearedTogether)}
+		*r = model.Request{WireKey: r.WireKey, Form: r.Form, Members: r.Members, Attempts: r.Attempts, History: r.History}
+		r.DueAt = wire.Latest(l.LeasedAt.Add(clearedTogether), rest.NotBefore())
 	case next == doubt.Look, len(rest.Entries) < len(p.Entries): // after a part, the list may be about to show the rest
 		r.DueAt = r.Doubt.LookAt(standing)
 	case next != doubt.Send && r.InDoubt():
 		return endAll(p, model.Unresolved, &model.Failure{Message: noProof(bar(rest, m), l), LookAlikes: l.named()}, m)
 	}
 	return Tidy(p, m)
+}
+
+// untilListed is how long, by Bird's clock, its list may still lack the last attempt of an entry that has settled.
+func untilListed(e model.Entry, birdsNow time.Time, m Moment) time.Duration {
+	left := e.DoubtByBird.Until.Sub(birdsNow)
+	if birdsNow.IsZero() || e.DoubtByBird.Until.IsZero() || left > wire.LockLifetime+doubt.ClockSlack { // by a wrong Date
+		return 0
+	}
+	return left + m.Rules.ListLag
 }
 
 // rechecked lets a retry go that the list has not made needless. A person has asked for

@@ -111,7 +111,7 @@ func TestShowsRestore(t *testing.T) {
 		"one from well after it was created": {[]plan.MissedSend{went(email("a"), time.Minute)}, time.Hour, true},
 		"two":                                {[]plan.MissedSend{went(email("a"), 0), went(email("b"), 0)}, time.Hour, true},
 	} {
-		assert.Equal(t, c.want, plan.ShowsRestore(c.missed, start.Add(c.now)), name)
+		assert.Equal(t, c.want, plan.ShowsRestore(c.missed, at(c.now)), name)
 	}
 }
 
@@ -119,7 +119,7 @@ func TestRetry_LooksOnlyOnceTheListCanShowTheEarlierAttempt(t *testing.T) {
 	e := email("a", wasUnresolved)
 	e.State, e.Doubt = model.Unresolved, model.Span{Since: start, Until: start.Add(time.Second)}
 	for retriedAfter, lookAfter := range map[time.Duration]time.Duration{2 * time.Second: 11 * time.Second, time.Minute: time.Minute} {
-		parcels, err := plan.Retry(e, at(retriedAfter))
+		parcels, err := plan.Retry(e, model.Forced, at(retriedAfter))
 		assert.NoError(t, err)
 		assert.Equal(t, model.Look, parcels[0].Request.Step)
 		assert.Equal(t, start.Add(lookAfter), parcels[0].Request.DueAt)

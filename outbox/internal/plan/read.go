@@ -8,6 +8,7 @@ import (
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // This file says when an entry's delivery status is read from Bird, and what follows from a reading.
@@ -31,10 +32,12 @@ const (
 	routineReadGap  = 5 * time.Minute
 )
 
-// demand is what the fallbacks of a chain need of one of its entries.
+// demand is what the steps of a chain that can still be stopped need of one of its entries.
 type demand struct {
-	// urgent is set if one of those that await it is, and imminent if one is released.
+	// awaited is set if there is such a step, urgent if one of them is, and imminent if one is released.
 	awaited, urgent, imminent bool
+	// followed is set if the entry is also read while they wait.
+	followed bool
 	// holdsUp is one whose time has come, and that lacks a reading of it.
 	holdsUp model.Fallback
 }
@@ -63,15 +66,42 @@ func blindAt(e model.Entry, f model.Fallback) time.Time {
 	return wire.Latest(e.Watch.UnreadSince, f.CameDueAt).Add(blindAfter)
 }
 
-// isKnown reports whether a fallback knows all that it is going to of an earlier message.
+// isKnown reports whether a fallback knows all that it is going to of a readable message.
 func isKnown(e model.Entry, f model.Fallback, now time.Time) bool {
-	return !IsReadable(e) || wasTriedFor(e, f, now) && (e.Watch.UnreadSince.IsZero() || !e.Watch.ReadAt.Before(blindAt(e, f)))
+	return wasTriedFor(e, f, now) && (e.Watch.UnreadSince.IsZero() || !e.Watch.ReadAt.Before(blindAt(e, f)))
+}
+
+// readsForAStep bounds the readings before one step goes, so that those of a long chain grow with its length.
+const readsForAStep = 4
+
+// lackingFor returns those of the readable messages of a chain that a step needs a reading of. It always needs
+// the one that it is for, and any that has not been read since the worker started. The others take turns. Of
+// a long chain it leaves out those that have failed.
+func (c Chains) lackingFor(f model.Fallback, readable []*model.Entry, m Moment) (lacking []*model.Entry) {
+	if len(readable) > readsForAStep {
+		readable = slice.Filter(readable, func(e *model.Entry) bool { return e.Key == f.For || !c.reports.DeliveryOf(*e).Hopeless })
+	}
+	var others []*model.Entry
+	spare := readsForAStep
+	for _, e := range readable {
+		switch {
+		case isKnown(*e, f, m.Now):
+			spare--
+		case e.Key == f.For || e.Watch.ReadAt.Before(m.WorkingSince):
+			spare--
+			lacking = append(lacking, e)
+		default:
+			others = append(others, e)
+		}
+	}
+	slices.SortStableFunc(others, func(a, b *model.Entry) int { return a.Watch.ReadAt.Compare(b.Watch.ReadAt) })
+	return append(lacking, others[:min(max(spare, 0), len(others))]...)
 }
 
 // nextRead returns the task of an entry that is readable.
 func nextRead(e model.Entry, d demand, delivery Delivery, now time.Time) model.Task {
 	w, urgency, longest := e.Watch, model.Routine, routineReadGap
-	isCall, fails, holdsUp := e.Call.Stage == model.CallFollowed, !w.UnreadSince.IsZero(), d.holdsUp.For != ""
+	isCall, fails, holdsUp := e.Call.Stage == model.CallFollowed, !w.UnreadSince.IsZero(), d.holdsUp.Stage != ""
 	if (isCall || d.urgent) && (!fails || now.Sub(w.UnreadSince) < longFailure) {
 		urgency, longest = model.Close, closeReadGap
 	}
@@ -83,14 +113,14 @@ func nextRead(e model.Entry, d demand, delivery Delivery, now time.Time) model.T
 		longest = imminentReadGap
 	}
 
-	last := wire.Latest(w.ReadAt, e.StateSince)
-	age := last.Sub(e.StateSince)
+	last := wire.Latest(w.ReadAt, e.WaitsFrom())
+	age := last.Sub(e.WaitsFrom())
 	if fails {
 		age = last.Sub(w.UnreadSince)
 	}
 	at := last.Add(min(max(age/2, shortestReadGap), longest)).Truncate(time.Millisecond)
 	switch {
-	case !holdsUp || isGoingOn(e):
+	case !holdsUp || d.holdsUp.Since.IsZero(): // which waits for a call to end
 	case !wasTriedFor(e, d.holdsUp, now):
 		at = d.holdsUp.CameDueAt
 	default:
@@ -176,7 +206,7 @@ func stageAfter(e model.Entry, r Reading, now time.Time) model.CallStage {
 		return was
 	case r.Result == Incomplete && unread >= callflow.Patience,
 		(r.Result == Missing || r.Result == Forbidden && r.Stage != "") && unread >= missingFor,
-		r.Result == Read && now.Sub(e.StateSince) >= longestCall,
+		r.Result == Read && now.Sub(e.WaitsFrom()) >= longestCall,
 		r.Result != Read && unread >= longestCall:
 		if r.Stage != "" {
 			return r.Stage

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/oncebird/bird/internal/proof"
@@ -19,19 +20,26 @@ type Restore struct {
 // Restored puts a parcel in doubt if it may have been sent since the backup. It also takes
 // the calls that are followed, as they may have been placed again.
 func Restored(p model.Parcel, restore Restore, m Moment) []model.Parcel {
-	p = p.Clone()
+	p = SetBack(p, m).Clone() // the backup can be from a time at which the clock was ahead
 	for i, e := range p.Entries {
 		if e.Content.IsCall() {
 			p.Entries[i].Call.RestoredAt = m.Now
 		}
 	}
 	r := takenOver(p.Request)
-	if !p.HasRequest() || len(p.Entries) == 0 || !r.InDoubt() && p.Request.Lease == "" && r.DueAt.After(m.Now) {
+	if !p.HasRequest() || len(p.Entries) == 0 || !r.InDoubt() && p.Request.Lease == "" && r.DueAt.After(wire.Latest(m.Now, m.BirdsNow)) {
 		return Tidy(p, m)
 	}
 	since, until := wire.Earliest(restore.From, m.Now), m.Now
+	byBird := model.Span{Since: restore.From}
 	if restore.Noticed {
 		since, until = wire.Earliest(since, r.DueAt), until.Add(wire.LockLifetime)
+		if first := p.Entries[0]; !first.CreatedByBird.IsZero() {
+			byBird.Since = wire.Earliest(byBird.Since, wire.Latest(first.CreatedByBird, first.Terms.NotBefore))
+		}
+	}
+	if !m.BirdsNow.IsZero() {
+		byBird.Until = m.BirdsNow.Add(until.Sub(m.Now))
 	}
 
 	parcels := []model.Parcel{{Request: r, Entries: p.Entries}}
@@ -41,7 +49,7 @@ func Restored(p model.Parcel, restore Restore, m Moment) []model.Parcel {
 	for i := range parcels {
 		r := &parcels[i].Request
 		r.Assumed, r.Recheck, r.DueAt = r.Assumed || !r.InDoubt(), false, m.Now
-		r.Doubt = r.Doubt.Restored(since, until, m.Now, !restore.Noticed)
+		r.Doubt = r.Doubt.Restored(since, until, m.Now, !restore.Noticed).SpanningByBird(byBird)
 	}
 	return TidyAll(parcels, m)
 }
@@ -52,8 +60,13 @@ func IsUntried(p model.Parcel) bool {
 }
 
 // PeriodOfMissedSend is when an untried entry would have gone, if the ledger is behind.
-func PeriodOfMissedSend(e model.Entry, now time.Time) proof.Period {
-	return proof.Period{From: e.CreatedAt, To: now, Clock: proof.EarlierCall}
+func PeriodOfMissedSend(e model.Entry, m Moment) proof.Period {
+	byBird := model.Span{Since: e.CreatedByBird, Until: cmp.Or(m.BirdsNow, m.Now)}
+	if !e.CreatedByBird.IsZero() && !m.IsAhead(e.CreatedAt) {
+		// That time was counted on from an answer, and is too early if the machine has slept since. Nothing from before that answer counts.
+		byBird.Since = byBird.Since.Add(time.Second + proof.Allowance)
+	}
+	return proof.Period{From: notAfter(e.CreatedAt, m.Now), To: m.Now, Clock: proof.EarlierCall, ByBird: byBird}
 }
 
 // MissedSend is an untried entry that Bird lists.
@@ -66,12 +79,12 @@ type MissedSend struct {
 // ShowsRestore reports whether the ledger has to be behind. One message from the moment at
 // which its entry was added can also be another request under the same key, which the list
 // cannot tell from ours. Sending the entry under that key has Bird tell, while it remembers.
-func ShowsRestore(missed []MissedSend, now time.Time) bool {
+func ShowsRestore(missed []MissedSend, m Moment) bool {
 	const moment = 3 * time.Second
 	if len(missed) != 1 {
 		return len(missed) > 1
 	}
 	e, at := missed[0].Entry, missed[0].At
 	underItsKey := e.WireKey == e.Key && (e.Terms.Priority != model.Bulk || e.Terms.Packing == model.NoBatch)
-	return !underItsKey || at.Sub(e.CreatedAt) > moment || now.Sub(at) >= wire.ResendWindow
+	return !underItsKey || at.Sub(cmp.Or(e.CreatedByBird, e.CreatedAt)) > moment || wire.Latest(m.Now, m.BirdsNow).Sub(at) >= wire.ResendWindow
 }

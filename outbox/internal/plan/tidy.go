@@ -34,6 +34,8 @@ type Rules struct {
 type Moment struct {
 	Rules Rules
 	Now   time.Time
+	// BirdsNow is the same by Bird's clock, and zero if that is not known.
+	BirdsNow time.Time
 	// WorkingSince is when the worker started.
 	WorkingSince time.Time
 }
@@ -198,7 +200,8 @@ func bar(p model.Parcel, m Moment) string {
 // leaving returns a pending entry with what its request knows of it.
 func leaving(e model.Entry, r model.Request) model.Entry {
 	if e.State == model.Pending {
-		e.Attempts, e.Doubt, e.History = r.Attempts, e.Doubt.With(r.Span()), e.History.Then(r.History)
+		e.Attempts, e.History = r.Attempts, e.History.Then(r.History)
+		e.Doubt, e.DoubtByBird = e.Doubt.With(r.Span()), e.DoubtByBird.With(r.Doubt.ByBird)
 	}
 	return e
 }

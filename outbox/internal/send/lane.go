@@ -131,7 +131,7 @@ func (l *lane) readForRecovery(sender bridge.Sender, clock ledger.Clock) {
 	defer cancel()
 	var answered bool
 	if list := channel.RouteOf(model.RouteOfLane(l.state.name)).List(); list != nil && sender.Looks() {
-		_, found := sender.NewestMarks(ctx, list)
+		_, found := sender.LastPage(ctx, list, time.Time{})
 		if found == doubt.OutOfQuota {
 			return
 		}

@@ -48,7 +48,7 @@ func (l *lease) checkAt(now time.Time) error {
 // result returns one for the lease, with what the request becomes if the lease still holds. That can be nil.
 func (l *lease) result(ifHeld func(model.Parcel, plan.Moment) []model.Parcel) *result {
 	r := l.parcel.Request
-	return &result{wireKey: r.WireKey, token: r.Lease, members: r.Members, ifHeld: ifHeld}
+	return &result{wireKey: r.WireKey, token: r.Lease, members: r.Members, leasedAt: l.moment.Now, ifHeld: ifHeld}
 }
 
 // keepRenewed renews the lease after each third of its length, until ctx ends or the lease is lost.

@@ -44,6 +44,7 @@ func (l *lease) look() *result {
 
 	look.Finding = found.Finding
 	look.Finding.AsOf, look.Finding.RetryAt = l.clock.AtLeast(found.AsOf), l.clock.AtMost(found.RetryAt)
+	look.Finding.Ended = l.clock.AtLeast(found.Ended)
 	if found.Obstacle != nil {
 		look.Obstacle = found.Obstacle.Error()
 	}

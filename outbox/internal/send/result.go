@@ -19,6 +19,7 @@ import (
 type result struct {
 	wireKey, token string
 	members        int
+	leasedAt       time.Time
 	// accepted is written whoever has the lease by then. ifHeld is applied only if the lease
 	// is still this one, and can be nil.
 	accepted []model.Acceptance
@@ -100,6 +101,9 @@ func apply(results []*result, before []model.Parcel, m plan.Moment) (after []mod
 		}
 		delete(current, r.wireKey)
 		for _, next := range decide(plan.Accept(p, accepted, m), m) {
+			if m.IsAhead(r.leasedAt) { // the result has its times by the clock as it was then
+				next = plan.SetBack(next, m)
+			}
 			if next.Request.WireKey == r.wireKey {
 				current[r.wireKey] = next // another result may be about it too
 			} else {

@@ -167,6 +167,7 @@ func (s *laneState) tell(row model.Lane, clock ledger.Clock) (model.Lane, news) 
 	if row.Trouble.Hold == model.HoldWorkspace { // this worker's key is good
 		row.Trouble = model.Trouble{}
 	}
+	s.gate.NoLaterThan(clock.Now)
 	s.gate.Heed(row, clock.Now)
 	if s.news.signals > s.told.signals {
 		row = s.gate.Publish(row, clock.Now)

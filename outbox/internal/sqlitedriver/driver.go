@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/database"
-	"github.com/oncebird/bird/outbox/internal/wait"
 )
 
 // BusyTimeout is how long a write should wait for that of another process.
@@ -51,6 +50,7 @@ func (Driver) Dialect() database.Dialect {
 			"{in}", "IN (SELECT value FROM json_each(", "{end}", "))", "{among}", "IN (", "{end_among}", ")",
 			"{now}", "0", "{boot}", "''", "{rowid}", "rowid", "{for_update}", "", "{skip_locked}", "",
 		),
+		Clock:          time.Now,
 		HasLedger:      "SELECT count(*) FROM sqlite_master WHERE name = 'bird_outbox_version'",
 		AfterMigration: overwriteFreePages,
 		IsDuplicate:    func(error) bool { return false }, // a transaction that has looked for a key has the write lock
@@ -98,18 +98,8 @@ func (Driver) Inside(tx *sql.Tx) *database.Tx {
 }
 
 // Scrub empties the log, which has the earlier versions of each page that secure_delete has
-// overwritten. A reader that outlasts the busy timeout keeps it from that, which is no error.
-func (d Driver) Scrub(ctx context.Context) error {
-	for start := time.Now(); time.Since(start) < BusyTimeout; wait.Sleep(ctx, 100*time.Millisecond) {
-		if emptied, err := d.emptyLog(ctx); emptied || err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// emptyLog does not wait for readers, since it would hold the write lock meanwhile.
-func (d Driver) emptyLog(ctx context.Context) (emptied bool, err error) {
+// overwritten. It does not wait for readers, since it would hold the write lock meanwhile.
+func (d Driver) Scrub(ctx context.Context) (emptied bool, err error) {
 	c, release, err := d.connectInTurn(ctx)
 	if err != nil {
 		return false, err

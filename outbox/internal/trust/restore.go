@@ -11,15 +11,13 @@ import (
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
 	"github.com/oncebird/bird/outbox/internal/slice"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
-
-// mostSuspects bounds the entries that one check looks for, apart from the heads of the queues.
-const mostSuspects = 3
 
 // restoreSearch looks for an entry that the ledger calls untried, and that Bird lists. Only a
 // ledger that was restored from a backup has one.
@@ -33,22 +31,37 @@ type restoreSearch struct {
 type suspects struct {
 	entries []model.Entry
 	clock   ledger.Clock
+	moment  plan.Moment
+	// lastAcceptance is the ledger's, and zero if it has none.
+	lastAcceptance time.Time
+}
+
+// since is the time of Bird's after which the ledger may have missed a send.
+func (s suspects) since() time.Time {
+	added := slices.MinFunc(s.entries, func(a, b model.Entry) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	since := wire.Latest(added.CreatedAt, s.lastAcceptance)
+	// Bird's clock is taken to be as far off as it was when that entry was added.
+	return since.Add(cmp.Or(added.CreatedByBird, added.CreatedAt).Sub(added.CreatedAt) - doubt.ClockSlack)
 }
 
 func (s restoreSearch) run() error {
-	heads, err := s.suspects(firstOfEachQueue)
+	if err := s.worker.CheckClock(); err != nil { // or what is due could be taken for later
+		return err
+	}
+	heads, err := s.suspects(frontOfEachQueue)
 	if len(heads.entries) == 0 {
 		return err
 	}
 	missed := s.findMissedSends(heads)
-	if err := s.worker.Context().Err(); err != nil || !plan.ShowsRestore(missed, heads.clock.Now) {
+	if err := s.worker.Context().Err(); err != nil || !plan.ShowsRestore(missed, heads.moment) {
 		return err
 	}
 	return s.catchUp(missed)
 }
 
-// findMissedSends looks for what each queue would send first, and for the untried entries among
-// the newest that Bird lists. What the list does not answer in time counts as not found.
+// findMissedSends looks for what each queue would send first, and for the untried entries among those
+// that Bird took last, or just after the ledger's last acceptance.
+// What the list does not answer in time counts as not found.
 func (s restoreSearch) findMissedSends(heads suspects) []plan.MissedSend {
 	ctx, cancel := context.WithTimeout(s.worker.Context(), worker.AskTimeout)
 	defer cancel()
@@ -56,10 +69,14 @@ func (s restoreSearch) findMissedSends(heads suspects) []plan.MissedSend {
 		searches sync.WaitGroup
 		mu       sync.Mutex
 		found    = map[string]plan.MissedSend{}
+		sought   sync.Map
 	)
 	search := func(e model.Entry) {
+		if _, isSought := sought.LoadOrStore(e.Key, true); isSought {
+			return
+		}
 		searches.Go(func() {
-			if at, listed := s.whenListed(ctx, e, heads.clock); listed {
+			if at, listed := s.whenListed(ctx, e, heads); listed {
 				mu.Lock()
 				defer mu.Unlock()
 				found[e.Key] = plan.MissedSend{Entry: e, At: at}
@@ -73,11 +90,12 @@ func (s restoreSearch) findMissedSends(heads suspects) []plan.MissedSend {
 	}
 	for list := range lists {
 		searches.Go(func() {
-			marks, _ := s.sender.NewestMarks(ctx, list)
-			listed, _ := s.suspects(func(tx *ledger.Tx) []model.Request { return requestsOfUntried(tx, marks) })
-			for _, e := range listed.entries {
-				search(e)
-			}
+			s.readFrom(ctx, list, heads.since(), func(marks []string) {
+				listed, _ := s.suspects(func(tx *ledger.Tx) []model.Request { return requestsOfUntried(tx, marks) })
+				for _, e := range listed.entries {
+					search(e)
+				}
+			})
 		})
 	}
 	searches.Wait()
@@ -88,13 +106,14 @@ func (s restoreSearch) findMissedSends(heads suspects) []plan.MissedSend {
 func (s restoreSearch) suspects(choose func(*ledger.Tx) []model.Request) (suspects, error) {
 	return ledger.Query(s.worker.Context(), s.worker.Ledger, func(tx *ledger.Tx) suspects {
 		parcels := tx.FillWithBodies(choose(tx))
-		found := suspects{clock: tx.Header().Clock}
+		found := suspects{clock: tx.Header().Clock, moment: s.worker.Moment(tx), lastAcceptance: tx.LastEntered(model.Accepted)}
 		for _, p := range parcels {
 			if !plan.IsUntried(p) {
 				continue
 			}
 			e := p.Entries[0]
-			if e.Content.Listing == doubt.Marked && !e.CreatedAt.After(found.clock.AtMost(s.suspectedAt)) && !e.Damaged() {
+			isNew := e.CreatedAt.After(found.clock.AtMost(s.suspectedAt)) && !e.CreatedAt.After(found.moment.Now)
+			if e.Content.Listing == doubt.Marked && !isNew && !e.Damaged() {
 				found.entries = append(found.entries, e)
 			}
 		}
@@ -102,35 +121,9 @@ func (s restoreSearch) suspects(choose func(*ledger.Tx) []model.Request) (suspec
 	})
 }
 
-func firstOfEachQueue(tx *ledger.Tx) []model.Request {
-	requests := tx.PeekPaused() // it may have been resumed since the backup
-	for _, q := range tx.Queues() {
-		if q.Step == model.First || q.Step == model.Wait {
-			requests = append(requests, tx.PeekDue(q, ledger.Pick{Most: 1})...)
-		}
-		if q.Step == model.First {
-			lane := tx.Lane(q.Lane)
-			nextInTurn, _ := tx.GroupsDue([]model.Queue{q}, lane.Cursors.Of(q.Priority).Next, 1)
-			requests = append(requests, tx.PeekDue(q, ledger.Pick{Most: 1, Group: new(slice.First(nextInTurn))})...)
-		}
-	}
-	slices.SortFunc(requests, func(a, b model.Request) int { return cmp.Compare(a.WireKey, b.WireKey) })
-	return slices.CompactFunc(requests, func(a, b model.Request) bool { return a.WireKey == b.WireKey })
-}
-
-func requestsOfUntried(tx *ledger.Tx, keys []string) []model.Request {
-	var wireKeys []string
-	for _, s := range tx.Find(keys) {
-		if s.Entry.State == model.Pending && !s.Request.InDoubt() && !s.Entry.WasUnresolved && len(wireKeys) < mostSuspects {
-			wireKeys = append(wireKeys, s.Entry.WireKey)
-		}
-	}
-	return tx.PeekRequests(wireKeys)
-}
-
-func (s restoreSearch) whenListed(ctx context.Context, e model.Entry, clock ledger.Clock) (at time.Time, listed bool) {
+func (s restoreSearch) whenListed(ctx context.Context, e model.Entry, among suspects) (at time.Time, listed bool) {
 	alone := model.Parcel{Request: model.Request{WireKey: e.Key}, Entries: []model.Entry{e}}
-	request, sought, err := plan.Sought(alone, plan.PeriodOfMissedSend(e, clock.Now), clock.Ahead())
+	request, sought, err := plan.Sought(alone, plan.PeriodOfMissedSend(e, among.moment), among.clock.Ahead())
 	if err != nil {
 		return at, false
 	}
@@ -169,5 +162,5 @@ func Restore(tx *ledger.Tx, restore plan.Restore, m plan.Moment) {
 		tx.Change(before, mark)
 		before = tx.LockPage(before[len(before)-1].Request.WireKey)
 	}
-	tx.Change(tx.LockEntries(model.KeysOf(tx.FollowedCalls(""))), mark)
+	tx.Change(tx.LockEntries(model.KeysOf(tx.FollowedCalls())), mark)
 }

@@ -1,11 +1,13 @@
 package trust
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"time"
 
 	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
@@ -13,7 +15,7 @@ import (
 var errCheckDue = errors.New("the ledger has to be checked for a restore")
 
 // restoreWatch knows when to check for a restore: before a worker sends anything, and again after
-// its database may have been changed for another.
+// its database may have been changed for another. It also has a check made when the ledger's clock has jumped.
 type restoreWatch struct {
 	worker *worker.Worker
 	// checking is held during a check.
@@ -25,6 +27,10 @@ type restoreWatch struct {
 	suspectedAt         time.Time
 	// boot is as the last claim saw it.
 	boot string
+	// skew is how far Bird's clock was last known to be ahead of the ledger's. doubtsTime is set once that has
+	// changed, as either the ledger's clock was set or this machine has slept. Only Bird can say which.
+	skew                time.Duration
+	hasSkew, doubtsTime bool
 }
 
 func newRestoreWatch(w *worker.Worker) *restoreWatch {
@@ -43,13 +49,20 @@ func (r *restoreWatch) suspect() {
 
 // admit refuses a claim while a check is due.
 func (r *restoreWatch) admit(tx *ledger.Tx) {
-	boot := tx.Header().Boot
+	boot, m := tx.Header().Boot, r.worker.Moment(tx)
 	if tx.HasFailed() {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.boot != "" && r.boot != boot {
+	hasJumped := r.hasSkew
+	r.hasSkew = !m.BirdsNow.IsZero()
+	if r.hasSkew {
+		skew := m.BirdsNow.Sub(m.Now)
+		hasJumped, r.skew = (skew-r.skew).Abs() > doubt.ClockSlack, skew
+	}
+	r.doubtsTime = r.doubtsTime || hasJumped
+	if r.boot != "" && r.boot != boot || hasJumped {
 		r.suspicions++
 		r.suspectedAt = time.Now()
 	}
@@ -65,8 +78,15 @@ func (r *restoreWatch) check(sender bridge.Sender) error {
 	defer func() { <-r.checking }()
 	r.mu.Lock()
 	suspicions, isDue, suspectedAt := r.suspicions, r.checked < r.suspicions, r.suspectedAt
+	doubtsTime := r.doubtsTime
+	r.doubtsTime = false
 	r.mu.Unlock()
 
+	if doubtsTime {
+		ctx, cancel := context.WithTimeout(r.worker.Context(), worker.AskTimeout)
+		defer cancel()
+		sender.Aside().AskTime(ctx)
+	}
 	if isDue && sender.Looks() {
 		search := restoreSearch{worker: r.worker, sender: sender.Aside(), suspectedAt: suspectedAt}
 		if err := search.run(); err != nil {

@@ -33,6 +33,9 @@ func (w *Worker) startPolling() {
 			beatAt = time.Time{} // a database that takes no writes may still be read
 			return next, err
 		}
+		if outlook.MayBeSetBack {
+			err = w.CheckClock()
+		}
 		for _, group := range outlook.Stragglers {
 			err = cmp.Or(err, w.unpause(group))
 		}

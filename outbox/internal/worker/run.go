@@ -119,7 +119,7 @@ func (w *Worker) awaitDrained() bool {
 
 func (w *Worker) isDrained() (bool, error) {
 	outlook, err := w.Ledger.Poll(w.ctx, false) // which is cheap, where counting what is left is not
-	if err != nil || len(outlook.Due.Lanes) > 0 {
+	if err != nil || len(outlook.Due.Lanes) > 0 || outlook.MayBeSetBack {
 		return false, err
 	}
 	left, err := w.left(w.ctx)
@@ -131,7 +131,7 @@ func (w *Worker) left(ctx context.Context) (ledger.Left, error) {
 	return ledger.Query(ctx, w.Ledger, func(tx *ledger.Tx) ledger.Left {
 		left := tx.Left(w.Moment(tx).WorkingSince, w.Callbacks)
 		if left.Calls > 0 && left.Due+left.InDoubt == 0 {
-			left.Calls -= len(slices.DeleteFunc(tx.FollowedCalls(""), func(e model.Entry) bool { return !plan.IsUnreadable(e) }))
+			left.Calls -= len(slices.DeleteFunc(tx.FollowedCalls(), func(e model.Entry) bool { return !plan.IsUnreadable(e) }))
 		}
 		return left
 	})

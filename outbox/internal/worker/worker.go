@@ -36,6 +36,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Sender is asked what it knows of the quotas. A claim gets its own from [Trust].
 	Sender bridge.Sender
+	// BirdsTime returns what Bird's clock reads at a time of ours, and zero if that is not known.
+	BirdsTime func(time.Time) time.Time
 	// Callbacks are the kinds that it makes.
 	Callbacks []model.TaskKind
 	// RestoreTraces returns the context for a request to Bird, given the tracer's text of each entry.
@@ -81,7 +83,7 @@ func (w *Worker) PollSoon() { w.pollDue.Raise() }
 // Moment returns that of a transaction.
 func (w *Worker) Moment(tx *ledger.Tx) plan.Moment {
 	clock := tx.Header().Clock
-	return plan.Moment{Rules: w.Rules, Now: clock.Now, WorkingSince: clock.AtLeast(w.startedAt)}
+	return plan.Moment{Rules: w.Rules, Now: clock.Now, BirdsNow: w.BirdsTime(clock.NotBefore(clock.Now)), WorkingSince: clock.AtLeast(w.startedAt)}
 }
 
 // Write makes one that a stop does not cut off.
