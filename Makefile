@@ -33,9 +33,10 @@ test-phonegen:
 test-browser:
 	go -C browsertest test . $(TESTFLAGS)
 
-# 300 stories in virtual time, and two times 500 kills on each of the two databases.
+# 300 stories in virtual time, 8 of them also on PostgreSQL with three workers, and two times 500 kills on each of the two databases.
 soak:
 	go -C outbox test -timeout 2h ./internal/simtest -seeds 300
+	go -C outbox test -timeout 2h -parallel 8 ./internal/simtest -seeds 0 -postgres-seeds 8
 	go -C outbox test -v -timeout 2h -run TestKillsWith ./internal/crashtest -kills 500
 
 bench:

@@ -62,6 +62,7 @@ func (inside) Recipients(message Sendable) []string {
 }
 
 func (in inside) BirdsTime(at time.Time) time.Time { return in.client.sender.BirdsTime(at) }
+func (in inside) ForgetBirdsTime()                 { in.client.sender.ForgetBirdsTime() }
 
 func isNil(message Sendable) bool {
 	v := reflect.ValueOf(message)

@@ -97,7 +97,7 @@ func (opener[Tx]) Open(ctx context.Context, driver database.Driver[Tx], client *
 		apiKeys: trust.NewAPIKeys(), endings: worker.NewEndingLog(config.logger),
 	}
 	b.open, b.close = context.WithCancel(context.Background())
-	b.ledger = ledger.New(driver, plan.StatusAmong, b.endings.Add)
+	b.ledger = ledger.New(driver, plan.StatusAmong, b.endings.Add, b.forgetBirdsTime)
 	b.adds = b.sharedAdds()
 	b.recorder = follow.NewRecorder(b.ledger, b.rules, b.apiKeys.Workspace)
 
@@ -154,6 +154,13 @@ func (b *Box) birdsTime(at time.Time) time.Time {
 		return time.Time{}
 	}
 	return ledger.InMillis(bridge.Open(b.client).BirdsTime(at))
+}
+
+// forgetBirdsTime follows a jump of the ledger's clock. If that came of this machine's sleep, Bird's has moved too.
+func (b *Box) forgetBirdsTime() {
+	if b.client != nil {
+		bridge.Open(b.client).ForgetBirdsTime()
+	}
 }
 
 // Close stops any [Box.Run], waits for it, and closes what Open opened.

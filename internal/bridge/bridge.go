@@ -30,6 +30,8 @@ type Client[Message any] interface {
 	Recipients(message Message) []string
 	// BirdsTime returns what Bird's clock reads at a time of ours. It is zero until an answer has said.
 	BirdsTime(at time.Time) time.Time
+	// ForgetBirdsTime is for a caller that has seen a sign that this machine has slept.
+	ForgetBirdsTime()
 	// Sender returns one that works under the client's options and opts.
 	Sender(opts ...option.RequestOption) (Sender, error)
 }

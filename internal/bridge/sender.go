@@ -44,9 +44,6 @@ type Sender interface {
 	// Workspace asks Bird once for the id of the API key's workspace, and tells no hook. Its error is a *bird.Error.
 	Workspace(ctx context.Context) (string, error)
 
-	// AskTime forgets what answers have said of Bird's time, and makes one read to learn it anew.
-	AskTime(ctx context.Context)
-
 	// Backoff returns a jittered wait to follow so many failures.
 	Backoff(failures int) time.Duration
 	// Room returns what Bird's answers have said of a lane's quota.

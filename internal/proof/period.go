@@ -20,8 +20,8 @@ const (
 )
 
 const (
-	// Allowance covers what correcting a clock by Bird's Date does not.
-	Allowance = 3 * time.Second
+	// allowance covers what correcting a clock by Bird's Date does not.
+	allowance = 3 * time.Second
 	// wideAllowance is how far a clock may be off unnoticed. It can stop a resend, but proves nothing.
 	wideAllowance = 2 * time.Minute
 )
@@ -50,11 +50,11 @@ func ForResends(doubt wire.Span) wire.Span {
 
 // holds reports whether t is in the period, by Bird's Date.
 func (p Period) holds(t time.Time, skew time.Duration) bool {
-	return p.holdsByBird(t) || p.fits(t.Add(p.Ahead-skew), Allowance)
+	return p.holdsByBird(t) || p.fits(t.Add(p.Ahead-skew), allowance)
 }
 
 func (p Period) holdsByBird(t time.Time) bool {
-	return Period{From: p.ByBird.Since, To: p.ByBird.Until}.fits(t, Allowance)
+	return Period{From: p.ByBird.Since, To: p.ByBird.Until}.fits(t, allowance)
 }
 
 // MayHold reports whether t is in the period if a clock is somewhat wrong.

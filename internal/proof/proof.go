@@ -42,7 +42,7 @@ func (s *Sought) Horizon(skew time.Duration) time.Time {
 	if s.AnyMarked() && !s.UniqueKey {
 		return s.Doubt.start(skew, wideAllowance)
 	}
-	return s.Doubt.start(skew, Allowance)
+	return s.Doubt.start(skew, allowance)
 }
 
 // Resembles reports whether a listed message is worth weighing.
@@ -90,7 +90,7 @@ func (s *Sought) Weigh(listed []*Outline, skew time.Duration) Evidence {
 			e.MayBeOurs = append(e.MayBeOurs, row.ID)
 		}
 		// An older row may be another request under the same key.
-		isOlder := row.CreatedAt.Before(s.Doubt.start(skew, Allowance))
+		isOlder := row.CreatedAt.Before(s.Doubt.start(skew, allowance))
 		if likeness == unlike || isOlder && !mayBeOurs && !row.CreatedAt.IsZero() {
 			continue
 		}
@@ -125,7 +125,7 @@ func (s *Sought) judge(row *Outline, i int, like likeness, skew time.Duration) (
 		mayBeOurs = inDoubt || untimed || like >= agrees && s.Doubt.MayHold(row.CreatedAt, skew)
 	case like >= agrees: // a look-alike
 		m.Exact = inDoubt && row.Reference != ""
-		mayBeOurs = untimed || !row.CreatedAt.Before(s.Doubt.start(skew, Allowance))
+		mayBeOurs = untimed || !row.CreatedAt.Before(s.Doubt.start(skew, allowance))
 	}
 	m.Exact = m.Exact && !s.Contested
 	return m, mayBeOurs

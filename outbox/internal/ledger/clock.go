@@ -1,6 +1,9 @@
 package ledger
 
-import "time"
+import (
+	"sync"
+	"time"
+)
 
 // Clock relates this machine's clock to the ledger's, which read Now at some time between
 // asked and told. The ledger counts whole milliseconds.
@@ -36,6 +39,28 @@ func shifted(t, from, to time.Time) time.Time {
 		return t
 	}
 	return to.Add(t.Sub(from))
+}
+
+// jumpWatch notices when the ledger's clock has moved otherwise than this machine's monotonic one. Either
+// it was set, or this machine has slept.
+type jumpWatch struct {
+	jumped func()
+
+	mu    sync.Mutex
+	last  Clock
+	jumps int
+}
+
+// see takes in a reading, and returns how many jumps there have been.
+func (w *jumpWatch) see(c Clock) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.last.Now.IsZero() && (isAhead(w.last.AtLeast(c.asked), c.Now) || isAhead(c.Now, w.last.AtMost(c.told))) {
+		w.jumps++
+		w.jumped()
+	}
+	w.last = c
+	return w.jumps
 }
 
 // Times are stored as Unix milliseconds, and 0 is none.

@@ -128,7 +128,7 @@ func withRowLocks(t *testing.T, test func(*testing.T, *rig)) {
 
 func open(t *testing.T, d driver, db *dbtest.DB) *rig {
 	r := &rig{t: t, db: db, driver: d, conn: d.connect(t, db)}
-	r.Ledger = ledger.New(r.conn.Database, plan.StatusAmong, func([]*model.Entry) {})
+	r.Ledger = ledger.New(r.conn.Database, plan.StatusAmong, func([]*model.Entry) {}, func() {})
 	t.Cleanup(r.Close)
 	require.NoError(t, r.Migrate(t.Context()))
 	query(r, (*ledger.Tx).Header) // as the first transaction runs twice, to learn the salt

@@ -38,9 +38,10 @@ type Ledger struct {
 }
 
 // New returns the ledger of a database, which has to be closed. It tells settled of the entries that
-// each write has settled.
-func New(db database.Database, statusOf StatusOf, settled func([]*model.Entry)) *Ledger {
+// each write has settled, and jumped when its clock has, before any transaction goes by the new time.
+func New(db database.Database, statusOf StatusOf, settled func([]*model.Entry), jumped func()) *Ledger {
 	s := newStore(db, statusOf)
+	s.clock.jumped = jumped
 	return &Ledger{store: s, wakers: newWakers(s), scrubs: newScrubs(db), settled: settled}
 }
 

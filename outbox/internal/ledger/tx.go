@@ -35,6 +35,7 @@ type store struct {
 	salt atomic.Pointer[string]
 	// notedAt is the last time that this process has noted in the ledger.
 	notedAt atomic.Int64
+	clock   jumpWatch
 }
 
 func newStore(db database.Database, statusOf StatusOf) *store {
@@ -102,6 +103,8 @@ type Header struct {
 	Retention time.Duration
 	// Boot changes when the database server is restarted or replaced.
 	Boot string
+	// Jumps counts those of the clock that this process has seen.
+	Jumps int
 }
 
 // Header takes a round trip if nothing has been read yet.
@@ -136,6 +139,9 @@ func (tx *Tx) queueHeader() {
 		h.Clock = Clock{Now: timeOf(cmp.Or(now, tx.store.ownNow())), asked: asked, told: told}
 		h.Retention = time.Duration(retention) * time.Millisecond
 		tx.hasHeader = err == nil
+		if err == nil {
+			h.Jumps = tx.store.clock.see(h.Clock)
+		}
 		if err == nil && salt != tx.salt {
 			tx.store.salt.Store(&salt)
 			return errNewSalt

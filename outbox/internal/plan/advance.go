@@ -151,9 +151,10 @@ func (a advance) weigh(s *step) {
 }
 
 // isOvertaken reports whether the head of a chain can still go, if only by a retry, after one of its fallbacks has been let go.
+// After a restore, one can turn out to have gone without that.
 func (a advance) isOvertaken(head *step) bool {
 	return head.KeepsBody() && slices.ContainsFunc(a.chains.members[head.Key], func(e *model.Entry) bool {
-		return e.Fallback.Stage == model.Released || e.Fallback.Stage == model.Forced
+		return e.IsFallback() && (e.Fallback.Stage == model.Released || e.Fallback.Stage == model.Forced || e.State == model.Accepted)
 	})
 }
 

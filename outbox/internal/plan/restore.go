@@ -62,10 +62,6 @@ func IsUntried(p model.Parcel) bool {
 // PeriodOfMissedSend is when an untried entry would have gone, if the ledger is behind.
 func PeriodOfMissedSend(e model.Entry, m Moment) proof.Period {
 	byBird := model.Span{Since: e.CreatedByBird, Until: cmp.Or(m.BirdsNow, m.Now)}
-	if !e.CreatedByBird.IsZero() && !m.IsAhead(e.CreatedAt) {
-		// That time was counted on from an answer, and is too early if the machine has slept since. Nothing from before that answer counts.
-		byBird.Since = byBird.Since.Add(time.Second + proof.Allowance)
-	}
 	return proof.Period{From: notAfter(e.CreatedAt, m.Now), To: m.Now, Clock: proof.EarlierCall, ByBird: byBird}
 }
 

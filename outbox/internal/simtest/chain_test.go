@@ -17,16 +17,20 @@ import (
 
 // This file has the shop's chains and calls, and what has to hold of them.
 
-const (
-	wantedDigit = "1"
-	// leaving is the longest between a worker's last check of a request and its arrival.
-	leaving = 250 * time.Millisecond
-)
+const wantedDigit = "1"
+
+// leaving is the longest between a worker's last check of a request and its arrival.
+func (w *world) leaving() time.Duration {
+	if w.db.Virtual {
+		return 250 * time.Millisecond
+	}
+	return 2 * time.Second
+}
 
 // addChain adds messages that fall back on each other, or on one that is there already.
 func (w *world) addChain() {
 	some := w.composeSome()
-	some = some[:min(len(some), 4)]
+	some = some[:min(len(some), 6)]
 	for i := range some {
 		if w.random.IntN(2) == 0 { // most emails arrive, which would end most chains at once
 			some[i].never = "it was never added"
@@ -34,15 +38,16 @@ func (w *world) addChain() {
 		}
 		earlier := w.anyMessage()
 		if i > 0 {
-			earlier = some[pick(w, i-1, i-1, 0)]
+			earlier = some[pick(w, i-1, i-1, 0, w.random.IntN(i))]
 		}
 		if i > 0 || w.random.IntN(4) == 0 {
 			some[i].Fallback = outbox.Fallback{For: earlier.Key, After: pick(w, 0, w.upTo(10*time.Second), w.upTo(time.Minute))}
 		}
+		if i > 1 && w.random.IntN(4) == 0 { // so that two go together
+			some[i].Fallback = some[i-1].Fallback
+		}
 	}
-	_, err := w.box().Add(w.t.Context(), plain(some)...)
-	require.NoError(w.t, err)
-	w.stored(some...)
+	w.addThese(some)
 }
 
 func (w *world) hearFate(_ context.Context, d *outbox.Delivery) error {
@@ -51,7 +56,7 @@ func (w *world) hearFate(_ context.Context, d *outbox.Delivery) error {
 	w.fates[d.Key] = *d
 	isCall := len(d.Recipients) > 0 && strings.HasPrefix(d.Recipients[0].MessageID, "vcl_")
 	if _, known := w.reachedAt[d.Key]; !known && d.Status == outbox.DeliveryDelivered && (!isCall || d.Digit == wantedDigit) {
-		w.reachedAt[d.Key] = time.Now()
+		w.reachedAt[d.Key] = w.now()
 	}
 	return nil
 }
@@ -71,11 +76,25 @@ func (w *world) earlier(m *message) (all []*message) {
 	return all
 }
 
+func (w *world) headOf(m *message) string {
+	if earlier := w.earlier(m); len(earlier) > 0 {
+		return earlier[len(earlier)-1].Key
+	}
+	return m.Key
+}
+
+// othersInChain returns what the other keys of a message's chain stand for.
+func (w *world) othersInChain(m *message) []*message {
+	head := w.headOf(m)
+	return slices.DeleteFunc(w.live(), func(other *message) bool { return other == m || w.headOf(other) != head })
+}
+
 func (w *world) isNeedless(m *message, sends map[string][]send) bool {
-	earlier := w.earlier(m)
+	earlier, others := w.earlier(m), w.othersInChain(m)
 	return slices.ContainsFunc(w.messages, func(other *message) bool { // which may have been replaced since
-		isEarlier := slices.ContainsFunc(earlier, func(e *message) bool { return e.Key == other.Key })
-		return isEarlier && (other.withdrawn || other.reaches && len(sends[other.recipient]) > 0)
+		hasItsKey := func(e *message) bool { return e.Key == other.Key }
+		hasReached := other.reaches && len(sends[other.recipient]) > 0
+		return other.stopsFallbacks && slices.ContainsFunc(earlier, hasItsKey) || hasReached && slices.ContainsFunc(others, hasItsKey)
 	})
 }
 
@@ -85,7 +104,7 @@ func attempts(m *message, requests []birdtest.Request) (own []birdtest.Request) 
 	seen := map[string]bool{}
 	for _, r := range requests {
 		isBatchAgain := strings.HasSuffix(r.Path, "batches") && seen[r.Key]
-		if r.Method == http.MethodPost && strings.Contains(string(r.Body), m.recipient) && !isBatchAgain {
+		if r.Method == http.MethodPost && strings.Contains(string(r.Body), m.telltale) && !isBatchAgain {
 			own, seen[r.Key] = append(own, r), true
 		}
 	}
@@ -98,19 +117,23 @@ func (w *world) judgeChains() {
 	w.mu.Unlock()
 	requests := w.srv.Requests()
 	for _, m := range w.live() {
-		earlier := w.earlier(m)
-		if len(earlier) == 0 || !m.retriedAt.IsZero() {
+		others := w.othersInChain(m)
+		if len(others) == 0 || m.forced {
 			continue
 		}
 		own := attempts(m, requests)
 		if len(own) == 0 {
 			continue
 		}
-		for _, e := range earlier {
-			at, known := reachedAt[e.Key]
-			w.check(m, !known || !own[len(own)-1].Time.After(at.Add(leaving)), "it went after "+e.Key+" was known to have reached its person")
+		wentAt := own[0].Time // a head that is in doubt is seen through
+		if earlier := w.earlier(m); len(earlier) > 0 {
+			w.judgeTurn(m, earlier[0], own[0].Time)
+			wentAt = own[len(own)-1].Time
 		}
-		w.judgeTurn(m, earlier[0], own[0].Time)
+		for _, e := range others {
+			at, known := reachedAt[e.Key]
+			w.check(m, !known || !wentAt.After(at.Add(w.leaving())), "it went after "+e.Key+" was known to have reached its person")
+		}
 	}
 }
 
@@ -119,11 +142,11 @@ func (w *world) judgeTurn(m, before *message, wentAt time.Time) {
 	entry := w.box().Entry(w.t, before.Key)
 	mayHaveFailed := before.fails || entry.State == outbox.StateRejected || entry.State == outbox.StateExpired || before.withdrawn
 	mayHaveExpired := !before.ExpiresAt.IsZero() && !wentAt.Before(before.ExpiresAt) // which a restore can undo
-	if mayHaveFailed || mayHaveExpired || m.timesAreVoid || !before.retriedAt.IsZero() || before.storedAt.After(m.storedAt) {
+	if mayHaveFailed || mayHaveExpired || m.timesAreVoid || before.timesAreVoid || !before.retriedAt.IsZero() || before.storedAt.After(m.storedAt) {
 		return
 	}
 	from := before.storedAt
-	if entry.State == outbox.StateAccepted && entry.ChangedAt.Before(wentAt.Add(-leaving)) {
+	if entry.State == outbox.StateAccepted && entry.ChangedAt.Before(wentAt.Add(-w.leaving())) {
 		from = entry.ChangedAt
 	}
 	w.check(m, !wentAt.Before(from.Add(m.Fallback.After).Truncate(time.Millisecond)), "it went before its time")

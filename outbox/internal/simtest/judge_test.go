@@ -76,8 +76,8 @@ func (w *world) judgeOutcomes() {
 		case outbox.StateRejected, outbox.StateExpired, outbox.StateCanceled, outbox.StateSkipped:
 			w.check(m, len(own) == 0, "it went, and is "+string(entry.State))
 			w.check(m, entry.State != outbox.StateCanceled || m.withdrawn, "nobody has canceled it")
-			w.check(m, entry.State != outbox.StateSkipped || w.isNeedless(m, sends), "it is skipped, and nothing before it has reached anyone")
-			w.check(m, entry.State != outbox.StateExpired || !m.ExpiresAt.IsZero() && !m.ExpiresAt.After(time.Now()), "its time is not up")
+			w.check(m, entry.State != outbox.StateSkipped || w.isNeedless(m, sends), "it is skipped, and nothing of its chain has reached anyone")
+			w.check(m, entry.State != outbox.StateExpired || !m.ExpiresAt.IsZero() && (m.timesAreVoid || !m.ExpiresAt.After(w.now())), "its time is not up")
 		case outbox.StatePending, outbox.StateUnresolved:
 		}
 	}
@@ -93,7 +93,7 @@ func (w *world) check(m *message, holds bool, fault string) {
 	stored, _ := json.Marshal(entry)
 	w.t.Errorf("%v: %s\n%s", m, fault, stored)
 	for _, r := range w.srv.Requests() {
-		if strings.Contains(string(r.Body), m.recipient) {
+		if strings.Contains(string(r.Body), m.telltale) {
 			w.t.Logf("%s %s under %s: fault %q, ran %t, status %d", w.second(r.Time), r.Path, r.Key, r.Fault, r.Executed, r.Status)
 		}
 	}
@@ -103,6 +103,7 @@ func (w *world) check(m *message, holds bool, fault string) {
 // under a key for which Bird has stored a refusal. That waits out the 3 hours.
 func (w *world) calmDown() {
 	w.clearUp()
+	w.setClockError(0)
 	for _, group := range groups[1:] {
 		w.resume(group)
 	}
@@ -111,7 +112,7 @@ func (w *world) calmDown() {
 	}
 	if w.awaitOnly(isStuck); w.box().Count(w.t).Pending > 0 {
 		w.shutDown()
-		time.Sleep(3 * time.Hour)
+		w.pass(3 * time.Hour)
 		w.boot(nil)
 		w.awaitOnly(func(*outbox.Entry) bool { return false })
 	}
@@ -154,7 +155,7 @@ func (w *world) judgeTheEnd() {
 			w.check(m, entry.Erased, "it is accepted, and never rang")
 		case entry.State == outbox.StateUnresolved:
 			w.check(m, entry.Erased || m.kind == invalid, "its retry did not go")
-		case entry.State == outbox.StateRejected && !entry.Erased:
+		case entry.State == outbox.StateRejected && !entry.Erased && m.kind != malformed:
 			w.check(m, entry.Failure.StatusCode == 422, "Bird has not refused it")
 		}
 	}

@@ -2,6 +2,7 @@ package simtest
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -16,8 +17,10 @@ type kind string
 const (
 	email    kind = "email"
 	prepared kind = "prepared email"
-	invalid  kind = "invalid email"
-	sms      kind = "SMS"
+	// Bird refuses an invalid email, and the client a malformed one.
+	invalid   kind = "invalid email"
+	malformed kind = "malformed email"
+	sms       kind = "SMS"
 	// A call has no mark, so Bird's list cannot prove it.
 	call kind = "call"
 )
@@ -30,11 +33,14 @@ type message struct {
 	kind kind
 	// recipient is that of no other, so it tells the message in the server's record.
 	recipient string
+	// telltale is a part of that which is in every spelling, and spellings are other ways to write it.
+	telltale  string
+	spellings []string
 	promises
 	// reaches is set if it is to reach its person once it has gone, and fails if it is then sure not to.
 	reaches, fails      bool
 	storedAt, retriedAt time.Time
-	// timesAreVoid is set if it went before a restore, under promises that are forgotten.
+	// timesAreVoid is set if it was tried before a restore, under promises that are forgotten, or if the clock has been wrong.
 	timesAreVoid bool
 }
 
@@ -46,8 +52,10 @@ type promises struct {
 	held bool
 	// retried is set once Retry has lifted its expiry.
 	retried bool
-	// withdrawn is set once the shop has asked for it not to go.
-	withdrawn bool
+	// forced is set once Retry has lifted its wait for its chain.
+	forced bool
+	// withdrawn is set once the shop has asked for it not to go. stopsFallbacks is too, unless that was by its address.
+	withdrawn, stopsFallbacks bool
 }
 
 func (m *message) String() string { return fmt.Sprintf("%s (%s to %s)", m.Key, m.kind, m.recipient) }
@@ -58,25 +66,22 @@ func (w *world) compose(key string, kind kind) *message {
 	if key == "" {
 		key = fmt.Sprint("key/", n)
 	}
-	m := &message{Message: outbox.Message{Key: key}, kind: kind, reaches: kind != invalid}
+	m := &message{Message: outbox.Message{Key: key}, kind: kind, reaches: kind != invalid && kind != malformed, timesAreVoid: w.clockError != 0}
 	var err error
 	switch client := w.machine.Load().client; kind {
-	case email, prepared, invalid:
-		if m.recipient = fmt.Sprintf("delivered+person%d@messagebird.dev", n); kind == invalid {
-			m.recipient = fmt.Sprintf("person%d at nowhere", n)
-		}
-		params := bird.EmailSendParams{From: "shop@yourdomain.com", To: []string{m.recipient}, Subject: "Hello", Text: "Hello."}
+	case email, prepared, invalid, malformed:
+		params := bird.EmailSendParams{From: "shop@yourdomain.com", To: []string{w.address(m, n)}, Subject: "Hello", Text: "Hello."}
 		if m.Params = params; kind == prepared {
 			m.Params, err = client.Email.PrepareSend(params, option.WithIdempotencyKey(key))
 		}
 	case sms:
-		m.recipient = fmt.Sprint("+1202556", 1000+n)
+		m.number(n)
 		fate := pick(w, bird.SMSStatusDelivered, bird.SMSStatusSent, bird.SMSStatusSent, bird.SMSStatusFailed)
 		w.srv.SetSMSFate(m.recipient, fate)
 		m.reaches, m.fails = fate == bird.SMSStatusDelivered, fate == bird.SMSStatusFailed
 		m.Params = bird.SMSSendParams{From: "+12025550143", To: m.recipient, Text: "Hello.", Category: bird.CategoryTransactional}
 	case call:
-		m.recipient = fmt.Sprint("+1202556", 1000+n)
+		m.number(n)
 		digit := pick(w, wantedDigit, "2", "")
 		w.srv.SetDigit(m.recipient, digit)
 		m.reaches, m.fails = digit == wantedDigit, digit != wantedDigit
@@ -88,17 +93,55 @@ func (w *world) compose(key string, kind kind) *message {
 	return m
 }
 
+// address gives the n-th message its recipient, and returns that as the message has it.
+func (w *world) address(m *message, n int) (given string) {
+	m.telltale = fmt.Sprintf("person%d@", n)
+	forms := pick(w, // the first is how Bird writes it
+		[]string{"%smessagebird.dev", "%sMessageBird.dev"},
+		[]string{"%smessagebird.dev", "%sMessageBird.dev"},
+		[]string{"ren\u00e9.%smessagebird.dev", "rene\u0301.%smessagebird.dev", "REN\u00c9.%smessagebird.dev"},
+		[]string{"νικος.%smessagebird.dev", "ΝΙΚΟΣ.%smessagebird.dev"},
+	)
+	if m.kind == invalid {
+		forms = []string{"%shafenbücher.de", "%sxn--hafenbcher-feb.de"}
+	} else if m.kind == malformed {
+		forms = []string{"%smessagebird.dev"}
+	}
+	for _, form := range forms {
+		m.spellings = append(m.spellings, "delivered+"+fmt.Sprintf(form, m.telltale))
+	}
+	m.recipient = m.spellings[0]
+	switch m.kind {
+	case invalid:
+		return "Kim Ode " + pick(w, m.spellings...)
+	case malformed:
+		return strings.Replace(m.recipient, "+", "\u200b+", 1)
+	default:
+		return m.recipient
+	}
+}
+
+func (m *message) number(n int) {
+	m.recipient = fmt.Sprint("+1202556", 1000+n)
+	m.telltale, m.spellings = m.recipient, []string{m.recipient, fmt.Sprint("+1 (202) 556-", 1000+n), m.recipient + " x204"}
+}
+
+// asTyped returns a message's recipient as someone may ask for it.
+func (w *world) asTyped(m *message) string {
+	return fmt.Sprintf(pick(w, "%s", "“%s”", "`%s`", "*%s*", "Ida Vos (%s)", "To: %s."), pick(w, m.spellings...))
+}
+
 // composeSome returns new messages of any kind, with any terms.
 func (w *world) composeSome() []*message {
 	some, group, priority := make([]*message, 1+w.random.IntN(12)), pick(w, groups...), outbox.Priority(w.random.IntN(3)-1)
 	for i := range some {
-		m := w.compose("", pick(w, email, email, email, email, prepared, invalid, sms, sms, call))
+		m := w.compose("", pick(w, email, email, email, email, email, prepared, invalid, invalid, malformed, sms, sms, sms, call))
 		m.Group, m.Priority, m.AtMostOnce = group, priority, w.random.IntN(8) == 0
 		switch w.random.IntN(8) {
 		case 0:
-			m.ExpiresAt = time.Now().Add(time.Second + w.upTo(time.Minute))
+			m.ExpiresAt = w.now().Add(time.Second + w.upTo(time.Minute))
 		case 1:
-			m.NotBefore = time.Now().Add(w.upTo(time.Minute))
+			m.NotBefore = w.now().Add(w.upTo(time.Minute))
 		}
 		some[i] = m
 	}
@@ -116,7 +159,7 @@ func plain(messages []*message) []outbox.Message {
 // stored notes messages that the outbox has taken.
 func (w *world) stored(messages ...*message) {
 	for _, m := range messages {
-		w.current[m.Key], m.held, m.storedAt = m, w.paused[m.Group], time.Now()
+		w.current[m.Key], m.held, m.storedAt = m, w.paused[m.Group], w.now()
 		w.tell("stored %v: group %q, priority %d, from %s, until %s, %v, at most once %t",
 			m, m.Group, m.Priority, w.second(m.NotBefore), w.second(m.ExpiresAt), m.Fallback, m.AtMostOnce)
 	}

@@ -1,17 +1,16 @@
 package simtest
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
-	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/outbox"
 )
 
@@ -23,17 +22,30 @@ func (w *world) act() {
 	}
 	pick(w,
 		w.add, w.add, w.add, w.addChain, w.addChain, w.addChain, w.addInTransaction, w.enqueue, w.addAgain,
-		w.cancel, w.cancel, w.replace, w.retry, w.retry, w.erase, w.pauseOrResume, w.withdrawGroup, w.inspect,
-		w.changeWeather, w.changeWeather, w.changeWeather, w.outage, w.restart, w.crash, w.backUpOrRestore, w.backUpOrRestore,
+		w.cancel, w.cancel, w.replace, w.retry, w.retry, w.retryAll, w.erase, w.erase, w.pauseOrResume, w.withdrawGroup, w.inspect,
+		w.changeWeather, w.changeWeather, w.changeWeather, w.outage, w.restart, w.crash, w.backUpOrRestore, w.backUpOrRestore, w.setClock, w.setClock,
 	)()
 	time.Sleep(w.upTo(pick(w, 5*time.Millisecond, 5*time.Millisecond, time.Second, 15*time.Second)))
 }
 
 func (w *world) add() {
-	some := w.composeSome()
+	w.addThese(w.composeSome())
+}
+
+func (w *world) addThese(some []*message) {
 	_, err := w.box().Add(w.t.Context(), plain(some)...)
 	require.NoError(w.t, err)
 	w.stored(some...)
+}
+
+// addBulk adds so many emails of one kind.
+func (w *world) addBulk(kind kind, n int) {
+	some := make([]*message, n)
+	for i := range some {
+		some[i] = w.compose("", kind)
+		some[i].Priority = outbox.PriorityBulk
+	}
+	w.addThese(some)
 }
 
 func (w *world) addInTransaction() {
@@ -101,7 +113,7 @@ func (w *world) cancel() {
 	m := w.anyMessage()
 	_, err := w.box().Cancel(w.t.Context(), m.Key)
 	w.tell("cancel %v: %v", m, err)
-	if m.withdrawn = true; w.allowing(err, outbox.ErrInDoubt, outbox.ErrWrongState) {
+	if m.withdrawn, m.stopsFallbacks = true, true; w.allowing(err, outbox.ErrInDoubt, outbox.ErrWrongState) {
 		m.never = "Cancel succeeded"
 	}
 }
@@ -135,11 +147,34 @@ func (w *world) takeInHand(entry *outbox.Entry) {
 		_, err := w.box().Resolve(w.t.Context(), m.Key, sends[0].id)
 		w.tell("resolve %v: %v", m, err)
 		w.allowing(err, outbox.ErrWrongState)
-	} else if !entry.Erased && (len(sends) > 0 || time.Since(entry.ChangedAt) > longestRun) {
+	} else if !entry.Erased && m.kind != malformed && (len(sends) > 0 || !w.mayStillRun(m)) {
 		_, err := w.box().Retry(w.t.Context(), m.Key)
 		w.tell("retry %v: %v", m, err)
 		if w.allowing(err, outbox.ErrWrongState) {
-			m.promises, m.retriedAt = promises{retried: true, held: w.paused[m.Group] && len(sends) == 0}, time.Now()
+			m.promises = promises{retried: true, forced: true, stopsFallbacks: m.stopsFallbacks, held: w.paused[m.Group] && len(sends) == 0}
+			m.retriedAt = w.now()
+		}
+	}
+}
+
+func (w *world) mayStillRun(m *message) bool {
+	return slices.ContainsFunc(w.srv.Requests(), func(r birdtest.Request) bool {
+		return w.now().Sub(r.Time) <= longestRun && strings.Contains(string(r.Body), m.telltale)
+	})
+}
+
+// retryAll is for all that was rejected. Unlike Retry, it lifts no cancel, and forces no fallback.
+func (w *world) retryAll() {
+	wireKeys := map[*message]string{}
+	for _, m := range w.live() {
+		wireKeys[m] = w.box().Entry(w.t, m.Key).WireKey
+	}
+	n, err := w.box().RetryAll(w.t.Context(), outbox.Selection{Since: time.UnixMilli(1), Rejected: true})
+	w.tell("retry all %d: %v", n, err)
+	w.allowing(err, outbox.ErrWrongState)
+	for m, before := range wireKeys {
+		if w.box().Entry(w.t, m.Key).WireKey != before {
+			m.retried, m.retriedAt = true, w.now()
 		}
 	}
 }
@@ -147,44 +182,21 @@ func (w *world) takeInHand(entry *outbox.Entry) {
 func (w *world) erase() {
 	m := w.anyMessage()
 	var err error
-	if before := w.box().Entry(w.t, m.Key); len(m.Key)%2 == 0 && !before.Erased {
-		_, err = w.box().EraseAddress(w.t.Context(), m.recipient)
+	if before := w.box().Entry(w.t, m.Key); w.random.IntN(3) > 0 && !before.Erased {
+		_, err = w.box().EraseAddress(w.t.Context(), w.asTyped(m))
 	} else {
 		_, err = w.box().Erase(w.t.Context(), m.Key)
+		m.stopsFallbacks = true
 	}
 	entry := w.box().Entry(w.t, m.Key)
 	w.tell("erase %v: %v", m, err)
+	w.check(m, entry.Erased, "its erasure has missed it")
 	if m.withdrawn = true; w.allowing(err, outbox.ErrInDoubt) {
-		w.erased(m, entry)
-	}
-}
-
-func (w *world) erased(m *message, entry *outbox.Entry) {
-	if entry.State == outbox.StateCanceled {
-		m.never = "it was erased"
-	}
-	file, fileErr := os.ReadFile(w.db.Location)
-	log, logErr := os.ReadFile(w.db.Location + "-wal")
-	require.NoError(w.t, errors.Join(fileErr, logErr))
-	address := []byte(m.recipient)
-	assert.False(w.t, bytes.Contains(log, address), "%v is erased, and still in the log", m)
-	if bytes.Contains(file, address) {
-		w.t.Logf("%v has left a stray copy", m)
-		assert.False(w.t, bytes.Contains(withoutUnusedSpace(file), address), "%v is erased, and still in the file", m)
-	}
-}
-
-// withoutUnusedSpace clears what lies between the cell pointers and the cells of each table's leaves. A row that
-// SQLite has moved can leave a copy there, as the manual says. See https://sqlite.org/fileformat.html#b_tree_pages.
-func withoutUnusedSpace(file []byte) []byte {
-	const tableLeaf, headerSize = 13, 8
-	for page := range slices.Chunk(file, int(binary.BigEndian.Uint16(file[16:]))) {
-		if page[0] == tableLeaf {
-			cells, content := binary.BigEndian.Uint16(page[3:]), binary.BigEndian.Uint16(page[5:])
-			clear(page[headerSize+2*cells : content])
+		if entry.State == outbox.StateCanceled {
+			m.never = "it was erased"
 		}
+		w.judgeGone(m)
 	}
-	return file
 }
 
 func (w *world) pauseOrResume() {
@@ -227,10 +239,10 @@ func (w *world) withdrawGroup() {
 		if m.Group != group {
 			continue
 		}
-		m.withdrawn = true
+		m.withdrawn, m.stopsFallbacks = true, true
 		if entry := box.Entry(w.t, m.Key); entry.State == outbox.StatePending {
 			assert.False(w.t, entry.InDoubtSince.IsZero(), "%v is withdrawn and free of doubt, but pending", m)
-		} else if entry.State == outbox.StateCanceled {
+		} else if entry.State == outbox.StateCanceled || entry.State == outbox.StateRejected {
 			m.never = "its group was withdrawn"
 		}
 	}
@@ -245,7 +257,7 @@ func (w *world) inspect() {
 	require.NoError(w.t, err)
 	for _, m := range w.live() {
 		if entry := box.Entry(w.t, m.Key); !entry.Erased && !entry.CreatedAt.IsZero() {
-			page, err := box.Browse(ctx, outbox.Query{Address: m.recipient})
+			page, err := box.Browse(ctx, outbox.Query{Address: w.asTyped(m)})
 			w.check(m, err == nil && len(page.Entries) == 1 && page.Entries[0].Key == m.Key, "it is not found by its address")
 		}
 	}

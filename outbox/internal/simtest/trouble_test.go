@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -87,7 +86,30 @@ func (w *world) outage() {
 
 // stayDown sometimes lasts past the time for which Bird remembers a key.
 func (w *world) stayDown() {
-	time.Sleep(pick(w, 0, w.upTo(time.Minute), w.upTo(time.Minute), 4*time.Hour))
+	w.pass(pick(w, 0, w.upTo(time.Minute), w.upTo(time.Minute), 4*time.Hour))
+	if w.random.IntN(4) == 0 {
+		w.setClock()
+	}
+}
+
+// setClock makes the ledger's clock wrong, or more often puts it right.
+func (w *world) setClock() {
+	if w.clockJumps {
+		w.setClockError(pick(w, 0, 0, 0, 0, 10*time.Second, -10*time.Second, 5*time.Minute, -5*time.Minute, 4*time.Hour, -4*time.Hour))
+	}
+}
+
+func (w *world) setClockError(d time.Duration) {
+	if d == w.clockError {
+		return
+	}
+	w.tell("the clock is off by %v", d)
+	w.awaitQuiet()
+	w.db.Jump(d - w.clockError)
+	w.clockError = d
+	for _, m := range w.messages {
+		m.timesAreVoid = true
+	}
 }
 
 func (w *world) restart() {
@@ -108,9 +130,9 @@ func (w *world) crash() {
 	w.keepWithinTheLimit()
 	w.tell("crash")
 	w.machine.Load().cutPower()
-	ledger, at := w.copyLedger(), time.Now()
+	at, putBack := w.now(), w.copyLedger()
 	w.shutDown()
-	w.putBack(ledger)
+	putBack()
 	w.forgetFatesSince(at)
 	w.stayDown()
 	w.boot(nil)
@@ -119,18 +141,18 @@ func (w *world) crash() {
 // keepWithinTheLimit puts off a crash that would lose the 5xx of a call. That call would be
 // resent by its key, which the weak reading lets Bird forget. The manual states that limit.
 func (w *world) keepWithinTheLimit() {
-	const untilRecorded = 100 * time.Millisecond
+	untilRecorded := w.leaving()
 	justFailed := func(r birdtest.Request) bool {
-		return r.Executed && r.Status >= 500 && strings.HasPrefix(r.Path, "/v1/voice") && time.Since(r.Time) < untilRecorded
+		return r.Executed && r.Status >= 500 && strings.HasPrefix(r.Path, "/v1/voice") && w.now().Sub(r.Time) < untilRecorded
 	}
-	for synctest.Wait(); slices.ContainsFunc(w.srv.Requests(), justFailed); synctest.Wait() {
+	for w.awaitQuiet(); slices.ContainsFunc(w.srv.Requests(), justFailed); w.awaitQuiet() {
 		time.Sleep(untilRecorded)
 	}
 }
 
 // backup is the ledger at one moment, with what the shop had been promised by then.
 type backup struct {
-	ledger   []byte
+	putBack  func()
 	takenAt  time.Time
 	current  map[string]*message
 	promises map[*message]promises
@@ -147,8 +169,14 @@ func (w *world) backUpOrRestore() {
 	w.tell("back up")
 	w.shutDown()
 	w.boot(func(*dbtest.Box) {
-		w.add()
-		b := &backup{ledger: w.copyLedger(), takenAt: time.Now(), current: maps.Clone(w.current), promises: map[*message]promises{}, paused: maps.Clone(w.paused)}
+		if w.random.IntN(2) == 0 { // what comes first never goes
+			w.addBulk(invalid, 1+w.random.IntN(6))
+			time.Sleep(2 * time.Millisecond)
+		}
+		for range 1 + w.random.IntN(2) {
+			pick(w, w.add, w.add, w.addChain, func() { w.addBulk(email, 10) })()
+		}
+		b := &backup{putBack: w.copyLedger(), takenAt: w.now(), current: maps.Clone(w.current), promises: map[*message]promises{}, paused: maps.Clone(w.paused)}
 		for _, m := range w.live() {
 			b.promises[m] = m.promises
 		}
@@ -167,24 +195,31 @@ func (w *world) restore() {
 	if w.backup = nil; slices.ContainsFunc(w.live(), func(m *message) bool { return w.isBeyondRestoring(m, b) }) {
 		return
 	}
+	if w.random.IntN(4) == 0 { // which fills the list's newest page with what the backup lacks
+		w.clearUp()
+		w.addBulk(email, 100)
+		time.Sleep(15 * time.Second)
+	}
 	w.judge()
 	w.shutDown()
-	w.putBack(b.ledger)
+	b.putBack()
 	w.forgetFatesSince(time.Time{})
 	w.stayDown()
-	time.Sleep(longestRun + listLag)
+	time.Sleep(longestRun + longestLag)
 
-	sends := w.sends()
+	sends, requests := w.sends(), w.srv.Requests()
 	for _, m := range w.messages {
 		m.promises = b.promises[m]
 		m.held = m.held && len(sends[m.recipient]) == 0
-		m.timesAreVoid = m.timesAreVoid || len(sends[m.recipient]) > 0
+		m.timesAreVoid = m.timesAreVoid || len(attempts(m, requests)) > 0
 	}
 	w.current, w.paused = b.current, b.paused
 	gone := slices.DeleteFunc(b.untried, func(m *message) bool { return len(sends[m.recipient]) == 0 })
 	told := len(gone) < 2 || w.random.IntN(2) == 0
 	w.tell("restore, told %t", told)
-	if !told {
+	if told {
+		w.setClockError(0)
+	} else {
 		w.clearUp()
 	}
 	w.boot(func(box *dbtest.Box) {

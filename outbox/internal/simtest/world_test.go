@@ -1,5 +1,6 @@
-// Package simtest mixes every method of an outbox with faults, outages, crashes and restores,
-// in virtual time, and judges the result by the server's record. The seed fixes the story. The
+// Package simtest mixes every method of an outbox with faults, outages, crashes, restores and jumps of the clock,
+// and judges the result by the server's record. It runs on SQLite in virtual time, and on PostgreSQL in real time.
+// The seed fixes the story. The
 // order in which goroutines run is not fixed, so a failure prints what happened.
 package simtest
 
@@ -11,7 +12,6 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,35 +30,43 @@ import (
 )
 
 var (
-	seeds = flag.Uint64("seeds", 2, "how many stories to run")
-	first = flag.Uint64("first", 1, "the seed of the first story")
+	seeds         = flag.Uint64("seeds", 2, "how many stories to run")
+	first         = flag.Uint64("first", 1, "the seed of the first story")
+	postgresSeeds = flag.Uint64("postgres-seeds", 0, "how many of them to run on PostgreSQL too, which takes minutes for each")
 )
 
 const (
 	steps = 80
-	// listLag is the server's. It is within the outbox's default.
-	listLag = 3 * time.Second
+	// longestLag is the outbox's default. The server's list stays within it.
+	longestLag = 10 * time.Second
 )
 
 func TestSimulation(t *testing.T) {
 	for seed := *first; seed < *first+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
-				w := newWorld(t, db, seed)
-				for step := range steps {
-					w.act()
-					if step%20 == 0 {
-						w.judge()
-					}
-				}
-				w.calmDown()
-				w.judge()
-				w.settleByHand()
-				w.judge()
-				w.judgeTheEnd()
-			})
+			dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) { newWorld(t, db, seed).run() })
 		})
 	}
+	for seed := *first; seed < *first+*postgresSeeds; seed++ {
+		t.Run(fmt.Sprint("postgres ", seed), func(t *testing.T) {
+			t.Parallel()
+			newWorld(t, dbtest.Postgres(t), seed).run()
+		})
+	}
+}
+
+func (w *world) run() {
+	for step := range steps {
+		w.act()
+		if step%20 == 0 {
+			w.judge()
+		}
+	}
+	w.calmDown()
+	w.judge()
+	w.settleByHand()
+	w.judge()
+	w.judgeTheEnd()
 }
 
 // world is one shop with its outbox, and Bird.
@@ -79,6 +87,9 @@ type world struct {
 	paused   map[string]bool
 	// listIsRefused is set while Bird answers reads with 403.
 	listIsRefused bool
+	// clockJumps is set for a story in which it does. The ledger's is then ahead by clockError.
+	clockJumps bool
+	clockError time.Duration
 
 	mu    sync.Mutex
 	story []string
@@ -95,13 +106,17 @@ func newWorld(t *testing.T, db *dbtest.DB, seed uint64) *world {
 	w := &world{
 		t: t, db: db, random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(),
 		current: map[string]*message{}, paused: map[string]bool{}, calledBack: map[string]outbox.State{},
-		fates: map[string]outbox.Delivery{}, reachedAt: map[string]time.Time{},
+		fates: map[string]outbox.Delivery{}, reachedAt: map[string]time.Time{}, clockJumps: seed%4 >= 2,
 	}
+	db.AllowJumps()
 	verifier, err := webhook.NewVerifier(birdtest.WebhookSecret)
 	require.NoError(t, err)
 	opts := []birdtest.Option{
-		birdtest.WithWeakIdempotency(), birdtest.WithListLag(listLag), birdtest.WithCallLimits(2, 3), birdtest.WithDeliveryTime(2 * time.Second),
+		birdtest.WithWeakIdempotency(), birdtest.WithListLag(3 * time.Second), birdtest.WithCallLimits(2, 3), birdtest.WithDeliveryTime(2 * time.Second),
 		birdtest.WithQuota("email_send", 6, 5*time.Second), birdtest.WithQuota("email_batch", 4, 5*time.Second),
+	}
+	if seed%3 > 0 { // of 100,000 such lags, none is likely to be over the longest
+		opts = append(opts, birdtest.WithRandomListLag(seed, 1500*time.Millisecond, 0.36))
 	}
 	if seed%2 == 0 {
 		opts = append(opts, birdtest.WithWebhookHandler(verifier.Handler(w.record), birdtest.WebhookSecret), birdtest.WithWebhookDisorder(seed, 2, 20*time.Second))
@@ -116,11 +131,31 @@ func newWorld(t *testing.T, db *dbtest.DB, seed uint64) *world {
 	return w
 }
 
+// now is the true time, which is Bird's.
+func (w *world) now() time.Time { return w.srv.Now() }
+
+// pass has a long time go by, in which nothing runs.
+func (w *world) pass(d time.Duration) {
+	w.db.Pass(d)
+	if !w.db.Virtual {
+		w.srv.Advance(d)
+	}
+}
+
+// awaitQuiet lets the workers do what they can at this moment.
+func (w *world) awaitQuiet() {
+	if w.db.Virtual {
+		synctest.Wait()
+	} else {
+		time.Sleep(200 * time.Millisecond)
+	}
+}
+
 // tell adds a line to the story.
 func (w *world) tell(format string, args ...any) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.story = append(w.story, fmt.Sprintf("%9.3f ", time.Since(w.began).Seconds())+fmt.Sprintf(format, args...))
+	w.story = append(w.story, fmt.Sprintf("%9.3f ", w.now().Sub(w.began).Seconds())+fmt.Sprintf(format, args...))
 }
 
 // Write takes a line of the outbox's log.
@@ -136,7 +171,7 @@ func (w *world) Write(line []byte) (int, error) {
 
 var errDown = errors.New("the shop is down")
 
-// machine runs one or two workers, each with a box of its own.
+// machine runs one or two workers, or three on PostgreSQL, each with a box of its own.
 type machine struct {
 	client *bird.Client
 	boxes  []*dbtest.Box
@@ -157,7 +192,11 @@ func (m *machine) RoundTrip(request *http.Request) (*http.Response, error) {
 func (w *world) boot(prepare func(*dbtest.Box)) {
 	m := &machine{next: w.srv.HTTPClient().Transport}
 	m.powered, m.cutPower = context.WithCancel(context.Background())
-	for range 1 + w.random.IntN(2) {
+	workers := 1 + w.random.IntN(2)
+	if !w.db.Virtual {
+		workers = 3
+	}
+	for range workers {
 		m.client = w.srv.Client(option.WithHTTPClient(&http.Client{Transport: m}))
 		m.boxes = append(m.boxes, w.db.Open(m.client, outbox.WithCallback(w.callBack), outbox.WithDeliveryCallback(w.hearFate),
 			outbox.WithWorkers(4+w.random.IntN(60)),
@@ -170,11 +209,11 @@ func (w *world) boot(prepare func(*dbtest.Box)) {
 	for _, box := range m.boxes {
 		box.Start(w.t)
 	}
-	synctest.Wait()
+	w.awaitQuiet()
 }
 
 func (w *world) shutDown() {
-	synctest.Wait()
+	w.awaitQuiet()
 	m := w.machine.Swap(nil)
 	if m == nil {
 		return
@@ -203,21 +242,4 @@ func (w *world) callBack(_ context.Context, entry *outbox.Entry) error {
 	defer w.mu.Unlock()
 	w.calledBack[entry.Key] = entry.State
 	return nil
-}
-
-// copyLedger returns the database as it is at this moment.
-func (w *world) copyLedger() []byte {
-	path := w.db.Location + ".copy"
-	// Without the pragma, the copy would have stray rows in its pages that the outbox never wrote.
-	w.db.Exec("PRAGMA secure_delete = ON; VACUUM INTO ?", path)
-	data, err := os.ReadFile(path)
-	require.NoError(w.t, errors.Join(err, os.Remove(path)))
-	return data
-}
-
-// putBack replaces the database of a machine that is down.
-func (w *world) putBack(ledger []byte) {
-	w.db.SQL.SetMaxIdleConns(0) // closes them, and with the last goes the log
-	require.NoFileExists(w.t, w.db.Location+"-wal")
-	require.NoError(w.t, os.WriteFile(w.db.Location, ledger, 0o600))
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/bridge"
-	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/worker"
 )
@@ -15,7 +14,7 @@ import (
 var errCheckDue = errors.New("the ledger has to be checked for a restore")
 
 // restoreWatch knows when to check for a restore: before a worker sends anything, and again after
-// its database may have been changed for another. It also has a check made when the ledger's clock has jumped.
+// its database may have been changed for another, or its clock has jumped.
 type restoreWatch struct {
 	worker *worker.Worker
 	// checking is held during a check.
@@ -25,12 +24,9 @@ type restoreWatch struct {
 	// suspicions counts the reasons for a check, and checked those that have had one.
 	suspicions, checked int
 	suspectedAt         time.Time
-	// boot is as the last claim saw it.
-	boot string
-	// skew is how far Bird's clock was last known to be ahead of the ledger's. doubtsTime is set once that has
-	// changed, as either the ledger's clock was set or this machine has slept. Only Bird can say which.
-	skew                time.Duration
-	hasSkew, doubtsTime bool
+	// boot and jumps are as the last claim saw them. jumpsChecked is as the last check did.
+	boot                string
+	jumps, jumpsChecked int
 }
 
 func newRestoreWatch(w *worker.Worker) *restoreWatch {
@@ -49,24 +45,17 @@ func (r *restoreWatch) suspect() {
 
 // admit refuses a claim while a check is due.
 func (r *restoreWatch) admit(tx *ledger.Tx) {
-	boot, m := tx.Header().Boot, r.worker.Moment(tx)
+	boot, jumps := tx.Header().Boot, tx.Header().Jumps
 	if tx.HasFailed() {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	hasJumped := r.hasSkew
-	r.hasSkew = !m.BirdsNow.IsZero()
-	if r.hasSkew {
-		skew := m.BirdsNow.Sub(m.Now)
-		hasJumped, r.skew = (skew-r.skew).Abs() > doubt.ClockSlack, skew
-	}
-	r.doubtsTime = r.doubtsTime || hasJumped
-	if r.boot != "" && r.boot != boot || hasJumped {
+	if r.boot != "" && r.boot != boot || r.jumps < jumps {
 		r.suspicions++
 		r.suspectedAt = time.Now()
 	}
-	r.boot = boot
+	r.boot, r.jumps = boot, max(r.jumps, jumps)
 	if r.checked < r.suspicions {
 		tx.Fail(errCheckDue)
 	}
@@ -78,14 +67,14 @@ func (r *restoreWatch) check(sender bridge.Sender) error {
 	defer func() { <-r.checking }()
 	r.mu.Lock()
 	suspicions, isDue, suspectedAt := r.suspicions, r.checked < r.suspicions, r.suspectedAt
-	doubtsTime := r.doubtsTime
-	r.doubtsTime = false
+	hasJumped := r.jumpsChecked < r.jumps
+	r.jumpsChecked = r.jumps
 	r.mu.Unlock()
 
-	if doubtsTime {
+	if hasJumped && r.worker.BirdsTime(time.Now()).IsZero() { // any answer says what time it is
 		ctx, cancel := context.WithTimeout(r.worker.Context(), worker.AskTimeout)
 		defer cancel()
-		sender.Aside().AskTime(ctx)
+		_, _ = sender.Aside().Workspace(ctx)
 	}
 	if isDue && sender.Looks() {
 		search := restoreSearch{worker: r.worker, sender: sender.Aside(), suspectedAt: suspectedAt}
