@@ -161,8 +161,8 @@ func (c queueSender) Searching(ctx context.Context, r wire.Request) (context.Con
 	return c.settings.Observer.Search(ctx, observe.Call{Method: r.Method, Path: r.Endpoint(), Key: r.Key})
 }
 
-func (c queueSender) LastPage(ctx context.Context, list *channel.List, before time.Time) (channel.MarkedPage, doubt.Sight) {
-	reply := c.readPage(ctx, list.PagePath(channel.CreatedBefore(before), ""), 0)
+func (c queueSender) LastPage(ctx context.Context, list *channel.List, span wire.Span) (channel.MarkedPage, doubt.Sight) {
+	reply := c.readPage(ctx, list.PagePath(channel.CreatedIn(span), ""), 0)
 	if reply.Err != nil {
 		return channel.MarkedPage{}, reply.Sight
 	}

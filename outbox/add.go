@@ -171,6 +171,7 @@ func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) {
 	b.apiKeys.Bind(tx)
 
 	var stored model.Standing
+	m := b.moment(tx)
 	added := make([]model.Parcel, 0, len(chunk))
 	for _, e := range chunk {
 		if s, isKnown := known[e.draft.Entry.Key]; isKnown {
@@ -179,7 +180,7 @@ func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) {
 			d := e.draft
 			d.Entry.Paused = paused[d.Entry.Terms.Group]
 			d.Known = byLedgersClock(d.Known, tx.Header().Clock)
-			p := plan.Admit(d, b.moment(tx))
+			p := plan.Admit(d, m)
 			added = append(added, p)
 			stored = model.Standing{Entry: p.Entries[0].Trimmed(), Request: p.Request}
 		}

@@ -224,3 +224,21 @@ func TestClock_OfAMachineThatHasSleptAgesNoKey(t *testing.T) {
 		assert.Equal(t, outbox.Counts{Accepted: 2}, r.Settled(t))
 	})
 }
+
+func TestClock_ThatJumpsPastTheRetentionForgetsNoKey(t *testing.T) {
+	jumping(t, func(t *testing.T, r *rig) {
+		r.enqueue("a")
+		r.drain()
+		r.db.Jump(365 * 24 * time.Hour)
+		r.drain()
+		r.db.Jump(-365 * 24 * time.Hour)
+		r.pass(pastTheWindow)
+		r.enqueue("a")
+		r.drain()
+		assert.Len(t, r.posts(), 1)
+		assert.Equal(t, outbox.Counts{Accepted: 1}, r.Count(t))
+		r.pass(31 * 24 * time.Hour)
+		r.drain()
+		assert.Zero(t, r.Count(t))
+	})
+}

@@ -222,7 +222,6 @@ func TestRestore_IsNoticedWhateverCameFirstAndHasGoneSince(t *testing.T) {
 		since       int
 	}{
 		"a rejected email":          {first: rejected(1), since: 100},
-		"a skipped fallback":        {first: chainOf(time.Hour, chat("chat"), newsletter(51, outbox.PriorityBulk)[50]), since: 100},
 		"many rejected at each end": {first: rejected(12)[:6], last: rejected(12)[6:], since: 1500},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -246,4 +245,31 @@ func TestRestore_IsNoticedWhateverCameFirstAndHasGoneSince(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRestore_IsNoticedWhenTheFirstFallbackWasSkipped(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.neverArrives()
+		for i, m := range newsletter(50, outbox.PriorityBulk) {
+			head := chat(fmt.Sprint("chat/", i))
+			if i == 0 {
+				head.Params = bird.WhatsAppSendParams{To: bo, Template: "bird_hello"}
+			}
+			r.add(chainOf(time.Minute, head, m)...)
+			time.Sleep(time.Millisecond)
+		}
+		r.srv.SetFaults(spoilPath("GET /v1/whatsapp", birdtest.StatusBefore(503)))
+		stop := r.Start(t)
+		r.awaitAccepted(50)
+		stop()
+		r.srv.SetFaults(nil)
+		restore := r.backUp()
+		r.Settle(t)
+		r.enqueueAll(emails(100))
+		r.Settle(t)
+		r.pass(pastTheWindow)
+		restore()
+		r.Settle(t)
+		assert.Len(t, r.srv.Emails(), 49+100)
+	})
 }

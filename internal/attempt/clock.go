@@ -4,8 +4,6 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
-
-	"github.com/oncebird/bird/internal/wire"
 )
 
 // birdsClock tells the time by the last Date that an answer had. It counts on from there by the
@@ -13,15 +11,18 @@ import (
 type birdsClock struct{ last atomic.Pointer[dated] }
 
 type dated struct {
-	date       string
-	receivedAt time.Time
+	header         string
+	date, received time.Time
 }
 
-// note is cheap, as the header is parsed only when the time is asked for.
-func (c *birdsClock) note(h http.Header, receivedAt time.Time) {
+// note parses at most one header a second.
+func (c *birdsClock) note(h http.Header, received time.Time) {
 	dates := h["Date"]
-	if last := c.last.Load(); len(dates) > 0 && (last == nil || last.date != dates[0]) {
-		c.last.Store(&dated{dates[0], receivedAt})
+	if last := c.last.Load(); len(dates) == 0 || last != nil && last.header == dates[0] {
+		return
+	}
+	if date, err := http.ParseTime(dates[0]); err == nil {
+		c.last.Store(&dated{dates[0], date, received})
 	}
 }
 
@@ -29,14 +30,10 @@ func (c *birdsClock) note(h http.Header, receivedAt time.Time) {
 // has said, and again once our wall clock has gone forward by itself: the machine may have slept meanwhile.
 func (s *Sender) BirdsTime(at time.Time) time.Time {
 	last := s.clock.last.Load()
-	if last == nil || wire.Age(last.receivedAt, at)-max(at.Sub(last.receivedAt), 0) > time.Second {
+	if last == nil || at.Round(0).Sub(last.received)-at.Sub(last.received) > time.Second {
 		return time.Time{}
 	}
-	date, err := http.ParseTime(last.date)
-	if err != nil {
-		return time.Time{}
-	}
-	return date.Add(at.Sub(last.receivedAt)).Truncate(time.Millisecond)
+	return last.date.Add(at.Sub(last.received)).Truncate(time.Millisecond)
 }
 
 // ForgetBirdsTime is for a caller that has reason to doubt it.

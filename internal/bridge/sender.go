@@ -37,8 +37,8 @@ type Sender interface {
 	ReadAll(ctx context.Context, list *channel.List, sought proof.Sought) (proof.Evidence, error)
 	// Searching tells the client's observer of a search for r, until end is called.
 	Searching(ctx context.Context, r wire.Request) (_ context.Context, end func(found bool))
-	// LastPage returns the newest messages of a list from before a time of Bird's, or with zero of all. It also returns what came of the read.
-	LastPage(ctx context.Context, list *channel.List, before time.Time) (channel.MarkedPage, doubt.Sight)
+	// LastPage returns the newest messages of a list in a span of Bird's time, or with zero of all. It also returns what came of the read.
+	LastPage(ctx context.Context, list *channel.List, span wire.Span) (channel.MarkedPage, doubt.Sight)
 	// ReadOption has a read of the client's made as the sender's own, and not retried.
 	ReadOption() option.RequestOption
 	// Workspace asks Bird once for the id of the API key's workspace, and tells no hook. Its error is a *bird.Error.

@@ -102,12 +102,12 @@ func (l *List) ReadPage(body []byte) (rows []*proof.Outline, next string) {
 	return rows, next
 }
 
-// CreatedBefore returns the encoded filter for the messages from before a time, which is empty for zero. Legs have no such filter.
-func CreatedBefore(t time.Time) string {
-	if t.IsZero() {
+// CreatedIn returns the encoded filter for the messages of a span, whose end is left out. It is empty for a zero one. Legs have no such filter.
+func CreatedIn(span wire.Span) string {
+	if span.Until.IsZero() {
 		return ""
 	}
-	return url.Values{"created_before": {t.UTC().Format(time.RFC3339Nano)}}.Encode()
+	return url.Values{"created_after": {span.Since.UTC().Format(time.RFC3339Nano)}, "created_before": {span.Until.UTC().Format(time.RFC3339Nano)}}.Encode()
 }
 
 // MarkedPage is what a page says of the keys that have gone.

@@ -170,3 +170,23 @@ func TestStoredOperation_Version1KeepsItsLastAttempt(t *testing.T) {
 		assert.Equal(t, 36500*time.Millisecond, posts(srv)[0].Time.Sub(start), "5 s after Bird must have finished it")
 	})
 }
+
+func TestStoredOperation_IsFoundAlthoughTheClockWasWrongAtItsAttempt(t *testing.T) {
+	for _, wrong := range []time.Duration{10 * time.Second, time.Hour} {
+		forgetful(t, time.Minute, func(t *testing.T, srv *birdtest.Server) {
+			op, err := srv.Client().Email.PrepareSend(testkit.Welcome(), option.WithIdempotencyKey("welcome"))
+			require.NoError(t, err)
+			srv.Inject(birdtest.StatusAfter(500))
+			require.Equal(t, unknown, bird.OutcomeOf(srv.Client(option.WithMaxRetries(0)).Submit(t.Context(), op, nil)))
+			stored, err := json.Marshal(op)
+			require.NoError(t, err)
+
+			time.Sleep(5 * time.Minute)
+			srv.Advance(wrong) // so the two clocks agree
+			var again bird.Operation
+			require.NoError(t, json.Unmarshal(stored, &again))
+			require.NoError(t, srv.Client().Submit(t.Context(), &again, nil))
+			assert.Len(t, srv.Emails(), 1)
+		}, birdtest.WithClockOffset(-wrong))
+	}
+}

@@ -44,7 +44,7 @@ var (
 		outbox.StateAbandoned:  "These may have gone. A person has given up on them.",
 		outbox.StateExpired:    "Their time ran out, and they never went.",
 		outbox.StateCanceled:   "These were taken back, and never went.",
-		outbox.StateSkipped:    "These are fallbacks that were not needed, and never went.",
+		outbox.StateSkipped:    "These are messages of chains that were not needed, and never went.",
 	}
 	holdMeanings = map[outbox.Hold]string{
 		outbox.HoldQuota: "the rate limit is spent.", outbox.HoldOutage: "several attempts in a row have failed.", outbox.HoldAccount: "Bird refuses the account.",
@@ -95,6 +95,8 @@ func storyOf(e *outbox.Entry, d *outbox.Delivery) callout {
 		story.Text = append(story.Text, "It was erased, so its recipients, its subject and its errors are gone.")
 	case e.CancelWanted && pending:
 		story.Text = append(story.Text, "Someone has canceled it. That holds only if it turns out not to have gone.")
+	case e.CancelWanted && !e.Erased && (e.State == outbox.StateRejected || e.State == outbox.StateUnresolved):
+		story.Text = append(story.Text, "Someone has canceled it, so a retry of many leaves it alone.")
 	}
 	return story
 }
@@ -116,7 +118,7 @@ var endings = map[outbox.State]string{
 	outbox.StateUnresolved: "It may or may not have gone, and sending it again could send it twice. A person has to retry it, resolve it as sent, or abandon it.",
 	outbox.StateAbandoned:  "It may or may not have gone. A person has given up on it, so it is not sent again.",
 	outbox.StateExpired:    "It never went: its time ran out before it could be sent.",
-	outbox.StateSkipped:    "It never went, as it was not needed: an earlier message of its chain reached its person, or was canceled.",
+	outbox.StateSkipped:    "It never went, as it was not needed: another message of its chain reached its person, or an earlier one was canceled.",
 	outbox.StateCanceled:   "It never went: it was canceled first.",
 }
 

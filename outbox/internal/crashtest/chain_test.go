@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -127,6 +128,7 @@ func (s shop) went() map[string]int {
 
 func (s shop) judgeChain(box *dbtest.Box, steps []step, went map[string]int, requests []birdtest.Request, knownAt map[string]time.Time) {
 	t, reached := s.t, false
+	anyReached := slices.ContainsFunc(steps, func(one step) bool { return one.reaches && went[one.to] > 0 })
 	for i, one := range steps {
 		entry := box.Entry(t, one.Key)
 		require.LessOrEqual(t, went[one.to], 1, "%s is duplicated", one.Key)
@@ -134,7 +136,7 @@ func (s shop) judgeChain(box *dbtest.Box, steps []step, went map[string]int, req
 		case outbox.StateAccepted:
 			assert.Equal(t, 1, went[one.to], "%s is lost", one.Key)
 		case outbox.StateSkipped:
-			assert.True(t, reached && went[one.to] == 0, "%s is skipped", one.Key)
+			assert.True(t, anyReached && went[one.to] == 0, "%s is skipped", one.Key)
 		default:
 			assert.True(t, entry.State == outbox.StateUnresolved && (one.AtMostOnce || reached), "%+v", entry)
 		}

@@ -74,6 +74,15 @@ func (d *DB) TryOpen(client *bird.Client, opts ...outbox.Option) (*Box, error) {
 	return box, nil
 }
 
+// Disconnect is Close that also closes the pool, for a test that opens many boxes.
+func (b *Box) Disconnect() error {
+	err := b.Close()
+	if b.pool != nil {
+		b.pool.Close()
+	}
+	return err
+}
+
 func (d *DB) connect(driver, source string) *sql.DB {
 	db, err := sql.Open(driver, source)
 	require.NoError(d.t, err)

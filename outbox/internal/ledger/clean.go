@@ -11,13 +11,13 @@ func (tx *Tx) SetRetention(d time.Duration) {
 	tx.exec(`UPDATE @version SET retention = $1`, d.Milliseconds())
 }
 
-// DeleteSettled deletes a chunk of the entries that entered a state before a time, with their
-// reports. It returns how many. It leaves those that are followed, or in a chain that is not over.
-func (tx *Tx) DeleteSettled(state model.State, before time.Time) int {
-	old := pointers(tx.entries(byState+` AND state = $1 AND state_since < $2
+// DeleteSettled deletes a chunk of the entries that entered a state before a time, and were added before
+// a time of Bird's, with their reports. It returns how many. It leaves those that are followed, or in a chain that is not over.
+func (tx *Tx) DeleteSettled(state model.State, before, addedBefore time.Time) int {
+	old := pointers(tx.entries(byState+` AND state = $1 AND state_since < $2 AND created_by_bird < $4
 		AND (SELECT 1 FROM @tasks t WHERE t.key = e.key AND t.kind`+isFollowing+` LIMIT 1) IS NULL
 		AND (SELECT 1 FROM @entries f WHERE f.chain <> '' AND f.chain = CASE WHEN e.chain = '' THEN e.key ELSE e.chain END AND f.state = 'pending' LIMIT 1) IS NULL
-		ORDER BY state_since LIMIT $3 {skip_locked}`, string(state), millisOf(before), Chunk))
+		ORDER BY state_since LIMIT $3 {skip_locked}`, string(state), millisOf(before), Chunk, millisOf(addedBefore)))
 	if len(old) == 0 {
 		return 0
 	}

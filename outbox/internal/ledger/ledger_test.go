@@ -358,7 +358,9 @@ func TestDeleteSettled_LeavesNothingOfAnEntryButWhatIsStillNeeded(t *testing.T) 
 		r.add(draft("a", inGroup("g")), draft("b"), draft("awaited"), draft("fallback", fallbackFor("awaited")))
 		r.accept("a", "b", "awaited")
 		r.write(func(tx *ledger.Tx) { tx.SaveReports([]model.Report{{MessageID: "em_a", Weight: 1}}) })
-		r.write(func(tx *ledger.Tx) { assert.Equal(t, 2, tx.DeleteSettled(model.Accepted, tx.Now().Add(time.Hour))) })
+		r.write(func(tx *ledger.Tx) {
+			assert.Equal(t, 2, tx.DeleteSettled(model.Accepted, tx.Now().Add(time.Hour), tx.Now()))
+		})
 		for _, table := range []string{"entries", "tasks", "links", "addresses"} {
 			assert.Zero(t, r.db.Count("@bird_outbox_"+table+" WHERE key IN ('a', 'b')"), table)
 			assert.NotZero(t, r.db.Count("@bird_outbox_"+table+" WHERE key = 'awaited'"), table)

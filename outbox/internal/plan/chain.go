@@ -28,14 +28,15 @@ const (
 type Chains struct {
 	entries map[string]*model.Entry
 	reports Reports
-	// members has the entries by head, and reached the heads of those in which one has reached its person.
+	// members has the entries by head.
 	members map[string][]*model.Entry
-	reached map[string]bool
+	// reached has the keys of those that have reached their person, and isOver their heads.
+	reached, isOver map[string]bool
 }
 
 // NewChains takes their entries, and the reports about those.
 func NewChains(entries []model.Entry, reports Reports) Chains {
-	c := Chains{map[string]*model.Entry{}, reports, map[string][]*model.Entry{}, map[string]bool{}}
+	c := Chains{map[string]*model.Entry{}, reports, map[string][]*model.Entry{}, map[string]bool{}, map[string]bool{}}
 	for i := range entries {
 		c.add(&entries[i])
 	}
@@ -45,7 +46,9 @@ func NewChains(entries []model.Entry, reports Reports) Chains {
 func (c Chains) add(e *model.Entry) {
 	head := e.Head()
 	c.entries[e.Key], c.members[head] = e, append(c.members[head], e)
-	c.reached[head] = c.reached[head] || e.State == model.Accepted && c.reports.DeliveryOf(*e).Reached
+	if e.State == model.Accepted && c.reports.DeliveryOf(*e).Reached {
+		c.reached[e.Key], c.isOver[head] = true, true
+	}
 }
 
 // InOrder returns the entries, each after the one that it is for.
@@ -68,15 +71,11 @@ func (c Chains) earlier(e model.Entry) (earlier []*model.Entry) {
 	return earlier
 }
 
-// canStop reports whether the rest of its chain can keep a step from going. A head in doubt is seen through, as
-// it would otherwise need a person.
-func canStop(e model.Entry, r model.Request) bool {
-	return e.Awaits() && (e.IsFallback() || !r.InDoubt())
-}
-
 // isNeedless reports whether any message of a step's chain has reached its person, or an earlier one was taken back.
+// A step in doubt needs a person if it is not resent, so only the messages before it can stop that.
 func (c Chains) isNeedless(e model.Entry, r model.Request) bool {
-	return canStop(e, r) && (c.reached[e.Head()] || slices.ContainsFunc(c.earlier(e), c.isTakenBack))
+	stops := func(earlier *model.Entry) bool { return c.reached[earlier.Key] || c.isTakenBack(earlier) }
+	return e.Awaits() && (c.isOver[e.Head()] && !r.InDoubt() || slices.ContainsFunc(c.earlier(e), stops))
 }
 
 func (c Chains) isTakenBack(e *model.Entry) bool {
@@ -141,9 +140,9 @@ func (c Chains) reconsidered(e model.Entry, r model.Request, m Moment) model.Ent
 	return e
 }
 
-// canWait is false for a step that is on its way, or in a batch.
+// canWait is false for a step that is on its way or in a batch, and for a head in doubt, which nothing stops.
 func canWait(e model.Entry, r model.Request) bool {
-	return canStop(e, r) && r.Members == 1 && (r.Lease == "" || e.Fallback.Stage == model.Waiting)
+	return e.Awaits() && (e.IsFallback() || !r.InDoubt()) && r.Members == 1 && (r.Lease == "" || e.Fallback.Stage == model.Waiting)
 }
 
 // beforeSending is the last check of a step, in the transaction that leases it. One that

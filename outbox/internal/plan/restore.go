@@ -34,8 +34,8 @@ func Restored(p model.Parcel, restore Restore, m Moment) []model.Parcel {
 	byBird := model.Span{Since: restore.From}
 	if restore.Noticed {
 		since, until = wire.Earliest(since, r.DueAt), until.Add(wire.LockLifetime)
-		if first := p.Entries[0]; !first.CreatedByBird.IsZero() {
-			byBird.Since = wire.Earliest(byBird.Since, wire.Latest(first.CreatedByBird, first.Terms.NotBefore))
+		if added := addedByBird(p.Entries[0], m); !added.IsZero() {
+			byBird.Since = wire.Earliest(byBird.Since, wire.Latest(added, p.NotBefore()))
 		}
 	}
 	if !m.BirdsNow.IsZero() {
@@ -59,9 +59,18 @@ func IsUntried(p model.Parcel) bool {
 	return p.HasRequest() && len(p.Entries) > 0 && !p.Request.InDoubt() && !p.Entries[0].WasUnresolved
 }
 
+// addedByBird is when an entry was added by Bird's clock, and zero if the ledger's has to do. If that was ahead
+// by an amount that nobody knows, it allows for a day.
+func addedByBird(e model.Entry, m Moment) time.Time {
+	if e.CreatedByBird.IsZero() && m.IsAhead(e.CreatedAt) {
+		return cmp.Or(m.BirdsNow, m.Now).Add(-24 * time.Hour)
+	}
+	return e.CreatedByBird
+}
+
 // PeriodOfMissedSend is when an untried entry would have gone, if the ledger is behind.
 func PeriodOfMissedSend(e model.Entry, m Moment) proof.Period {
-	byBird := model.Span{Since: e.CreatedByBird, Until: cmp.Or(m.BirdsNow, m.Now)}
+	byBird := model.Span{Since: addedByBird(e, m), Until: cmp.Or(m.BirdsNow, m.Now)}
 	return proof.Period{From: notAfter(e.CreatedAt, m.Now), To: m.Now, Clock: proof.EarlierCall, ByBird: byBird}
 }
 
@@ -82,5 +91,5 @@ func ShowsRestore(missed []MissedSend, m Moment) bool {
 	}
 	e, at := missed[0].Entry, missed[0].At
 	underItsKey := e.WireKey == e.Key && (e.Terms.Priority != model.Bulk || e.Terms.Packing == model.NoBatch)
-	return !underItsKey || at.Sub(cmp.Or(e.CreatedByBird, e.CreatedAt)) > moment || wire.Latest(m.Now, m.BirdsNow).Sub(at) >= wire.ResendWindow
+	return !underItsKey || at.Sub(cmp.Or(addedByBird(e, m), e.CreatedAt)) > moment || wire.Latest(m.Now, m.BirdsNow).Sub(at) >= wire.ResendWindow
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/wait"
@@ -131,7 +132,7 @@ func (l *lane) readForRecovery(sender bridge.Sender, clock ledger.Clock) {
 	defer cancel()
 	var answered bool
 	if list := channel.RouteOf(model.RouteOfLane(l.state.name)).List(); list != nil && sender.Looks() {
-		_, found := sender.LastPage(ctx, list, time.Time{})
+		_, found := sender.LastPage(ctx, list, wire.Span{})
 		if found == doubt.OutOfQuota {
 			return
 		}

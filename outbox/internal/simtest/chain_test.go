@@ -125,12 +125,15 @@ func (w *world) judgeChains() {
 		if len(own) == 0 {
 			continue
 		}
-		wentAt := own[0].Time // a head that is in doubt is seen through
-		if earlier := w.earlier(m); len(earlier) > 0 {
+		earlier := w.earlier(m)
+		if len(earlier) > 0 {
 			w.judgeTurn(m, earlier[0], own[0].Time)
-			wentAt = own[len(own)-1].Time
 		}
 		for _, e := range others {
+			wentAt := own[0].Time
+			if slices.Contains(earlier, e) { // which stops a resend too
+				wentAt = own[len(own)-1].Time
+			}
 			at, known := reachedAt[e.Key]
 			w.check(m, !known || !wentAt.After(at.Add(w.leaving())), "it went after "+e.Key+" was known to have reached its person")
 		}

@@ -104,7 +104,7 @@ func (w *world) setClockError(d time.Duration) {
 		return
 	}
 	w.tell("the clock is off by %v", d)
-	w.awaitQuiet()
+	w.keepWithinTheLimit()
 	w.db.Jump(d - w.clockError)
 	w.clockError = d
 	for _, m := range w.messages {
@@ -138,7 +138,7 @@ func (w *world) crash() {
 	w.boot(nil)
 }
 
-// keepWithinTheLimit puts off a crash that would lose the 5xx of a call. That call would be
+// keepWithinTheLimit puts off a crash or a jump that would lose the 5xx of a call. That call would be
 // resent by its key, which the weak reading lets Bird forget. The manual states that limit.
 func (w *world) keepWithinTheLimit() {
 	untilRecorded := w.leaving()

@@ -219,7 +219,7 @@ func (w *world) shutDown() {
 		return
 	}
 	for _, box := range m.boxes {
-		require.NoError(w.t, box.Close())
+		require.NoError(w.t, box.Disconnect())
 	}
 	m.cutPower()
 }

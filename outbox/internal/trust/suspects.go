@@ -6,6 +6,7 @@ import (
 
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/slice"
@@ -17,8 +18,8 @@ import (
 const (
 	// fromEachQueue are taken from the front of each queue, and fromEachPage from each page that is read.
 	fromEachQueue, fromEachPage = 4, 3
-	// mostPages bounds the search for the first messages that went after a time.
-	mostPages = 16
+	// These bound the search for the first messages that went after a time.
+	mostPages, enoughMessages = 16, 50
 )
 
 // frontOfEachQueue returns what each would send first. It also has the last that is due, which is seldom as they are.
@@ -53,24 +54,24 @@ func requestsOfUntried(tx *ledger.Tx, keys []string) []model.Request {
 // readFrom gives take the marks of a list's newest page, and of pages ever closer to the first messages that
 // went after a time of Bird's. A list is newest first, so it finds those by halving the time.
 func (s restoreSearch) readFrom(ctx context.Context, list *channel.List, from time.Time, take func(marks []string)) {
-	var before, late time.Time // the first messages are between from and late
-	for range mostPages {
-		page, sight := s.sender.LastPage(ctx, list, before)
+	page, _ := s.sender.LastPage(ctx, list, wire.Span{})
+	take(page.Marks)
+	// late is the time of the oldest message that has been seen, of those that are not the first.
+	late, seen := page.Oldest, 0
+	for pages := 1; late.After(from) && seen < enoughMessages && pages < mostPages; pages++ {
+		half := wire.Span{Since: from, Until: from.Add(late.Sub(from) / 2)}
+		if late.Sub(from) < time.Second { // a batch's messages can all have one time
+			half.Until = late.Add(time.Millisecond)
+		}
+		page, sight := s.sender.LastPage(ctx, list, half)
 		if sight != doubt.Nothing {
 			return
 		}
 		take(page.Marks)
-		switch {
-		case page.Oldest.After(from):
-			late = page.Oldest.Add(time.Millisecond) // others can have the same time
-		case before.IsZero() || !before.Before(late):
-			return
-		default:
-			from = before
-		}
-		// Traffic comes in bursts, so once the time is short it goes on by whole pages.
-		if before = from.Add(late.Sub(from) / 2); late.Sub(from) < time.Second {
-			before = late
+		if page.Oldest.IsZero() {
+			from, seen = half.Until, seen+len(page.Marks)
+		} else {
+			late = page.Oldest
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package trust
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"time"
@@ -24,9 +23,9 @@ type restoreWatch struct {
 	// suspicions counts the reasons for a check, and checked those that have had one.
 	suspicions, checked int
 	suspectedAt         time.Time
-	// boot and jumps are as the last claim saw them. jumpsChecked is as the last check did.
-	boot                string
-	jumps, jumpsChecked int
+	// boot and jumps are as the last claim saw them.
+	boot  string
+	jumps int
 }
 
 func newRestoreWatch(w *worker.Worker) *restoreWatch {
@@ -67,15 +66,10 @@ func (r *restoreWatch) check(sender bridge.Sender) error {
 	defer func() { <-r.checking }()
 	r.mu.Lock()
 	suspicions, isDue, suspectedAt := r.suspicions, r.checked < r.suspicions, r.suspectedAt
-	hasJumped := r.jumpsChecked < r.jumps
-	r.jumpsChecked = r.jumps
+	jumps := r.jumps
 	r.mu.Unlock()
 
-	if hasJumped && r.worker.BirdsTime(time.Now()).IsZero() { // any answer says what time it is
-		ctx, cancel := context.WithTimeout(r.worker.Context(), worker.AskTimeout)
-		defer cancel()
-		_, _ = sender.Aside().Workspace(ctx)
-	}
+	r.worker.RelearnTime(jumps)
 	if isDue && sender.Looks() {
 		search := restoreSearch{worker: r.worker, sender: sender.Aside(), suspectedAt: suspectedAt}
 		if err := search.run(); err != nil {

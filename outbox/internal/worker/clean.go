@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
@@ -33,12 +34,19 @@ func (w *Worker) clean() {
 	w.Report("cleaning up", errors.Join(w.deleteSettled(), w.deleteUnmatched(), w.exposeOrphans(), w.Ledger.ScrubSoon(w.ctx)))
 }
 
-// deleteSettled deletes the entries that are past the retention.
+// deleteSettled deletes the entries that are past the retention. Their keys can then be sent again, so it does not
+// take the word of a clock that has jumped ahead: as far as is known, they have to be that old by Bird's too.
 func (w *Worker) deleteSettled() error {
+	header, err := ledger.Query(w.ctx, w.Ledger, (*ledger.Tx).Header)
+	if err != nil {
+		return err
+	}
+	w.RelearnTime(header.Jumps)
 	return w.Ledger.InChunks(w.ctx, func(tx *ledger.Tx) (more bool) {
-		before := tx.Now().Add(-cmp.Or(tx.Header().Retention, defaultRetention))
+		m, retention := w.Moment(tx), cmp.Or(tx.Header().Retention, defaultRetention)
+		before, addedBefore := m.Now.Add(-retention), cmp.Or(m.BirdsNow, m.Now).Add(doubt.ClockSlack-retention)
 		for _, state := range model.States {
-			if state != model.Pending && state != model.Unresolved && tx.DeleteSettled(state, before) == ledger.Chunk {
+			if state != model.Pending && state != model.Unresolved && tx.DeleteSettled(state, before, addedBefore) == ledger.Chunk {
 				return true
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/oncebird/bird/internal/bridge"
@@ -58,8 +59,10 @@ type Worker struct {
 	ctx       context.Context
 	stop      context.CancelCauseFunc
 	startedAt time.Time
-	pollDue   wait.Signal
-	running   sync.WaitGroup
+	// jumpsAskedAbout counts those of the ledger's clock after which it has asked for Bird's time.
+	jumpsAskedAbout atomic.Int64
+	pollDue         wait.Signal
+	running         sync.WaitGroup
 	// cleaned is closed once the ledger has had its first cleaning.
 	cleaned chan struct{}
 	// The parts add to these before the worker runs.

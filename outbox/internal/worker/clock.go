@@ -1,6 +1,9 @@
 package worker
 
 import (
+	"context"
+	"time"
+
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
@@ -43,4 +46,15 @@ func (w *Worker) setBackPage(after string) (last string, err error) {
 		})
 	})
 	return last, err
+}
+
+// RelearnTime asks Bird what time it is, once after each jump of the ledger's clock. jumps is as in a header.
+func (w *Worker) RelearnTime(jumps int) {
+	if w.jumpsAskedAbout.Load() >= int64(jumps) || !w.BirdsTime(time.Now()).IsZero() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(w.ctx, AskTimeout)
+	defer cancel()
+	_, _ = w.Sender.Aside().Workspace(ctx) // any answer has a Date
+	w.jumpsAskedAbout.Store(int64(jumps))
 }

@@ -1,0 +1,47 @@
+package plan_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/oncebird/bird/internal/wire"
+	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/plan"
+)
+
+func TestSetBack(t *testing.T) {
+	const back = -6 * time.Hour
+	with := func(p model.Parcel, change func(*model.Request)) model.Parcel {
+		change(&p.Request)
+		return p
+	}
+	startsAt := func(d time.Duration) change { return func(e *model.Entry) { e.Terms.NotBefore = start.Add(d) } }
+	triedByBird := func(d time.Duration) func(*model.Request) {
+		return func(r *model.Request) { r.Doubt.ByBird = wire.Span{Since: start.Add(d), Until: start.Add(d)} }
+	}
+	for name, c := range map[string]struct {
+		parcel model.Parcel
+		// These count from the time to which the clock is set back.
+		dueIn, doubtAge time.Duration
+		want            string
+	}{
+		"an untried entry is due":         {parcel: alone(email("a")), want: "a[a] first"},
+		"a start time stays":              {parcel: alone(email("a", startsAt(-5*time.Hour))), dueIn: time.Hour, want: "a[a] first"},
+		"nothing is called expired":       {parcel: alone(email("a", expires(2*back))), want: "a[a] first"},
+		"a lease starts again":            {parcel: with(alone(email("a")), func(r *model.Request) { r.Lease = "held" }), dueIn: 30 * time.Second, want: "a[a] look"},
+		"a doubt is as old as Bird says":  {parcel: with(doubted(alone(email("a"))), triedByBird(back-time.Hour)), doubtAge: time.Hour, want: "a[a] look"},
+		"a doubt of unknown age is stale": {parcel: doubted(alone(call())), doubtAge: wire.ResendWindow, want: "a[a] look"},
+	} {
+		m := at(back)
+		after := plan.SetBack(c.parcel, m)
+		assert.Equal(t, c.want, summary([]model.Parcel{after}), name)
+		assert.Equal(t, c.dueIn, after.Request.DueAt.Sub(m.Now), name)
+		if after.Request.InDoubt() {
+			assert.Equal(t, c.doubtAge, m.Now.Sub(after.Request.Doubt.Since), name)
+			assert.LessOrEqual(t, after.Request.Doubt.Until.Sub(m.Now), wire.LockLifetime, name)
+		}
+		assert.Equal(t, after, plan.SetBack(after, m), "%s: a second worker changes nothing", name)
+	}
+}
