@@ -181,7 +181,6 @@ func (c queueSender) Workspace(ctx context.Context) (string, error) {
 	return workspace.ID, nil
 }
 
-
 func operationOf(r wire.Request) *Operation {
 	return &Operation{Key: r.Key, Method: r.Method, Path: r.Path, ContentType: r.ContentType, Body: r.Body}
 }

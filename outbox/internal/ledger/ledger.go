@@ -85,7 +85,7 @@ func (l *Ledger) Write(ctx context.Context, do func(*Tx)) error {
 	}
 	l.matchLate(ctx, tx.unsureIDs)
 	if tx.hasErased && !tx.callerScrubs {
-		return l.ScrubSoon(ctx)
+		return l.scrub(ctx, 0)
 	}
 	return nil
 }

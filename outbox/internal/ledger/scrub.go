@@ -20,8 +20,11 @@ const (
 // no error: it goes on trying in the background, until the ledger is closed.
 func (l *Ledger) Scrub(ctx context.Context) error { return l.scrub(ctx, scrubPatience) }
 
-// ScrubSoon is [Ledger.Scrub] that does not wait.
-func (l *Ledger) ScrubSoon(ctx context.Context) error { return l.scrub(ctx, 0) }
+// TryScrub makes one try, for a caller that does not know whether anything was erased.
+func (l *Ledger) TryScrub(ctx context.Context) error {
+	_, err := l.store.db.Scrub(ctx)
+	return database.WithContextError(ctx, err)
+}
 
 func (l *Ledger) scrub(ctx context.Context, patience time.Duration) error {
 	for start := time.Now(); ; wait.Sleep(ctx, scrubInterval) {

@@ -102,10 +102,12 @@ func (w *world) address(m *message, n int) (given string) {
 		[]string{"ren\u00e9.%smessagebird.dev", "rene\u0301.%smessagebird.dev", "REN\u00c9.%smessagebird.dev"},
 		[]string{"νικος.%smessagebird.dev", "ΝΙΚΟΣ.%smessagebird.dev"},
 	)
-	if m.kind == invalid {
+	switch m.kind {
+	case invalid:
 		forms = []string{"%shafenbücher.de", "%sxn--hafenbcher-feb.de"}
-	} else if m.kind == malformed {
+	case malformed: // an address in another script may have an invisible character
 		forms = []string{"%smessagebird.dev"}
+	default:
 	}
 	for _, form := range forms {
 		m.spellings = append(m.spellings, "delivered+"+fmt.Sprintf(form, m.telltale))

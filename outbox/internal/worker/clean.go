@@ -31,7 +31,7 @@ func (w *Worker) keepCleaning() {
 // clean leaves to other workers the rows that those have locked. It also clears the database's log, as a process
 // that has erased something can have ended before a reader let it.
 func (w *Worker) clean() {
-	w.Report("cleaning up", errors.Join(w.deleteSettled(), w.deleteUnmatched(), w.exposeOrphans(), w.Ledger.ScrubSoon(w.ctx)))
+	w.Report("cleaning up", errors.Join(w.deleteSettled(), w.deleteUnmatched(), w.exposeOrphans(), w.Ledger.TryScrub(w.ctx)))
 }
 
 // deleteSettled deletes the entries that are past the retention. Their keys can then be sent again, so it does not
