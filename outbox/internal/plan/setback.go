@@ -65,17 +65,16 @@ func (g *Gate) NoLaterThan(now time.Time) {
 	g.nextFresh = notAfter(g.nextFresh, now.Add(max(g.costlyWait, 2*g.cheapWait)))
 }
 
-// stepSetBack has the waits of a chain start again, that count from a time in the future.
+// stepSetBack has the waits of a chain start again, that count from a time in the future. It allows no slack, as no reading
+// would be new enough until that time had come.
 func stepSetBack(e *model.Entry, m Moment) {
 	for _, t := range []*time.Time{&e.Watch.TakenUpAt, &e.Watch.UnreadSince, &e.Fallback.CameDueAt, &e.Fallback.Since} {
-		if m.IsAhead(*t) {
-			*t = m.Now
-		}
+		*t = notAfter(*t, m.Now)
 	}
-	if m.IsAhead(e.Watch.ReadAt) {
+	if e.Watch.ReadAt.After(m.Now) {
 		e.Watch.ReadAt = time.Time{}
 	}
-	if m.IsAhead(e.WaitsFrom()) {
+	if e.WaitsFrom().After(m.Now) {
 		e.Watch.SetBackAt = m.Now
 	}
 }

@@ -45,3 +45,16 @@ func TestSetBack(t *testing.T) {
 		assert.Equal(t, after, plan.SetBack(after, m), "%s: a second worker changes nothing", name)
 	}
 }
+
+// A step would ask for one reading after another, until the clock had come back to such a time.
+func TestAdvance_LeavesNoTimeOfAChainInTheFuture(t *testing.T) {
+	head := email("a", accepted, func(e *model.Entry) { e.IDs = []string{"em_1"} })
+	waiting := email("b", func(e *model.Entry) {
+		e.Chain, e.Fallback = "a", model.Fallback{For: "a", Stage: model.Waiting, CameDueAt: start, Since: start}
+	})
+	m := at(-time.Second)
+	after := plan.Advance([]model.Parcel{{Entries: []model.Entry{head}}, alone(waiting)}, []string{"a"}, nil, nil, m)
+	entries := model.EntriesOf(after.Parcels)
+	assert.Equal(t, m.Now, entries[0].WaitsFrom())
+	assert.Equal(t, m.Now, entries[1].Fallback.Since)
+}
