@@ -72,10 +72,12 @@ func (c Chains) earlier(e model.Entry) (earlier []*model.Entry) {
 }
 
 // isNeedless reports whether any message of a step's chain has reached its person, or an earlier one was taken back.
-// A step in doubt needs a person if it is not resent, so only the messages before it can stop that.
+// A step in doubt needs a person if it is not resent, so only the messages before it can stop that. One that only a
+// restore has put in doubt counts as untried.
 func (c Chains) isNeedless(e model.Entry, r model.Request) bool {
 	stops := func(earlier *model.Entry) bool { return c.reached[earlier.Key] || c.isTakenBack(earlier) }
-	return e.Awaits() && (c.isOver[e.Head()] && !r.InDoubt() || slices.ContainsFunc(c.earlier(e), stops))
+	isUntried := !r.InDoubt() || r.Assumed
+	return e.Awaits() && (c.isOver[e.Head()] && isUntried || slices.ContainsFunc(c.earlier(e), stops))
 }
 
 func (c Chains) isTakenBack(e *model.Entry) bool {

@@ -151,6 +151,9 @@ func Looked(p model.Parcel, l Look, m Moment) []model.Parcel {
 	} else if l.Finding.Sight.WasRead() && !r.Doubt.UnreadSince.IsZero() { // the failure was the list's
 		r.Failure = nil
 	}
+	if m.IsAhead(l.Finding.Ended) { // by the clock as it is now, it would seem to have come after the whole wait
+		l.Finding = doubt.Finding{}
+	}
 	if f := &l.Finding; !f.EndedByBird.IsZero() {
 		f.EndedByBird = f.EndedByBird.Add(m.Now.Sub(f.Ended))
 	}

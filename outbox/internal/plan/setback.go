@@ -35,7 +35,7 @@ func SetBack(p model.Parcel, m Moment) model.Parcel {
 		e := &p.Entries[i]
 		e.StateSince, e.ConflictAt = notAfter(e.StateSince, m.Now), notAfter(e.ConflictAt, m.Now)
 	}
-	p.Request.Doubt = p.Request.Doubt.NoLaterThan(m.Now)
+	p.Request.Doubt = p.Request.Doubt.NoLaterThan(m.Now).HeldUp()
 	p.Request = m.aged(p.Request)
 
 	r, latest := &p.Request, retryAt(p, m)

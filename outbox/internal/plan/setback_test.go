@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/plan"
@@ -57,4 +58,12 @@ func TestAdvance_LeavesNoTimeOfAChainInTheFuture(t *testing.T) {
 	entries := model.EntriesOf(after.Parcels)
 	assert.Equal(t, m.Now, entries[0].WaitsFrom())
 	assert.Equal(t, m.Now, entries[1].Fallback.Since)
+}
+
+func TestLooked_TakesNoReadingFromBeforeTheClockWasSetBack(t *testing.T) {
+	m := at(-4 * time.Hour)
+	p := doubted(alone(email("a")))
+	p.Request.Doubt.ByBird = wire.Span{Since: m.Now, Until: m.Now}
+	nothing := doubt.Finding{Sight: doubt.Nothing, AsOf: start.Add(time.Second), Ended: start.Add(time.Second), HasAnswered: true}
+	assert.Equal(t, "a[a] look", summary(plan.Looked(plan.SetBack(p, m), plan.Look{LeasedAt: start, Finding: nothing}, m)))
 }

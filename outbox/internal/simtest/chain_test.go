@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/outbox"
 )
@@ -130,14 +131,16 @@ func (w *world) judgeChains() {
 			w.judgeTurn(m, earlier[0], own[0].Time)
 		}
 		for _, e := range others {
-			wentAt := own[0].Time
-			if slices.Contains(earlier, e) { // which stops a resend too
-				wentAt = own[len(own)-1].Time
-			}
 			at, known := reachedAt[e.Key]
-			w.check(m, !known || !wentAt.After(at.Add(w.leaving())), "it went after "+e.Key+" was known to have reached its person")
+			wentLate := known && own[len(own)-1].Time.After(at.Add(w.leaving()))
+			mayBeResent := wentLate && !slices.Contains(earlier, e) && w.wasInDoubt(m)
+			w.check(m, !wentLate || mayBeResent, "it went after "+e.Key+" was known to have reached its person")
 		}
 	}
+}
+
+func (w *world) wasInDoubt(m *message) bool {
+	return slices.ContainsFunc(w.box().Entry(w.t, m.Key).FailedAttempts, func(a outbox.Attempt) bool { return a.Outcome == bird.OutcomeUnknown })
 }
 
 // judgeTurn checks that the message before a fallback has had its time.

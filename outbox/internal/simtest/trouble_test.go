@@ -157,6 +157,7 @@ type backup struct {
 	current  map[string]*message
 	promises map[*message]promises
 	paused   map[string]bool
+	fates    map[string]outbox.Delivery
 	// untried are the messages that have a mark, and were waiting for their first attempt.
 	untried []*message
 }
@@ -185,7 +186,9 @@ func (w *world) backUpOrRestore() {
 				b.untried = append(b.untried, m)
 			}
 		}
-		w.backup = b
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		b.fates, w.backup = maps.Clone(w.fates), b
 	})
 }
 
@@ -206,6 +209,9 @@ func (w *world) restore() {
 	w.forgetFatesSince(time.Time{})
 	w.stayDown()
 	time.Sleep(longestRun + longestLag)
+	if w.clockJumps { // a restore passes over what is not due, which the manual says
+		w.pass(time.Minute)
+	}
 
 	sends, requests := w.sends(), w.srv.Requests()
 	for _, m := range w.messages {
@@ -213,7 +219,7 @@ func (w *world) restore() {
 		m.held = m.held && len(sends[m.recipient]) == 0
 		m.timesAreVoid = m.timesAreVoid || len(attempts(m, requests)) > 0
 	}
-	w.current, w.paused = b.current, b.paused
+	w.current, w.paused, w.fates = b.current, b.paused, b.fates
 	gone := slices.DeleteFunc(b.untried, func(m *message) bool { return len(sends[m.recipient]) == 0 })
 	told := len(gone) < 2 || w.random.IntN(2) == 0
 	w.tell("restore, told %t", told)
