@@ -160,6 +160,8 @@ type backup struct {
 	fates    map[string]outbox.Delivery
 	// untried are the messages that have a mark, and were waiting for their first attempt.
 	untried []*message
+	// isUndated is set if some were added by a clock that may have been wrong, before Bird had said what time it was.
+	isUndated bool
 }
 
 func (w *world) backUpOrRestore() {
@@ -186,6 +188,7 @@ func (w *world) backUpOrRestore() {
 				b.untried = append(b.untried, m)
 			}
 		}
+		b.isUndated = w.clockJumps && w.db.Count("@bird_outbox_entries WHERE state = 'pending' AND created_by_bird = 0") > 0
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		b.fates, w.backup = maps.Clone(w.fates), b
@@ -221,7 +224,7 @@ func (w *world) restore() {
 	}
 	w.current, w.paused, w.fates = b.current, b.paused, b.fates
 	gone := slices.DeleteFunc(b.untried, func(m *message) bool { return len(sends[m.recipient]) == 0 })
-	told := len(gone) < 2 || w.random.IntN(2) == 0
+	told := len(gone) < 2 || w.random.IntN(2) == 0 || b.isUndated
 	w.tell("restore, told %t", told)
 	if told {
 		w.setClockError(0)
