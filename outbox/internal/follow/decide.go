@@ -79,15 +79,14 @@ func advance(tx *ledger.Tx, heads []string, m plan.Moment) int {
 	return len(heads)
 }
 
-// SkipAfter skips the fallbacks after those of some entries that are canceled. A worker would too,
+// SkipAfter skips the fallbacks after an entry if it is canceled. A worker would too,
 // but none may be running.
-func SkipAfter(ctx context.Context, l *ledger.Ledger, rules plan.Rules, entries ...model.Entry) error {
-	entries = slice.Filter(entries, func(e model.Entry) bool { return e.CancelWanted && e.State != model.Pending })
-	if len(entries) == 0 {
+func SkipAfter(ctx context.Context, l *ledger.Ledger, rules plan.Rules, e model.Entry) error {
+	if !e.CancelWanted || e.State == model.Pending {
 		return nil
 	}
 	return l.Write(ctx, func(tx *ledger.Tx) {
-		chains := worker.ChainsOf(tx, entries)
+		chains := worker.ChainsOf(tx, []model.Entry{e})
 		m := plan.Moment{Rules: rules, Now: tx.Now()}
 		tx.Change(tx.LockEntries(chains.Needless()), func(p model.Parcel) []model.Parcel { return chains.SkipNeedless(p, m) })
 	})

@@ -142,7 +142,7 @@ func (c Chains) reconsidered(e model.Entry, r model.Request, m Moment) model.Ent
 	return e
 }
 
-// canWait is false for a step that is on its way or in a batch, and for a head in doubt, which nothing stops.
+// canWait is false for a step that is on its way or in a batch, and for a head in doubt.
 func canWait(e model.Entry, r model.Request) bool {
 	return e.Awaits() && (e.IsFallback() || !r.InDoubt()) && r.Members == 1 && (r.Lease == "" || e.Fallback.Stage == model.Waiting)
 }
