@@ -53,12 +53,22 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/oncebird/bird/guard
             - github.com/oncebird/bird/internal/jsondec
             - github.com/oncebird/bird/internal/jsonenc
             - github.com/oncebird/bird/internal/pasted
             - github.com/oncebird/bird/internal/proof
             - github.com/oncebird/bird/internal/wire
             - github.com/oncebird/bird/transport
+        screen:
+          files: ["**/internal/screen/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/oncebird/bird/guard
+            - github.com/oncebird/bird/internal/channel
+            - github.com/oncebird/bird/internal/pasted
+            - github.com/oncebird/bird/internal/wire
         lookup:
           files: ["**/internal/lookup/*.go", "!$test"]
           list-mode: strict
@@ -98,6 +108,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/oncebird/bird/guard
             - github.com/oncebird/bird/internal/attempt
             - github.com/oncebird/bird/internal/channel
             - github.com/oncebird/bird/internal/doubt
@@ -115,6 +126,8 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/oncebird/bird/guard
+            - github.com/oncebird/bird/internal/screen
             - github.com/oncebird/bird/internal/channel
             - github.com/oncebird/bird/internal/doubt
             - github.com/oncebird/bird/internal/wire
@@ -125,6 +138,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/oncebird/bird/internal/screen
             - github.com/oncebird/bird/internal/callflow
             - github.com/oncebird/bird/internal/channel
             - github.com/oncebird/bird/internal/doubt
@@ -138,6 +152,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/oncebird/bird/internal/screen
             - github.com/oncebird/bird/internal/doubt
             - github.com/oncebird/bird/internal/wire
             - github.com/oncebird/bird/outbox/internal/database

@@ -47,6 +47,16 @@ func Mailbox(name, address string) string {
 	return shown + address
 }
 
+// CleanAddress returns the email address in a text as a guard sees it: bare, in lower case, and without
+// what was pasted around it. Store addresses in this form to compare them. The error is an [*InvalidError].
+func CleanAddress(text string) (string, error) {
+	address, err := pasted.OneAddress(text)
+	if err != nil {
+		return "", &InvalidError{Field: "address", Cause: err}
+	}
+	return address, nil
+}
+
 // inBrackets lets net/mail quote what stands before the @ only if that leaves it the same address.
 func inBrackets(address string) string {
 	if strings.ContainsAny(address, `" `) || strings.Count(address, "@") != 1 {

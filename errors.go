@@ -123,8 +123,8 @@ type Error struct {
 	Outcome        Outcome
 	IdempotencyKey string
 	Attempts       int
-	// RetryAt is when Bird's rate limit or Retry-After lets the call be tried
-	// again, and zero if neither said.
+	// RetryAt is when Bird's rate limit, its Retry-After or a guard lets the call be tried
+	// again, and zero if none of them said.
 	RetryAt time.Time
 
 	call    string // method and path
@@ -210,9 +210,31 @@ func newError(op *Operation, causes ...error) *Error {
 	return e
 }
 
+// InvalidError is the cause of a call that the client has refused before sending, for its
+// parameters or its options. Bird's refusals are an [*APIError], and a guard's match guard.ErrRefused.
+type InvalidError struct {
+	// Field is named as Bird would, such as "to[1]" or "messages[3].to". It is empty
+	// if the fault is not in one field.
+	Field string
+	// Cause reads well after the name of the field.
+	Cause error
+}
+
+func (e *InvalidError) Error() string {
+	if e.Field == "" {
+		return e.Cause.Error()
+	}
+	return e.Field + ": " + e.Cause.Error()
+}
+
+// Unwrap returns the cause.
+func (e *InvalidError) Unwrap() error { return e.Cause }
+
 // invalidCall ends a call that failed local validation.
 func invalidCall(op *Operation, s *settings.Settings, cause error) *Error {
-	e := newError(op, cause)
+	invalid := new(InvalidError)
+	invalid.Field, invalid.Cause = wire.FieldOf(cause)
+	e := newError(op, invalid)
 	if e.Outcome == OutcomeNotExecuted && !wire.IsRead(op.Method) {
 		e.Outcome = OutcomeRejected
 	}

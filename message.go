@@ -129,6 +129,20 @@ func marked(reference string, metadata map[string]any, key string, s *settings.S
 	return reference, withMark
 }
 
+// CleanNumber returns the phone number in a text as a guard sees it, in E.164 form. The country, such as "NL",
+// is for a number that has no +, and can be empty. The error is an [*InvalidError].
+func CleanNumber(text, country string) (string, error) {
+	number, err := pasted.Phone(text)
+	if err == nil {
+		number = pasted.Abroad(number, countryCode(country))
+		err = pasted.CheckInternational(number)
+	}
+	if err != nil {
+		return "", &InvalidError{Field: "number", Cause: err}
+	}
+	return number, nil
+}
+
 // phone returns a number as Bird wants it, or refuses the body by the field's name.
 func phone(w *jsonenc.Writer, name, number string) string {
 	number, err := pasted.Phone(number)

@@ -68,7 +68,7 @@ func encodeRaw(body any) (bridge.Body, error) {
 			return bridge.Body{}, jsonenc.ErrTooLarge
 		}
 		if body.ContentType == "" && len(body.Data) > 0 {
-			return bridge.Body{}, errors.New("body: a RawBody needs a ContentType")
+			return bridge.Body{}, wire.InField("body", errors.New("a RawBody needs a ContentType"))
 		}
 		return bridge.Body{ContentType: body.ContentType, Data: bytes.Clone(body.Data)}, nil
 	case *RawBody:
@@ -81,11 +81,11 @@ func encodeRaw(body any) (bridge.Body, error) {
 	case json.RawMessage:
 		raw, err := encodeRaw(RawBody{ContentType: wire.JSON, Data: body})
 		if err == nil && (!json.Valid(body) || !utf8.Valid(body)) {
-			err = errors.New("body: the bytes are not JSON in UTF-8; use bird.RawBody for other content")
+			err = wire.InField("body", errors.New("the bytes are not JSON in UTF-8; use bird.RawBody for other content"))
 		}
 		return raw, err
 	case io.Reader:
-		return bridge.Body{}, errors.New("body: a reader cannot be sent twice; read it into a bird.RawBody")
+		return bridge.Body{}, wire.InField("body", errors.New("a reader cannot be sent twice; read it into a bird.RawBody"))
 	default:
 		return bridge.JSON(jsonenc.Marshal("body", body))
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/observe"
 	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/screen"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
@@ -46,6 +47,9 @@ type call struct {
 	use                 *account.Use   // nil unless the client remembers its key
 	gotIDs              []string       // by an earlier call with equal bytes
 	permit              func() error   // nil but for a queue's sender
+	// question is nil until the guards are asked. allowedAt is when they allowed the coming attempt.
+	question  *screen.Question
+	allowedAt time.Time
 
 	answer  Response  // the last that there was
 	apiErr  *APIError // the last that there was
@@ -184,6 +188,9 @@ func (c *call) loop(ctx context.Context) *Error {
 			pause = 0
 			continue
 		}
+		if objection, objected := result.NotMade.(*screen.Objection); objected { //nolint:errorlint // It is never wrapped.
+			return c.withhold(ctx, objection)
+		}
 		if result.NotMade != nil {
 			return c.giveUp(ctx, result.NotMade)
 		}
@@ -233,9 +240,12 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 		if err := c.obstacle(ctx, start, 0); err != nil {
 			return err
 		}
+		if err := c.askGuards(ctx, start); err != nil {
+			return err
+		}
 		return c.lookAgain(ctx)
 	})
-	c.place = result.Place
+	c.place, c.allowedAt = result.Place, time.Time{}
 	if result.NotMade != nil {
 		c.retryAt = cmp.Or(result.RetryAt, c.retryAt)
 		return result

@@ -10,6 +10,7 @@ import (
 
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/pace"
+	"github.com/oncebird/bird/internal/screen"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
@@ -67,6 +68,37 @@ func (c *call) obstacle(ctx context.Context, start time.Time, wait time.Duration
 		return err
 	}
 	return ctx.Err()
+}
+
+// askGuards is called after each wait for an attempt. It asks once, and again if the wait for the rate limit was long.
+func (c *call) askGuards(ctx context.Context, start time.Time) error {
+	if len(c.Settings.Guards) == 0 || !c.allowedAt.IsZero() && wire.Age(c.allowedAt, time.Now()) < doubt.StraightAfter {
+		return nil
+	}
+	if c.question == nil {
+		c.question = new(screen.Question)
+		*c.question = screen.About(c.Request.Request)
+	}
+	if objection := c.question.Ask(ctx, c.Settings.Guards); objection != nil {
+		return objection
+	}
+	c.allowedAt = time.Now()
+	return c.obstacle(ctx, start, 0) // they can have taken any time
+}
+
+// withhold ends a call that a guard has objected to.
+func (c *call) withhold(ctx context.Context, objection *screen.Objection) *Error {
+	if c.use != nil && c.use.History().IDs != nil { // it went in an earlier call, so it must not be called rejected
+		c.setDoubt(c.doubt.With(c.use.History().Known).Resume(time.Now()))
+	}
+	c.retryAt = wire.Latest(c.retryAt, objection.Until)
+	return c.unlessProven(ctx, func() *Error {
+		e := c.fail(ctx, objection)
+		if objection.Ruling == screen.Refused && !c.doubt.InDoubt() {
+			e.Outcome, e.RetryAt = OutcomeRejected, time.Time{}
+		}
+		return e
+	})
 }
 
 // limitReached says why the call cannot go on after wait, if it cannot.

@@ -14,6 +14,7 @@ import (
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/screen"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
@@ -29,7 +30,7 @@ import (
 //
 // A failed call comes back as its last response where that tells the truth. Where
 // it would not, such as a 429 after an attempt that may have taken effect, or a
-// redirect of a mutation, it comes back as an [*Error].
+// redirect of a mutation, it comes back as an [*Error]. So does one that a guard has stopped.
 func (c *Client) RoundTripper() http.RoundTripper { return roundTripper{c} }
 
 type roundTripper struct{ client *Client }
@@ -128,7 +129,7 @@ var errUnreadBody = errors.New("reading the body")
 // call would come to the right outcome.
 func speaksFor(op *Operation, answer Response, err error) bool {
 	switch {
-	case errors.Is(err, ErrTooLarge):
+	case errors.Is(err, ErrTooLarge), errors.As(err, new(*screen.Objection)):
 		return false
 	case answer.Status < 300: // it speaks only if it says no
 		return OutcomeOf(err) != OutcomeUnknown && (errors.Is(err, channel.ErrDeclined) || errors.Is(err, ErrCodeRejected))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/account"
 	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/bridge"
@@ -42,6 +43,9 @@ const (
 
 func (c queueSender) Looks() bool   { return !c.settings.NoLookup }
 func (c queueSender) Resends() bool { return !c.settings.NoResend }
+
+func (c queueSender) Guards() []guard.Func { return c.settings.Guards }
+func (c queueSender) RotatesKey() bool     { return c.settings.RotatingKey }
 
 func (c queueSender) WithCurrentKey(ctx context.Context) (bridge.Sender, bridge.Credential, error) {
 	s := *c.settings
@@ -86,7 +90,7 @@ func (c queueSender) readTimeout() time.Duration {
 
 func (c queueSender) Attempt(ctx context.Context, order bridge.Order) (trial bridge.Trial, err error) {
 	s := *c.settings
-	s.MaxElapsed, s.MaxRetries = turnPatience, 0
+	s.MaxElapsed, s.MaxRetries, s.Guards = turnPatience, 0, nil
 	op := operationOf(order.Request)
 	op.InDoubtSince = order.Known.Since
 	if err := op.Validate(); err != nil { // an earlier release may have taken what this one refuses

@@ -3,7 +3,6 @@ package manage
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"reflect"
 	"regexp"
@@ -16,6 +15,7 @@ import (
 	"github.com/oncebird/bird/internal/jsonenc"
 	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/internal/settings"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
 )
 
@@ -41,7 +41,7 @@ func newRequest(method, route string, values ...string) request {
 		name := strings.Trim(segment, "{}")
 		path, err := apipath.Item(r.Path, e.clean(name, values[0], cleaners[name]))
 		if err != nil {
-			r.Err = fmt.Errorf("%s: %w", name, err)
+			r.Err = wire.InField(name, err)
 			break
 		}
 		r.Path, values = path, values[1:]

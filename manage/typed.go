@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 type cleaner = func(typed string) (string, error)
@@ -74,7 +75,7 @@ func (e *encoder) cleanEach(path string, items []any, clean cleaner) []any {
 		}
 		value, err := clean(typed)
 		if err != nil {
-			e.err = cmp.Or(e.err, fmt.Errorf("%s[%d]: %w", path, i, err))
+			e.err = cmp.Or(e.err, wire.InField(fmt.Sprintf("%s[%d]", path, i), err))
 		}
 		if value != "" {
 			kept = append(kept, value)

@@ -55,8 +55,8 @@ func awaitTurn(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ Pl
 	return waitInLine(ctx, r, p, obstacle)
 }
 
-func waitInLine(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ Place, comeBack time.Time, _ error) {
-	place := p.Place
+func waitInLine(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (place Place, comeBack time.Time, _ error) {
+	place = p.Place
 	limits := pace.Limits{Since: place.Start, Patience: r.Settings.MaxElapsed}
 	limits.Deadline, _ = ctx.Deadline()
 	if !p.DoubtSince.IsZero() {
@@ -71,10 +71,14 @@ func waitInLine(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ P
 	}
 
 	place.Start = wire.Latest(place.Start, place.turn.LineMoved)
+	keepsTurn := false
+	defer func() { // the turn goes back also if a guard panics
+		if !keepsTurn {
+			place = endTurn(r, place, transport.Response{}, 0)
+		}
+	}()
 	err := obstacle(place.Start)
-	if err != nil { // the wait went past a limit, so the turn goes back
-		place = endTurn(r, place, transport.Response{}, 0)
-	}
+	keepsTurn = err == nil
 	return place, time.Time{}, err
 }
 

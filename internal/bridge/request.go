@@ -52,7 +52,7 @@ func (r Request) Target() (string, error) {
 	}
 	for name, values := range r.Query {
 		if !utf8.ValidString(strings.Join(values, " ")) {
-			return r.Path, fmt.Errorf("%s: %w", name, jsonenc.ErrNotUTF8)
+			return r.Path, wire.InField(name, jsonenc.ErrNotUTF8)
 		}
 	}
 	return r.Path + "?" + r.Query.Encode(), nil

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/lookup"
@@ -22,6 +23,10 @@ type Sender interface {
 	// Looks is false for a client with WithoutLookup, and Resends for one with WithoutResend.
 	Looks() bool
 	Resends() bool
+	// Guards are the client's. The queue has to ask them, as Attempt does not.
+	Guards() []guard.Func
+	// RotatesKey reports whether the API key can change.
+	RotatesKey() bool
 
 	// WithCurrentKey returns a sender that keeps to the API key as it is now.
 	WithCurrentKey(ctx context.Context) (Sender, Credential, error)

@@ -25,8 +25,6 @@ type channel struct {
 	batch batchRules
 	// list is nil if Bird lists nothing of it.
 	list *List
-	// envelope reads that of one message. It is nil if the channel has none.
-	envelope func(message json.RawMessage) Envelope
 	// explain adds what it can to Bird's refusal of one message. It can be nil.
 	explain func(message json.RawMessage) []error
 }
@@ -35,14 +33,13 @@ type channel struct {
 type endpoint struct {
 	method string
 	// path has a * in place of each id.
-	path string
-	kind kind
+	path  string
+	kind  kind
+	reach reach
 	// acceptance is what Bird answers when it takes the request.
 	acceptance Shape
 	// unconfirmedConflicts is set if a 409 with an unknown code may be about the key.
 	unconfirmedConflicts bool
-	// toSomeone is set for an action that names a recipient, as a send does.
-	toSomeone bool
 	// declined is nil unless a 2xx can say no.
 	declined func(answer []byte) *Decline
 	// caution is nil unless the request is not resent as others are.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/jsondec"
 )
 
@@ -37,32 +38,37 @@ func shownBy(what string) func([]byte) Caution {
 	return func([]byte) Caution { return toRead(what) }
 }
 
-// costly has the endpoints, of no channel, that are never resent after an attempt that may have taken effect.
+// costly has the endpoints, of no channel, that reach people or start a charge. Those with a caution are never
+// resent after an attempt that may have taken effect.
 var costly = channel{endpoints: []endpoint{
-	{method: http.MethodPost, path: "/v1/email/broadcasts", acceptance: Item, declined: failedBroadcast, caution: unlessDraft},
 	{
-		method: http.MethodPost, path: "/v1/email/broadcasts/*/send", acceptance: Item, declined: failedBroadcast,
+		method: http.MethodPost, path: "/v1/email/broadcasts", acceptance: Item, declined: failedBroadcast,
+		reach: reach{by: guard.Email, unnamed: true, unless: isDraft}, caution: unlessDraft,
+	},
+	{
+		method: http.MethodPost, path: "/v1/email/broadcasts/*/send", reach: unnamed(guard.Email), acceptance: Item, declined: failedBroadcast,
 		caution: shownBy("the broadcast's status (Broadcasts.Get in package manage)"),
 	},
-	{method: http.MethodPost, path: "/v1/email/broadcasts/*/test", caution: shownBy("the inbox of the test's recipient")},
+	{method: http.MethodPost, path: "/v1/email/broadcasts/*/resume", reach: unnamed(guard.Email)}, // it skips those who have it already
+	{method: http.MethodPost, path: "/v1/email/broadcasts/*/test", reach: named(guard.Email), caution: shownBy("the inbox of the test's recipient")},
 	{
 		method: http.MethodPost, path: "/v1/numbers/orders", acceptance: Item, declined: failedOrder,
 		caution: shownBy("the list of orders (Numbers.Orders.List in package manage)"),
 	},
 	{
-		method: http.MethodPost, path: "/v1/email/mailboxes/*/messages", acceptance: Item,
+		method: http.MethodPost, path: "/v1/email/mailboxes/*/messages", reach: named(guard.Email), acceptance: Item,
 		caution: ofMail("the mailbox's sent folder (Email.Threads.List in package manage, with Folder set to sent)"),
 	},
 	{
-		method: http.MethodPost, path: "/v1/email/threads/*/messages/*/reply", acceptance: Item,
+		method: http.MethodPost, path: "/v1/email/threads/*/messages/*/reply", reach: unnamed(guard.Email), acceptance: Item,
 		caution: ofMail("the thread's messages (Email.Threads.Messages.List in package manage)"),
 	},
 	{
-		method: http.MethodPost, path: "/v1/voice/verified-numbers",
+		method: http.MethodPost, path: "/v1/voice/verified-numbers", reach: named(guard.Voice),
 		caution: shownBy("the verified numbers (GET /v1/voice/verified-numbers)"),
 	},
 	{
-		method: http.MethodPost, path: "/v1/voice/verified-numbers/*/verify",
+		method: http.MethodPost, path: "/v1/voice/verified-numbers/*/verify", reach: unnamed(guard.Voice),
 		caution: shownBy("the number's status (GET /v1/voice/verified-numbers/{id})"),
 	},
 	{
@@ -73,7 +79,7 @@ var costly = channel{endpoints: []endpoint{
 		method: http.MethodPost, path: "/v1/compliance/submissions",
 		caution: shownBy("the status of what it is about, such as a sender's (GET /v1/sms/senders/{id}/requirements)"),
 	},
-	{method: http.MethodPost, path: "/v1/compliance/submissions/*/contact-confirmation", caution: shownBy("the contact's inbox")},
+	{method: http.MethodPost, path: "/v1/compliance/submissions/*/contact-confirmation", reach: unnamed(guard.Email), caution: shownBy("the contact's inbox")},
 }}
 
 func isScheduled(body []byte) bool {
@@ -81,10 +87,14 @@ func isScheduled(body []byte) bool {
 	return at != nil && string(at) != "null"
 }
 
-// unlessDraft exempts a new broadcast that is neither sent nor scheduled.
-func unlessDraft(body []byte) Caution {
+// isDraft reports whether a new broadcast is neither sent nor scheduled.
+func isDraft(body []byte) bool {
 	var broadcast struct{ Send bool }
-	if json.Unmarshal(body, &broadcast) == nil && !broadcast.Send && !isScheduled(body) {
+	return json.Unmarshal(body, &broadcast) == nil && !broadcast.Send && !isScheduled(body)
+}
+
+func unlessDraft(body []byte) Caution {
+	if isDraft(body) {
 		return Caution{}
 	}
 	return toRead("the list of broadcasts (Broadcasts.List in package manage)")

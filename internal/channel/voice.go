@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/proof"
 )
@@ -39,10 +40,9 @@ func IsOverCallRate(status, rejectionReason string) bool {
 
 var voice = channel{
 	endpoints: []endpoint{
-		{method: http.MethodPost, path: CallsPath, kind: sendOne, acceptance: Item, unconfirmedConflicts: true},
+		{method: http.MethodPost, path: CallsPath, kind: sendOne, reach: named(guard.Voice), acceptance: Item, unconfirmedConflicts: true},
 	},
-	envelope: numberEnvelope,
-	list:     &List{Path: LegsPath, Query: url.Values{"direction": {"outbound"}, "status": {AllLegs}}, sent: outlineSentCall, listed: outlineListedLeg},
+	list: &List{Path: LegsPath, Query: url.Values{"direction": {"outbound"}, "status": {AllLegs}}, sent: outlineSentCall, listed: outlineListedLeg},
 }
 
 // callFields are what a call can be recognized by, in a request or in the list of legs.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/proof"
 )
@@ -18,13 +19,12 @@ const WhatsAppPath = "/v1/whatsapp/messages"
 
 var whatsApp = channel{
 	endpoints: []endpoint{
-		{method: http.MethodPost, path: WhatsAppPath, kind: sendOne, acceptance: Item},
+		{method: http.MethodPost, path: WhatsAppPath, kind: sendOne, reach: named(guard.WhatsApp), acceptance: Item},
 		{method: http.MethodPost, path: WhatsAppPath + "/*/read", acceptance: Status(http.StatusAccepted)},
-		{method: http.MethodPut, path: WhatsAppPath + "/*/reaction", acceptance: Item},
+		{method: http.MethodPut, path: WhatsAppPath + "/*/reaction", reach: unnamed(guard.WhatsApp), acceptance: Item},
 		{method: http.MethodDelete, path: WhatsAppPath + "/*/reaction", acceptance: Status(http.StatusAccepted)},
 	},
-	envelope: numberEnvelope,
-	list:     &List{Path: WhatsAppPath, Query: outbound, HasReference: true, sent: outlineSentWhatsApp, listed: outlineListedWhatsApp},
+	list: &List{Path: WhatsAppPath, Query: outbound, HasReference: true, sent: outlineSentWhatsApp, listed: outlineListedWhatsApp},
 }
 
 // userIDPattern matches a business-scoped user id, such as "US.123".

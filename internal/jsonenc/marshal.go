@@ -40,16 +40,16 @@ var (
 func Marshal(name string, value any) ([]byte, error) {
 	var t tidier
 	if at, err := t.tidy(reflect.ValueOf(&value).Elem(), 0); err != nil {
-		return nil, fmt.Errorf("%s%.200s: %w", name, at, err)
+		return nil, wire.InField(fmt.Sprintf("%s%.200s", name, at), err)
 	}
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
 	if err := enc.Encode(value); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, wire.InField(name, err)
 	}
 	if !utf8.Valid(buf.Bytes()) { // from a marshaler of the user's
-		return nil, fmt.Errorf("%s: %w", name, ErrNotUTF8)
+		return nil, wire.InField(name, ErrNotUTF8)
 	}
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
 }

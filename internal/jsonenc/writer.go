@@ -222,7 +222,7 @@ func (w *Writer) fits(name string, size int) bool {
 // Fail refuses the body because of a member of the innermost object.
 func (w *Writer) Fail(name string, err error) {
 	if w.err == nil {
-		w.err = fmt.Errorf("%s: %w", w.path(name), err)
+		w.err = wire.InField(w.path(name), err)
 	}
 }
 

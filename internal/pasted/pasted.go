@@ -7,9 +7,10 @@ import (
 	"cmp"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // ErrLineBreak is the fault of a value that has to be one line.
@@ -42,7 +43,7 @@ func trimItem(text string) string {
 func Field(name, typed string, clean func(string) (string, error)) (string, error) {
 	value, err := clean(typed)
 	if err != nil {
-		return typed, fmt.Errorf("%s: %w", name, err)
+		return typed, wire.InField(name, err)
 	}
 	return cmp.Or(value, typed), nil
 }

@@ -76,6 +76,17 @@ func PhoneFragment(text string) string {
 	return text
 }
 
+// CheckInternational refuses what [Phone] has not put in E.164 form.
+func CheckInternational(number string) error {
+	switch {
+	case isE164(number):
+		return nil
+	case National(number) != "":
+		return errors.New("has no + and country code, and is no number of a country that was given")
+	}
+	return errors.New("is not a phone number, such as +12025550178")
+}
+
 func isE164(text string) bool {
 	rest, international := strings.CutPrefix(text, "+")
 	return international && len(rest) >= fewestDigits && len(rest) <= mostDigits && rest[0] != '0' && strings.Trim(rest, digits) == ""

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/observe"
 	"github.com/oncebird/bird/transport"
 )
@@ -61,6 +62,7 @@ type Settings struct {
 	LookupWait     time.Duration
 	NoResend       bool
 	Email          Email
+	Guards         []guard.Func
 	Logger         *slog.Logger
 	AttemptHook    func(context.Context, transport.Attempt)
 	Observer       observe.Observer

@@ -19,11 +19,7 @@ var ErrNone = errors.New("is not one email address or phone number")
 
 var errNational = errors.New("has no + and country code, so it could be anyone's number; write it as dialled from abroad")
 
-var (
-	plainAddress = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_+.-]*@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+$`)
-	// whatsAppID matches that of a group, or of a user who shows no number.
-	whatsAppID = regexp.MustCompile(`^(wag_|[A-Z]{2}\.)[0-9A-Za-z._-]+$`)
-)
+var plainAddress = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_+.-]*@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+$`)
 
 // found is one recipient in a text. doubt, if set, says why the text may mean another.
 type found struct {
@@ -36,7 +32,7 @@ func findAll(text string) []found {
 	switch {
 	case plainAddress.MatchString(text):
 		return []found{{spelling: strings.ToLower(text)}}
-	case whatsAppID.MatchString(text):
+	case pasted.IsWhatsAppID(text):
 		return []found{{spelling: text}}
 	}
 	addresses, rest := findAddresses(text)
