@@ -81,14 +81,15 @@ func (b *Box) add(ctx context.Context, inside writer, noun string, messages []Me
 		return nil, fmt.Errorf("outbox: %w", err)
 	}
 	hasFallbacks := slices.ContainsFunc(messages, func(m Message) bool { return m.Fallback.For != "" })
-	switch {
-	case inside != nil:
-		err = inside(ctx, func(tx *ledger.Tx) { a.storeAll(tx, first) })
-	case len(first) < len(messages) || hasFallbacks:
-		err = b.ledger.Write(ctx, func(tx *ledger.Tx) { a.storeAll(tx, first) })
-	default:
-		err = b.adds.Write(ctx, first)
-	}
+	err = b.inOwnWorkspace(ctx, func() error {
+		switch {
+		case inside != nil:
+			return inside(ctx, func(tx *ledger.Tx) { a.storeAll(tx, first) })
+		case len(first) < len(messages) || hasFallbacks:
+			return b.ledger.Write(ctx, func(tx *ledger.Tx) { a.storeAll(tx, first) })
+		}
+		return b.adds.Write(ctx, first)
+	})
 	if err != nil {
 		return nil, errorAbout("enqueueing", err)
 	}
@@ -166,7 +167,7 @@ func (b *Box) sharedAdds() *wait.Shared[[]*newEntry] {
 // store adds the first message of each key that is new, of some that are in the order of their keys.
 // It takes one round trip if all are, and leaves its writes for the next.
 func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) {
-	paused := tx.PausedAmong(slice.Map(chunk, func(e *newEntry) string { return e.draft.Entry.Terms.Group }))
+	pauses := tx.PausesOver(slice.Map(chunk, func(e *newEntry) string { return e.draft.Entry.Terms.Group })...)
 	known := tx.Find(tx.Known(slice.Map(chunk, func(e *newEntry) string { return e.draft.Entry.Key })))
 	b.apiKeys.Bind(tx)
 
@@ -178,7 +179,7 @@ func (b *Box) store(tx *ledger.Tx, chunk []*newEntry) {
 			stored = s
 		} else if stored.Entry.Key != e.draft.Entry.Key {
 			d := e.draft
-			d.Entry.Paused = paused[d.Entry.Terms.Group]
+			d.Entry.Paused = pauses.Hold(d.Entry.Terms.Group)
 			d.Known = byLedgersClock(d.Known, tx.Header().Clock)
 			p := plan.Admit(d, m)
 			added = append(added, p)

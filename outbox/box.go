@@ -18,6 +18,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -59,7 +60,7 @@ type Box struct {
 	running sync.WaitGroup
 }
 
-// TxBox is a [Box] that can also enqueue inside the caller's own transaction, on
+// TxBox is a [Box] that can also add, cancel and replace inside the caller's own transaction, on
 // the same database. A rollback sends nothing. After an error from a Tx method the
 // transaction is as it was before, unless the database gave up on it. Its next
 // statement then fails.
@@ -112,8 +113,34 @@ func (opener[Tx]) Open(ctx context.Context, driver database.Driver[Tx], client *
 	// This is so that enqueueing can refuse another workspace. Run asks again, and reports.
 	if sender, err := b.sender(); err == nil {
 		b.apiKeys.Learn(ctx, sender)
+		b.noteGuards(ctx, sender)
 	}
 	return &TxBox[Tx]{Box: b, driver: driver}, nil
+}
+
+// noteGuards lets birdoutbox know that it would send what the application's guards stop. A box
+// that may only read fails at that, and sends nothing either.
+func (b *Box) noteGuards(ctx context.Context, sender bridge.Sender) {
+	if len(sender.Guards()) == 0 {
+		return
+	}
+	if header, _ := ledger.Query(ctx, b.ledger, (*ledger.Tx).Header); !header.IsGuarded {
+		_ = b.ledger.Write(ctx, (*ledger.Tx).NoteGuards)
+	}
+}
+
+// inOwnWorkspace makes a write that checks the API key's workspace. That goes by the key as it was last seen, so
+// a write that is refused is made again if the key has changed.
+func (b *Box) inOwnWorkspace(ctx context.Context, write func() error) error {
+	err := write()
+	if !errors.Is(err, ErrWrongWorkspace) {
+		return err
+	}
+	if sender, _ := b.sender(); sender != nil && sender.RotatesKey() {
+		b.apiKeys.Learn(ctx, sender)
+		return write()
+	}
+	return err
 }
 
 // readyLedger brings the schema up to date, and stores the retention if one is named.

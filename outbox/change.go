@@ -16,9 +16,12 @@ import (
 type decision func(tx *ledger.Tx, p model.Parcel, e model.Entry) ([]model.Parcel, error)
 
 // change applies a decision to a locked entry, and returns the entry as it then is.
-func (b *Box) change(ctx context.Context, key string, decide decision) (*Entry, error) {
+func (b *Box) change(ctx context.Context, write writer, key string, decide decision) (*Entry, error) {
 	var changed *Entry
-	if err := b.ledger.Write(ctx, func(tx *ledger.Tx) { changed = entryOf(changeIn(tx, key, decide)) }); err != nil {
+	err := b.inOwnWorkspace(ctx, func() error {
+		return write(ctx, func(tx *ledger.Tx) { changed = entryOf(changeIn(tx, key, decide)) })
+	})
+	if err != nil {
 		return nil, keyError(key, err)
 	}
 	return changed, nil
@@ -49,6 +52,15 @@ func changeIn(tx *ledger.Tx, key string, decide decision) model.Standing {
 // It fails with [ErrInDoubt] for a pending entry that may have gone, and with
 // [ErrWrongState] for one that was accepted, erased or ever unresolved.
 func (b *Box) Replace(ctx context.Context, message Message) (*Entry, error) {
+	return b.replace(ctx, b.ledger.Write, message)
+}
+
+// ReplaceTx is [Box.Replace] inside tx, in the way of [TxBox.CancelTx].
+func (b *TxBox[Tx]) ReplaceTx(ctx context.Context, tx Tx, message Message) (*Entry, error) {
+	return b.replace(ctx, b.inside(tx), message)
+}
+
+func (b *Box) replace(ctx context.Context, write writer, message Message) (*Entry, error) {
 	d, flaw, err := b.draft(message)
 	switch {
 	case err != nil || flaw != nil:
@@ -62,9 +74,9 @@ func (b *Box) Replace(ctx context.Context, message Message) (*Entry, error) {
 		return nil, keyError(message.key(), err)
 	}
 	d.Entry.Trace = b.config.tracer.Capture(ctx)
-	return b.change(ctx, d.Entry.Key, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
+	return b.change(ctx, write, d.Entry.Key, func(tx *ledger.Tx, p model.Parcel, _ model.Entry) ([]model.Parcel, error) {
 		b.apiKeys.Bind(tx)
-		d.Entry.Paused = tx.TalliesOf(d.Entry.Terms.Group)[0].Paused
+		d.Entry.Paused = tx.PausesOver(d.Entry.Terms.Group).Hold(d.Entry.Terms.Group)
 		return plan.Replace(p, d, b.moment(tx))
 	})
 }

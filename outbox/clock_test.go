@@ -13,7 +13,6 @@ import (
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
-	"github.com/oncebird/bird/outbox/internal/health"
 )
 
 // jumping is each for a test that sets the ledger's clock.
@@ -110,7 +109,7 @@ func TestClock_ThatIsSetBackHoldsOnlyWhatTheUserHasTimed(t *testing.T) {
 
 				stats, err := r.Stats(t.Context())
 				require.NoError(t, err)
-				assert.False(t, health.HasWorker(stats))
+				assert.False(t, stats.HasWorker())
 				box := r.Box
 				if restarts {
 					box = r.usual(r.srv.Client())

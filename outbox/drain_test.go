@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -12,8 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // drain is Drain that has to succeed.
@@ -74,6 +77,43 @@ func TestDrain_SaysWhatWasLeftAndWhy(t *testing.T) {
 		assert.Len(t, r.srv.Emails(), 3)
 		assert.NoError(t, drainWithin(t, r.Box, 0), "nothing is left")
 	})
+}
+
+func TestDrain_ReturnsByItsDeadlineAndLeavesNoRunToOneEntry(t *testing.T) {
+	for name, stuck := range map[string]func(*rig) []outbox.Message{
+		"an email": func(*rig) []outbox.Message {
+			return []outbox.Message{message("stuck"), message("a"), message("b"), message("c")}
+		},
+		"a call": func(r *rig) []outbox.Message {
+			return slice.Map([]string{"stuck", "a", "b", "c"}, func(key string) outbox.Message { return outbox.Message{Params: r.call(key)} })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			virtual(t, func(t *testing.T, r *rig) {
+				// Bird takes no question of the outbox's own, nor that entry.
+				client := r.through(func(request *http.Request) *http.Response {
+					if request.Header.Get("Idempotency-Key") == "stuck" || strings.HasSuffix(request.UserAgent(), wire.AsideAgent) {
+						<-request.Context().Done()
+					}
+					return nil
+				})
+				hanging := outbox.WithCallback(func(ctx context.Context, _ *outbox.Entry) error {
+					<-ctx.Done()
+					return ctx.Err()
+				})
+				for sent, next := range stuck(r) {
+					r.add(next)
+					box := r.usual(client, outbox.WithWorkers(1), hanging)
+					time.Sleep(time.Minute)
+					start := time.Now()
+					err := drainWithin(t, box, 3*time.Second)
+					assert.LessOrEqual(t, time.Since(start), 3*time.Second)
+					require.ErrorIs(t, err, context.DeadlineExceeded)
+					assert.Equal(t, outbox.Counts{Accepted: sent, Pending: 1}, r.Count(t))
+				}
+			})
+		})
+	}
 }
 
 func TestDrain_WaitsForACallThatIsTurnedAwayAndItsFallback(t *testing.T) {

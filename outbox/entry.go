@@ -17,7 +17,7 @@ const (
 	// StateAccepted means that Bird accepted it. The body is no longer kept, and a call's only
 	// until it is over. A call that Bird turns away for its rate, before it rings, is pending again.
 	StateAccepted State = "accepted"
-	// StateRejected means that it was refused, and did not take effect.
+	// StateRejected means that Bird, the client or a guard refused it, and it did not take effect.
 	StateRejected State = "rejected"
 	// StateUnresolved means that it may have taken effect, and cannot be resent
 	// safely. It is kept until someone calls [Box.Resolve], [Box.Retry] or [Box.Abandon].
@@ -144,7 +144,7 @@ func attemptsOf(history *model.History) []Attempt {
 	return slice.Map(history.Tries, func(try model.Try) Attempt { return Attempt{try.At, outcomes[try.Effect], try.Cause} })
 }
 
-// Failure describes an error. All but Message and LookAlikes come from Bird's answer, if there was one.
+// Failure describes an error. StatusCode, Code, RequestID and Details come from Bird's answer, if there was one.
 type Failure struct {
 	Message    string             `json:"message"`
 	StatusCode int                `json:"status_code,omitempty"`
@@ -153,6 +153,8 @@ type Failure struct {
 	Details    []bird.ErrorDetail `json:"details,omitempty"`
 	// LookAlikes are the ids of messages in Bird's list that may be the entry's, and that prove nothing.
 	LookAlikes []string `json:"look_alikes,omitempty"`
+	// ByGuard is set if a guard has refused the entry, has postponed it, or has failed.
+	ByGuard bool `json:"by_guard,omitempty"`
 }
 
 func failureOf(stored *model.Failure) *Failure {
@@ -160,5 +162,5 @@ func failureOf(stored *model.Failure) *Failure {
 		return nil
 	}
 	details := slice.Map(stored.Details, func(detail model.Detail) bird.ErrorDetail { return bird.ErrorDetail(detail) })
-	return &Failure{stored.Message, stored.StatusCode, stored.Code, stored.RequestID, details, stored.LookAlikes}
+	return &Failure{stored.Message, stored.StatusCode, stored.Code, stored.RequestID, details, stored.LookAlikes, stored.ByGuard}
 }

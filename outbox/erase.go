@@ -21,7 +21,7 @@ import (
 // An entry that is in doubt is needed to find out what became of it, and perhaps to
 // resend its batch. Erase then returns it with [ErrInDoubt], and it is erased when it settles.
 func (b *Box) Erase(ctx context.Context, key string) (*Entry, error) {
-	s, err := b.withdrawOne(ctx, erasing, key)
+	s, err := b.withdrawOne(ctx, nil, erasing, key)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ var (
 	// ErrWrongWorkspace means that the outbox is bound to another Bird workspace than
 	// that of the client's API key; see [Box.Rebind].
 	ErrWrongWorkspace = model.ErrWrongWorkspace
-	// ErrInvalidQuery means that an address, an id, a [Query] or a [Selection] cannot be used. The error says why.
+	// ErrInvalidQuery means that an address, an id, a [Query], a [Selection] or an [Added] cannot be used. The error says why.
 	ErrInvalidQuery = errors.New("invalid query")
 
 	errNoClient = errors.New("outbox: it was opened without a client")

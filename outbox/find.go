@@ -77,7 +77,7 @@ func searchFor(typed string) search {
 // finds is false for an entry that has left the group, or whose address only has the same hash as the one that is sought.
 func (s search) finds(e model.Entry) bool {
 	if s.listing.Group != "" {
-		return e.Terms.Group == s.listing.Group
+		return model.Covers(s.listing.Group, e.Terms.Group)
 	}
 	return s.listing.Address == "" || slices.Contains(e.Content.Envelope.AddressKeys(), s.listing.Address)
 }

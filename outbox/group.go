@@ -23,35 +23,13 @@ func (b *Box) CancelGroup(ctx context.Context, group string) (Counts, error) {
 	return b.GroupCounts(ctx, group)
 }
 
-// Pause holds the first attempts of a group, also of what is added to it later, until
-// [Box.Resume]. What is in doubt goes on, since Bird's 3 hours do not wait. Messages
-// still expire.
-func (b *Box) Pause(ctx context.Context, group string) error {
-	return b.setPause(ctx, group, (*ledger.Tx).Pause)
-}
-
-// Resume ends a pause.
-func (b *Box) Resume(ctx context.Context, group string) error {
-	return b.setPause(ctx, group, (*ledger.Tx).Resume)
-}
-
-// setPause takes effect with its first write. Then it takes the group's requests out of their queues, so that none is
-// claimed in vain, or puts them back. If that is cut short, a worker does the rest.
-func (b *Box) setPause(ctx context.Context, group string, set func(*ledger.Tx, string)) error {
-	err := checkGroup(group)
-	if err == nil {
-		err = b.ledger.Write(ctx, func(tx *ledger.Tx) { set(tx, group) })
-	}
-	if err == nil {
-		_, err = b.withdrawAll(ctx, tidying, inGroup(group, ""))
-	}
-	return groupError(group, err)
-}
-
 // Group is how one group stands.
 type Group struct {
-	Name   string `json:"name"`
-	Paused bool   `json:"paused,omitempty"`
+	Name string `json:"name"`
+	// Paused is set while a pause holds it, other than that of [Box.PauseAll]. PausedBy is the name to resume: its
+	// own, or a wider one that ends in /.
+	Paused   bool   `json:"paused,omitempty"`
+	PausedBy string `json:"paused_by,omitempty"`
 	// Counts has its entries by state, and Deliveries has the same entries by fate.
 	Counts     Counts         `json:"counts"`
 	Deliveries DeliveryCounts `json:"deliveries"`
@@ -59,6 +37,7 @@ type Group struct {
 
 // Groups returns those whose names start with a prefix, in the order of their names. An empty
 // prefix is for all. A group exists while it has entries or is paused.
+// Here a name that ends in / does not count the groups under it, so that each entry is counted once.
 func (b *Box) Groups(ctx context.Context, prefix string) (all []Group, err error) {
 	for after := ""; ; after = all[len(all)-1].Name {
 		some, err := b.GroupsAfter(ctx, prefix, after, ledger.Chunk)
@@ -97,13 +76,13 @@ func (b *Box) group(ctx context.Context, name string) (Group, error) {
 	if err := checkGroup(name); err != nil {
 		return Group{}, groupError(name, err)
 	}
-	g, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) Group { return groupOf(tx.TalliesOf(name)[0]) })
+	g, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) Group { return groupOf(tx.TallyOf(name)) })
 	return g, groupError(name, err)
 }
 
 func groupOf(t ledger.GroupTally) Group {
 	n := plan.StatusesOfGroup(t.States, t.Statuses)
-	return Group{Name: t.Name, Paused: t.Paused, Counts: countsOf(t.States), Deliveries: DeliveryCounts{
+	return Group{Name: t.Name, Paused: t.PausedBy != "", PausedBy: t.PausedBy, Counts: countsOf(t.States), Deliveries: DeliveryCounts{
 		n[model.DeliveryPending], n[model.DeliveryDelivered], n[model.DeliveryFailed], n[model.DeliveryPartial], n[model.DeliveryCanceled], n[model.DeliveryUnknown],
 	}}
 }

@@ -153,7 +153,7 @@ func TestGroups_ListsThoseUnderAPrefixWithTheirCounts(t *testing.T) {
 			}
 		}
 		assert.Equal(t, []outbox.Group{
-			{Name: "t/1/later", Paused: true},
+			{Name: "t/1/later", Paused: true, PausedBy: "t/1/later"},
 			{Name: "t/1/news", Counts: outbox.Counts{Accepted: 4, Rejected: 1}, Deliveries: outbox.DeliveryCounts{Delivered: 1, Failed: 2, Partial: 1, Pending: 1}},
 			{Name: "t/1/é", Counts: outbox.Counts{Accepted: 1}, Deliveries: outbox.DeliveryCounts{Pending: 1}},
 		}, r.groups("t/1/"))

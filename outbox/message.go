@@ -49,6 +49,8 @@ type Message struct {
 	NotBefore, ExpiresAt time.Time
 	// Group names messages that are paused, canceled and counted together. The groups of one
 	// priority take turns, and the messages with none count as one group.
+	//
+	// Wherever a method takes a group, a name that ends in / stands for all groups that start with it.
 	Group string
 	// Fallback, if set, has it go only if an earlier message does not reach its person.
 	Fallback Fallback

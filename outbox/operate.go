@@ -25,16 +25,18 @@ func (b *Box) Restored(ctx context.Context, takenAt time.Time) error {
 		return errors.New("outbox: Restored needs the time at which the backup was taken")
 	}
 	err := b.ledger.Write(ctx, func(tx *ledger.Tx) {
-		if takenAt.After(tx.Now().Add(time.Minute)) {
-			tx.Fail(errInTheFuture(takenAt))
-		}
+		tx.Fail(checkIsPast(tx, takenAt))
 		trust.Restore(tx, plan.Restore{From: ledger.InMillis(takenAt)}, b.moment(tx))
 	})
 	return errorAbout("marking what was restored", err)
 }
 
-func errInTheFuture(t time.Time) error {
-	return fmt.Errorf("%s is in the future; check its time zone", t.Format(time.RFC3339))
+// checkIsPast allows for a clock that is a little ahead of the database's.
+func checkIsPast(tx *ledger.Tx, t time.Time) error {
+	if t.After(tx.Now().Add(time.Minute)) {
+		return fmt.Errorf("%s is in the future; check its time zone", t.Format(time.RFC3339))
+	}
+	return nil
 }
 
 // Rebind frees the outbox from its workspace. It is bound again to that of the next

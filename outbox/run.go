@@ -24,19 +24,31 @@ import (
 //
 // It logs the database's errors and rides them out. It returns an error only if it
 // cannot start, or if the outbox turns out not to be its own: [ErrSchemaTooNew] or
-// [ErrWrongWorkspace]. Any number of processes can run one outbox.
-func (b *Box) Run(ctx context.Context) error { return b.work(ctx, (*worker.Worker).Run) }
+// [ErrWrongWorkspace]. If option.WithAPIKeyFunc gives another workspace's key once it has started,
+// it only waits for the right one. Any number of processes can run one outbox.
+func (b *Box) Run(ctx context.Context) error {
+	return b.work(ctx, worker.Limit{}, (*worker.Worker).Run)
+}
 
 // Drain is [Box.Run] for a script or a test. It returns nil once nothing is due or in doubt, no call
 // is going on, and the callbacks that are due have been made. It rides out an outage, and waits for a
 // spent quota. It also applies the retention. That nothing is left does not mean that all was accepted; see [Box.Counts].
 //
-// It does not wait for a paused group, a later start time, or a fallback whose time has not come, and
+// It does not wait for what is paused or postponed, a later start time, or a fallback whose time has not come, and
 // those are no error. Nor does it wait for a call that Bird has not let it read for a minute.
 //
-// If ctx ends first, it stops as Run does. The error then says what was left, and matches that of ctx.
+// It returns by the deadline of ctx, unless the database stalls. For that it stops a little sooner: it takes no more
+// work in the last fifth of its time, or 11 seconds if that is less. If ctx is canceled, it stops as Run does.
+// Either way, the error says what was left, and matches context.DeadlineExceeded or context.Canceled.
 func (b *Box) Drain(ctx context.Context) error {
-	return b.work(ctx, func(w *worker.Worker) error {
+	var limit worker.Limit
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = worker.LimitFor(deadline, b.config.grace)
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, limit.Stop)
+		defer cancel()
+	}
+	return b.work(ctx, limit, func(w *worker.Worker) error {
 		left, err := w.Drain()
 		if err != nil || left == (ledger.Left{}) {
 			return err
@@ -72,7 +84,7 @@ func (b *Box) describe(ctx context.Context, left ledger.Left) string {
 }
 
 // work makes a worker, starts its parts, and has a function run it.
-func (b *Box) work(ctx context.Context, run func(*worker.Worker) error) error {
+func (b *Box) work(ctx context.Context, limit worker.Limit, run func(*worker.Worker) error) error {
 	sender, err := b.sender()
 	if err != nil {
 		return err
@@ -94,12 +106,12 @@ func (b *Box) work(ctx context.Context, run func(*worker.Worker) error) error {
 	rules.NoLookup = !sender.Looks()
 	rules.CallsBack = slices.Contains(kinds, model.StateCallback)
 	w := worker.New(ctx, worker.Config{
-		Ledger: b.ledger, Rules: rules, Logger: b.config.logger, Sender: sender, BirdsTime: b.birdsTime,
+		Ledger: b.ledger, Rules: rules, Limit: limit, Logger: b.config.logger, Sender: sender, BirdsTime: b.birdsTime,
 		Callbacks: kinds, RestoreTraces: b.config.tracer.Restore,
 	})
-	guard := trust.Start(w, b.apiKeys)
-	send.Start(w, guard, b.config.workers, b.config.grace)
-	follow.Start(w, guard, b.client, b.recorder)
+	checker := trust.Start(w, b.apiKeys)
+	send.Start(w, checker, b.config.workers, b.config.grace)
+	follow.Start(w, checker, b.client, b.recorder)
 	follow.StartCallbacks(w, b.config.callbacks())
 	if err := run(w); err != nil {
 		return fmt.Errorf("outbox: %w", err)

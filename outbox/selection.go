@@ -74,8 +74,8 @@ func (b *Box) selected(ctx context.Context, s Selection) (chosen []ledger.Arriva
 		return nil, queryError{err}
 	}
 	return ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) []ledger.Arrival {
-		if s.Since.After(tx.Now().Add(time.Minute)) {
-			tx.Fail(queryError{errInTheFuture(s.Since)})
+		if err := checkIsPast(tx, s.Since); err != nil {
+			tx.Fail(queryError{err})
 		}
 		all := tx.Entered(s.state(), s.Group, model.Span{Since: s.Since, Until: s.Until})
 		return slices.DeleteFunc(all, func(a ledger.Arrival) bool { return s.Rejected && a.IsCanceled })

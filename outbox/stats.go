@@ -49,13 +49,21 @@ const (
 	// HoldList means that entries in doubt are not resent, as Bird's list is refused, down or
 	// behind. Untried entries still go.
 	HoldList Hold = "list"
-	// HoldWorkspace means that Bird has not confirmed that the worker's API key is of the
-	// outbox's workspace.
+	// HoldWorkspace means that the worker's API key is of another workspace than the outbox's, or that
+	// Bird has not confirmed which it is of.
 	HoldWorkspace Hold = "workspace"
+	// HoldGuard means that a guard has failed for some entries, and is asked again after a backoff. Other entries still go.
+	HoldGuard Hold = "guard"
 )
 
 // Stats is how an outbox is doing.
 type Stats struct {
+	// ID and Location together tell any two outboxes apart. ID is random, and a copy of the database has the same.
+	// Location is the path of the SQLite file, or the PostgreSQL database and schema.
+	ID       string `json:"id"`
+	Location string `json:"location"`
+	// Paused is set from [Box.PauseAll] until [Box.ResumeAll].
+	Paused bool `json:"paused"`
 	// Entries counts them by state, as [Box.Counts] does, but reads none that has settled. Its Pending
 	// is the sum of the lanes' backlogs.
 	Entries Counts `json:"entries"`
@@ -64,7 +72,8 @@ type Stats struct {
 	// WorkerSeenAt is when a worker was last alive, and zero if none has run, or none since the clock was set back.
 	// A living one says so every 10 seconds.
 	WorkerSeenAt time.Time `json:"worker_seen_at,omitzero"`
-	// RecentlyRejected counts the entries that were rejected in the last hour, and still are.
+	// RecentlyRejected counts the entries that were rejected in the last hour, and still are. It leaves out
+	// those that a guard has refused.
 	RecentlyRejected int `json:"recently_rejected"`
 	// Now is the database's clock, which all of these times go by.
 	Now time.Time `json:"now"`
@@ -75,11 +84,12 @@ type LaneStats struct {
 	// Lane is such as "POST /v1/email/messages".
 	Lane string `json:"lane"`
 	// Backlog counts the pending entries. Among them are InDoubt, which includes those in flight,
-	// Paused, and Waiting: the fallbacks whose time has not come.
-	Backlog int `json:"backlog"`
-	InDoubt int `json:"in_doubt"`
-	Paused  int `json:"paused"`
-	Waiting int `json:"waiting"`
+	// Paused, Postponed by a guard, and Waiting: the fallbacks whose time has not come.
+	Backlog   int `json:"backlog"`
+	InDoubt   int `json:"in_doubt"`
+	Paused    int `json:"paused"`
+	Postponed int `json:"postponed"`
+	Waiting   int `json:"waiting"`
 	// OldestDue is how long the entry that has been due longest has waited.
 	OldestDue time.Duration `json:"oldest_due"`
 	Held      Hold          `json:"held,omitempty"`
@@ -97,11 +107,14 @@ func (b *Box) Stats(ctx context.Context) (Stats, error) {
 }
 
 func readStats(tx *ledger.Tx) Stats {
-	stats := Stats{WorkerSeenAt: tx.WorkerSeenAt(worker.Heartbeat), Now: tx.Now(), Entries: countsOf(tx.Tallied())}
-	stats.RecentlyRejected = tx.CountSince(model.Rejected, stats.Now.Add(-time.Hour))
+	stats := briefStats(tx)
+	stats.ID, stats.Location = tx.Identity()
+	stats.Entries = countsOf(tx.Tallied())
+	stats.RecentlyRejected = tx.RejectedSince(stats.Now.Add(-time.Hour))
 	for _, backlog := range tx.Backlogs() {
-		l := stats.laneOf(tx.Lane(backlog.Lane), backlog.InDoubt > 0 || backlog.Unread > 0)
-		l.Backlog, l.InDoubt, l.Paused, l.Waiting = backlog.Entries, backlog.InDoubt, backlog.Paused, backlog.Waiting
+		l := stats.laneOf(tx.Lane(backlog.Lane), backlog.InDoubt > 0 || backlog.Unread > 0, backlog.Undecided)
+		l.Backlog, l.InDoubt, l.Paused = backlog.Entries, backlog.InDoubt, backlog.Paused
+		l.Postponed, l.Waiting = backlog.Postponed, backlog.Waiting
 		if !backlog.FirstDue.IsZero() {
 			l.OldestDue = max(stats.Now.Sub(backlog.FirstDue), 0)
 		}
@@ -111,11 +124,16 @@ func readStats(tx *ledger.Tx) Stats {
 	return stats
 }
 
-// laneOf returns a lane with what holds it. needsList is set if any of its entries is in doubt.
-func (s Stats) laneOf(row model.Lane, needsList bool) LaneStats {
+// briefStats has what takes no counting.
+func briefStats(tx *ledger.Tx) Stats {
+	return Stats{WorkerSeenAt: tx.WorkerSeenAt(worker.Heartbeat), Now: tx.Now(), Paused: tx.Header().IsPaused}
+}
+
+// laneOf returns a lane with what holds it. The other arguments are those of [plan.HoldOf].
+func (s Stats) laneOf(row model.Lane, needsList bool, undecided int) LaneStats {
 	l := LaneStats{Lane: row.Name, WorkerSeenAt: s.WorkerSeenAt}
 	if s.Now.Sub(s.WorkerSeenAt) < 3*worker.Heartbeat { // what a worker has said holds only while one is alive
-		trouble := plan.HoldOf(row, needsList, s.Now)
+		trouble := plan.HoldOf(row, needsList, undecided, s.Now)
 		l.Held, l.HeldBy = Hold(trouble.Hold), trouble.Cause
 	}
 	return l

@@ -7,7 +7,6 @@ import (
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/slice"
-	"github.com/oncebird/bird/outbox/internal/worker"
 )
 
 // hasTools gives the console and birdoutbox their way to tools.
@@ -25,12 +24,18 @@ func (tools) Group(ctx context.Context, b *Box, name string) (_ Group, exists bo
 	return g, g.Paused || g.Counts != Counts{}, err
 }
 
-// Holds is [Box.Stats] with only the workers' last sign of life, and what holds each lane for an entry
+// Header returns that of the ledger, which says whether all is paused and whether there are guards.
+func (tools) Header(ctx context.Context, b *Box) (ledger.Header, error) {
+	header, err := ledger.Query(ctx, b.ledger, (*ledger.Tx).Header)
+	return header, errorAbout("reading its settings", err)
+}
+
+// Holds is [Box.Stats] with only its pause, the workers' last sign of life, and what holds each lane for an entry
 // that is in doubt or not. It reads no backlog.
 func (tools) Holds(ctx context.Context, b *Box, inDoubt bool) (Stats, error) {
 	stats, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) Stats {
-		stats := Stats{WorkerSeenAt: tx.WorkerSeenAt(worker.Heartbeat), Now: tx.Now()}
-		stats.Lanes = slice.Map(tx.Lanes(), func(row model.Lane) LaneStats { return stats.laneOf(row, inDoubt) })
+		stats := briefStats(tx)
+		stats.Lanes = slice.Map(tx.Lanes(), func(row model.Lane) LaneStats { return stats.laneOf(row, inDoubt, 0) })
 		return stats
 	})
 	return stats, errorAbout("reading the holds", err)

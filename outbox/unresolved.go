@@ -52,7 +52,7 @@ func (b *Box) resolve(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Par
 // If it did take effect and the list cannot show that, this sends it twice. It stays
 // unresolved if its retry is refused.
 func (b *Box) Retry(ctx context.Context, key string) (*Entry, error) {
-	return b.change(ctx, key, b.retrying(model.Forced))
+	return b.change(ctx, b.ledger.Write, key, b.retrying(model.Forced))
 }
 
 func (b *Box) retrying(stage model.FallbackStage) decision {
@@ -65,7 +65,7 @@ func (b *Box) retrying(stage model.FallbackStage) decision {
 // nothing went: later proof, or [Box.Resolve], still makes the entry accepted. Its body is dropped, so it
 // cannot be retried. It no longer needs a person, and is deleted once the retention is over.
 func (b *Box) Abandon(ctx context.Context, key string) (*Entry, error) {
-	return b.change(ctx, key, b.abandon)
+	return b.change(ctx, b.ledger.Write, key, b.abandon)
 }
 
 func (b *Box) abandon(tx *ledger.Tx, _ model.Parcel, e model.Entry) ([]model.Parcel, error) {

@@ -21,13 +21,21 @@ import (
 // again: a retry that was queued is taken back, and so is a call that Bird turns away.
 //
 // Once a message is canceled, the fallbacks after it are skipped. So are those of one that was rejected or has expired.
-func (b *Box) Cancel(ctx context.Context, key string) (*Entry, error) {
+func (b *Box) Cancel(ctx context.Context, key string) (*Entry, error) { return b.cancel(ctx, nil, key) }
+
+// CancelTx is [Box.Cancel] inside tx, so a rollback leaves the entry as it was. Until tx ends, no worker sends
+// it or records a result for it, so keep tx short. ErrInDoubt and ErrWrongState leave tx usable, and what they say holds once it commits.
+func (b *TxBox[Tx]) CancelTx(ctx context.Context, tx Tx, key string) (*Entry, error) {
+	return b.cancel(ctx, b.inside(tx), key)
+}
+
+func (b *Box) cancel(ctx context.Context, inside writer, key string) (*Entry, error) {
 	var wasPending bool
 	noting := withdrawal{change: func(p model.Parcel, chosen map[string]bool, m plan.Moment) []model.Parcel {
 		wasPending = p.HasRequest()
 		return plan.Cancel(p, chosen, m)
 	}}
-	s, err := b.withdrawOne(ctx, noting, key)
+	s, err := b.withdrawOne(ctx, inside, noting, key)
 	switch e := s.Entry; {
 	case err != nil:
 		return nil, err
@@ -77,20 +85,33 @@ func (b *Box) withdraw(tx *ledger.Tx, w withdrawal, s search, keys []string) []m
 	return slices.DeleteFunc(model.EntriesOf(after), func(e model.Entry) bool { return !chosen[e.Key] })
 }
 
-// withdrawOne applies one to an entry, and returns that as it then is.
-func (b *Box) withdrawOne(ctx context.Context, w withdrawal, key string) (s model.Standing, err error) {
-	err = b.ledger.Write(ctx, func(tx *ledger.Tx) {
+// withdrawOne applies one to an entry, and returns that as it then is. inside is nil unless it is in a transaction of the caller's.
+func (b *Box) withdrawOne(ctx context.Context, inside writer, w withdrawal, key string) (s model.Standing, err error) {
+	apply := func(tx *ledger.Tx) {
 		b.withdraw(tx, w, search{}, []string{key})
 		s = tx.Get(key)
-	})
-	if err == nil {
-		err = follow.SkipAfter(ctx, b.ledger, b.rules, s.Entry)
+	}
+	skipFallbacks := func(tx *ledger.Tx) {
+		if s.Entry.CancelWanted && s.Entry.State != model.Pending {
+			follow.SkipAfter(tx, s.Entry, b.moment(tx))
+		}
+	}
+	if inside != nil {
+		err = inside(ctx, func(tx *ledger.Tx) {
+			apply(tx)
+			skipFallbacks(tx)
+		})
+		return s, keyError(key, err)
+	}
+	// Two transactions keep to the order of locks.
+	if err = b.ledger.Write(ctx, apply); err == nil && s.Entry.CancelWanted {
+		err = b.ledger.Write(ctx, skipFallbacks)
 	}
 	return s, keyError(key, err)
 }
 
-// withdrawAll applies one to the entries of a group or of an address.
-// It chooses them first, and then takes some in each transaction. It returns how many it has left in each state.
+// withdrawAll applies one to the entries of a group or of an address, or with an empty search to all.
+// It chooses them first. It returns how many it has left in each state.
 func (b *Box) withdrawAll(ctx context.Context, w withdrawal, s search) (map[model.State]int, error) {
 	if s.refusal != nil {
 		return nil, s.refusal
@@ -102,14 +123,22 @@ func (b *Box) withdrawAll(ctx context.Context, w withdrawal, s search) (map[mode
 		return tx.KeysOfGroup(s.listing.Group, w.states, w.takesCalls)
 	})
 	n := map[model.State]int{}
+	if err == nil {
+		err = b.withdrawEach(ctx, w, s, keys, n)
+	}
+	return n, err
+}
+
+// withdrawEach takes some of the keys in each transaction. It adds to n the states in which it leaves them.
+func (b *Box) withdrawEach(ctx context.Context, w withdrawal, s search, keys []string, n map[model.State]int) error {
 	for chunk := range slices.Chunk(keys, ledger.Chunk) {
 		var changed []model.Entry
 		if err := b.ledger.Write(ctx, func(tx *ledger.Tx) { changed = b.withdraw(tx, w, s, chunk) }); err != nil {
-			return n, err
+			return err
 		}
 		for _, e := range changed {
 			n[e.State]++
 		}
 	}
-	return n, err
+	return nil
 }

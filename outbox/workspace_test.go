@@ -96,18 +96,35 @@ func TestWorkspace_OnceBoundWaitsForAKeyThatIsNotConfirmed(t *testing.T) {
 	}, birdtest.WithSharedWorkspace(birdtest.APIKey, "bk_us1_rotated"))
 }
 
-func TestWorkspace_OfARotatedKeyIsCheckedBeforeItSends(t *testing.T) {
-	virtual(t, func(t *testing.T, r *rig) {
+func TestWorkspace_OfAKeyThatIsWrongForAMomentOnlyHoldsTheWorker(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
 		var key atomic.Value
 		key.Store(birdtest.APIKey)
-		box := r.usual(r.srv.Client(option.WithAPIKeyFunc(func(context.Context) (string, error) { return key.Load().(string), nil })))
-		result := make(chan error)
-		go func() { result <- box.Run(t.Context()) }()
+		client := r.srv.Client(option.WithAPIKeyFunc(func(context.Context) (string, error) { return key.Load().(string), nil }))
+		box := r.usual(client)
+		box.Start(t)
 		r.enqueue("a")
 		r.Settled(t)
+
 		key.Store("bk_us1_other")
+		onlyAdds := r.usual(client)
 		r.enqueue("b")
-		require.ErrorIs(t, <-result, outbox.ErrWrongWorkspace)
+		dbtest.Until(t, "it says why", func() bool { return r.emailLane().Held == outbox.HoldWorkspace })
+		assert.Contains(t, r.emailLane().HeldBy, "of another workspace")
+		r.awaitLog("of another workspace")
+		_, err := box.Add(t.Context(), message("refused"))
+		require.ErrorIs(t, err, outbox.ErrWrongWorkspace)
+		require.ErrorIs(t, onlyAdds.Run(t.Context()), outbox.ErrWrongWorkspace, "one that starts so still fails")
 		assert.Equal(t, []string{"a"}, r.references())
+
+		key.Store(birdtest.APIKey)
+		tx := onlyAdds.Begin(t)
+		_, err = tx.Add(message("c"))
+		require.NoError(t, err)
+		require.NoError(t, tx.Commit())
+		assert.Equal(t, outbox.Counts{Accepted: 3}, r.Settled(t))
+		for _, sent := range r.srv.Emails() {
+			assert.Equal(t, r.workspace(), sent.WorkspaceID)
+		}
 	})
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/oncebird/bird/internal/wire"
 )
 
+// Names are those of all channels.
+var Names = []guard.Channel{guard.Email, guard.SMS, guard.WhatsApp, guard.Voice, guard.Verify}
+
 // reach says whom an endpoint sends something to. It is zero if that is nobody.
 type reach struct {
 	by guard.Channel

@@ -44,6 +44,10 @@ func (c *console) prepare(ctx context.Context, fields url.Values) (*confirmation
 		return c.onAddress(ctx, fields)
 	case fields.Has("state"):
 		return c.onSelection(ctx, fields)
+	case fields.Has("added"):
+		return c.onAdded(ctx, fields)
+	case fields.Has("all"):
+		return c.onAll(fields)
 	}
 	return c.onGroup(ctx, fields)
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/oncebird/bird/outbox"
-	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/display"
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
@@ -36,7 +36,7 @@ var (
 	retry = entryAction{
 		name: "retry", done: "Queued again", danger: true, do: (*outbox.Box).Retry,
 		appliesTo: func(e *outbox.Entry) bool {
-			return !e.Erased && (e.State == outbox.StateUnresolved || e.State == outbox.StateRejected && e.Attempts > 0)
+			return !e.Erased && (e.State == outbox.StateUnresolved || e.State == outbox.StateRejected && (e.Attempts > 0 || isByGuard(e)))
 		},
 		effect: "The workers send the same content anew, with no expiry.",
 		risk: callout{warn, "This can send it twice", []string{
@@ -91,7 +91,7 @@ func (c *console) onEntry(ctx context.Context, fields url.Values) (*confirmation
 	}
 
 	asked := &confirmation{
-		Question: strings.TrimSuffix(fmt.Sprintf("%s %s, to %s", capitalized(a.name), key, health.SomeOf(e.Recipients)), ", to ") + "?",
+		Question: strings.TrimSuffix(fmt.Sprintf("%s %s, to %s", capitalized(a.name), key, display.SomeOf(e.Recipients)), ", to ") + "?",
 		Button:   capitalized(a.name), Effect: a.effect, Risk: a.risk, Danger: a.danger, AsksForIDs: a.do == nil,
 		Fields: url.Values{"do": {a.name}, "key": {key}, "seen": {seen}}, Back: link("key", key), Then: link("key", key),
 	}

@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/outbox"
-	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/display"
 	"github.com/oncebird/bird/outbox/internal/hidden"
+	"github.com/oncebird/bird/outbox/internal/model"
 )
 
 // onSelection is for all that is unresolved or rejected, in a group or since a time.
@@ -86,6 +87,30 @@ func (c *console) selection(ctx context.Context, state outbox.State, fields url.
 
 func millis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }
 
+// onAll pauses or resumes the whole outbox.
+func (c *console) onAll(fields url.Values) (*confirmation, error) {
+	asked := &confirmation{Back: link(), Then: link(), Fields: url.Values{"do": {fields.Get("do")}, "all": {"yes"}, "seen": {""}}}
+	switch fields.Get("do") {
+	case "pause":
+		asked.Question, asked.Button, asked.Danger = "Pause the whole outbox?", "Pause everything", true
+		asked.Effect = "All that has not been tried is held until you resume, and so is all that is added later. That includes password resets and codes."
+		asked.Risk = riskOfPausing
+		asked.do = func(ctx context.Context) (string, error) { return ifDone("Paused", c.box.PauseAll(ctx)) }
+	case "resume":
+		asked.Question, asked.Button = "Resume the whole outbox?", "Resume"
+		asked.Effect, asked.Risk = "The workers go on with all that is pending. Groups that have a pause of their own stay paused.", riskOfResuming
+		asked.do = func(ctx context.Context) (string, error) { return ifDone("Resumed", c.box.ResumeAll(ctx)) }
+	default:
+		return nil, errNoAction
+	}
+	return asked, nil
+}
+
+var (
+	riskOfPausing  = sendsNothing("What is in doubt goes on, and messages still expire.")
+	riskOfResuming = sendsNothing("What the pause has held never went.")
+)
+
 func (c *console) onGroup(ctx context.Context, fields url.Values) (*confirmation, error) {
 	name := fields.Get("group")
 	g, exists, err := hidden.Of(c.box).Group(ctx, c.box, name)
@@ -98,21 +123,25 @@ func (c *console) onGroup(ctx context.Context, fields url.Values) (*confirmation
 		Button: capitalized(fields.Get("do")), Back: link("group", name), Then: link("group", name),
 		Fields: url.Values{"do": {fields.Get("do")}, "group": {name}, "seen": {""}},
 	}
+	shown := name
+	if model.IsPrefix(name) {
+		shown = "all groups under " + name
+	}
 	switch fields.Get("do") {
 	case "pause":
-		asked.Question, asked.Effect = "Pause "+name+"?", "What has not been tried is held until you resume the group, and so is what is added to it later."
-		asked.Risk = sendsNothing("What is in doubt goes on, and messages still expire.")
+		asked.Question, asked.Effect = "Pause "+shown+"?", "What has not been tried is held until you resume the group, and so is what is added to it later."
+		asked.Risk = riskOfPausing
 		asked.do = func(ctx context.Context) (string, error) { return ifDone("Paused", c.box.Pause(ctx, name)) }
 	case "resume":
-		asked.Question, asked.Effect = "Resume "+name+"?", "The workers go on with what is pending in it: "+entriesIn(g.Counts.Pending)+"."
-		asked.Risk = sendsNothing("What the pause has held never went.")
+		asked.Question, asked.Effect = "Resume "+shown+"?", "The workers go on with what is pending in it: "+entriesIn(g.Counts.Pending)+"."
+		asked.Risk = riskOfResuming
 		asked.do = func(ctx context.Context) (string, error) { return ifDone("Resumed", c.box.Resume(ctx, name)) }
 	case cancel.name:
-		asked.Question, asked.Effect = fmt.Sprintf("Cancel all that is pending in %s (%s)?", name, entriesIn(g.Counts.Pending)), cancel.effect
+		asked.Question, asked.Effect = fmt.Sprintf("Cancel all that is pending in %s (%s)?", shown, entriesIn(g.Counts.Pending)), cancel.effect
 		asked.Risk, asked.Danger, asked.Button = cancel.risk, true, "Cancel them"
 		asked.do = func(ctx context.Context) (string, error) { return butForDoubt(cancel)(c.box.CancelGroup(ctx, name)) }
 	case erase.name:
-		asked.Question, asked.Effect = fmt.Sprintf("Erase all of %s (%s)?", name, entriesIn(health.Total(g.Counts))), erase.effect
+		asked.Question, asked.Effect = fmt.Sprintf("Erase all of %s (%s)?", shown, entriesIn(display.Total(g.Counts))), erase.effect
 		asked.Risk, asked.Danger = erase.risk, true
 		asked.do = func(ctx context.Context) (string, error) { return butForDoubt(erase)(c.box.EraseGroup(ctx, name)) }
 	default:
@@ -153,7 +182,7 @@ func (c *console) onAddress(ctx context.Context, fields url.Values) (*confirmati
 		Fields: url.Values{"do": {erase.name}, "address": {address}, "seen": {""}}, Back: link("q", address), Then: link(),
 		do: func(ctx context.Context) (string, error) {
 			n, err := c.box.EraseAddress(ctx, address)
-			done := erase.done + ": " + entriesIn(health.Total(n)-n.Pending)
+			done := erase.done + ": " + entriesIn(display.Total(n)-n.Pending)
 			if n.Pending > 0 {
 				done += ", and " + entriesIn(n.Pending) + " not yet"
 			}

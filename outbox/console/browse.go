@@ -11,7 +11,7 @@ import (
 
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/outbox"
-	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/display"
 	"github.com/oncebird/bird/outbox/internal/hidden"
 	"github.com/oncebird/bird/outbox/internal/slice"
 )
@@ -24,6 +24,8 @@ func (c *console) show(ctx context.Context, q url.Values) (view, error) {
 	switch {
 	case q.Has("key"):
 		return c.showEntry(ctx, q.Get("key"))
+	case q.Has("added"):
+		return c.showAdded(ctx, q)
 	case q.Has("group"):
 		return c.showGroup(ctx, q)
 	case q.Has("state"):
@@ -36,13 +38,21 @@ func (c *console) show(ctx context.Context, q url.Values) (view, error) {
 
 // overview is the first page.
 type overview struct {
-	Problems []health.Problem
-	Stats    outbox.Stats
-	Tiles    []tile
-	Groups   groupTable
+	outbox.Health
+	Form   addedForm
+	Tiles  []tile
+	Groups groupTable
 }
 
-// tile is a count that leads to its entries.
+var statesOfProblems = map[outbox.ProblemKind]outbox.State{
+	outbox.ProblemUnresolved: outbox.StateUnresolved, outbox.ProblemRejected: outbox.StateRejected,
+	outbox.ProblemHeld: outbox.StatePending, outbox.ProblemOverdue: outbox.StatePending,
+}
+
+// StateOf returns that of the entries to look at for a problem, if there are any.
+func (overview) StateOf(p outbox.Problem) string { return string(statesOfProblems[p.Kind]) }
+
+// tile is a count. Its link leads to its entries, and can be empty.
 type tile struct {
 	Label, Link string
 	Count       int
@@ -64,18 +74,18 @@ type groupRow struct {
 }
 
 func (c *console) showOverview(ctx context.Context, afterGroup string) (view, error) {
-	stats, err := c.box.Stats(ctx)
+	health, err := c.box.Health(ctx)
 	if err != nil {
 		return view{}, err
 	}
-	o := &overview{Stats: stats, Tiles: tilesOf(stats.Entries, "", ""), Problems: health.Problems(stats.Entries, stats, health.Usual)}
+	o := &overview{Health: health, Tiles: tilesOf(health.Stats.Entries, "", "")}
 	o.Groups, err = c.groups(ctx, "", afterGroup)
 	return view{Title: "Health", Overview: o}, err
 }
 
 func tilesOf(n outbox.Counts, group string, current outbox.State) (tiles []tile) {
-	for _, state := range health.States {
-		t := tile{Label: capitalized(string(state)), Link: link("group", group, "state", string(state)), Count: health.InState(n, state), Current: state == current}
+	for _, state := range display.States {
+		t := tile{Label: capitalized(string(state)), Link: link("group", group, "state", string(state)), Count: display.InState(n, state), Current: state == current}
 		if t.Count > 0 {
 			t.Tone = map[outbox.State]tone{outbox.StateUnresolved: warn, outbox.StateRejected: bad}[state]
 		}
@@ -96,7 +106,7 @@ func (c *console) groups(ctx context.Context, prefix, after string) (table group
 }
 
 func groupRowOf(g outbox.Group) groupRow {
-	row, fate := groupRow{Group: g, Total: health.Total(g.Counts), Undelivered: health.Undelivered(g)}, outbox.DeliveryFailed
+	row, fate := groupRow{Group: g, Total: display.Total(g.Counts), Undelivered: display.Undelivered(g)}, outbox.DeliveryFailed
 	if row.Undelivered == g.Deliveries.Partial {
 		fate = outbox.DeliveryPartial
 	}
@@ -164,7 +174,7 @@ func (c *console) showGroup(ctx context.Context, q url.Values) (view, error) {
 	}
 	query := outbox.Query{Group: g.Name, State: outbox.State(q.Get("state")), Fate: outbox.DeliveryStatus(q.Get("fate")), After: q.Get("after")}
 	if query.State == "" && query.Fate == "" { // then it opens on what most needs a person
-		query.State = health.States[max(slices.IndexFunc(health.States, func(s outbox.State) bool { return health.InState(g.Counts, s) > 0 }), 0)]
+		query.State = display.States[max(slices.IndexFunc(display.States, func(s outbox.State) bool { return display.InState(g.Counts, s) > 0 }), 0)]
 	}
 	l := &listing{Group: new(groupRowOf(g)), State: query.State, Tiles: tilesOf(g.Counts, g.Name, query.State), Heading: stateMeanings[query.State]}
 	for _, kind := range []struct {
@@ -239,7 +249,7 @@ func (c *console) named(ctx context.Context, text string) (entryTable, error) {
 	if errors.Is(err, outbox.ErrNotFound) {
 		return table, nil
 	} else if err == nil {
-		table.Rows = append(table.Rows, rowOf(health.StepOf(chain, text)))
+		table.Rows = append(table.Rows, rowOf(display.StepOf(chain, text)))
 	}
 	return table, err
 }

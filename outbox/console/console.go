@@ -16,9 +16,12 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/webpage"
 	"github.com/oncebird/bird/outbox"
-	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/display"
+	"github.com/oncebird/bird/outbox/internal/hidden"
+	"github.com/oncebird/bird/outbox/internal/model"
 )
 
 //go:embed pages
@@ -45,7 +48,8 @@ func Handler(box *outbox.Box, opts ...Option) http.Handler {
 		opt(c)
 	}
 	c.pages = webpage.Parse(pages, "pages/*.html", template.FuncMap{
-		"link": link, "channel": channelOf, "lane": laneName, "span": inWords, "some": health.SomeOf, "actions": func() bool { return c.actions },
+		"link": link, "isPrefix": model.IsPrefix, "channelName": func(c guard.Channel) string { return channels[string(c)] },
+		"channel": channelOf, "lane": laneName, "span": inWords, "some": display.SomeOf, "actions": func() bool { return c.actions },
 	})
 	return webpage.Guard(c, false)
 }
@@ -56,11 +60,14 @@ type view struct {
 	// Notice says what an action has just done.
 	Notice *callout
 	status int
+	// IsPaused is set while the whole outbox is, which every page says.
+	IsPaused bool
 
 	// One of these is set.
 	Overview     *overview
 	Listing      *listing
 	Results      *results
+	Added        *addedView
 	Entry        *entryView
 	Confirmation *confirmation
 	Problem      string
@@ -84,6 +91,8 @@ func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		v = view{Title: "That did not work", Problem: sentenceOf(err), Notice: v.Notice, status: statusOf(err)}
 	}
 	v.Search = r.URL.Query().Get("q")
+	header, _ := hidden.Of(c.box).Header(r.Context(), c.box) // if that fails, the page has too
+	v.IsPaused = header.IsPaused
 	var page bytes.Buffer
 	if err := c.pages.ExecuteTemplate(&page, "page", v); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/outbox"
-	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/display"
 	"github.com/oncebird/bird/outbox/internal/hidden"
 	"github.com/oncebird/bird/outbox/internal/slice"
 )
@@ -55,7 +55,7 @@ func (c *console) showEntry(ctx context.Context, key string) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	step := health.StepOf(chain, key)
+	step := display.StepOf(chain, key)
 	e, d := step.Entry, step.Delivery
 	v := &entryView{Entry: e, Story: storyOf(e, d), Timeline: timelineOf(e), People: peopleOf(e, d), Chain: chainViewOf(chain), Buttons: buttonsOf(e)}
 	if e.State == outbox.StatePending {
@@ -77,7 +77,10 @@ func (c *console) obstacles(ctx context.Context, e *outbox.Entry) (found []strin
 		}
 	}
 	stats, err := hidden.Of(c.box).Holds(ctx, c.box, !e.InDoubtSince.IsZero())
-	if !health.HasWorker(stats) {
+	if stats.Paused && e.InDoubtSince.IsZero() {
+		return []string{"The whole outbox is paused, so it stays here until that is resumed."}, err
+	}
+	if !stats.HasWorker() {
 		found = append(found, "No worker has been alive in the last minute, so nothing is being sent.")
 	}
 	for _, lane := range stats.Lanes {

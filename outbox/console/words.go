@@ -48,7 +48,7 @@ var (
 	}
 	holdMeanings = map[outbox.Hold]string{
 		outbox.HoldQuota: "the rate limit is spent.", outbox.HoldOutage: "several attempts in a row have failed.", outbox.HoldAccount: "Bird refuses the account.",
-		outbox.HoldList: "Bird's list cannot be relied on.", outbox.HoldWorkspace: "Bird has not confirmed the API key.",
+		outbox.HoldList: "Bird's list cannot be relied on.", outbox.HoldWorkspace: "the API key is not confirmed as that of this workspace.",
 	}
 )
 
@@ -107,11 +107,15 @@ func whatHappened(e *outbox.Entry, d *outbox.Delivery) string {
 		return whatIsPending(e)
 	case e.State == outbox.StateAccepted:
 		return whatBecameOfIt(e, d)
+	case e.State == outbox.StateRejected && isByGuard(e):
+		return "It never went: the application's own rules do not allow it."
 	case e.State == outbox.StateRejected && e.Attempts == 0:
 		return "It never went: it is not a valid message, so it was not tried."
 	}
 	return endings[e.State]
 }
+
+func isByGuard(e *outbox.Entry) bool { return e.Failure != nil && e.Failure.ByGuard }
 
 var endings = map[outbox.State]string{
 	outbox.StateRejected:   "It never went: Bird refused it.",
@@ -126,6 +130,8 @@ func whatIsPending(e *outbox.Entry) string {
 	switch {
 	case !e.InDoubtSince.IsZero():
 		return "It is being sent, or an attempt got no clear answer. The outbox finds out whether it went before it sends it again."
+	case isByGuard(e):
+		return "It has not gone. The application's own rules hold it back for now, and are asked again when it is due."
 	case e.Attempts > 0:
 		return "No attempt has gone through so far, and it will be tried again."
 	case e.Fallback.For != "":

@@ -37,7 +37,6 @@ func open(ctx context.Context, location, schema string, client *bird.Client, opt
 	if comment.MatchString(location) {
 		return nil, nil, errors.New("the database's name ends in what looks like a comment; remove it")
 	}
-	opts = append(opts, outbox.WithoutMigration())
 	if sqliteURL.MatchString(location) || !serverName.MatchString(location) {
 		opened, err := sqlite.Open(ctx, location, client, opts...)
 		if err != nil {

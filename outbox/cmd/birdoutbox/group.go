@@ -13,7 +13,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/oncebird/bird/outbox"
-	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/display"
 	"github.com/oncebird/bird/outbox/internal/hidden"
 	"github.com/oncebird/bird/outbox/internal/slice"
 )
@@ -36,7 +36,7 @@ func groups(cmd *cli.Command) (job, error) {
 
 func groupRow(g outbox.Group) []string {
 	n := g.Counts
-	counts := []int{health.Total(n), n.Pending, n.Accepted, n.Rejected, n.Unresolved, g.Deliveries.Delivered, health.Undelivered(g)}
+	counts := []int{display.Total(n), n.Pending, n.Accepted, n.Rejected, n.Unresolved, g.Deliveries.Delivered, display.Undelivered(g)}
 	return slices.Concat([]string{g.Name}, slice.Map(counts, strconv.Itoa), []string{yes(g.Paused)})
 }
 

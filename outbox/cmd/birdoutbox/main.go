@@ -1,5 +1,5 @@
-// Command birdoutbox shows operators an outbox, and settles what is unresolved. It neither creates
-// nor migrates a database, and only its drain calls Bird.
+// Command birdoutbox shows operators an outbox, and settles what is unresolved. Only its
+// migrate creates or changes tables, and only its drain calls Bird.
 package main
 
 import (
@@ -51,7 +51,8 @@ func program() *cli.Command {
 	root := &cli.Command{
 		Name:  "birdoutbox",
 		Usage: "see what an outbox has sent, and settle what it cannot",
-		Description: "It neither creates nor migrates a database, and only drain calls Bird.\n" +
+		Description: "Only migrate creates or changes tables, and only drain calls Bird.\n" +
+			"A group that ends in / stands for all groups under it.\n" +
 			"Flags go anywhere, with one dash or two. Put -- before a key that starts with a dash.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "db", Usage: "the `DATABASE`: a SQLite file, a postgres:// URL or host=… dbname=…; or set BIRD_OUTBOX_DB"},
@@ -124,6 +125,8 @@ type job struct {
 	// These are set for one that sends.
 	client  *bird.Client
 	options []outbox.Option
+	// migrates is set for the one that may create and change tables.
+	migrates bool
 }
 
 // action checks a command line before any database is opened, and then does its job.
@@ -137,6 +140,9 @@ func action(check func(*cli.Command) (job, error)) cli.ActionFunc {
 		}
 		if err != nil {
 			return seeHelp(cmd, err)
+		}
+		if !j.migrates {
+			j.options = append(j.options, outbox.WithoutMigration())
 		}
 		location := pasted.Setting(cmp.Or(cmd.String("db"), os.Getenv("BIRD_OUTBOX_DB")))
 		box, release, err := open(ctx, location, pasted.Setting(cmd.String("schema")), j.client, j.options)

@@ -30,7 +30,7 @@ func text(s string) string {
 
 // printable is what has a form in JSON.
 type printable interface {
-	*outbox.Entry | shown | outbox.Group | outbox.Counts | report
+	*outbox.Entry | shown | outbox.Group | outbox.Counts | report | failure
 }
 
 func printJSON[T printable](before string, value T, after string) error {
@@ -103,6 +103,14 @@ type shown struct {
 	*outbox.Entry
 	Delivery *outbox.Delivery `json:"delivery"`
 	Chain    *outbox.Chain    `json:"chain,omitempty"`
+}
+
+func (o operator) printCounts(n outbox.Counts) error {
+	if o.json {
+		return printJSON("", n, "\n")
+	}
+	printCounts(n)
+	return nil
 }
 
 func (o operator) printEntry(e shown) error {

@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/oncebird/bird/outbox"
-	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/display"
 	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
@@ -19,13 +20,13 @@ func readingCommands() []*cli.Command {
 	const category = "Look"
 	return []*cli.Command{{
 		Name: "status", Category: category, Usage: "count the entries in each state, and show each lane",
-		Description: "With -check it exits with 1 if no worker is alive, a lane is held by more than its quota,\n" +
+		Description: "With -check it exits with 1 if all is paused, no worker is alive, a lane is held by more than its quota,\n" +
 			"or an entry is unresolved, was rejected in the last hour, or has been due for too long.",
 		Flags: groupFlags("count only the entries of this `GROUP`",
 			&cli.BoolFlag{Name: "watch", Usage: "show progress until nothing is pending"},
 			&cli.BoolFlag{Name: "check", Usage: "exit with 1 if a person is needed, as a health check"},
-			&cli.DurationFlag{Name: "max-age", Value: health.Usual.Age, Usage: "with -check, how long an entry may be due"},
-			&cli.IntFlag{Name: "max-rejected", Value: health.Usual.Rejected, Usage: "with -check, how many may have been rejected in the last hour"},
+			&cli.DurationFlag{Name: "max-age", Value: time.Hour, Usage: "with -check, how long an entry may be due"},
+			&cli.IntFlag{Name: "max-rejected", Usage: "with -check, how many may have been rejected in the last hour"},
 		),
 		Action: action(status),
 	}, {
@@ -34,7 +35,7 @@ func readingCommands() []*cli.Command {
 		Action:      action(find),
 	}, {
 		Name: "list", Category: category, Usage: "list the entries in some states, or in all", ArgsUsage: "[STATE...]",
-		Description: fmt.Sprint("The states are ", strings.Trim(fmt.Sprint(health.States), "[]"), "."),
+		Description: fmt.Sprint("The states are ", strings.Trim(fmt.Sprint(display.States), "[]"), "."),
 		Flags:       groupFlags("list only the entries of this `GROUP`"),
 		Action:      action(list),
 	}, {
@@ -44,6 +45,16 @@ func readingCommands() []*cli.Command {
 		Name: "groups", Category: category, Usage: "list the groups with their counts", ArgsUsage: "[PREFIX]",
 		Description: "Undelivered entries were accepted by Bird, and then failed for a recipient, as by a bounce.",
 		Action:      action(groups),
+	}, {
+		Name: "failures", Category: category, Usage: "list the people whom a group's messages did not reach, and why", ArgsUsage: "GROUP",
+		Description: "It has the bounces and other failed deliveries, and then the entries that were rejected or have expired.",
+		Flags:       groupFlags(orTheArgument, &cli.BoolFlag{Name: "csv", Usage: "print CSV, in which an apostrophe keeps a spreadsheet from taking text for a formula or a number"}),
+		Action:      action(failures),
+	}, {
+		Name: "count", Category: category, Usage: "count the entries that were added between two times",
+		Description: "It counts what cancel would take with the same flags.",
+		Flags:       groupFlags("count only the entries of this `GROUP`", addedFlags()...),
+		Action:      action(countAdded),
 	}}
 }
 
@@ -51,15 +62,15 @@ func list(cmd *cli.Command) (job, error) {
 	var wanted []outbox.State
 	for _, word := range cmd.Args().Slice() {
 		state := outbox.State(strings.ToLower(word))
-		if !slices.Contains(health.States, state) {
+		if !slices.Contains(display.States, state) {
 			return job{}, fmt.Errorf("unknown state %q", word)
 		}
 		wanted = append(wanted, state)
 	}
-	wanted = slice.Filter(health.States, func(state outbox.State) bool { return len(wanted) == 0 || slices.Contains(wanted, state) })
+	wanted = slice.Filter(display.States, func(state outbox.State) bool { return len(wanted) == 0 || slices.Contains(wanted, state) })
 	heads := []string{"KEY", "STATE", "SINCE", "TO", "ATTEMPTS", "IDS OR ERROR"}
 	cells := func(e *outbox.Entry) []string {
-		return []string{e.Key, string(e.State), moment(e.ChangedAt), health.SomeOf(e.Recipients), strconv.Itoa(e.Attempts), idsOrError(e)}
+		return []string{e.Key, string(e.State), moment(e.ChangedAt), display.SomeOf(e.Recipients), strconv.Itoa(e.Attempts), idsOrError(e)}
 	}
 	return job{do: func(ctx context.Context, o operator) error {
 		return printRows(o, heads, cells, func(show func(*outbox.Entry)) (err error) {
@@ -107,7 +118,7 @@ func find(cmd *cli.Command) (job, error) {
 	}
 	heads := []string{"KEY", "STATE", "FATE", "ENQUEUED", "TO", "IDS OR ERROR"}
 	cells := func(e shown) []string {
-		return []string{e.Key, string(e.State), string(e.Delivery.Status), moment(e.CreatedAt), health.SomeOf(e.Recipients), idsOrError(e.Entry)}
+		return []string{e.Key, string(e.State), string(e.Delivery.Status), moment(e.CreatedAt), display.SomeOf(e.Recipients), idsOrError(e.Entry)}
 	}
 	return job{do: func(ctx context.Context, o operator) error {
 		return printRows(o, heads, cells, func(show func(shown)) error { return o.browse(ctx, outbox.Query{Address: words(cmd)}, show) })
@@ -136,7 +147,7 @@ func showing(key string, do keyMethod) job {
 		if chainErr != nil {
 			return chainErr
 		}
-		delivery := health.StepOf(chain, key).Delivery
+		delivery := display.StepOf(chain, key).Delivery
 		if len(chain.Steps) == 1 {
 			chain = nil
 		}

@@ -18,6 +18,8 @@ import (
 	"github.com/oncebird/bird/internal/hostname"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/console"
+	"github.com/oncebird/bird/outbox/internal/display"
+	"github.com/oncebird/bird/outbox/internal/hidden"
 )
 
 func runningCommands() []*cli.Command {
@@ -32,18 +34,23 @@ func runningCommands() []*cli.Command {
 		Action: action(serve),
 	}, {
 		Name: "drain", Category: category, Usage: "send through Bird until nothing is due or in doubt",
-		Description: "It is a worker, with the API key in BIRD_API_KEY. It does not wait for a paused group or a later\n" +
+		Description: "It is a worker, with the API key in BIRD_API_KEY. It does not wait for what is paused or has a later\n" +
 			"start time, and leaves callbacks to your own workers. If it is stopped first, it says what\nis left, and exits with 1.",
 		Flags: []cli.Flag{
 			&cli.DurationFlag{Name: "timeout", Usage: "stop after so long", DefaultText: "none"},
 			&cli.DurationFlag{Name: "list-lag", Usage: "what your own workers give to outbox.WithListLag", DefaultText: "that option's"},
+			&cli.BoolFlag{Name: "without-guards", Usage: "send although your application has guards, which this command cannot ask"},
 		},
 		Action: action(drain),
+	}, {
+		Name: "migrate", Category: category, Usage: "create the outbox, or bring its tables up to date",
+		Description: "Stop the processes of an earlier release first. It changes nothing in an outbox that is up to date.",
+		Action:      action(func(cmd *cli.Command) (job, error) { return job{migrates: true, do: migrated}, noArguments(cmd) }),
 	}, {
 		Name: "restored", Category: category, Usage: "put in doubt what may have gone since a backup was taken", ArgsUsage: "TIME",
 		Description: "Give the backup's time, such as 2026-03-01T02:00:00Z, or an earlier one. Run it before any worker.",
 		Action: action(func(cmd *cli.Command) (job, error) {
-			takenAt, err := parseTime(words(cmd))
+			takenAt, err := display.ParseTime(words(cmd))
 			return job{do: func(ctx context.Context, o operator) error { return o.thenStatus(ctx, o.box.Restored(ctx, takenAt)) }}, err
 		}),
 	}, {
@@ -53,6 +60,19 @@ func runningCommands() []*cli.Command {
 			return job{do: func(ctx context.Context, o operator) error { return o.thenStatus(ctx, o.box.Rebind(ctx)) }}, noArguments(cmd)
 		}),
 	}}
+}
+
+// migrated follows the opening of the outbox, which has done the work.
+func migrated(ctx context.Context, o operator) error {
+	stats, err := o.box.Stats(ctx)
+	if err != nil {
+		return err
+	}
+	if !o.json {
+		fmt.Printf("The outbox in %s is up to date.\n\n", text(stats.Location))
+	}
+	_, err = o.report(ctx, stats)
+	return err
 }
 
 func drain(cmd *cli.Command) (j job, err error) {
@@ -67,6 +87,13 @@ func drain(cmd *cli.Command) (j job, err error) {
 		j.options = append(j.options, outbox.WithListLag(cmd.Duration("list-lag")))
 	}
 	j.do = func(ctx context.Context, o operator) error {
+		header, err := hidden.Of(o.box).Header(ctx, o.box)
+		if err != nil {
+			return err
+		}
+		if header.IsGuarded && !cmd.Bool("without-guards") {
+			return errors.New("this outbox has been opened with guards, which drain cannot ask; run a worker of your own, or add -without-guards to send what they would stop")
+		}
 		draining, cancel := context.WithTimeout(ctx, cmp.Or(timeout, math.MaxInt64))
 		defer cancel()
 		return o.thenStatus(ctx, o.box.Drain(draining))

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/oncebird/bird/outbox"
+	"github.com/oncebird/bird/outbox/internal/display"
 )
 
 func settlingCommands() []*cli.Command {
@@ -64,7 +65,7 @@ func onMany(cmd *cli.Command, done string, do selectionMethod) (_ job, err error
 	}
 	selection := outbox.Selection{Group: cmd.String("group"), Rejected: cmd.Bool("rejected")}
 	if cmd.IsSet("since") {
-		selection.Since, err = parseSince(cmd.String("since"))
+		selection.Since, err = display.ParseTimeOrAgo(cmd.String("since"))
 	}
 	return job{do: func(ctx context.Context, o operator) error {
 		n, err := do(o.box, ctx, selection)

@@ -14,7 +14,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/oncebird/bird/outbox"
-	"github.com/oncebird/bird/outbox/internal/health"
+	"github.com/oncebird/bird/outbox/internal/display"
+	"github.com/oncebird/bird/outbox/internal/hidden"
 	"github.com/oncebird/bird/outbox/internal/slice"
 	"github.com/oncebird/bird/outbox/internal/wait"
 )
@@ -23,6 +24,8 @@ import (
 type report struct {
 	outbox.Counts
 	outbox.Stats
+	// PausedBy is that of the group, if there is one.
+	PausedBy string `json:"group_paused_by,omitempty"`
 }
 
 func (o operator) counts(ctx context.Context) (outbox.Counts, error) {
@@ -33,12 +36,13 @@ func (o operator) counts(ctx context.Context) (outbox.Counts, error) {
 }
 
 func status(cmd *cli.Command) (job, error) {
-	switch limits := (health.Limits{Age: cmd.Duration("max-age"), Rejected: cmd.Int("max-rejected")}); {
+	switch {
 	case cmd.Bool("watch") && cmd.Bool("check"):
 		return job{}, errors.New("-check does not go with -watch")
 	case cmd.Bool("watch"):
 		return job{do: func(ctx context.Context, o operator) error { return o.follow(ctx) }}, noArguments(cmd)
 	case cmd.Bool("check"):
+		limits := []outbox.HealthOption{outbox.MaxAge(cmd.Duration("max-age")), outbox.MaxRejected(cmd.Int("max-rejected"))}
 		return job{do: func(ctx context.Context, o operator) error { return o.check(ctx, limits) }}, noArguments(cmd)
 	}
 	return job{do: func(ctx context.Context, o operator) error { return o.thenStatus(ctx, nil) }}, noArguments(cmd)
@@ -46,33 +50,39 @@ func status(cmd *cli.Command) (job, error) {
 
 // thenStatus prints the status, unless what came before has failed.
 func (o operator) thenStatus(ctx context.Context, err error) error {
+	if err != nil {
+		return err
+	}
+	stats, err := o.box.Stats(ctx)
 	if err == nil {
-		_, err = o.report(ctx)
+		_, err = o.report(ctx, stats)
 	}
 	return err
 }
 
 // report prints the status, and returns it.
-func (o operator) report(ctx context.Context) (r report, err error) {
-	if r.Counts, err = o.counts(ctx); err != nil {
-		return r, err
-	}
-	if r.Stats, err = o.box.Stats(ctx); err != nil {
-		return r, err
+func (o operator) report(ctx context.Context, stats outbox.Stats) (report, error) {
+	r := report{Counts: stats.Entries, Stats: stats}
+	if o.group != "" {
+		g, _, err := hidden.Of(o.box).Group(ctx, o.box, o.group)
+		if err != nil {
+			return r, err
+		}
+		r.Counts, r.PausedBy = g.Counts, g.PausedBy
 	}
 	return r, o.printReport(r)
 }
 
-func (o operator) check(ctx context.Context, limits health.Limits) error {
-	r, err := o.report(ctx)
+func (o operator) check(ctx context.Context, limits []outbox.HealthOption) error {
+	health, err := o.box.Health(ctx, limits...)
 	if err != nil {
 		return err
 	}
-	problems := slice.Map(health.Problems(r.Counts, r.Stats, limits), func(p health.Problem) string { return p.Text })
-	if len(problems) > 0 {
-		return errors.New("not healthy: " + strings.Join(problems, "; "))
+	r, err := o.report(ctx, health.Stats)
+	if r.Unresolved == 0 { // those of other groups do not count
+		health.Problems = slice.Filter(health.Problems, func(p outbox.Problem) bool { return p.Kind != outbox.ProblemUnresolved })
 	}
-	return nil
+	return cmp.Or(err, health.Err())
 }
 
 func printCounts(n outbox.Counts) {
@@ -92,16 +102,22 @@ func (o operator) printReport(r report) error {
 	if o.json {
 		return printJSON("", r, "\n")
 	}
+	if r.Paused {
+		fmt.Print("PAUSED: the whole outbox holds what it has not tried, until resume -all.\n\n")
+	}
+	if r.PausedBy != "" {
+		fmt.Printf("PAUSED: this group is held by the pause of %s.\n\n", text(r.PausedBy))
+	}
 	printCounts(r.Counts)
 	if len(r.Lanes) == 0 {
 		return nil
 	}
 	fmt.Println()
 	t := newTable()
-	t.row("LANE", "BACKLOG", "IN DOUBT", "PAUSED", "WAITING", "OLDEST DUE", "WORKER SEEN", "HELD")
+	t.row("LANE", "BACKLOG", "IN DOUBT", "PAUSED", "WAITING", "POSTPONED", "OLDEST DUE", "WORKER SEEN", "HELD")
 	for _, l := range r.Lanes {
-		t.row(l.Lane, strconv.Itoa(l.Backlog), strconv.Itoa(l.InDoubt), strconv.Itoa(l.Paused), strconv.Itoa(l.Waiting), l.OldestDue.Round(time.Second).String(),
-			cmp.Or(moment(l.WorkerSeenAt), "never"), strings.TrimSpace(string(l.Held)+" "+l.HeldBy))
+		t.row(l.Lane, strconv.Itoa(l.Backlog), strconv.Itoa(l.InDoubt), strconv.Itoa(l.Paused), strconv.Itoa(l.Waiting), strconv.Itoa(l.Postponed),
+			l.OldestDue.Round(time.Second).String(), cmp.Or(moment(l.WorkerSeenAt), "never"), strings.TrimSpace(string(l.Held)+" "+l.HeldBy))
 	}
 	return t.Flush()
 }
@@ -136,7 +152,7 @@ func (o operator) follow(ctx context.Context) error {
 	}
 }
 
-func settled(n outbox.Counts) int { return health.Total(n) - n.Pending }
+func settled(n outbox.Counts) int { return display.Total(n) - n.Pending }
 
 // progress guesses the time left from the rate since the first counts.
 func progress(first, now outbox.Counts, watched time.Duration) string {

@@ -107,6 +107,13 @@ func Tour(t *testing.T, srv *birdtest.Server, open func(*bird.Client, ...outbox.
 	for _, s := range []outbox.Selection{{Group: "tour"}, {Since: time.Now().Add(-time.Hour)}} {
 		assert.Zero(t, must(box.AbandonAll(ctx, s))(t))
 	}
+	require.NoError(t, box.PauseAll(ctx))
+	require.NoError(t, box.Pause(ctx, "tour/"))
+	must(box.Add(ctx, outbox.Message{Key: "held", Group: "tour/held", Params: message("", "held@messagebird.dev", 0).Params}))(t)
+	assert.True(t, must(box.Health(ctx))(t).Stats.Paused)
+	require.NoError(t, box.ResumeAll(ctx))
+	assert.Len(t, must(box.Browse(ctx, outbox.Query{Group: "tour/", State: outbox.StatePending}))(t).Entries, 1)
+	assert.Equal(t, 1, must(box.CancelAdded(ctx, outbox.Added{Since: time.Now().Add(-time.Hour), Group: "tour/"}))(t).Canceled)
 	require.NoError(t, box.Drain(ctx))
 	require.NoError(t, box.Record(ctx, &webhook.Event{Type: "email.bounced", Email: &webhook.EmailData{EmailID: "em_other", Reference: "other", Recipient: sound}}))
 	assert.Equal(t, 5, must(box.EraseAddress(ctx, sound))(t).Accepted)

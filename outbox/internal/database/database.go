@@ -79,6 +79,8 @@ type Dialect struct {
 
 	// HasLedger is a query that counts our version table.
 	HasLedger string
+	// Location is a query for the name of our file, or of our database and schema.
+	Location string
 	// LockLedger takes at once the locks that a migration needs. Taken one by one, they can
 	// make a worker the loser of a deadlock.
 	LockLedger string

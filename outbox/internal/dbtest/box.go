@@ -100,6 +100,8 @@ type Tx struct {
 	EnqueueEmail     func(string, bird.EmailSendParams) (*outbox.Entry, error)
 	Add              func(...outbox.Message) ([]*outbox.Entry, error)
 	AddWithin        func(context.Context, ...outbox.Message) ([]*outbox.Entry, error)
+	Cancel           func(string) (*outbox.Entry, error)
+	Replace          func(outbox.Message) (*outbox.Entry, error)
 	EnqueueEmails    func([]outbox.Email) ([]*outbox.Entry, error)
 }
 
@@ -135,6 +137,8 @@ func bind[T any](t *testing.T, box *outbox.TxBox[T], native T, tx Tx) Tx {
 	}
 	tx.EnqueueEmails = func(emails []outbox.Email) ([]*outbox.Entry, error) { return box.EnqueueEmailsTx(ctx, native, emails) }
 	tx.Add = func(messages ...outbox.Message) ([]*outbox.Entry, error) { return box.AddTx(ctx, native, messages...) }
+	tx.Cancel = func(key string) (*outbox.Entry, error) { return box.CancelTx(ctx, native, key) }
+	tx.Replace = func(message outbox.Message) (*outbox.Entry, error) { return box.ReplaceTx(ctx, native, message) }
 	tx.AddWithin = func(ctx context.Context, messages ...outbox.Message) ([]*outbox.Entry, error) {
 		return box.AddTx(ctx, native, messages...)
 	}

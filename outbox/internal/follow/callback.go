@@ -3,10 +3,8 @@ package follow
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -40,9 +38,8 @@ type callbacks struct {
 // StartCallbacks has a worker make them.
 func StartCallbacks(w *worker.Worker, all []Callback) {
 	c := callbacks{worker: w, all: all}
-	ctx, cancel := wait.Lingering(w.Context(), lastCalls)
+	ctx := w.Lingering(lastCalls)
 	w.Loop(w.WakeFor(w.Callbacks...), "calling back", func() (time.Time, error) { return time.Time{}, c.callDue(ctx) })
-	w.Finally(cancel)
 	w.Finally(c.finish)
 }
 
@@ -50,6 +47,8 @@ func StartCallbacks(w *worker.Worker, all []Callback) {
 func (c callbacks) finish() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.worker.Context()), lastCalls)
 	defer cancel()
+	ctx, release := c.worker.Limit.Bound(ctx)
+	defer release()
 	if !worker.IsFatal(context.Cause(c.worker.Context())) {
 		c.worker.Report("calling back", c.callDue(ctx))
 	}
@@ -161,30 +160,12 @@ func release(tx *ledger.Tx, calls []*call) {
 	tx.SaveEntries(before, after)
 }
 
-var errCallbackLate = errors.New("it did not return by its deadline")
-
 // callOnce makes one call, and notes how that went.
 func (c callbacks) callOnce(ctx context.Context, callback Callback, one *call) {
 	length := c.worker.Rules.Lease
 	bounded, cancel := context.WithTimeout(ctx, length)
 	defer cancel()
-	result := make(chan error, 1)
-	go func() { // so that one that ignores its deadline can be left behind
-		err := errors.New("it ended its goroutine")
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-			}
-			result <- err
-		}()
-		err = callback.Call(bounded, one.entry, one.delivery)
-	}()
-
-	err := errCallbackLate
-	select {
-	case err = <-result:
-	case <-bounded.Done():
-	}
+	err := wait.Contained(bounded, func() error { return callback.Call(bounded, one.entry, one.delivery) })
 	one.made = err == nil
 	if one.made || ctx.Err() != nil {
 		return

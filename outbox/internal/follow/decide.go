@@ -1,7 +1,6 @@
 package follow
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"time"
@@ -79,15 +78,8 @@ func advance(tx *ledger.Tx, heads []string, m plan.Moment) int {
 	return len(heads)
 }
 
-// SkipAfter skips the fallbacks after an entry if it is canceled. A worker would too,
-// but none may be running.
-func SkipAfter(ctx context.Context, l *ledger.Ledger, rules plan.Rules, e model.Entry) error {
-	if !e.CancelWanted || e.State == model.Pending {
-		return nil
-	}
-	return l.Write(ctx, func(tx *ledger.Tx) {
-		chains := worker.ChainsOf(tx, []model.Entry{e})
-		m := plan.Moment{Rules: rules, Now: tx.Now()}
-		tx.Change(tx.LockEntries(chains.Needless()), func(p model.Parcel) []model.Parcel { return chains.SkipNeedless(p, m) })
-	})
+// SkipAfter skips the fallbacks after an entry that is canceled. A worker would too, but none may be running.
+func SkipAfter(tx *ledger.Tx, e model.Entry, m plan.Moment) {
+	chains := worker.ChainsOf(tx, []model.Entry{e})
+	tx.Change(tx.LockEntries(chains.Needless()), func(p model.Parcel) []model.Parcel { return chains.SkipNeedless(p, m) })
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/oncebird/bird/internal/screen"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/slice"
 )
@@ -16,6 +17,8 @@ type Backlog struct {
 	Unread int
 	// Waiting are the fallbacks that are not released.
 	Waiting int
+	// Postponed and Undecided are those that a guard has postponed, or has failed for.
+	Postponed, Undecided int
 	// FirstDue is zero if all are paused or waiting.
 	FirstDue time.Time
 }
@@ -24,18 +27,20 @@ func backlogRow(b *Backlog) row {
 	return row{
 		col("lane", &b.Lane), col(sumOf("entries"), &b.Entries), col(sumOf("in_doubt"), &b.InDoubt), col(sumOf("entries * paused"), &b.Paused),
 		col(sumOf("unread"), &b.Unread), col(sumOf("CASE WHEN "+isWaiting+" THEN entries END"), &b.Waiting),
+		col(sumOf("postponed"), &b.Postponed), col(sumOf("undecided * (1 - paused)"), &b.Undecided),
 		col("coalesce(min(CASE WHEN paused = 0 AND NOT "+isWaiting+" THEN due_at END), 0)", &b.FirstDue),
 	}
 }
 
 // backlogParts goes through the indexes of the queues and of the pauses, each in its own order. PostgreSQL
 // steps quickly over the rows that are gone from those, and not over the ones in the table.
-const backlogParts = `
+var backlogParts = `
 	SELECT lane, step, 0 AS paused, ` + backlogSums + `, min(due_at) AS due_at FROM @requests WHERE paused = 0 GROUP BY lane, step
 	UNION ALL SELECT lane, step, 1, ` + backlogSums + `, 0 FROM @requests WHERE paused = 1 GROUP BY group_name, lane, step`
 
-const backlogSums = `sum(pending) AS entries,
-	sum(pending) FILTER (WHERE doubt_since > 0) AS in_doubt, sum(pending) FILTER (WHERE unread_since > 0) AS unread`
+var backlogSums = fmt.Sprintf(`sum(pending) AS entries,
+	sum(pending) FILTER (WHERE doubt_since > 0) AS in_doubt, sum(pending) FILTER (WHERE unread_since > 0) AS unread,
+	sum(pending) FILTER (WHERE ruling = %d) AS postponed, sum(pending) FILTER (WHERE ruling = %d) AS undecided`, screen.Postponed, screen.Failed)
 
 // Backlogs returns those of the lanes that have one. It reads every request.
 func (tx *Tx) Backlogs() []Backlog {
@@ -43,7 +48,7 @@ func (tx *Tx) Backlogs() []Backlog {
 }
 
 // Left counts the entries that a worker still has to see to, short of waiting for a pause to end
-// or for a later start.
+// or for a later start, as after a postponement.
 type Left struct {
 	// Due are free of doubt. They include those that wait for another attempt.
 	Due, InDoubt int
@@ -56,7 +61,7 @@ type Left struct {
 var (
 	// isGoing is false for a request that is paused, unless that has been lifted or its time is up.
 	isGoing     = `(paused = 0 OR deadline BETWEEN 1 AND $1 OR ` + isPaused("group_name") + ` = 0)`
-	startsLater = fmt.Sprintf(`(step = %d AND starts_later = 1 AND attempts = 0 AND due_at > $1)`, model.First)
+	startsLater = fmt.Sprintf(`(step = %d AND (starts_later = 1 AND attempts = 0 AND ruling = 0 OR ruling = %d) AND due_at > $1)`, model.First, screen.Postponed)
 	holdsUp     = fmt.Sprintf(`(wanted_at <= $2 OR kind = '%s' AND wanted_at <= $1 OR kind = '%s' AND queue < '%s')`,
 		model.Decision, model.Read, model.ReadQueue(model.Close, ""))
 )

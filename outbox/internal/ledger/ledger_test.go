@@ -85,7 +85,7 @@ func TestSave_WritesWhatFollowsFromAChange(t *testing.T) {
 		assert.ElementsMatch(t, []string{"a callback-state", "a callback-delivery"}, r.tasks("a"))
 		assert.Equal(t, 1, r.db.Count("@bird_outbox_entries WHERE body IS NOT NULL AND subject <> ''"))
 		assert.Equal(t, 1, r.db.Count("@bird_outbox_requests"))
-		group := query(r, func(tx *ledger.Tx) ledger.GroupTally { return tx.TalliesOf("g")[0] })
+		group := query(r, func(tx *ledger.Tx) ledger.GroupTally { return tx.TallyOf("g") })
 		assert.Equal(t, map[model.State]int{model.Pending: 1, model.Accepted: 1}, group.States)
 		assert.Equal(t, map[model.DeliveryStatus]int{model.DeliveryFailed: 1}, group.Statuses)
 		assert.Equal(t, []string{emails}, told[0].Lanes)
@@ -155,7 +155,7 @@ func TestSave_OfOneKeyByManyAtOnceAddsItOnce(t *testing.T) {
 		}
 		writers.Wait()
 		assert.Equal(t, 20, r.db.Count("@bird_outbox_requests"))
-		assert.Equal(t, 20, query(r, func(tx *ledger.Tx) int { return tx.TalliesOf("g")[0].States[model.Pending] }))
+		assert.Equal(t, 20, query(r, func(tx *ledger.Tx) int { return tx.TallyOf("g").States[model.Pending] }))
 	})
 }
 

@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"cmp"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/oncebird/bird/outbox/internal/model"
@@ -14,7 +16,7 @@ import (
 //   - Address, which is one of [model.Envelope.AddressKeys], for the entries that may be for it, newest first.
 //     Two addresses can share a hash.
 //   - ID, for those that have one of Bird's ids, by their keys.
-//   - Group with State, or with a Status other than pending, by their keys.
+//   - Group with State, or with a Status other than pending, by their groups and then their keys.
 //   - State, for those in it. The last to enter it is first, unless OldestFirst is set.
 type Listing struct {
 	Address, ID, Group string
@@ -29,6 +31,9 @@ type Place struct {
 	Key string
 }
 
+// afterGroup parts a group from a key, in the place of a listing that covers several. Neither can have it.
+const afterGroup = "\t"
+
 // PlaceOf returns that of an entry which the listing has.
 func (l Listing) PlaceOf(e model.Entry) Place {
 	switch {
@@ -36,6 +41,8 @@ func (l Listing) PlaceOf(e model.Entry) Place {
 		return Place{e.CreatedAt, e.Key}
 	case l.Group == "" && l.State != "":
 		return Place{e.StateSince, e.Key}
+	case model.IsPrefix(l.Group):
+		return Place{Key: e.Terms.Group + afterGroup + e.Key}
 	}
 	return Place{Key: e.Key}
 }
@@ -51,14 +58,36 @@ func (tx *Tx) KeysOfAddress(address string) []string {
 	return values[string](tx, `SELECT key FROM @addresses WHERE hash = $1`, tx.hashOfAddress(address))
 }
 
-// KeysOfGroup returns those of a group's entries in some states, and with orFollowed also of its calls that are
+// KeysOfGroup returns those of the entries in some states that a name covers, and with orFollowed also of such calls as are
 // followed. That takes one statement, so it misses no entry that is on its way from one of those to another.
-func (tx *Tx) KeysOfGroup(group string, states []model.State, orFollowed bool) []string {
-	statement := `SELECT key FROM @entries WHERE ` + byGroup + ` AND group_name = $1 AND state {in}$2{end}`
+func (tx *Tx) KeysOfGroup(name string, states []model.State, orFollowed bool) []string {
+	statement := `SELECT key FROM @entries WHERE ` + scopeOf(name) + ` AND state {in}$2{end}`
 	if orFollowed {
-		statement += ` UNION ALL SELECT key FROM @entries WHERE ` + isFollowedCall + ` AND group_name || '' = $1`
+		statement += ` UNION ALL SELECT key FROM @entries WHERE ` + isFollowedCall + ` AND ` + isUnder(`group_name || ''`, name)
 	}
-	return slice.Unique(values[string](tx, statement, group, slice.Map(states, func(state model.State) string { return string(state) })))
+	return slice.Unique(values[string](tx, statement, name, slice.Map(states, func(state model.State) string { return string(state) })))
+}
+
+// scopeOf is the condition for the entries that a name covers, where that is $1. It leads to an index that has their states.
+func scopeOf(name string) string {
+	if name == model.Everything {
+		return `$1 = '' AND ` + byState
+	}
+	return byGroup + ` AND ` + isUnder("group_name", name)
+}
+
+// EachAdded gives take the entries that were added in a span of time, and that a name covers. They have only their
+// keys, their states, their methods and their paths. An Until of zero is no bound.
+func (tx *Tx) EachAdded(name string, span model.Span, take func(*model.Entry)) {
+	fields := func(e *model.Entry) row {
+		return row{col("key", &e.Key), col("state", &e.State), col("method", &e.Content.Method), col("path", &e.Content.Path)}
+	}
+	// An entry settles after it is added, which spares the reading of older ones. One statement misses none that is settling.
+	added := selecting(fields) + `FROM @entries WHERE ` + scopeOf(name) + ` AND created_at BETWEEN $2 AND $3 AND `
+	settled := slice.Map(model.States[1:], func(state model.State) string { return string(state) })
+	each(tx, fields, take, added+`state = 'pending' UNION ALL `+added+`state {in}$4{end} AND state_since >= $2`,
+		name, millisOf(span.Since), cmp.Or(millisOf(span.Until), math.MaxInt64), settled)
+	tx.flush()
 }
 
 // LastEntered returns when an entry last came into a state, and zero if none is in it.
@@ -75,6 +104,15 @@ func (tx *Tx) pageOf(l Listing, after Place, most int) (where string, args []any
 	case l.Address != "":
 		return `e.key {among}SELECT key FROM @addresses WHERE hash = $1 AND (created_at, key) < ($2, $3) ORDER BY created_at DESC, key DESC LIMIT $4{end_among}
 			ORDER BY e.created_at DESC, e.key DESC`, []any{tx.hashOfAddress(l.Address), at, key, most}
+	case model.IsPrefix(l.Group):
+		index, column, value := `e.`+byGroup, "e.state", string(l.State)
+		if l.Status != "" {
+			index, column, value = `e.fate <> ''`, "e.fate", string(l.Status)
+		}
+		group, key, _ := strings.Cut(key, afterGroup)
+		order := `e.group_name, ` + column + `, e.key`
+		return index + ` AND (` + order + `) > ($1, $2, $3) AND e.group_name < $4 AND ` + column + ` || '' = $2 ORDER BY ` + order + ` LIMIT $5`,
+			[]any{max(group, l.Group), value, key, l.Group + afterAllText, most}
 	case l.Status != "":
 		return `e.fate <> '' AND e.group_name = $1 AND (e.fate, e.key) > ($2, $3) AND e.fate <= $2 ORDER BY e.fate, e.key LIMIT $4`,
 			[]any{l.Group, string(l.Status), key, most}
@@ -106,20 +144,12 @@ type Arrival struct {
 // Entered returns all entries that came into a state in a span of time, of one group or with none
 // named of all.
 func (tx *Tx) Entered(state model.State, group string, span model.Span) []Arrival {
-	until := millisOf(span.Until)
-	if until == 0 {
-		until = math.MaxInt64
-	}
-	scope := `$1 = '' AND ` + byState
-	if group != "" {
-		scope = byGroup + ` AND group_name = $1`
-	}
 	fields := func(a *Arrival) row {
 		return row{
 			col("key", &a.Key), col("CASE WHEN chain = '' THEN key ELSE chain END", &a.Head), col("state_since", &a.At),
 			col("cancel_wanted * (1 - erased)", &a.IsCanceled),
 		}
 	}
-	return read(tx, fields, `FROM @entries WHERE `+scope+` AND state = $2 AND state_since BETWEEN $3 AND $4`,
-		group, string(state), millisOf(span.Since), until)
+	return read(tx, fields, `FROM @entries WHERE `+scopeOf(group)+` AND state = $2 AND state_since BETWEEN $3 AND $4`,
+		group, string(state), millisOf(span.Since), cmp.Or(millisOf(span.Until), math.MaxInt64))
 }

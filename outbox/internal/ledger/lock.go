@@ -30,6 +30,11 @@ func (tx *Tx) lockRequests(wireKeys []string, mode lockMode) []model.Parcel {
 	return tx.parcels(wireKeys, requests, entryAsRead)
 }
 
+// TryLockRequests returns those that have some wire keys, and that nobody else is changing.
+func (tx *Tx) TryLockRequests(wireKeys []string) []model.Request {
+	return read(tx, requestRow, `FROM @requests WHERE wire_key {in}$1{end} {skip_locked}`, wireKeys)
+}
+
 // LockPage returns the parcels whose wire keys come next after one.
 func (tx *Tx) LockPage(after string) []model.Parcel {
 	return tx.fill(read(tx, requestRow, `FROM @requests WHERE wire_key > $1 ORDER BY wire_key LIMIT $2 {for_update}`, after, Chunk), entryAsRead)

@@ -24,7 +24,7 @@ func (l *Ledger) Check(ctx context.Context) error {
 	case version == 0:
 		return errors.New("it holds no outbox")
 	default:
-		return fmt.Errorf("the schema is version %d, and has to be migrated to %d; open it once without WithoutMigration", version, schemaVersion)
+		return fmt.Errorf("the schema is version %d, and has to be migrated to %d; run birdoutbox migrate, or open it once without WithoutMigration", version, schemaVersion)
 	}
 }
 

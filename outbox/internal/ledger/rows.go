@@ -56,11 +56,6 @@ func (tx *Tx) entries(where string, args ...any) []model.Entry {
 	return later(tx, entryAsRead, selectEntries+where, args...)()
 }
 
-// isPaused is 1 for the name of a group that is, and otherwise 0.
-func isPaused(group string) string {
-	return `CASE WHEN ` + group + ` = '' THEN 0 ELSE (SELECT count(*) FROM @pauses p WHERE p.name = ` + group + `) END`
-}
-
 // Requests are apart from the entries because they change at every step, and SQLite
 // rewrites a whole row, body included.
 func requestRow(r *model.Request) row {
@@ -77,6 +72,7 @@ func requestRow(r *model.Request) row {
 		col("ending", &d.Ending), col("runs", &d.Runs), col("may_be_double", &d.MayBeDouble),
 		col("lag_ns", &d.Lag), col("other_clock", &d.OtherClock), col("listed", &d.Listed), col("cleared", &d.Cleared),
 		col("refused_since", &d.RefusedSince), col("unread_since", &d.UnreadSince),
+		col("ruling", &r.Ruling), col("objections", &r.Objections),
 		col("assumed", &r.Assumed), col("recheck", &r.Recheck),
 	}
 }

@@ -50,7 +50,7 @@ var (
 		table("@addresses", "hash, created_at, key", addressRow(0, time.Time{}, "")...),
 		table("@tallies", "group_name, state, fate, id", tallyRow(new(tally))...),
 		table("@tombstones", "hash", tombstoneRow(new(tombstone))...),
-		table("@pauses", "name", word("name")),
+		table("@pauses", "name", word("name")),   // as [model.Covers] reads them
 		table("@api_keys", "hash", word("hash")), // the salted hashes of those that are confirmed
 		// One row, with when a worker was last alive, and the latest time at which the ledger was written to.
 		table("@heartbeat", "", count("seen_at"), count("latest_at")),
@@ -58,7 +58,7 @@ var (
 	}
 
 	versionTable = []string{
-		table("@version", "", count("version"), word("workspace"), word("salt"), count("retention")),
+		table("@version", "", count("version"), word("workspace"), word("salt"), count("retention"), count("guarded")),
 		`INSERT INTO @version (version) VALUES (0)`,
 	}
 )
@@ -77,7 +77,7 @@ const (
 	// queueOrder is that of the index in which requests wait.
 	queueOrder = `lane, step, priority, form, due_at`
 	// backlogFacts end the indexes of the requests, so that a backlog is counted from those alone.
-	backlogFacts = `pending, doubt_since, unread_since`
+	backlogFacts = `pending, doubt_since, unread_since, ruling`
 )
 
 var indexes = slice.Map([]string{

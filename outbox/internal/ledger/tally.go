@@ -79,7 +79,8 @@ func (tx *Tx) Count() map[model.State]int {
 	return tx.byStates(`SELECT state, count(*) FROM @entries WHERE ` + byState + ` GROUP BY state`)
 }
 
-// CountSince returns how many entries are in a state that they entered after a time.
-func (tx *Tx) CountSince(state model.State, since time.Time) int {
-	return slice.First(values[int](tx, `SELECT count(*) FROM @entries WHERE `+byState+` AND state = $1 AND state_since > $2`, string(state), millisOf(since)))
+// RejectedSince returns how many entries were rejected after a time, and still are. It leaves out those that a guard has refused.
+func (tx *Tx) RejectedSince(since time.Time) int {
+	return slice.First(values[int](tx, `SELECT count(*) FROM @entries
+		WHERE `+byState+` AND state = $1 AND state_since > $2 AND failure NOT LIKE '%"by_guard":true%'`, string(model.Rejected), millisOf(since)))
 }

@@ -105,6 +105,8 @@ type Header struct {
 	Boot string
 	// Jumps counts those of the clock that this process has seen.
 	Jumps int
+	// IsPaused is set while the whole outbox is. IsGuarded is set once it has been opened with a client that has guards.
+	IsPaused, IsGuarded bool
 }
 
 // Header takes a round trip if nothing has been read yet.
@@ -132,9 +134,11 @@ func (tx *Tx) queueHeader() {
 		var (
 			h                       = &tx.header
 			version, retention, now int64
+			paused, guarded         int64
 			salt                    string
 		)
-		err := row.Scan(&version, &h.Workspace, &salt, &retention, &now, &h.Boot)
+		err := row.Scan(&version, &h.Workspace, &salt, &retention, &now, &h.Boot, &paused, &guarded)
+		h.IsPaused, h.IsGuarded = paused > 0, guarded > 0
 		told := time.Now()
 		h.Clock = Clock{Now: timeOf(cmp.Or(now, tx.store.ownNow())), asked: asked, told: told}
 		h.Retention = time.Duration(retention) * time.Millisecond
@@ -147,7 +151,7 @@ func (tx *Tx) queueHeader() {
 			return errNewSalt
 		}
 		return cmp.Or(err, checkVersion(version))
-	}, `SELECT version, workspace, salt, retention, {now}, {boot} FROM @version`)
+	}, `SELECT version, workspace, salt, retention, {now}, {boot}, (SELECT count(*) FROM @pauses WHERE name = ''), guarded FROM @version`)
 }
 
 func checkVersion(version int64) error {

@@ -32,7 +32,7 @@ var setAside = slices.Concat([]string{
 	`ALTER TABLE @deliveries RENAME TO bird_outbox_old_deliveries`,
 	`DROP TABLE @lanes`,
 	`ALTER TABLE @version DROP COLUMN river_version`,
-}, addColumns("@version", word("salt"), count("retention")))
+}, addColumns("@version", word("salt"), count("retention"), count("guarded")))
 
 var copyRows = []string{
 	// Priorities were 1 to 3. Version 1 kept a conflict only in the error, and no record of a

@@ -40,7 +40,8 @@ var from3 = slices.Concat(
 		`DROP INDEX @requests_paused`,
 		`ALTER TABLE @lanes RENAME COLUMN rotas TO cursors`,
 	},
-	addColumns("@requests", count("may_be_double"), count("pending"), count("bird_since"), count("bird_until")),
+	addColumns("@requests", count("may_be_double"), count("pending"), count("bird_since"), count("bird_until"), count("ruling"), count("objections")),
+	addColumns("@version", count("guarded")),
 	addColumns("@heartbeat", count("latest_at")),
 	indexes,
 	[]string{

@@ -71,6 +71,8 @@ type Failure struct {
 	Details    []Detail `json:"details,omitempty"`
 	// LookAlikes are the ids of messages in Bird's list that may be the entry's.
 	LookAlikes []string `json:"look_alikes,omitempty"`
+	// ByGuard is set if it is what a guard has said.
+	ByGuard bool `json:"by_guard,omitempty"`
 }
 
 // Detail is Bird's word on one parameter.
@@ -121,7 +123,7 @@ type Entry struct {
 	CreatedAt, StateSince time.Time
 	// CreatedByBird is CreatedAt by Bird's clock, if that was known.
 	CreatedByBird time.Time
-	// Paused is set while its group is. The ledger reads that with the entry, and does not store it there.
+	// Paused is set while a pause holds its group, or the whole outbox. The ledger reads that with the entry, and does not store it there.
 	Paused bool
 
 	// Delivery is the status of an accepted entry of a group, which the ledger keeps up to date so

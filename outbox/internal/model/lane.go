@@ -68,6 +68,7 @@ const (
 	HoldAccount   Hold = "account"
 	HoldList      Hold = "list"
 	HoldWorkspace Hold = "workspace"
+	HoldGuard     Hold = "guard"
 )
 
 // Trouble is a hold with its cause, which quotes nothing of a message.
@@ -121,6 +122,14 @@ type Queue struct {
 type Expiries struct {
 	From, To time.Time
 	Never    bool
+}
+
+// Has takes an expiry, or zero for none.
+func (e Expiries) Has(expiry time.Time) bool {
+	if e.Never {
+		return expiry.IsZero() || !expiry.Before(e.From)
+	}
+	return !expiry.Before(e.From) && !expiry.After(e.To)
 }
 
 // RouteOfLane returns a request with no body that counts against a lane.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/screen"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/slice"
 )
@@ -63,6 +64,10 @@ type Request struct {
 	TriedAt time.Time
 	// StartsLater is set if it was added with a start time that had not come.
 	StartsLater bool
+
+	// Ruling is the guards' last word, and Objections counts those in a row.
+	Ruling     screen.Ruling
+	Objections int
 
 	Doubt doubt.State
 	// Assumed is set while its only doubt is that the ledger was restored from a backup.

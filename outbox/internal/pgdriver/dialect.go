@@ -42,6 +42,7 @@ func (s schema) dialect() database.Dialect {
 		HasRowLocks:     true,
 		TakesArrays:     true,
 		HasLedger:       s.into(`SELECT count(*) FROM pg_tables WHERE schemaname = '{schema}' AND tablename = 'bird_outbox_version'`),
+		Location:        s.into(`SELECT CAST(current_database() AS TEXT) || '.{schema}'`),
 		LockLedger:      "LOCK TABLE @version, @entries, @requests",
 		AfterMigration:  []string{s.into(copyGrants), s.into(dropRiver)},
 		KeepOutErasures: s.into("SELECT pg_advisory_xact_lock_shared" + erasures),

@@ -206,7 +206,7 @@ func (a advance) takeUp(s *step) {
 	case s.Fallback.Stage == model.Waiting:
 	case r.Paused:
 		s.Watch.TakenUpAt = time.Time{}
-	case r.InDoubt(), r.Attempts > 0, !r.DueAt.After(now):
+	case r.InDoubt(), r.Attempts > 0, r.Lease != "", r.Objections > 0, !r.DueAt.After(now):
 		s.Watch.TakenUpAt = wire.Earliest(s.Watch.TakenUpAt, now)
 	default:
 		s.decideAt = r.DueAt

@@ -54,6 +54,7 @@ func takenOver(r model.Request) model.Request {
 func Lease(p model.Parcel, token string, m Moment) model.Parcel {
 	r := &p.Request
 	if r.Step != model.Look {
+		*r = withoutObjection(*r) // this worker may have no guards
 		lost := doubt.Attempt{Verdict: verdict.Verdict{Effect: verdict.Maybe, MayStillRun: true}, Began: m.Now, Ended: m.Now, BeganByBird: m.BirdsNow}
 		r.Doubt, r.Assumed = r.Doubt.After(lost), false
 		r.Attempts, r.TriedAt = r.Attempts+1, m.Now

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/oncebird/bird/internal/wire"
@@ -74,10 +75,13 @@ func Overflows(singles model.Lane, now time.Time) bool {
 	return isSpent(singles.Quota, now) && singles.Trouble.Hold != model.HoldOutage
 }
 
-// HoldOf returns the gravest of what holds a lane. needsList is set if any of its entries is in doubt.
-func HoldOf(lane model.Lane, needsList bool, now time.Time) model.Trouble {
-	switch {
-	case lane.Trouble.Hold != "":
+// HoldOf returns the gravest of what holds a lane. needsList is set if any of its entries is in doubt, and
+// undecided counts those that a guard has failed for.
+func HoldOf(lane model.Lane, needsList bool, undecided int, now time.Time) model.Trouble {
+	switch hold := lane.Trouble.Hold; {
+	case undecided > 0 && (hold == "" || hold == model.HoldQuota):
+		return model.Trouble{Hold: model.HoldGuard, Cause: fmt.Sprint("a guard has failed for ", undecided, " of its entries")}
+	case hold != "":
 		return lane.Trouble
 	case lane.ListTrouble != "" && needsList:
 		return model.Trouble{Hold: model.HoldList, Cause: lane.ListTrouble}

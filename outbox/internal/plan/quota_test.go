@@ -62,7 +62,7 @@ func TestOverflowsAndHoldOf(t *testing.T) {
 		"no list":          {model.Lane{Quota: spent, ListTrouble: "down"}, true, model.HoldList},
 	} {
 		assert.Equal(t, c.overflows, plan.Overflows(c.lane, start), name)
-		assert.Equal(t, c.hold, plan.HoldOf(c.lane, true, start).Hold, name)
+		assert.Equal(t, c.hold, plan.HoldOf(c.lane, true, 0, start).Hold, name)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/screen"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
 	"github.com/oncebird/bird/outbox/internal/slice"
@@ -174,6 +175,7 @@ const (
 	barListed     = "it is not resent, as Bird lists what may be it, or part of its batch has settled"
 	barUnwanted   = "it was no longer needed, was canceled or expired while in doubt, so it is not resent"
 	barAtMostOnce = "it is to go at most once, so it is not resent"
+	barRefused    = "a guard has refused it, or a message of its batch, while it was in doubt, so it is not resent"
 	barMoved      = "it was restored from a backup, and may have gone under another wire key"
 )
 
@@ -187,6 +189,8 @@ func bar(p model.Parcel, m Moment) string {
 		return barListed
 	case p.Entries[0].Terms.AtMostOnce:
 		return barAtMostOnce
+	case r.Ruling == screen.Refused:
+		return barRefused
 	case r.Assumed && r.Form == model.Loose:
 		return barMoved
 	case !m.Now.Before(windowEnd(r)):

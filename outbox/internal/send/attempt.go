@@ -61,6 +61,12 @@ func (l *lease) attempt(ctx context.Context) (bridge.Trial, error) {
 	if err := l.check(); err != nil {
 		return bridge.Trial{}, err
 	}
+	// A resend goes first, so one that stalls could take all of every short run. To cut it off adds no entry to those in doubt.
+	if stop := l.worker.Limit.Stop; l.before.InDoubt() && !stop.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(stop)/2)
+		defer cancel()
+	}
 	known := l.before.Doubt.Retimed(l.clock.NotBefore, l.clock.By) // which is, if anything, longer
 	order := bridge.Order{Request: request, Known: known, Earlier: l.before.Attempts, Permit: l.check}
 	return l.sender.Attempt(l.worker.Traced(ctx, l.parcel.Entries...), order)

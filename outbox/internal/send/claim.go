@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
@@ -29,6 +30,11 @@ type claim struct {
 	clock   ledger.Clock
 	state   *laneState
 	badRows *badRows
+	// isGuarded is set if the client has guards. open has the inquiries that wait for those or for a claim, and
+	// gathered counts the ones that are for the next batch.
+	isGuarded bool
+	open      []inquiry
+	gathered  load
 
 	// queues are those that are due, in the order in which they are taken.
 	queues []model.Queue
@@ -39,6 +45,10 @@ type claim struct {
 	row      model.Lane
 	toldNews news
 	leases   []*lease
+	// isAhead is set if the lane then has more sends than slots.
+	isAhead bool
+	// opened are the inquiries that it begins, and closed those that it has dealt with.
+	opened, closed []inquiry
 	// touched has the wire keys of the requests that it has tried to change.
 	touched []string
 	// next is when more can be taken, if that is known.
@@ -46,11 +56,11 @@ type claim struct {
 }
 
 // hasBacklog reports whether it has left anything that is due.
-func (c *claim) hasBacklog() bool { return len(c.queues) > 0 }
+func (c *claim) hasBacklog() bool { return len(c.queues)+len(c.open)+len(c.opened) > 0 }
 
 func (c *claim) run() {
 	c.findQueues()
-	if len(c.queues) == 0 && !c.state.hasTroubleToTell() {
+	if !c.hasBacklog() && !c.state.hasTroubleToTell() {
 		return
 	}
 	stored := c.tx.LockLane(c.state.name)
@@ -65,6 +75,7 @@ func (c *claim) run() {
 	c.row, c.toldNews = c.state.tell(stored, c.clock)
 	c.room = c.state.room(c.row, c.isPressing(), c.moment.Now)
 
+	c.takeAllowed()
 	for _, queues := range levelsOf(c.inOrder()) {
 		if slices.ContainsFunc(queues, isPackable) && model.IsBatchLane(c.state.name) {
 			c.takeInBatches(queues)
@@ -111,6 +122,9 @@ func (c *claim) isPressing() bool {
 	if slices.ContainsFunc(c.queues, func(q model.Queue) bool { return q.Priority == model.Urgent }) {
 		return true
 	}
+	if slices.ContainsFunc(c.open, func(q inquiry) bool { return q.probe }) { // the gate has let it through already
+		return true
+	}
 	return c.state.isClosed() && c.tx.HasDeadlineBefore(c.state.name, c.moment.Now.Add(plan.AboutToExpire))
 }
 
@@ -143,18 +157,18 @@ func (c *claim) take(queues level) {
 
 // takeInBatches leases from a level that has messages to pack. Each batch is one group's turn.
 func (c *claim) takeInBatches(queues level) {
-	limits := model.LimitsOfBatchLane(c.state.name)
 	for ; c.packs < mostPacks && c.room.left(model.First) > 0; c.packs++ {
-		cursors := c.row.Cursors
-		chosen := c.picker(limits.Messages).pickBatch(queues, c.queues, limits, c.moment.Now)
-		size := 0
-		for _, r := range chosen {
-			size += r.Size
+		limits, cursors := c.batchLimits(), c.row.Cursors
+		limits.Messages -= c.gathered.requests
+		limits.Bytes -= c.gathered.bytes
+		if limits.Messages <= 0 || limits.Bytes <= 0 {
+			return
 		}
+		chosen := c.picker(limits.Messages).pickBatch(queues, c.queues, limits, c.moment.Now)
 		if len(chosen) == 0 {
 			return
 		}
-		if !c.room.reserve(model.First, size) {
+		if !c.room.reserve(model.First, sizeOf(chosen)) {
 			c.row.Cursors = cursors // the group keeps its turn
 			return
 		}
@@ -162,31 +176,66 @@ func (c *claim) takeInBatches(queues level) {
 	}
 }
 
-// lease reads locked requests with their bodies, and leases those whose step still stands. With pack, they go as one batch.
+func (c *claim) batchLimits() channel.BatchLimits {
+	limits := model.LimitsOfBatchLane(c.state.name)
+	if c.room.probe { // which puts one entry in doubt, and not a hundred
+		limits.Messages = 1
+	}
+	return limits
+}
+
+func sizeOf(requests []model.Request) (size int) {
+	for _, r := range requests {
+		size += r.Size
+	}
+	return size
+}
+
+// lease reads locked requests of one step with their bodies, and leases those whose step still stands. With pack, they go as one batch.
 func (c *claim) lease(requests []model.Request, pack bool) {
 	before := c.tx.FillWithBodies(requests)
-	chains := worker.ChainsOf(c.tx, slice.Filter(model.EntriesOf(before), model.Entry.Awaits))
-	ready, after := make([]model.Parcel, 0, len(before)), make([]model.Parcel, 0, len(before))
-	for _, p := range before {
+	ready, after := c.review(before)
+	if c.isGuarded && slice.First(requests).Step != model.Look {
+		after = append(after, slice.Map(ready, func(p model.Parcel) model.Parcel { return c.leaseToAsk(p, pack) })...)
+	} else {
+		after = append(after, c.leaseForStep(ready, pack)...)
+	}
+	c.tx.Save(before, after)
+}
+
+// review returns the parcels whose step still stands, and apart from them whatever the rest have become.
+func (c *claim) review(parcels []model.Parcel) (ready, rest []model.Parcel) {
+	chains := worker.ChainsOf(c.tx, slice.Filter(model.EntriesOf(parcels), model.Entry.Awaits))
+	ready = make([]model.Parcel, 0, len(parcels))
+	for _, p := range parcels {
 		c.touched = append(c.touched, p.Request.WireKey)
 		p, others := plan.Review(p, chains, c.moment)
-		after = append(after, others...)
+		rest = append(rest, others...)
 		if p.HasRequest() {
 			ready = append(ready, p)
 		}
 	}
+	return ready, rest
+}
+
+// leaseForStep returns the parcels as they are leased for a look or an attempt.
+func (c *claim) leaseForStep(ready []model.Parcel, pack bool) []model.Parcel {
 	if pack && len(ready) > 0 {
 		ready = []model.Parcel{plan.Pack(ready, c.moment)}
 	}
-	for _, p := range ready {
+	return slice.Map(ready, func(p model.Parcel) model.Parcel {
 		leased := plan.Lease(p, rand.Text(), c.moment)
-		after = append(after, leased)
+		c.leases = append(c.leases, c.newLease(leased, p.Request))
 		c.room.use(p.Request.Step)
-		held := &lease{parcel: leased, before: p.Request, moment: c.moment, clock: c.clock, probe: c.room.probe}
-		held.ends.Store(new(c.clock.NotBefore(leased.Request.DueAt)))
-		c.leases = append(c.leases, held)
-	}
-	c.tx.Save(before, after)
+		c.isAhead = c.room.isAhead()
+		return leased
+	})
+}
+
+func (c *claim) newLease(leased model.Parcel, before model.Request) *lease {
+	held := &lease{parcel: leased, before: before, moment: c.moment, clock: c.clock, probe: c.room.probe}
+	held.ends.Store(new(c.clock.NotBefore(leased.Request.DueAt)))
+	return held
 }
 
 // spendQuota notes the leases in the lane's row.
@@ -194,7 +243,7 @@ func (c *claim) spendQuota() {
 	if len(c.leases) == 0 {
 		return
 	}
-	c.row.Quota.Spent += c.row.Quota.Left() - c.room.quota
+	c.row.Quota.Spent += len(slice.Filter(c.leases, func(l *lease) bool { return l.before.Step != model.Look }))
 	c.row.ClaimedAt = wire.Latest(c.row.ClaimedAt, c.moment.Now)
 	if c.row.Pace.Gap > 0 && slices.ContainsFunc(c.leases, func(l *lease) bool { return l.before.Step == model.First }) {
 		c.row.Pace = plan.Paced(c.row.Pace, c.moment.Now)
@@ -204,8 +253,10 @@ func (c *claim) spendQuota() {
 // waitForRoom works out when to go on with the queues that are still due.
 func (c *claim) waitForRoom() {
 	now := c.moment.Now
-	for _, q := range c.queues {
+	if c.hasBacklog() {
 		c.next = wire.Earliest(c.next, now.Add(backlogPoll))
+	}
+	for _, q := range c.queues {
 		if len(c.touched) > 0 && c.room.left(q.Step) > 0 {
 			c.next = now
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/oncebird/bird"
@@ -23,15 +24,17 @@ const claimGap = 20 * time.Millisecond
 
 // lane is a worker's side of one rate limit. It has one goroutine that claims, and one for each lease.
 type lane struct {
-	common  *common
-	state   *laneState
-	wake    wait.Signal
-	badRows badRows
+	common    *common
+	state     *laneState
+	wake      wait.Signal
+	badRows   badRows
+	inquiries *inquiries
 }
 
 func startLane(c *common, name string) *lane {
 	l := &lane{common: c, state: newLaneState(name, c.sends, c.worker.Sender), wake: wait.NewSignal()}
 	l.badRows = badRows{limit: noLimit, avoided: map[string]avoidance{}}
+	l.inquiries = newInquiries(c.worker.Sender.Guards(), c.sends)
 	c.worker.Loop(l.wake, "claiming entries", l.claimAndStart)
 	return l
 }
@@ -46,6 +49,7 @@ func (l *lane) claimAndStart() (next time.Time, err error) {
 	c := new(claim)
 	sender, err := l.common.trust.Write(func(tx *ledger.Tx) {
 		c = &claim{tx: tx, moment: w.Moment(tx), clock: tx.Header().Clock, state: l.state, badRows: &l.badRows}
+		c.isGuarded, c.open = len(l.inquiries.guards) > 0, l.inquiries.list()
 		c.run()
 	})
 	if err != nil {
@@ -55,8 +59,19 @@ func (l *lane) claimAndStart() (next time.Time, err error) {
 	l.state.endClaim(c.toldNews, c.row, c.leases, c.hasBacklog())
 
 	for _, held := range c.leases {
-		held.worker, held.lane, held.sender, held.ahead = w, l.state, sender, c.room.isAhead()
+		held.worker, held.lane, held.sender, held.ahead = w, l.state, sender, c.isAhead
 		w.Go(func() { l.work(held) })
+	}
+	for _, q := range c.closed {
+		l.inquiries.remove(q)
+		q.claimed <- slices.Contains(c.touched, q.before.WireKey)
+	}
+	for _, q := range c.opened {
+		q.worker, q.sender = w, sender
+		l.inquiries.put(q)
+	}
+	for _, q := range c.opened { // only now, so that the first answer for a batch is not taken for the last
+		w.Go(func() { l.inquire(q) })
 	}
 	if l.state.takeRead(c.moment.Now) {
 		w.Go(func() { l.readForRecovery(sender, c.clock) })
@@ -80,9 +95,8 @@ func (l *lane) afterFailedClaim(c *claim, err error) (next time.Time, _ error) {
 
 // work takes a leased request one step further, and records the result.
 func (l *lane) work(held *lease) {
-	w, step := l.common.worker, held.before.Step
-	renewing, stopRenewing := context.WithCancel(context.Background())
-	w.Go(func() { held.keepRenewed(renewing, l.common.recorder) })
+	step := held.before.Step
+	stopRenewing := held.renew(l.common.recorder)
 	var r *result
 	if step == model.Look {
 		r = held.look()

@@ -51,6 +51,13 @@ func (l *lease) result(ifHeld func(model.Parcel, plan.Moment) []model.Parcel) *r
 	return &result{wireKey: r.WireKey, token: r.Lease, members: r.Members, leasedAt: l.moment.Now, ifHeld: ifHeld}
 }
 
+// renew keeps the lease going until stop is called.
+func (l *lease) renew(recorder *recorder) (stop func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	l.worker.Go(func() { l.keepRenewed(ctx, recorder) })
+	return stop
+}
+
 // keepRenewed renews the lease after each third of its length, until ctx ends or the lease is lost.
 func (l *lease) keepRenewed(ctx context.Context, recorder *recorder) {
 	length := l.moment.Rules.Lease

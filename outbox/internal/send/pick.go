@@ -128,8 +128,7 @@ func (p *picker) pickBatch(queues level, all []model.Queue, limits channel.Batch
 	size := p.most
 	p.most = min(size, 1)
 	groups := p.pickInTurns(queues)
-	// A probe puts one entry in doubt, and not a hundred.
-	if len(p.picked) == 0 || p.picked[0].Form != model.Loose || p.probe {
+	if len(p.picked) == 0 || p.picked[0].Form != model.Loose {
 		return p.picked
 	}
 	first := p.picked[0]

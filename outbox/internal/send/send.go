@@ -5,6 +5,7 @@
 //  1. The ledger wakes its lane (send.go, lane.go).
 //  2. The lane claims it (claim.go). That is one transaction, which finds what room there is (room.go),
 //     picks the requests (pick.go), and leases them. The same commit puts them in doubt.
+//     If the client has guards, those are asked first (ask.go, allowed.go).
 //  3. The lane makes one attempt (attempt.go). For a request that is in doubt, it looks at Bird's
 //     list first (look.go). The lease is renewed meanwhile (lease.go).
 //  4. The result is recorded, in a transaction that it shares with others (result.go).
@@ -28,15 +29,13 @@ type common struct {
 	trust    worker.Trust
 	recorder *recorder
 	sends    int
-	// sending ends when the grace after a stop is over.
+	// sending ends when the grace after a stop is over, or the worker's time is.
 	sending context.Context
 }
 
 // Start has a worker send. A lane makes so many sends at once, and grace is their time after a stop.
 func Start(w *worker.Worker, trust worker.Trust, sends int, grace time.Duration) {
-	sending, endGrace := wait.Lingering(w.Context(), grace)
-	w.Finally(endGrace)
-	c := &common{worker: w, trust: trust, sends: sends, sending: sending, recorder: newRecorder(w)}
+	c := &common{worker: w, trust: trust, sends: sends, sending: w.Lingering(grace), recorder: newRecorder(w)}
 
 	overdue, lanes := wait.NewSignal(), map[string]*lane{}
 	w.Loop(overdue, "expiring entries", c.expire)

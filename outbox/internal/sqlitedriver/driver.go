@@ -52,6 +52,7 @@ func (Driver) Dialect() database.Dialect {
 		),
 		Clock:          time.Now,
 		HasLedger:      "SELECT count(*) FROM sqlite_master WHERE name = 'bird_outbox_version'",
+		Location:       `SELECT file FROM pragma_database_list WHERE name = 'main'`,
 		AfterMigration: overwriteFreePages,
 		IsDuplicate:    func(error) bool { return false }, // a transaction that has looked for a key has the write lock
 		Contended:      isBusy,

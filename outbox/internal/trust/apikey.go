@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/outbox/internal/ledger"
@@ -39,14 +40,14 @@ func NewAPIKeys() *APIKeys {
 // Workspace is that of the key that was last asked about, if it is confirmed.
 func (k *APIKeys) Workspace() string { return k.last.Load().workspace }
 
-// Learn asks Bird about a sender's key, if that is new. It is for a box that may never run a worker.
+// Learn asks Bird about a sender's key, if that is new. A box may never run a worker, which would do that.
 func (k *APIKeys) Learn(ctx context.Context, sender bridge.Sender) {
-	_, _ = k.current(ctx, sender, false)
+	_, _ = k.current(ctx, sender, false, worker.AskTimeout)
 }
 
 // current returns a sender's key as it is now. It asks Bird about one that is new, and with askAgain
 // also about one that is not confirmed.
-func (k *APIKeys) current(ctx context.Context, sender bridge.Sender, askAgain bool) (apiKey, error) {
+func (k *APIKeys) current(ctx context.Context, sender bridge.Sender, askAgain bool, patience time.Duration) (apiKey, error) {
 	pinned, credential, err := sender.WithCurrentKey(ctx)
 	if err != nil {
 		return apiKey{}, err
@@ -69,7 +70,7 @@ func (k *APIKeys) current(ctx context.Context, sender bridge.Sender, askAgain bo
 		return key, nil
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, worker.AskTimeout)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	key := apiKey{sender: pinned, credential: credential}
 	key.workspace, key.whyUnknown = pinned.Aside().Workspace(ctx)

@@ -63,7 +63,7 @@ func (s restoreSearch) run() error {
 // that Bird took last, or just after the ledger's last acceptance.
 // What the list does not answer in time counts as not found.
 func (s restoreSearch) findMissedSends(heads suspects) []plan.MissedSend {
-	ctx, cancel := context.WithTimeout(s.worker.Context(), worker.AskTimeout)
+	ctx, cancel := context.WithTimeout(s.worker.Context(), s.worker.Limit.Patience())
 	defer cancel()
 	var (
 		searches sync.WaitGroup

@@ -1,9 +1,12 @@
-// Package wait has the few ways in which the outbox's goroutines wait: for a time, for a signal, and
-// for a transaction that they share.
+// Package wait has the few ways in which the outbox's goroutines wait: for a time, for a signal, for
+// the application's code, and for a transaction that they share.
 package wait
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
 	"time"
 )
 
@@ -28,6 +31,28 @@ func Lingering(ctx context.Context, d time.Duration) (context.Context, context.C
 	return longer, func() {
 		stop()
 		cancel()
+	}
+}
+
+// Contained calls a function of the application's. A panic becomes an error, and a call that
+// outlasts ctx is left behind.
+func Contained(ctx context.Context, call func() error) error {
+	result := make(chan error, 1)
+	go func() {
+		err := errors.New("it ended its goroutine")
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+			}
+			result <- err
+		}()
+		err = call()
+	}()
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return errors.New("it did not return by its deadline")
 	}
 }
 

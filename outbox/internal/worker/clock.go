@@ -53,7 +53,7 @@ func (w *Worker) RelearnTime(jumps int) {
 	if w.jumpsAskedAbout.Load() >= int64(jumps) || !w.BirdsTime(time.Now()).IsZero() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(w.ctx, AskTimeout)
+	ctx, cancel := context.WithTimeout(w.ctx, w.Limit.Patience())
 	defer cancel()
 	_, _ = w.Sender.Aside().Workspace(ctx) // any answer has a Date
 	w.jumpsAskedAbout.Store(int64(jumps))

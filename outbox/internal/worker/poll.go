@@ -58,9 +58,9 @@ func (w *Worker) startPolling() {
 // unpause puts the requests of a group that is no longer paused back in their queues.
 func (w *Worker) unpause(group string) error {
 	return w.Ledger.InChunks(w.ctx, func(tx *ledger.Tx) (more bool) {
-		paused := tx.PausedAmong([]string{group})
+		pauses := tx.PausesOver(group)
 		before := tx.LockPaused(group)
-		if paused[group] {
+		if pauses.Hold(group) {
 			return false
 		}
 		tx.Save(before, plan.TidyAll(before, w.Moment(tx)))

@@ -35,6 +35,8 @@ type Config struct {
 	Ledger *ledger.Ledger
 	Rules  plan.Rules
 	Logger *slog.Logger
+	// Limit is zero for a run with no deadline.
+	Limit Limit
 	// Sender is asked what it knows of the quotas. A claim gets its own from [Trust].
 	Sender bridge.Sender
 	// BirdsTime returns what Bird's clock reads at a time of ours, and zero if that is not known.
@@ -79,6 +81,15 @@ func New(ctx context.Context, config Config) *Worker {
 
 // Context ends when the worker is to stop.
 func (w *Worker) Context() context.Context { return w.ctx }
+
+// Lingering returns a context that ends some time after the worker stops, or else at its cut-off.
+func (w *Worker) Lingering(d time.Duration) context.Context {
+	longer, stop := wait.Lingering(w.ctx, d)
+	bounded, release := w.Limit.Bound(longer)
+	w.Finally(release)
+	w.Finally(stop)
+	return bounded
+}
 
 // PollSoon has the parts woken for whatever is due.
 func (w *Worker) PollSoon() { w.pollDue.Raise() }

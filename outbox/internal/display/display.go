@@ -1,10 +1,9 @@
-// Package health has what birdoutbox and the console say alike of an outbox, above all what about it needs a person.
-package health
+// Package display has what birdoutbox and the console show alike of an outbox, and read alike from their users.
+package display
 
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/oncebird/bird/internal/webpage"
 	"github.com/oncebird/bird/outbox"
@@ -36,48 +35,6 @@ func Total(n outbox.Counts) (total int) {
 // Undelivered counts a group's entries that Bird accepted, and that then failed for any recipient.
 func Undelivered(g outbox.Group) int {
 	return g.Deliveries.Failed - g.Counts.Rejected - g.Counts.Expired + g.Deliveries.Partial
-}
-
-// Limits are what is still healthy.
-type Limits struct {
-	// Age is how long an entry may be due, and Rejected how many may have been in the last hour.
-	Age      time.Duration
-	Rejected int
-}
-
-// Usual holds unless someone says otherwise.
-var Usual = Limits{Age: time.Hour}
-
-// Problem is one thing that needs a person.
-type Problem struct {
-	Text string
-	// State is that of the entries to look at, if there are any.
-	State outbox.State
-}
-
-// HasWorker reports whether one has been alive in the last minute.
-func HasWorker(stats outbox.Stats) bool { return stats.Now.Sub(stats.WorkerSeenAt) <= time.Minute }
-
-// Problems returns them all. A spent quota is none, unless it makes entries old.
-func Problems(n outbox.Counts, stats outbox.Stats, limits Limits) (found []Problem) {
-	if !HasWorker(stats) {
-		found = append(found, Problem{Text: "no worker has been alive in the last minute"})
-	}
-	if n.Unresolved > 0 {
-		found = append(found, Problem{fmt.Sprint(n.Unresolved, " unresolved"), outbox.StateUnresolved})
-	}
-	if stats.RecentlyRejected > limits.Rejected {
-		found = append(found, Problem{fmt.Sprint(stats.RecentlyRejected, " rejected in the last hour"), outbox.StateRejected})
-	}
-	for _, lane := range stats.Lanes {
-		if lane.Held != "" && lane.Held != outbox.HoldQuota {
-			found = append(found, Problem{fmt.Sprintf("%s is held: %s (%s)", lane.Lane, lane.Held, lane.HeldBy), outbox.StatePending})
-		}
-		if lane.OldestDue > limits.Age {
-			found = append(found, Problem{fmt.Sprintf("%s has an entry that has been due for %v", lane.Lane, lane.OldestDue.Round(time.Second)), outbox.StatePending})
-		}
-	}
-	return found
 }
 
 // SomeOf names the first few of an entry's recipients, for a line of a listing.

@@ -3,7 +3,7 @@
 //   - The API key may be of another workspace than the outbox's. That workspace knows none of its keys.
 //   - The ledger may have been restored from a backup, and so call entries untried that have gone.
 //
-// The other parts of a worker make their claims through [Guard.Write], which checks for both in the
+// The other parts of a worker make their claims through [Checker.Write], which checks for both in the
 // same transaction.
 package trust
 
@@ -24,8 +24,8 @@ import (
 
 var errUnconfirmed = errors.New("it is not confirmed that the API key is of the outbox's workspace")
 
-// Guard is a [worker.Trust]. It keeps asking Bird about an API key that is in question.
-type Guard struct {
+// Checker is a [worker.Trust]. It keeps asking Bird about an API key that is in question.
+type Checker struct {
 	worker   *worker.Worker
 	keys     *APIKeys
 	restores *restoreWatch
@@ -33,71 +33,86 @@ type Guard struct {
 	// checked is the credential that was last put before the ledger. questioned is raised for another.
 	checked    atomic.Pointer[bridge.Credential]
 	questioned wait.Signal
+	// awaitsRightKey is set once it has started, if the API key can change. One of another workspace then only holds the worker.
+	awaitsRightKey bool
 }
 
 // Start checks the API key before it returns.
-func Start(w *worker.Worker, keys *APIKeys) *Guard {
-	g := &Guard{worker: w, keys: keys, restores: newRestoreWatch(w), questioned: wait.NewSignal()}
-	g.checked.Store(new(bridge.Credential))
-	err := g.confirmKey()
+func Start(w *worker.Worker, keys *APIKeys) *Checker {
+	c := &Checker{worker: w, keys: keys, restores: newRestoreWatch(w), questioned: wait.NewSignal()}
+	c.checked.Store(new(bridge.Credential))
+	err := c.confirmKey()
 	if worker.IsFatal(err) { // before any part has touched another workspace's outbox
 		w.Report("checking the API key", err)
 	}
-	w.Go(func() { g.keepConfirming(err) })
-	return g
+	c.awaitsRightKey = w.Sender.RotatesKey()
+	w.Go(func() { c.keepConfirming(err) })
+	return c
 }
 
 // Write is that of [worker.Trust]. If do finds that the ledger is behind, it fails with model.ErrBehind,
 // and is run again after a check.
-func (g *Guard) Write(do func(*ledger.Tx)) (bridge.Sender, error) {
-	key, err := g.keys.current(g.worker.Context(), g.worker.Sender, false)
+func (c *Checker) Write(do func(*ledger.Tx)) (bridge.Sender, error) {
+	key, err := c.keys.current(c.worker.Context(), c.worker.Sender, false, c.worker.Limit.Patience())
 	if err != nil {
 		return nil, &model.Held{Trouble: model.Trouble{Hold: model.HoldAccount, Cause: "the API key could not be had"}, Err: err}
 	}
 	for {
-		err := g.worker.Write(func(tx *ledger.Tx) {
-			g.admit(tx, key)
-			g.restores.admit(tx)
+		err := c.worker.Write(func(tx *ledger.Tx) {
+			c.admit(tx, key)
+			c.restores.admit(tx)
 			if !tx.HasFailed() {
 				do(tx)
 			}
 		})
 		switch {
 		case errors.Is(err, errUnconfirmed):
-			g.questioned.Raise()
-			return nil, &model.Held{Trouble: model.Trouble{Hold: model.HoldWorkspace, Cause: plan.Cause(worker.FailureOf(key.whyUnknown))}}
+			c.questioned.Raise()
+			return nil, &model.Held{Trouble: model.Trouble{Hold: model.HoldWorkspace, Cause: causeOfHold(key)}}
 		case errors.Is(err, model.ErrBehind):
-			g.restores.suspect()
+			c.restores.suspect()
 		case !errors.Is(err, errCheckDue):
 			return key.sender, err
 		}
-		if err := cmp.Or(g.restores.check(key.sender), g.worker.Context().Err()); err != nil {
+		if err := cmp.Or(c.restores.check(key.sender), c.worker.Context().Err()); err != nil {
 			return nil, err
 		}
 	}
 }
 
 // admit refuses a key that may be another workspace's. An outbox that is not bound takes any.
-func (g *Guard) admit(tx *ledger.Tx, key apiKey) {
-	if key.credential != *g.checked.Load() {
-		g.questioned.Raise()
+func (c *Checker) admit(tx *ledger.Tx, key apiKey) {
+	if key.credential != *c.checked.Load() {
+		c.questioned.Raise()
 	}
-	if key.workspace != "" || tx.Header().Workspace == "" {
+	switch bound := tx.Header().Workspace; {
+	case bound == "" || key.workspace == bound:
 		bind(tx, key)
-	} else if !tx.KnowsAPIKey(key.credential[:]) {
+	case key.workspace != "" && c.awaitsRightKey:
+		tx.Fail(fmt.Errorf("%w: %s, and the outbox of %s", errUnconfirmed, causeOfHold(key), bound))
+	case key.workspace != "":
+		bind(tx, key) // which refuses it
+	case !tx.KnowsAPIKey(key.credential[:]):
 		tx.Fail(fmt.Errorf("%w: %w", errUnconfirmed, key.whyUnknown))
 	}
 }
 
+func causeOfHold(key apiKey) string {
+	if key.workspace != "" {
+		return "the API key is of another workspace, " + key.workspace
+	}
+	return plan.Cause(worker.FailureOf(key.whyUnknown))
+}
+
 // confirmKey asks Bird about the API key if need be, and has the ledger remember it.
-func (g *Guard) confirmKey() error {
-	key, err := g.keys.current(g.worker.Context(), g.worker.Sender, true)
-	if err = cmp.Or(err, g.worker.Context().Err()); err != nil {
+func (c *Checker) confirmKey() error {
+	key, err := c.keys.current(c.worker.Context(), c.worker.Sender, true, c.worker.Limit.Patience())
+	if err = cmp.Or(err, c.worker.Context().Err()); err != nil {
 		return err
 	}
-	g.checked.Store(&key.credential)
-	return g.worker.Write(func(tx *ledger.Tx) {
-		g.admit(tx, key)
+	c.checked.Store(&key.credential)
+	return c.worker.Write(func(tx *ledger.Tx) {
+		c.admit(tx, key)
 		if key.workspace != "" {
 			tx.RememberAPIKey(key.credential[:], key.workspace)
 		} else if tx.Header().Workspace == "" {
@@ -108,15 +123,15 @@ func (g *Guard) confirmKey() error {
 
 // keepConfirming asks again while the API key is not confirmed, and whenever a claim meets a new one.
 // err is that of the first check.
-func (g *Guard) keepConfirming(err error) {
-	w, pause := g.worker, time.Second
-	for ; w.Context().Err() == nil; err = g.confirmKey() {
+func (c *Checker) keepConfirming(err error) {
+	w, pause := c.worker, time.Second
+	for ; w.Context().Err() == nil; err = c.confirmKey() {
 		longest := 15 * time.Minute
 		switch {
 		case err == nil:
 			w.PollSoon() // for what was held
 			pause = time.Second
-			g.questioned.Wait(w.Context(), nil)
+			c.questioned.Wait(w.Context(), nil)
 			continue
 		case worker.IsFatal(err):
 			w.Report("checking the API key", err)
