@@ -1,8 +1,11 @@
 package outbox_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 
@@ -72,4 +75,26 @@ func check(err error) {
 	if err != nil {
 		panic(err)
 	}
+}
+
+func ExampleBox_Health() {
+	ctx := context.Background()
+	dir, err := os.MkdirTemp("", "example")
+	check(err)
+	defer os.RemoveAll(dir)
+	box, err := sqlite.Open(ctx, filepath.Join(dir, "shop.db"), nil)
+	check(err)
+	defer box.Close()
+	check(box.PauseAll(ctx))
+
+	ready := func(w http.ResponseWriter, r *http.Request) {
+		health, err := box.Health(r.Context(), outbox.MaxRejected(10))
+		if err := cmp.Or(err, health.Err()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		}
+	}
+	answer := httptest.NewRecorder()
+	ready(answer, httptest.NewRequestWithContext(ctx, http.MethodGet, "/ready", nil))
+	fmt.Print(answer.Code, " ", answer.Body)
+	// Output: 503 not healthy: the whole outbox is paused; no worker has been alive in the last minute
 }

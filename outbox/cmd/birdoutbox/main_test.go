@@ -54,9 +54,7 @@ func TestCommands(t *testing.T) {
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		srv := birdtest.New(t)
 		box := fill(t, db, srv)
-		at := func(args ...string) []string {
-			return append([]string{"-db", db.Location, "-schema", db.Schema}, args...)
-		}
+		at := func(args ...string) []string { return on(db, args...) }
 		run := func(args ...string) string {
 			t.Helper()
 			return program.Run(at(args...)...)
@@ -167,9 +165,7 @@ func TestGroupsAndHealth(t *testing.T) {
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		srv := birdtest.New(t)
 		box := db.Open(srv.Client())
-		at := func(args ...string) []string {
-			return append([]string{"-db", db.Location, "-schema", db.Schema}, args...)
-		}
+		at := func(args ...string) []string { return on(db, args...) }
 		for key, group := range map[string]string{"a": "news", "b": "news", "c": "news", "d": "other"} {
 			_, err := box.Add(t.Context(), outbox.Message{Key: key, Group: group, Params: bird.EmailSendParams{
 				From: "shop@yourdomain.com", To: []string{"bounce@messagebird.dev"}, Subject: key, Text: "Hello.",

@@ -23,9 +23,7 @@ func TestFindAbandonAndErase(t *testing.T) {
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		srv := birdtest.New(t)
 		box := fill(t, db, srv)
-		at := func(args ...string) []string {
-			return append([]string{"-db", db.Location, "-schema", db.Schema}, args...)
-		}
+		at := func(args ...string) []string { return on(db, args...) }
 		_, err := box.Add(t.Context(), outbox.Message{Key: "help", Group: "t/1", Params: bird.SMSSendParams{
 			From: "+12025550143", To: "+12025550178", Text: "Hello.", Category: bird.CategoryTransactional,
 		}})

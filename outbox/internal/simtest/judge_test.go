@@ -55,6 +55,7 @@ func (w *world) judgeSends() {
 		}
 		w.check(m, len(own) == 1, "it went more than once")
 		w.check(m, m.never == "", "it went, although "+m.never)
+		w.check(m, !w.isBarred(m.recipient), "it went, although the guard refuses it")
 		w.check(m, !m.held, "it went during a pause")
 		if !m.timesAreVoid {
 			w.check(m, m.retried || !own[0].at.Before(m.NotBefore.Truncate(time.Millisecond)), "it went early")
@@ -104,7 +105,7 @@ func (w *world) check(m *message, holds bool, fault string) {
 func (w *world) calmDown() {
 	w.clearUp()
 	w.setClockError(0)
-	for _, group := range groups[1:] {
+	for _, group := range groups {
 		w.resume(group)
 	}
 	isStuck := func(e *outbox.Entry) bool {
@@ -154,9 +155,9 @@ func (w *world) judgeTheEnd() {
 		case entry.State == outbox.StateAccepted:
 			w.check(m, entry.Erased, "it is accepted, and never rang")
 		case entry.State == outbox.StateUnresolved:
-			w.check(m, entry.Erased || m.kind == invalid, "its retry did not go")
+			w.check(m, entry.Erased || m.kind == invalid || w.isBarred(m.recipient), "its retry did not go")
 		case entry.State == outbox.StateRejected && !entry.Erased && m.kind != malformed:
-			w.check(m, entry.Failure.StatusCode == 422, "Bird has not refused it")
+			w.check(m, entry.Failure.StatusCode == 422 || entry.Failure.ByGuard && (m.kind == invalid || w.isBarred(m.recipient)), "Bird has not refused it")
 		}
 	}
 

@@ -161,7 +161,7 @@ func plain(messages []*message) []outbox.Message {
 // stored notes messages that the outbox has taken.
 func (w *world) stored(messages ...*message) {
 	for _, m := range messages {
-		w.current[m.Key], m.held, m.storedAt = m, w.paused[m.Group], w.now()
+		w.current[m.Key], m.held, m.storedAt = m, w.isPaused(m.Group), w.now()
 		w.tell("stored %v: group %q, priority %d, from %s, until %s, %v, at most once %t",
 			m, m.Group, m.Priority, w.second(m.NotBefore), w.second(m.ExpiresAt), m.Fallback, m.AtMostOnce)
 	}

@@ -111,7 +111,14 @@ func (w *world) allowing(err error, allowed ...error) (succeeded bool) {
 
 func (w *world) cancel() {
 	m := w.anyMessage()
-	_, err := w.box().Cancel(w.t.Context(), m.Key)
+	var err error
+	if box := w.box(); w.random.IntN(3) == 0 {
+		tx := box.Begin(w.t)
+		_, err = tx.Cancel(m.Key)
+		require.NoError(w.t, tx.Commit())
+	} else {
+		_, err = box.Cancel(w.t.Context(), m.Key)
+	}
 	w.tell("cancel %v: %v", m, err)
 	if m.withdrawn, m.stopsFallbacks = true, true; w.allowing(err, outbox.ErrInDoubt, outbox.ErrWrongState) {
 		m.never = "Cancel succeeded"
@@ -151,7 +158,7 @@ func (w *world) takeInHand(entry *outbox.Entry) {
 		_, err := w.box().Retry(w.t.Context(), m.Key)
 		w.tell("retry %v: %v", m, err)
 		if w.allowing(err, outbox.ErrWrongState) {
-			m.promises = promises{retried: true, forced: true, stopsFallbacks: m.stopsFallbacks, held: w.paused[m.Group] && len(sends) == 0}
+			m.promises = promises{retried: true, forced: true, stopsFallbacks: m.stopsFallbacks, held: w.isPaused(m.Group) && len(sends) == 0}
 			m.retriedAt = w.now()
 		}
 	}
@@ -200,29 +207,39 @@ func (w *world) erase() {
 }
 
 func (w *world) pauseOrResume() {
-	group := pick(w, groups[1:]...)
+	group := pick(w, groups...)
 	if w.paused[group] {
 		w.resume(group)
 		return
 	}
-	require.NoError(w.t, w.box().Pause(w.t.Context(), group))
-	w.tell("pause %s", group)
+	if group == "" {
+		require.NoError(w.t, w.box().PauseAll(w.t.Context()))
+	} else {
+		require.NoError(w.t, w.box().Pause(w.t.Context(), group))
+	}
+	w.tell("pause %q", group)
 	w.paused[group] = true
 	for entry, err := range w.box().List(w.t.Context(), outbox.StatePending) {
 		require.NoError(w.t, err)
-		if m := w.current[entry.Key]; entry.Group == group && entry.InDoubtSince.IsZero() && len(w.sends()[m.recipient]) == 0 {
+		if m := w.current[entry.Key]; w.isPaused(entry.Group) && entry.InDoubtSince.IsZero() && len(w.sends()[m.recipient]) == 0 {
 			m.held = true
 		}
 	}
 }
 
+func (w *world) isPaused(group string) bool { return w.paused[group] || w.paused[""] }
+
 func (w *world) resume(group string) {
 	w.judgeSends()
-	w.tell("resume %s", group)
-	require.NoError(w.t, w.box().Resume(w.t.Context(), group))
+	w.tell("resume %q", group)
+	if group == "" {
+		require.NoError(w.t, w.box().ResumeAll(w.t.Context()))
+	} else {
+		require.NoError(w.t, w.box().Resume(w.t.Context(), group))
+	}
 	delete(w.paused, group)
 	for _, m := range w.messages {
-		m.held = m.held && m.Group != group
+		m.held = m.held && w.isPaused(m.Group)
 	}
 }
 

@@ -84,12 +84,15 @@ type world struct {
 	// messages are all that were ever added, and current has the one that each key stands for.
 	messages []*message
 	current  map[string]*message
-	paused   map[string]bool
+	// paused has groups, and the empty name while all is.
+	paused map[string]bool
 	// listIsRefused is set while Bird answers reads with 403.
 	listIsRefused bool
 	// clockJumps is set for a story in which it does. The ledger's is then ahead by clockError.
 	clockJumps bool
 	clockError time.Duration
+	// isGuarded is set for a story whose clients have a guard.
+	isGuarded bool
 
 	mu    sync.Mutex
 	story []string
@@ -106,7 +109,7 @@ func newWorld(t *testing.T, db *dbtest.DB, seed uint64) *world {
 	w := &world{
 		t: t, db: db, random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(),
 		current: map[string]*message{}, paused: map[string]bool{}, calledBack: map[string]outbox.State{},
-		fates: map[string]outbox.Delivery{}, reachedAt: map[string]time.Time{}, clockJumps: seed%4 >= 2,
+		fates: map[string]outbox.Delivery{}, reachedAt: map[string]time.Time{}, clockJumps: seed%4 >= 2, isGuarded: seed%5 < 2,
 	}
 	db.AllowJumps()
 	verifier, err := webhook.NewVerifier(birdtest.WebhookSecret)
@@ -161,7 +164,7 @@ func (w *world) tell(format string, args ...any) {
 // Write takes a line of the outbox's log.
 func (w *world) Write(line []byte) (int, error) {
 	w.tell("log: %s", strings.TrimSpace(string(line)))
-	if strings.Contains(string(line), "level=ERROR") {
+	if strings.Contains(string(line), "level=ERROR") && !strings.Contains(string(line), errGuardIsDown.Error()) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.errors = append(w.errors, string(line))
@@ -197,7 +200,11 @@ func (w *world) boot(prepare func(*dbtest.Box)) {
 		workers = 3
 	}
 	for range workers {
-		m.client = w.srv.Client(option.WithHTTPClient(&http.Client{Transport: m}))
+		opts := []option.RequestOption{option.WithHTTPClient(&http.Client{Transport: m})}
+		if w.isGuarded {
+			opts = append(opts, option.WithGuard(w.guard))
+		}
+		m.client = w.srv.Client(opts...)
 		m.boxes = append(m.boxes, w.db.Open(m.client, outbox.WithCallback(w.callBack), outbox.WithDeliveryCallback(w.hearFate),
 			outbox.WithWorkers(4+w.random.IntN(60)),
 			outbox.WithShutdownGrace(time.Duration(w.random.IntN(3))*time.Second), outbox.WithLogger(slog.New(slog.NewTextHandler(w, nil)))))
