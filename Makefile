@@ -21,7 +21,7 @@ test-outbox:
 test-otelbird:
 	go -C otelbird test $(TESTFLAGS) ./...
 
-# The recipes for GORM and River.
+# The recipes for GORM, ent and River, and the alert rules for Prometheus.
 test-integrations:
 	go -C integrations test $(TESTFLAGS) ./...
 

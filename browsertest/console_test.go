@@ -115,6 +115,33 @@ func TestConsole_AnswersSupportAndLetsAnOperatorActByKeyboard(t *testing.T) {
 	assert.Len(t, srv.Calls(), 1)
 }
 
+func TestConsole_StopsARunaway(t *testing.T) {
+	_, box := openShop(t)
+	app := httptest.NewServer(console.Handler(box, console.WithActions()))
+	defer app.Close()
+
+	page := openBrowser(t, app.URL)
+	page.click("a", "Pause everything")
+	page.sees("main", "That includes password resets")
+	page.click("button", "Pause everything")
+	page.sees("#paused", "The whole outbox is paused")
+	page.pictures("console-paused")
+	page.MustElement("[name=added]").MustInput("20m")
+	page.MustElement("[name=channel]").MustSelect("Email")
+	page.MustElement("[name=within_group]").MustInput("globex/")
+	page.click("button", "Count")
+	page.sees("main", "310.*Pending.*90.*Accepted")
+	page.pictures("console-added")
+	page.click("a", "Cancel what is pending")
+	page.sees("main", "310 entries")
+	page.click("button", "Cancel them")
+	page.sees("#notice", "Canceled")
+
+	counts, err := box.GroupCounts(t.Context(), "globex/")
+	require.NoError(t, err)
+	assert.Equal(t, outbox.Counts{Accepted: 90, Canceled: 310}, counts)
+}
+
 func TestConsole_CannotBePressedOrFramedByAnotherSite(t *testing.T) {
 	_, box := openShop(t)
 	app := httptest.NewServer(console.Handler(box, console.WithActions()))

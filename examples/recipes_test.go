@@ -1,6 +1,7 @@
 package examples_test
 
 import (
+	"bytes"
 	"os"
 	"regexp"
 	"testing"
@@ -12,6 +13,9 @@ import (
 func TestRecipes_ShowTheCodeThatRuns(t *testing.T) {
 	page, err := os.ReadFile("../docs/recipes.md")
 	require.NoError(t, err)
+	guards, err := os.ReadFile("../docs/guards.md")
+	require.NoError(t, err)
+	page = append(page, guards[bytes.Index(guards, []byte("## Recipes")):]...)
 	recipes := regexp.MustCompile("(?s)\\[source\\]\\((.*?)\\).*?```go\n(.*?)```").FindAllStringSubmatch(string(page), -1)
 	require.Len(t, recipes, len(regexp.MustCompile("```go").FindAll(page, -1)), "each block of code follows a link to its source")
 	require.NotEmpty(t, recipes)
