@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -127,4 +128,26 @@ func TestWorkspace_OfAKeyThatIsWrongForAMomentOnlyHoldsTheWorker(t *testing.T) {
 			assert.Equal(t, r.workspace(), sent.WorkspaceID)
 		}
 	})
+}
+
+func TestWorkspace_HoldEndsWithTheWrongKeyAlthoughNothingIsDue(t *testing.T) {
+	for hold, wrong := range map[outbox.Hold]string{outbox.HoldWorkspace: "bk_us1_other", outbox.HoldAccount: ""} {
+		t.Run(string(hold), func(t *testing.T) {
+			virtual(t, func(t *testing.T, r *rig) {
+				var key atomic.Value
+				key.Store(birdtest.APIKey)
+				r.usual(r.srv.Client(option.WithAPIKeyFunc(func(context.Context) (string, error) { return key.Load().(string), nil }))).Start(t)
+				time.Sleep(time.Second)
+				key.Store(wrong)
+				later := message("later")
+				later.NotBefore = time.Now().Add(time.Hour)
+				r.add(later, message("canceled"))
+				dbtest.Until(t, "it is held", func() bool { return r.emailLane().Held == hold })
+				r.cancel("canceled", nil)
+				key.Store(birdtest.APIKey)
+				time.Sleep(5 * time.Second)
+				assert.Empty(t, r.problems())
+			})
+		})
+	}
 }

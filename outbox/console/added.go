@@ -81,6 +81,17 @@ func (c *console) showAdded(ctx context.Context, q url.Values) (view, error) {
 	return page, err
 }
 
+func addedInWords(a outbox.Added) string {
+	words := fmt.Sprintf("what was added from %s to %s UTC", a.Since.UTC().Format(time.DateTime), a.Until.UTC().Format(time.DateTime))
+	if a.Channel != "" {
+		words += ", of the channel " + string(a.Channel)
+	}
+	if a.Group != "" {
+		words += ", in " + a.Group
+	}
+	return words
+}
+
 func (c *console) onAdded(ctx context.Context, fields url.Values) (*confirmation, error) {
 	if fields.Get("do") != cancel.name {
 		return nil, errNoAction
@@ -91,7 +102,7 @@ func (c *console) onAdded(ctx context.Context, fields url.Values) (*confirmation
 	}
 	pinned := append(pairsOf(a), "do", cancel.name, "seen", "")
 	asked := &confirmation{
-		Question: fmt.Sprintf("Cancel all that is pending of what was added then (%s)?", entriesIn(n.Pending)), Button: "Cancel them",
+		Question: fmt.Sprintf("Cancel all that is pending of %s (%s)?", addedInWords(a), entriesIn(n.Pending)), Button: "Cancel them",
 		Effect: cancel.effect, Risk: cancel.risk, Danger: true, Fields: url.Values{}, Back: link(pairsOf(a)...), Then: link(pairsOf(a)...),
 		do: func(ctx context.Context) (string, error) { return butForDoubt(cancel)(c.box.CancelAdded(ctx, a)) },
 	}

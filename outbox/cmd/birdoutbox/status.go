@@ -79,8 +79,11 @@ func (o operator) check(ctx context.Context, limits []outbox.HealthOption) error
 		return err
 	}
 	r, err := o.report(ctx, health.Stats)
-	if r.Unresolved == 0 { // those of other groups do not count
+	if o.group != "" { // the unresolved entries of other groups do not count
 		health.Problems = slice.Filter(health.Problems, func(p outbox.Problem) bool { return p.Kind != outbox.ProblemUnresolved })
+		if r.Unresolved > 0 {
+			health.Problems = append(health.Problems, outbox.Problem{Kind: outbox.ProblemUnresolved, Text: fmt.Sprint(r.Unresolved, " unresolved")})
+		}
 	}
 	return cmp.Or(err, health.Err())
 }

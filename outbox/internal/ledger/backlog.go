@@ -60,7 +60,7 @@ type Left struct {
 // In these conditions $1 is the time now, and $2 and $3 are the arguments of [Tx.Left].
 var (
 	// isGoing is false for a request that is paused, unless that has been lifted or its time is up.
-	isGoing     = `(paused = 0 OR deadline BETWEEN 1 AND $1 OR ` + isPaused("group_name") + ` = 0)`
+	isGoing     = `(paused = 0 OR deadline BETWEEN 1 AND $1 OR group_name {among}` + stragglers + `{end_among})`
 	startsLater = fmt.Sprintf(`(step = %d AND (starts_later = 1 AND attempts = 0 AND ruling = 0 OR ruling = %d) AND due_at > $1)`, model.First, screen.Postponed)
 	holdsUp     = fmt.Sprintf(`(wanted_at <= $2 OR kind = '%s' AND wanted_at <= $1 OR kind = '%s' AND queue < '%s')`,
 		model.Decision, model.Read, model.ReadQueue(model.Close, ""))

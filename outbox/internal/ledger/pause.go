@@ -26,6 +26,9 @@ func isPaused(group string) string {
 	) END`
 }
 
+// stragglers selects the groups that no pause holds, and that still have requests set aside.
+var stragglers = distinct("@requests", "group_name", "paused = 1") + ` AND ` + isPaused("names.name") + ` = 0`
+
 // Pauses are those over some groups.
 type Pauses struct {
 	tx    *Tx

@@ -61,8 +61,7 @@ func (l *Ledger) Poll(ctx context.Context, beat bool) (Outlook, error) {
 		o = Outlook{}
 		if beat {
 			tx.queue(`UPDATE @heartbeat SET seen_at = `+nowOrFirst, l.store.ownNow())
-			each(tx, only, func(group *string) { o.Stragglers = append(o.Stragglers, *group) },
-				distinct("@requests", "group_name", "paused = 1")+` AND `+isPaused("names.name")+` = 0`)
+			each(tx, only, func(group *string) { o.Stragglers = append(o.Stragglers, *group) }, stragglers)
 		}
 		each(tx, firstTimeRow, func(first *firstTime) { o.add(*first, tx.header.Clock) }, firstTimes, l.store.ownNow())
 	})

@@ -133,7 +133,7 @@ func (l *lane) publishHold(held *model.Held) error {
 	if err != nil {
 		return err
 	}
-	last := l.state.sawRow(row)
+	last := l.state.sawKeyTrouble(row)
 	if held.Err != nil && held.Trouble != last.Trouble && w.Context().Err() == nil {
 		w.Logger.Error("bird outbox: "+held.Trouble.Cause, "error", held.Err)
 	}

@@ -23,6 +23,8 @@ type laneState struct {
 	// row is as it was last seen. news is all that the lane has learned, and told is how much of that the row has.
 	row        model.Lane
 	news, told news
+	// keyTrouble is what this worker has written to the row about its API key, until a claim takes that back.
+	keyTrouble model.Trouble
 	// inFlight is by step. unrecorded counts the results that wait for their commit.
 	inFlight   [model.First + 1]load
 	unrecorded int
@@ -60,7 +62,7 @@ func (s *laneState) endClaim(told news, row model.Lane, leases []*lease, hasBack
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if row.Name != "" {
-		s.row, s.told = row, told
+		s.row, s.told, s.keyTrouble = row, told, model.Trouble{}
 	}
 	s.wantsRoom = hasBacklog
 	for _, l := range leases {
@@ -74,6 +76,15 @@ func (s *laneState) sawRow(row model.Lane) (last model.Lane) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	last, s.row = s.row, row
+	return last
+}
+
+// sawKeyTrouble is [laneState.sawRow] for a row to which this worker has written that it is held.
+func (s *laneState) sawKeyTrouble(row model.Lane) (last model.Lane) {
+	last = s.sawRow(row)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.keyTrouble = row.Trouble
 	return last
 }
 
@@ -145,7 +156,7 @@ func (s *laneState) hasTroubleToTell() bool {
 	defer s.mu.Unlock()
 	gate := s.gate // a copy, as publishing changes it
 	hasNewHold := s.news.signals > s.told.signals && gate.Publish(s.row, time.Time{}).Trouble != s.row.Trouble
-	return hasNewHold || s.news.looks > s.told.looks && s.news.listTrouble != s.row.ListTrouble
+	return hasNewHold || s.keyTrouble.Hold != "" || s.news.looks > s.told.looks && s.news.listTrouble != s.row.ListTrouble
 }
 
 // tell returns the lane's row with the news, and has the gate heed that of other workers.
@@ -164,7 +175,7 @@ func (s *laneState) tell(row model.Lane, clock ledger.Clock) (model.Lane, news) 
 	if s.news.looks > s.told.looks {
 		row.ListTrouble = s.news.listTrouble
 	}
-	if row.Trouble.Hold == model.HoldWorkspace { // this worker's key is good
+	if row.Trouble.Hold == model.HoldWorkspace || row.Trouble == s.keyTrouble { // this worker's key is good
 		row.Trouble = model.Trouble{}
 	}
 	s.gate.NoLaterThan(clock.Now)
