@@ -3,6 +3,7 @@ package manage_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/contracttest"
 	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/manage"
@@ -116,6 +118,17 @@ func TestCostlyCall_IsRetriedWhereThatIsSafe(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestCostlyCall_ThatReachesPeopleMeetsTheGuard(t *testing.T) {
+	forgetful(t, func(t *testing.T, srv *birdtest.Server, runs *atomic.Int32) {
+		m := manage.New(srv.Client(option.WithGuard(guard.OnlyTo("@"))))
+		for name, costly := range costlyCalls {
+			assert.Equal(t, name != "buy a number", errors.Is(costly.call(t.Context(), m), guard.ErrRefused), name)
+		}
+		require.NoError(t, creating(manage.EmailBroadcastCreateParams{})(t.Context(), m), "a draft")
+		assert.EqualValues(t, 2, runs.Load())
+	})
 }
 
 func TestCostlyCall_TakesA409WithoutItsCodeForE01004(t *testing.T) {
