@@ -66,7 +66,6 @@ require (
 
 replace (
 	github.com/oncebird/bird => ../
+	github.com/oncebird/bird/otelbird => ../otelbird
 	github.com/oncebird/bird/outbox => ../outbox
 )
-
-replace github.com/oncebird/bird/otelbird => ../otelbird

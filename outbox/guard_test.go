@@ -102,7 +102,7 @@ func TestGuard_PacksWhatOverflowsAndKeepsToABatchsLimits(t *testing.T) {
 
 func TestGuard_PostponesWithoutQuotaAndIsAskedAgainAfterAnOutage(t *testing.T) {
 	virtual(t, func(t *testing.T, r *rig) {
-		bedtime, morning := time.Now().Add(5*time.Minute), time.Now().Add(time.Hour)
+		bedtime, morning := time.Now().Add(5*time.Minute), time.Now().Add(15*time.Minute)
 		box := r.guarded(func(_ context.Context, m guard.Message) error {
 			if now := time.Now(); m.Channel == guard.SMS && m.Priority == 0 && now.After(bedtime) && now.Before(morning) {
 				return guard.Postpone(morning)
@@ -244,7 +244,7 @@ func TestGuard_OnlyStopsTheResendOfWhatIsInDoubt(t *testing.T) {
 	for name, c := range map[string]struct {
 		fault  birdtest.Fault
 		answer func() error
-		// The guard answers so for an hour.
+		// The guard answers so for five minutes.
 		soon, later outbox.Counts
 	}{
 		"it went":   {birdtest.DropAfter(), func() error { return refusal }, outbox.Counts{Accepted: 3}, outbox.Counts{Accepted: 3}},
@@ -256,7 +256,7 @@ func TestGuard_OnlyStopsTheResendOfWhatIsInDoubt(t *testing.T) {
 			virtual(t, func(t *testing.T, r *rig) {
 				r.add(newsletter(3, outbox.PriorityBulk)...)
 				r.srv.Inject(c.fault)
-				end := time.Now().Add(time.Hour)
+				end := time.Now().Add(5 * time.Minute)
 				r.guarded(func(_ context.Context, m guard.Message) error {
 					if m.Key == "news/001" && len(r.posts()) > 0 && time.Now().Before(end) {
 						return c.answer()
@@ -270,7 +270,7 @@ func TestGuard_OnlyStopsTheResendOfWhatIsInDoubt(t *testing.T) {
 					assert.Contains(t, f.Message, "guard")
 					assert.NotContains(t, f.Message, "ida@")
 				}
-				time.Sleep(65 * time.Minute)
+				time.Sleep(7 * time.Minute)
 				assert.Equal(t, c.later, r.Count(t))
 				assert.Len(t, r.srv.Emails(), c.later.Accepted)
 			})
@@ -282,13 +282,18 @@ func TestGuard_PostponingACallInDoubtPastItsKeyLeavesItUnresolved(t *testing.T) 
 	virtual(t, func(t *testing.T, r *rig) {
 		r.add(outbox.Message{Params: r.call("call")})
 		r.srv.Inject(birdtest.DropBefore())
-		require.NoError(t, drainWithin(t, r.guarded(func(context.Context, guard.Message) error {
+		box := r.guarded(func(context.Context, guard.Message) error {
 			if len(r.posts()) > 0 {
 				return guard.Postpone(time.Now().Add(8 * time.Hour))
 			}
 			return nil
-		}), 4*time.Hour))
-		assert.Equal(t, outbox.Counts{Unresolved: 1}, r.Count(t))
+		})
+		stop := box.Start(t)
+		time.Sleep(5 * time.Minute)
+		stop()
+		assert.Equal(t, outbox.Counts{Pending: 1}, r.Count(t))
+		r.pass(3 * time.Hour)
+		assert.Equal(t, outbox.Counts{Unresolved: 1}, box.Settle(t))
 		assert.Len(t, r.posts(), 1)
 	})
 }
