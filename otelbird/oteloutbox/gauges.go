@@ -10,10 +10,10 @@ import (
 	"github.com/oncebird/bird/outbox"
 )
 
-// Observe reports [outbox.Box.Health] as gauges at each collection, under the limits that it is given. Each
+// Observe reports [outbox.Box.Health] as gauges at each collection, under its default limits. Each
 // has attributes that tell this outbox from any other. One process for each outbox is enough. Unregister
 // before the box is closed.
-func Observe(box *outbox.Box, provider metric.MeterProvider, limits ...outbox.HealthOption) (metric.Registration, error) {
+func Observe(box *outbox.Box, provider metric.MeterProvider) (metric.Registration, error) {
 	meter := provider.Meter("github.com/oncebird/bird/otelbird/oteloutbox")
 	var (
 		errs        []error
@@ -40,7 +40,7 @@ func Observe(box *outbox.Box, provider metric.MeterProvider, limits ...outbox.He
 		return nil, err
 	}
 	return meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
-		health, err := box.Health(ctx, limits...)
+		health, err := box.Health(ctx)
 		if err == nil {
 			g.observe(o, health)
 		}
