@@ -11,7 +11,6 @@ import (
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/verdict"
-	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/model"
 )
 
@@ -120,7 +119,7 @@ func Attempted(p model.Parcel, a Attempt, m Moment) []model.Parcel {
 	r.Lease, r.TriedAt, r.Doubt, r.DueAt = "", time.Time{}, a.after(), nextAttempt(p, a, m)
 	if r.InDoubt() {
 		r.Doubt = r.Doubt.Spanning(leasedSince, time.Time{})
-		r.DueAt = wire.Earliest(r.DueAt, wire.Latest(windowEnd(*r), m.Now))
+		r.DueAt = dueInWindow(*r, m)
 	}
 	if a.Made {
 		r.Failure, r.History = a.Failure, r.History.With(model.Try{At: triedAt, Effect: a.effect(), Cause: Cause(a.Failure)})

@@ -38,7 +38,7 @@ func Admit(d Draft, m Moment) model.Parcel {
 	if d.Known.InDoubt() {
 		r := &p.Request
 		r.Doubt = d.Known.Queued(m.Now).NoLaterThan(m.Now)
-		r.DueAt = wire.Earliest(r.DueAt, wire.Latest(windowEnd(*r), m.Now))
+		r.DueAt = dueInWindow(*r, m)
 	}
 	switch {
 	case d.Flaw != nil:

@@ -101,7 +101,7 @@ func heldInDoubt(p model.Parcel, o Objection, backoff time.Duration, m Moment) [
 	p = waiting(p, o, backoff, m)
 	r := &p.Request
 	r.Doubt = r.Doubt.HeldUp()
-	r.DueAt = wire.Earliest(wire.Earliest(r.DueAt, m.Now.Add(backoff)), wire.Latest(windowEnd(*r), m.Now))
+	r.DueAt = wire.Earliest(dueInWindow(*r, m), m.Now.Add(backoff))
 	if o.Ruling == screen.Refused {
 		r.DueAt = m.Now
 	}

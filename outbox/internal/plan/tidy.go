@@ -169,6 +169,11 @@ func stepOf(p model.Parcel, m Moment) model.Step {
 // windowEnd is when Bird can no longer be trusted to know the request's key.
 func windowEnd(r model.Request) time.Time { return r.Doubt.Since.Add(wire.ResendWindow) }
 
+// dueInWindow is when a request in doubt is due: at the end of its window at the latest, or now if that is past.
+func dueInWindow(r model.Request, m Moment) time.Time {
+	return wire.Earliest(r.DueAt, wire.Latest(windowEnd(r), m.Now))
+}
+
 // Why a request in doubt is not resent. Its entry's failure starts with that, and the console puts the first in other words.
 const (
 	BarExpiredKey = "idempotency key has expired, or is about to"
