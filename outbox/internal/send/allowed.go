@@ -35,6 +35,9 @@ func (c *claim) setAside(q inquiry) {
 
 // takeAllowed leases for sending what the guards have allowed, as far as there is room.
 func (c *claim) takeAllowed() {
+	if len(c.open) == 0 { // as always without guards
+		return
+	}
 	slices.SortFunc(c.open, func(a, b inquiry) int {
 		return cmp.Or(cmp.Compare(a.before.Step, b.before.Step), cmp.Compare(b.before.Priority, a.before.Priority), a.before.DueAt.Compare(b.before.DueAt))
 	})
@@ -76,7 +79,7 @@ func (c *claim) nextBatch() []inquiry {
 	}
 	limits := c.batchLimits()
 	requests := slice.Map(allowed, func(q inquiry) model.Request { return q.before })
-	isAsking := slices.ContainsFunc(c.open, func(q inquiry) bool { return q.packs && q.allowedAt.IsZero() })
+	isAsking := slices.ContainsFunc(c.open, inquiry.holdsUpBatch)
 	canGrow := len(requests) < limits.Messages && sizeOf(requests) < limits.Bytes && slices.ContainsFunc(c.queues, isPackable)
 	hasWaited := slices.ContainsFunc(allowed, func(q inquiry) bool { return time.Since(q.allowedAt) >= gatherFor })
 	if (isAsking || canGrow) && !hasWaited {

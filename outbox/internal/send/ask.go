@@ -38,6 +38,9 @@ type inquiry struct {
 	claimed chan bool
 }
 
+// holdsUpBatch reports whether a batch waits for the guards' answer to it.
+func (q inquiry) holdsUpBatch() bool { return q.packs && q.allowedAt.IsZero() }
+
 // inquiries are those of a lane that are open.
 type inquiries struct {
 	guards []guard.Func
@@ -77,10 +80,13 @@ func (all *inquiries) remove(q inquiry) {
 
 // isWorthAClaim reports whether an answer is. For a batch, only the last one is.
 func (all *inquiries) isWorthAClaim(answered inquiry) bool {
+	if !answered.packs {
+		return true
+	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for _, q := range all.open {
-		if answered.packs && q.packs && q.allowedAt.IsZero() {
+		if q.holdsUpBatch() {
 			return false
 		}
 	}
