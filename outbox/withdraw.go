@@ -91,20 +91,19 @@ func (b *Box) withdrawOne(ctx context.Context, inside writer, w withdrawal, key 
 		b.withdraw(tx, w, search{}, []string{key})
 		s = tx.Get(key)
 	}
-	skipFallbacks := func(tx *ledger.Tx) {
-		if s.Entry.CancelWanted && s.Entry.State != model.Pending {
-			follow.SkipAfter(tx, s.Entry, b.moment(tx))
-		}
-	}
+	isCanceled := func() bool { return s.Entry.CancelWanted && s.Entry.State != model.Pending }
+	skipFallbacks := func(tx *ledger.Tx) { follow.SkipAfter(tx, s.Entry, b.moment(tx)) }
 	if inside != nil {
 		err = inside(ctx, func(tx *ledger.Tx) {
 			apply(tx)
-			skipFallbacks(tx)
+			if isCanceled() {
+				skipFallbacks(tx)
+			}
 		})
 		return s, keyError(key, err)
 	}
 	// Two transactions keep to the order of locks.
-	if err = b.ledger.Write(ctx, apply); err == nil && s.Entry.CancelWanted {
+	if err = b.ledger.Write(ctx, apply); err == nil && isCanceled() {
 		err = b.ledger.Write(ctx, skipFallbacks)
 	}
 	return s, keyError(key, err)
