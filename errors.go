@@ -33,6 +33,9 @@ var (
 	// order for a number or a one-time code, may have taken effect, and that Bird may run it again
 	// even under the same key. Submit does not send it either. The error's text says what to do.
 	ErrUnsafeToResend = errors.New("it is not resent, as Bird may run it a second time")
+	// ErrUnresolved ends a job whose request may have gone, has no proof in Bird's list, and
+	// can no longer be resent. See [Client.RunJob].
+	ErrUnresolved = errors.New("it may have gone, and nothing more can be found out: a person has to decide whether to send it again")
 	// ErrInvalidKey means that the idempotency key was refused before sending.
 	ErrInvalidKey = wire.ErrInvalidKey
 	// ErrAttemptTimeout means that the last attempt ran out of time.
@@ -185,7 +188,7 @@ func (e *Error) advice() (advice []string) {
 	switch {
 	case e.Outcome == OutcomeConflict:
 		advice = append(advice, "check what the earlier request did before using a new key")
-	case errors.Is(e, ErrUnsafeToResend): // which has its own advice
+	case errors.Is(e, ErrUnsafeToResend), errors.Is(e, ErrUnresolved): // which have their own advice
 	case errors.Is(e, ErrKeyExpired):
 		advice = append(advice, "reconcile before sending it again")
 	case e.Outcome == OutcomeUnknown && e.IdempotencyKey != "" && !e.expires.IsZero():

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 	"unicode"
@@ -17,7 +18,9 @@ import (
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/printable"
 	"github.com/oncebird/bird/internal/proof"
+	"github.com/oncebird/bird/internal/redact"
 	"github.com/oncebird/bird/internal/settings"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/option"
@@ -49,6 +52,8 @@ type Operation struct {
 	notes //nolint:unused // bridge.RecordOf reaches it.
 	// madeKey is the key if the client made it, so that no other request has it.
 	madeKey string
+	// assumedDoubt is set while its only doubt is the one that decoding gave it.
+	assumedDoubt bool
 }
 
 func (op *Operation) hasMadeKey() bool { return op.madeKey != "" && op.madeKey == op.Key }
@@ -196,3 +201,13 @@ func (c *Client) Submit(ctx context.Context, op *Operation, out any, opts ...opt
 	}
 	return c.runInto(ctx, op, s, out)
 }
+
+// Format prints the endpoint, the key and the size, for every verb. It leaves out the body and
+// the query, and hashes what looks like an address or a number.
+func (op Operation) Format(f fmt.State, _ rune) {
+	call := printable.Line(op.Method+" "+redact.Key(op.endpoint()), 200)
+	fmt.Fprintf(f, "%s (key %q, %d bytes)", call, redact.Key(op.Key), len(op.request().Body))
+}
+
+// LogValue logs what Format prints.
+func (op Operation) LogValue() slog.Value { return slog.StringValue(fmt.Sprint(op)) }

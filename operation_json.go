@@ -31,18 +31,23 @@ const (
 // storedOperation is format version 1. The body is base64, so that a store that
 // reformats JSON leaves its bytes alone.
 type storedOperation struct {
-	Version      int       `json:"version"`
-	Key          string    `json:"key"`
-	Method       string    `json:"method"`
-	Path         string    `json:"path"`
-	ContentType  string    `json:"content_type"`
-	Body         []byte    `json:"body"`
-	SHA256       string    `json:"sha256"`
-	CreatedAt    time.Time `json:"created_at"`
-	InDoubtSince time.Time `json:"in_doubt_since,omitzero"`
+	Version     int       `json:"version"`
+	Key         string    `json:"key"`
+	Method      string    `json:"method"`
+	Path        string    `json:"path"`
+	ContentType string    `json:"content_type"`
+	Body        []byte    `json:"body"`
+	SHA256      string    `json:"sha256"`
+	CreatedAt   time.Time `json:"created_at"`
 	// The rest is optional. A release that does not know it loses only some caution.
+	storedDoubt
+	KeyGenerated bool `json:"key_generated,omitempty"`
+}
+
+// storedDoubt is what is known of a request, in a stored operation and in a job's note.
+type storedDoubt struct {
+	InDoubtSince time.Time     `json:"in_doubt_since,omitzero"`
 	KeyConflict  bool          `json:"key_conflict,omitempty"`
-	KeyGenerated bool          `json:"key_generated,omitempty"`
 	LastAttempt  storedAttempt `json:"last_attempt,omitzero"`
 	Listed       bool          `json:"listed,omitempty"`
 	MayBeDouble  bool          `json:"possible_duplicate,omitempty"`
@@ -63,7 +68,17 @@ var endingNames = []string{
 	doubt.StoredRefusal: "stored_refusal",
 }
 
-func (s *storedOperation) record() doubt.Record {
+func storedDoubtOf(known doubt.Record) storedDoubt {
+	return storedDoubt{
+		InDoubtSince: known.Since.UTC(), KeyConflict: known.Conflict, Listed: known.Listed, MayBeDouble: known.MayBeDouble,
+		LastAttempt: storedAttempt{
+			Ending: endingNames[known.Ending], EndedAt: known.Ended.UTC(), RunningUntil: known.Until.UTC(),
+			BirdSince: known.ByBird.Since.UTC(), BirdUntil: known.ByBird.Until.UTC(),
+		},
+	}
+}
+
+func (s *storedDoubt) record() doubt.Record {
 	last := s.LastAttempt
 	ending := doubt.Ending(slices.Index(endingNames, last.Ending))
 	if ending < 0 { // of a later release, so it is taken for the worst
@@ -91,12 +106,8 @@ func (op Operation) MarshalJSON() ([]byte, error) {
 	known := bridge.RecordOf(&op).Declared(op.InDoubtSince)
 	return json.Marshal(storedOperation{
 		Version: operationVersion, Key: op.Key, Method: op.Method, Path: op.Path, ContentType: op.ContentType,
-		Body: op.Body, SHA256: op.request().Digest(), CreatedAt: op.CreatedAt.UTC(), InDoubtSince: op.InDoubtSince.UTC(),
-		KeyConflict: known.Conflict, KeyGenerated: op.hasMadeKey(), Listed: known.Listed, MayBeDouble: known.MayBeDouble,
-		LastAttempt: storedAttempt{
-			Ending: endingNames[known.Ending], EndedAt: known.Ended.UTC(), RunningUntil: known.Until.UTC(),
-			BirdSince: known.ByBird.Since.UTC(), BirdUntil: known.ByBird.Until.UTC(),
-		},
+		Body: op.Body, SHA256: op.request().Digest(), CreatedAt: op.CreatedAt.UTC(),
+		storedDoubt: storedDoubtOf(known), KeyGenerated: op.hasMadeKey(),
 	})
 }
 
@@ -143,8 +154,43 @@ func (op *Operation) UnmarshalJSON(data []byte) error {
 	case read.CreatedAt.IsZero():
 		return damaged(errors.New("it has no created_at"))
 	case read.InDoubtSince.IsZero():
-		read.InDoubtSince = read.CreatedAt
+		read.InDoubtSince, read.assumedDoubt = read.CreatedAt, true
 	}
 	*op = read
+	return nil
+}
+
+const noteVersion = 1
+
+// jobNote is format version 1 of what a run of a job leaves for the next.
+type jobNote struct {
+	Version int `json:"version"`
+	// Sending is set in the note that is saved before an attempt, so a run that finds it follows one that died.
+	Sending  bool     `json:"sending,omitempty"`
+	Accepted bool     `json:"accepted,omitempty"`
+	IDs      []string `json:"ids,omitempty"`
+	storedDoubt
+	Lag         time.Duration `json:"list_lag_ns,omitempty"`
+	UnreadSince time.Time     `json:"list_unread_since,omitzero"`
+}
+
+func noteOf(known doubt.State) jobNote {
+	return jobNote{Version: noteVersion, storedDoubt: storedDoubtOf(known.Record), Lag: known.Lag, UnreadSince: known.UnreadSince.UTC()}
+}
+
+func (n *jobNote) encode() json.RawMessage {
+	data, _ := json.Marshal(n) // it has nothing that can fail
+	return data
+}
+
+func (n *jobNote) decode(data []byte) error {
+	switch err := json.Unmarshal(data, n); {
+	case n.Version > noteVersion:
+		return fmt.Errorf("the job's note is of version %d, and this release reads up to %d", n.Version, noteVersion)
+	case err != nil:
+		return fmt.Errorf("the job's note is damaged: %w", err)
+	case n.Version < 1:
+		return errors.New("the job's note is damaged: it has no format version")
+	}
 	return nil
 }

@@ -47,6 +47,7 @@ type call struct {
 	use                 *account.Use   // nil unless the client remembers its key
 	gotIDs              []string       // by an earlier call with equal bytes
 	permit              func() error   // nil but for a queue's sender
+	job                 *jobRun        // nil but for a run of a job
 	// question is nil until the guards are asked. allowedAt is when they allowed the coming attempt.
 	question  *screen.Question
 	allowedAt time.Time
@@ -104,27 +105,35 @@ func (c *Client) runWith(ctx context.Context, op *Operation, s *settings.Setting
 	if err != nil {
 		return call, err
 	}
-	if call.recall() {
-		defer func() { call.remember(err == nil) }()
-	}
-	err = call.observed(ctx, func(ctx context.Context) error {
+	err = call.conduct(ctx, func(ctx context.Context) *Error {
 		failed := call.loop(ctx)
 		if last != nil {
 			failed = last(call, failed)
 		}
-		if failed != nil {
+		return failed
+	})
+	return call, err
+}
+
+// conduct has a call take its steps, and tells all who want to know how it ended.
+func (c *call) conduct(ctx context.Context, steps func(context.Context) *Error) (err error) {
+	if c.recall() {
+		defer func() { c.remember(err == nil) }()
+	}
+	err = c.observed(ctx, func(ctx context.Context) error {
+		if failed := steps(ctx); failed != nil {
 			return failed
 		}
 		return nil
 	})
-	if into := s.ResponseInto; into != nil {
-		*into = call.answer
-		into.IdempotencyKey, into.Attempts = call.Key, call.attempts
-		if call.Conceal != nil && !call.Undecoded { // the result has what is secret
-			into.Body = []byte(call.Conceal(string(into.Body)))
+	if into := c.Settings.ResponseInto; into != nil {
+		*into = c.answer
+		into.IdempotencyKey, into.Attempts = c.Key, c.attempts
+		if c.Conceal != nil && !c.Undecoded { // the result has what is secret
+			into.Body = []byte(c.Conceal(string(into.Body)))
 		}
 	}
-	return call, err
+	return err
 }
 
 // readOnce makes one attempt at a read, which does not wait for the rate limit. The caller tells the hook.
@@ -177,7 +186,7 @@ func (c *call) loop(ctx context.Context) *Error {
 			switch action, obstacle := c.look(ctx, standing, standing.End); action {
 			case doubt.Accept:
 				return nil
-			case doubt.Stop:
+			case doubt.Stop, doubt.Look:
 				return c.giveUp(ctx, causesOf(obstacle, c.stopCause(ctx, c.resendBarred(0))))
 			default:
 				pause = time.Until(resendAt)
@@ -236,12 +245,17 @@ func (c *call) attempt(ctx context.Context, pause time.Duration) attempt.Result 
 		Number: c.attempts + 1, Pause: pause, Place: c.place, DoubtSince: c.doubt.Since, Permit: c.permit, Timeout: c.timeout,
 		CanRetry:   c.retries < c.Settings.MaxRetries && (wire.IsRead(c.Method) || c.Key != "" && !atMostOnce),
 		AtMostOnce: atMostOnce,
-	}, func(start time.Time) error {
+	}, func(start time.Time, hasTurn bool) error {
 		if err := c.obstacle(ctx, start, 0); err != nil {
 			return err
 		}
 		if err := c.askGuards(ctx, start); err != nil {
 			return err
+		}
+		if hasTurn && c.job != nil {
+			if err := c.noteSending(ctx); err != nil {
+				return err
+			}
 		}
 		return c.lookAgain(ctx)
 	})
@@ -296,6 +310,7 @@ func (c *call) updateDoubt(result *attempt.Result) {
 // setDoubt also records the state for the next call, in the operation and under the key.
 func (c *call) setDoubt(known doubt.State) {
 	c.doubt, *bridge.RecordOf(c.op), c.op.InDoubtSince = known, known.Record, known.Since.UTC()
+	c.op.assumedDoubt = false
 	if c.use != nil {
 		c.use.Note(known.Record)
 	}

@@ -44,7 +44,10 @@ func (c *call) standing(ctx context.Context, resendAt time.Time, noResend bool) 
 		Trace: c.updateSearch(), Start: c.start, ResendAt: resendAt, End: c.end(ctx), NoResend: noResend,
 		Wait: s.LookupWait, LongestBackoff: s.BackoffMax, Strict: s.StrictLookup,
 	}
-	if noResend {
+	if c.job != nil { // it goes on in later runs, so it has all of the key's time
+		standing.Strict, standing.Queue = true, true
+		standing.Start, standing.End = time.Time{}, c.op.ExpiresAt()
+	} else if noResend {
 		deadline, _ := ctx.Deadline()
 		standing.End = wire.Earliest(deadline, wire.Latest(standing.End, time.Now().Add(lastLook)))
 	}
@@ -52,24 +55,27 @@ func (c *call) standing(ctx context.Context, resendAt time.Time, noResend bool) 
 }
 
 // look reads Bird's list for as long as the call's doubt asks for it, and until a time at most.
-// It ends in Send, in Accept, or in Stop and with the reason if there is one.
+// It ends in Look if it could not finish. With that and with Stop, it gives the reason if there is one.
 func (c *call) look(ctx context.Context, standing doubt.Call, until time.Time) (_ doubt.Action, obstacle error) {
 	if standing.Trace != doubt.Unlisted {
 		defer c.search.Leave()
 	}
 	ctx, cancel := context.WithDeadline(ctx, until)
 	defer cancel()
+	hasLooked, hasRead := false, false
 	for {
 		standing.Now = time.Now()
 		if action := c.doubt.Next(standing); action != doubt.Look {
 			c.lookedAt = standing.Now
 			return action, obstacle
 		}
-		if ctx.Err() != nil {
-			return doubt.Stop, cmp.Or(obstacle, c.whyNoReading(standing))
+		at, due := c.doubt.LookAt(standing), c.doubt.Due(standing)
+		// A job stays only for a reading that is under way. Its queue waits for all else.
+		leaves := standing.Queue && hasLooked && (!hasRead || due.After(standing.Now))
+		if leaves || ctx.Err() != nil {
+			return doubt.Look, cmp.Or(obstacle, c.whyNoReading(standing))
 		}
 
-		at, due := c.doubt.LookAt(standing), c.doubt.Due(standing)
 		if c.gotIDs != nil { // no wait can add to that
 			at, due = standing.Start, standing.Start
 		}
@@ -77,6 +83,7 @@ func (c *call) look(ctx context.Context, standing doubt.Call, until time.Time) (
 		if found.Sight == doubt.NotLooked && c.gotIDs == nil {
 			continue
 		}
+		hasLooked, hasRead = true, hasRead || found.Sight.WasRead()
 		found.IsBird = c.client.hasReachedBird.Load()
 		standing.Now = found.Ended
 		c.setDoubt(c.doubt.Saw(standing, found.Finding))
@@ -150,6 +157,9 @@ func (c *call) updateSearch() doubt.Trace {
 	c.search.Contested, c.search.Others = c.doubt.Conflict || history.Contested, history.Others
 	if c.doubt.Ending != doubt.Unrecorded {
 		c.search.TakeWitness(cmp.Or(c.lastBegan, c.doubt.Ended))
+	}
+	if c.job != nil {
+		c.search.BackdateWitness(c.doubt.Until)
 	}
 	if marked {
 		return doubt.Marked

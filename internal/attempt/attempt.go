@@ -97,8 +97,8 @@ type Plan struct {
 }
 
 // Obstacle says why no attempt may start now, if none may. It is asked after every wait,
-// with [Place.Start] as it then is.
-type Obstacle func(start time.Time) error
+// with [Place.Start] as it then is. hasTurn is set once the wait for the rate limit is over.
+type Obstacle func(start time.Time, hasTurn bool) error
 
 // Result is how an attempt ended.
 type Result struct {
@@ -162,7 +162,7 @@ func (s *Sender) try(ctx context.Context, r *Request, p Plan, obstacle Obstacle)
 func (s *Sender) send(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ exchanged, apiKey string) {
 	apiKey, err := r.Settings.APIKey(ctx)
 	if err == nil && r.Settings.RotatingKey { // getting it can have taken any time
-		err = obstacle(p.Place.Start)
+		err = obstacle(p.Place.Start, true)
 	}
 	if err != nil {
 		return exchanged{err: noAPIKey{err}, unsent: true}, ""

@@ -65,7 +65,7 @@ func email() *attempt.Request {
 
 func do(ctx context.Context, to mock, r *attempt.Request, p attempt.Plan, obstacle error) attempt.Result {
 	describe := func(transport.Response, string, string) attempt.Unexpected { return attempt.Unexpected{} }
-	return attempt.NewSender(&http.Client{Transport: to}, describe).Do(ctx, r, p, func(time.Time) error { return obstacle })
+	return attempt.NewSender(&http.Client{Transport: to}, describe).Do(ctx, r, p, func(time.Time, bool) error { return obstacle })
 }
 
 func TestDo_SendsTheBytesOnceUnderTheKey(t *testing.T) {

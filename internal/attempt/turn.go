@@ -49,7 +49,7 @@ func awaitTurn(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (_ Pl
 		p.Place = endTurn(r, p.Place, transport.Response{}, 0) // a turn that it slept on would hold up others
 	}
 	pace.Sleep(ctx, p.Pause)
-	if err := obstacle(p.Place.Start); err != nil || r.Pacer == nil {
+	if err := obstacle(p.Place.Start, r.Pacer == nil); err != nil || r.Pacer == nil {
 		return p.Place, time.Time{}, err
 	}
 	return waitInLine(ctx, r, p, obstacle)
@@ -77,7 +77,7 @@ func waitInLine(ctx context.Context, r *Request, p Plan, obstacle Obstacle) (pla
 			place = endTurn(r, place, transport.Response{}, 0)
 		}
 	}()
-	err := obstacle(place.Start)
+	err := obstacle(place.Start, true)
 	keepsTurn = err == nil
 	return place, time.Time{}, err
 }

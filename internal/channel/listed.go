@@ -58,8 +58,11 @@ func (r Route) ListedAnswer(rows []*proof.Outline) transport.Response {
 	return transport.Response{Status: http.StatusAccepted, Header: http.Header{"Content-Type": {wire.JSON}}, Body: body, Reconciled: true}
 }
 
-// AnswerWith makes the answer that was lost out of nothing but the ids that a request got.
+// AnswerWith makes the answer that was lost out of nothing but the ids that a request got, if any.
 func (r Route) AnswerWith(ids []string) transport.Response {
+	if len(ids) == 0 {
+		return transport.Response{}
+	}
 	rows := make([]*proof.Outline, len(ids))
 	for i, id := range ids {
 		row, _ := json.Marshal(map[string]string{"id": id}) // strings always encode

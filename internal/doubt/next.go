@@ -170,6 +170,21 @@ func (s State) LookAt(c Call) time.Time {
 	return wire.Latest(wire.Earliest(at, c.Now.Add(c.LongestBackoff)), told)
 }
 
+// ComeBackAt is when a job that keeps nothing in memory has its next run. Each run costs its queue
+// something, so there are few: the pause grows with the age of the doubt.
+func (s State) ComeBackAt(c Call) time.Time {
+	at := c.Now.Add(min(max(c.Now.Sub(s.Since)/4, least), queuePatience))
+	switch {
+	case s.goesByKey(c):
+		return at
+	case s.last.Sight == NotLooked: // the list may have it by then, even if Bird could still be running it
+		return wire.Latest(at, s.Ended.Add(c.Wait))
+	case s.last.Sight.WasRead():
+		return wire.Latest(at, s.Due(c))
+	}
+	return wire.Latest(at, s.LookAt(c))
+}
+
 // gap grows with the age of the doubt.
 func (s State) gap(c Call) time.Duration {
 	since := wire.Earliest(wire.Earliest(s.Ended, s.UnreadSince), c.Now)

@@ -3,6 +3,7 @@ package doubt
 import (
 	"time"
 
+	"github.com/oncebird/bird/internal/verdict"
 	"github.com/oncebird/bird/internal/wire"
 )
 
@@ -99,6 +100,20 @@ func (s State) Spanning(since, until time.Time) State {
 		s = s.HeldUp()
 	}
 	s.Since, s.Until = wire.Earliest(s.Since, since), wire.Latest(s.Until, until)
+	return s
+}
+
+// Sending is what to store before an attempt that begins at a time: the state if its end is never known.
+func (s State) Sending(began, beganByBird time.Time) State {
+	return s.raised(Attempt{Verdict: verdict.Verdict{MayStillRun: true}, Began: began, Ended: began, BeganByBird: beganByBird})
+}
+
+// Died notes that a process has died at a time that nobody knows. It may have been sending until now.
+func (s State) Died(now time.Time) State { return s.Spanning(s.Since, now.Add(wire.LockLifetime)) }
+
+// AfterLooks takes up what the looks of an earlier run had learned of the list.
+func (s State) AfterLooks(lag time.Duration, unreadSince time.Time) State {
+	s.Lag, s.UnreadSince = lag, unreadSince
 	return s
 }
 

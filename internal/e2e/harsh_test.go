@@ -1,10 +1,12 @@
 package e2e_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,25 +15,8 @@ import (
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/testkit"
+	"github.com/oncebird/bird/option"
 )
-
-// The harsh day is the worst that the stand-in can do at once. docs/performance.md describes it.
-
-// harshFault picks one of 16 kinds, each as likely as the next.
-func harshFault(random *rand.Rand) birdtest.Fault {
-	longRun := birdtest.Slow(time.Duration(random.Int64N(int64(29 * time.Second))))
-	faults := []birdtest.Fault{
-		// Nothing ran.
-		birdtest.DropBefore(), birdtest.StallBefore(), birdtest.StatusBefore(500), birdtest.StatusBefore(502), birdtest.StatusBefore(504),
-		birdtest.Unavailable(), birdtest.RateLimited(0),
-		// It ran, and Bird has its answer.
-		birdtest.DropAfter(), birdtest.CutBody(), birdtest.StallAfter(), longRun,
-		// It ran, and Bird has forgotten its key.
-		birdtest.StatusAfter(500).ForgettingKey(), birdtest.StatusAfter(504).ForgettingKey(),
-		birdtest.DropAfter().ForgettingKey(), birdtest.StallAfter().ForgettingKey(), longRun.ForgettingKey(),
-	}
-	return faults[random.IntN(len(faults))]
-}
 
 var (
 	harshLags      = []time.Duration{0, 100 * time.Millisecond, 500 * time.Millisecond}
@@ -42,15 +27,8 @@ var (
 // harshRound has four new clients with no options send emails, at random times.
 func harshRound(t *testing.T, seed uint64, lag time.Duration, perSecond, sends int, sum *tally) {
 	t.Helper()
-	offset := []time.Duration{7 * time.Minute, -7 * time.Minute}[seed%2]
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
-			random := rand.New(rand.NewPCG(seed, uint64(r.Number)<<32))
-			if random.Float64() < 0.3 {
-				return harshFault(random)
-			}
-			return birdtest.Fault{}
-		})
+		srv.SetFaults(testkit.HarshFaults(seed))
 		clients := []*bird.Client{srv.Client(), srv.Client(), srv.Client(), srv.Client()}
 		random := rand.New(rand.NewPCG(seed, 1))
 		errs := make([]error, sends)
@@ -67,7 +45,7 @@ func harshRound(t *testing.T, seed uint64, lag time.Duration, perSecond, sends i
 		senders.Wait()
 		time.Sleep(time.Minute) // a slow request may yet run
 		sum.add(srv, errs)
-	}, birdtest.WithRandomListLag(seed, lag, 1), birdtest.WithClockOffset(offset), birdtest.WithQuota("list", 150, time.Minute))
+	}, testkit.HarshOptions(seed, lag)...)
 }
 
 func TestDefault_HarshDay(t *testing.T) {
@@ -96,4 +74,62 @@ func TestDefault_HarshDay(t *testing.T) {
 	assert.Zero(t, day.untrue)
 	assert.LessOrEqual(t, day.percent(day.duplicates), mostTwice)
 	assert.LessOrEqual(t, day.percent(day.unknown), mostUnknown)
+}
+
+// harshJobs runs each email as a job, on three workers. One run in ten is killed within a second, and its worker starts anew.
+func harshJobs(t *testing.T, seed uint64, lag time.Duration, jobs int, sum *tally) {
+	t.Helper()
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		srv.SetFaults(testkit.HarshFaults(seed))
+		var workers [3]atomic.Pointer[bird.Client]
+		for i := range workers {
+			workers[i].Store(srv.Client())
+		}
+		errs := make([]error, jobs)
+		var running sync.WaitGroup
+		for i := range jobs {
+			time.Sleep(50 * time.Millisecond)
+			random := rand.New(rand.NewPCG(seed, uint64(i)))
+			op, err := srv.Client().Email.PrepareSend(testkit.WelcomeTo(recipient(i)), option.WithIdempotencyKey(fmt.Sprint("receipt/", i)))
+			q := queued(t, op, err)
+			running.Go(func() {
+				for {
+					worker, timeout := &workers[random.IntN(len(workers))], cmp.Or(harshDeadlines[i%len(harshDeadlines)], time.Hour)
+					if random.IntN(10) == 0 {
+						q.die(within(t, time.Duration(random.Int64N(int64(time.Second)))), worker.Load())
+						worker.Store(srv.Client())
+						continue
+					}
+					result := q.run(within(t, timeout), worker.Load())
+					if errs[i] = result.Err; result.Next == bird.JobDone || result.Next == bird.JobFailed {
+						return
+					}
+					time.Sleep(max(result.Wait, time.Second))
+				}
+			})
+		}
+		running.Wait()
+		time.Sleep(time.Minute)
+		sum.add(srv, errs)
+	}, testkit.HarshOptions(seed, lag)...)
+}
+
+func TestDefault_HarshDayOfJobs(t *testing.T) {
+	rounds, jobs := uint64(1), 600
+	if *printRows {
+		rounds, jobs = 4, 5000
+	}
+	for _, lag := range harshLags {
+		var sum tally
+		for round := range rounds {
+			harshJobs(t, round, lag, jobs, &sum)
+		}
+		row(fmt.Sprintf("%d jobs on the harsh day, with a median lag of %v", sum.sends, lag), "%d sent twice, %d failed, %d false outcomes", sum.duplicates, sum.failed, sum.untrue)
+		assert.Zero(t, sum.untrue)
+		assert.Zero(t, sum.failed)
+		if lag == 0 { // with any other, a few rows come later than the wait
+			assert.Zero(t, sum.duplicates)
+		}
+		assert.LessOrEqual(t, sum.percent(sum.duplicates), 0.5)
+	}
 }

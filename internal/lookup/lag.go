@@ -40,7 +40,9 @@ type witness struct {
 	id string
 	// createdAt is by Bird's clock, and acceptedAt by ours.
 	createdAt, acceptedAt time.Time
-	wasMissing            bool
+	// backdated is how much earlier than the witness a row can be, and still show that the list has caught up.
+	backdated  time.Duration
+	wasMissing bool
 }
 
 // Accepted notes an answer with which Bird has just taken a new message.
@@ -66,13 +68,23 @@ func (s *Search) TakeWitness(began time.Time) {
 	}
 }
 
+// BackdateWitness has a witness that was accepted after a time ask only for a row as late as that time.
+// It is for a search that cannot stay: under a steady lag, each new one would find its new witness missing.
+func (s *Search) BackdateWitness(to time.Time) {
+	s.watcher.mu.Lock()
+	defer s.watcher.mu.Unlock()
+	if w := s.witness; w != nil && w.acceptedAt.After(to) {
+		w.backdated = w.acceptedAt.Sub(to)
+	}
+}
+
 // checkWitness lets the witness go once the newest page, as of a time, has caught up with it.
 func (s *Search) checkWitness(p *page, asOf time.Time) {
 	if s.witness == nil {
 		return
 	}
 	age := asOf.Sub(s.witness.acceptedAt)
-	if _, listed := p.ids[s.witness.id]; !listed && p.newest.Before(s.witness.createdAt) {
+	if _, listed := p.ids[s.witness.id]; !listed && p.newest.Add(s.witness.backdated).Before(s.witness.createdAt) {
 		s.witness.wasMissing = true
 		s.watcher.noteLag(age, asOf)
 		return
