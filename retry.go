@@ -116,16 +116,18 @@ func (c *Client) runWith(ctx context.Context, op *Operation, s *settings.Setting
 }
 
 // conduct has a call take its steps, and tells all who want to know how it ended.
-func (c *call) conduct(ctx context.Context, steps func(context.Context) *Error) (err error) {
+func (c *call) conduct(ctx context.Context, steps func(context.Context) *Error) error {
+	accepted := false // and stays so after a panic
 	if c.recall() {
-		defer func() { c.remember(err == nil) }()
+		defer func() { c.remember(accepted) }()
 	}
-	err = c.observed(ctx, func(ctx context.Context) error {
+	err := c.observed(ctx, func(ctx context.Context) error {
 		if failed := steps(ctx); failed != nil {
 			return failed
 		}
 		return nil
 	})
+	accepted = err == nil
 	if into := c.Settings.ResponseInto; into != nil {
 		*into = c.answer
 		into.IdempotencyKey, into.Attempts = c.Key, c.attempts

@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 )
@@ -106,5 +107,18 @@ func TestStoredRefusal_DoesNotSettleAnotherProcessesDoubt(t *testing.T) {
 		_, err := client.Email.Send(t.Context(), testkit.Welcome(), option.WithIdempotencyKey("k"), option.WithInDoubtSince(time.Now().Add(-time.Minute)))
 		assert.Equal(t, unknown, bird.OutcomeOf(err), "the other process's run may have taken effect")
 		assert.Equal(t, 2, s.count())
+	})
+}
+
+func TestDoubt_APanicIsNotRememberedAsAnAcceptance(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		client, key := srv.Client(), option.WithIdempotencyKey("welcome/1")
+		broken := option.WithGuard(func(context.Context, guard.Message) error { panic("broken") })
+		assert.Panics(t, func() { _, _ = client.Email.Send(t.Context(), testkit.Welcome(), key, broken) })
+
+		srv.Inject(birdtest.DropBefore())
+		msg := testkit.Send(t, client, testkit.Welcome(), key)
+		require.Len(t, srv.Emails(), 1)
+		assert.Equal(t, srv.Emails()[0].ID, msg.ID)
 	})
 }
