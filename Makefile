@@ -1,15 +1,18 @@
-.PHONY: test test-client test-outbox test-otelbird test-integrations test-phonegen test-browser generate generate-manage soak bench
+.PHONY: test test-client test-outbox test-otelbird test-engines test-riverbird test-temporalbird test-integrations test-phonegen test-browser generate generate-manage soak bench
 
 # Many tests mostly wait, so more of them run at once than there are CPUs, and the longest
 # packages start first. With -race, give JOBS=1.
 JOBS ?= 3
 test:
-	$(MAKE) -j$(JOBS) --no-print-directory test-outbox test-client test-otelbird test-integrations test-phonegen
+	$(MAKE) -j$(JOBS) --no-print-directory test-outbox test-client test-engines test-otelbird test-integrations test-phonegen
 ifeq ($(wildcard ../shared),)
 	@echo "Skipped: the tests against Bird's schema and examples, as ../shared is absent."
 endif
 ifndef BIRD_TEST_POSTGRES
-	@echo "Skipped: the outbox's tests on PostgreSQL. Set BIRD_TEST_POSTGRES to a URL, or run: scripts/with-postgres make test"
+	@echo "Skipped: the tests of the outbox and of riverbird on PostgreSQL. Set BIRD_TEST_POSTGRES to a URL, or run: scripts/with-postgres make test"
+endif
+ifeq ($(shell command -v temporal),)
+	@echo "Skipped: the tests on Temporal's development server. Put its CLI, temporal, on PATH."
 endif
 
 test-client:
@@ -21,7 +24,14 @@ test-outbox:
 test-otelbird:
 	go -C otelbird test $(TESTFLAGS) ./...
 
-# The recipes for GORM, ent and River, and the alert rules for Prometheus.
+# Their kill tests mostly wait, so the two always run side by side.
+test-engines:
+	MAKEFLAGS= $(MAKE) -j2 --no-print-directory test-riverbird test-temporalbird TESTFLAGS="$(TESTFLAGS)"
+
+test-riverbird test-temporalbird:
+	go -C $(@:test-%=%) test -parallel 12 -timeout 30m $(TESTFLAGS) ./...
+
+# The recipes for GORM and ent, and the alert rules for Prometheus.
 test-integrations:
 	go -C integrations test $(TESTFLAGS) ./...
 
@@ -34,10 +44,13 @@ test-browser:
 	go -C browsertest test . $(TESTFLAGS)
 
 # 300 stories in virtual time, 8 of them also on PostgreSQL with three workers, and two times 500 kills on each of the two databases.
+# Then 5,000 jobs on each of River and Temporal, beside the obvious worker.
 soak:
 	go -C outbox test -timeout 2h ./internal/simtest -seeds 300
 	go -C outbox test -timeout 2h -parallel 8 ./internal/simtest -seeds 0 -postgres-seeds 8
 	go -C outbox test -v -timeout 2h -run TestKillsWith ./internal/crashtest -kills 500
+	go -C riverbird test -v -timeout 2h -run TestKills . -soak 5000
+	go -C temporalbird test -v -timeout 2h -run TestKills . -soak 5000
 
 bench:
 	go -C bench run . $(SECTIONS)

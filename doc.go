@@ -25,6 +25,8 @@
 // client has no list to go by, as with Verify. option.WithoutResend never resends what
 // may have run.
 //
+// To send from the jobs of a queue, see [Client.RunJob], and the modules riverbird and temporalbird.
+//
 // Package birdtest is a stand-in for Bird, package webhook verifies its events, and
 // package manage has domains, contacts, broadcasts, mailboxes, statistics and more.
 package bird

@@ -22,7 +22,7 @@ var sections = []section{
 	{"cost", cost}, {"network", network}, {"defaults", defaults}, {"faults", faults}, {"pacing", pacing}, {"scale", scale}, {"outbox", outboxes},
 	{"stream", streams}, {"postgres", costsOnPostgres},
 	{"backlog", backlogs}, {"outage", outages}, {"add", adding}, {"groups", groups}, {"workers", manyWorkers}, {"chains", chains}, {"console", consoles},
-	{"guards", guards},
+	{"guards", guards}, {"engines", engines},
 }
 
 func main() {

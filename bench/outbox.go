@@ -137,11 +137,15 @@ func newBareRiver(s store, url string) bareRiver {
 		defer resp.Body.Close()
 		return decode(resp, 1)
 	}))
-	jobs := s.river(river.Config{
+	return bareRiver{s.river(busyRiver(workers)), setup{url: url}.client()}
+}
+
+// busyRiver is set up for throughput. By default, River pauses for 100 ms between fetches.
+func busyRiver(workers *river.Workers) river.Config {
+	return river.Config{
 		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 64}}, Workers: workers, Logger: quiet,
 		FetchCooldown: 2 * time.Millisecond, FetchPollInterval: 500 * time.Millisecond,
-	})
-	return bareRiver{jobs, setup{url: url}.client()}
+	}
 }
 
 func (r bareRiver) insert(i int) {

@@ -35,6 +35,7 @@ type store struct {
 
 type riverClient interface {
 	Insert(context.Context, river.JobArgs, *river.InsertOpts) (*rivertype.JobInsertResult, error)
+	InsertMany(context.Context, []river.InsertManyParams) ([]*rivertype.JobInsertResult, error)
 	Start(context.Context) error
 	Stop(context.Context) error
 }

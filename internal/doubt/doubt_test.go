@@ -216,3 +216,26 @@ func TestTransitions_NeverNarrowADoubt(t *testing.T) {
 	}
 	assert.False(t, before.Declared(time.Time{}).InDoubt(), "only a user's word does")
 }
+
+func TestComeBackAt_KeepsAJobsRunsFew(t *testing.T) {
+	saw := func(s doubt.State, sight doubt.Sight, retryAt time.Time) doubt.State {
+		return s.Saw(usual(), doubt.Finding{Sight: sight, Ended: start, RetryAt: retryAt, HasAnswered: true})
+	}
+	for name, row := range map[string]struct {
+		state doubt.State
+		trace doubt.Trace
+		age   time.Duration
+		want  time.Duration
+	}{
+		"after an attempt":         {after(free, timeout), doubt.Marked, 0, 5 * second},
+		"while Bird may be at it":  {saw(after(free, timeout), doubt.Nothing, time.Time{}), doubt.Marked, 5 * second, 30 * second},
+		"after a run that died":    {saw(free.Sending(start, time.Time{}).Died(start.Add(time.Minute)), doubt.Nothing, time.Time{}), doubt.Marked, time.Minute, 35 * second},
+		"when the list says":       {saw(after(free, lost), doubt.OutOfQuota, start.Add(time.Minute)), doubt.Marked, 0, time.Minute},
+		"by key alone":             {after(free, lost), doubt.Unlisted, 0, second},
+		"later, as the doubt ages": {after(free, lost), doubt.Unlisted, 4 * time.Minute, time.Minute},
+		"within 5 minutes":         {saw(after(free, lost), doubt.Failing, time.Time{}), doubt.Marked, 2 * time.Hour, 5 * time.Minute},
+	} {
+		job := doubt.Call{Trace: row.trace, Now: start.Add(row.age), Wait: 5 * second, LongestBackoff: 8 * second, Strict: true, Queue: true}
+		assert.Equal(t, row.want, row.state.ComeBackAt(job).Sub(job.Now), name)
+	}
+}

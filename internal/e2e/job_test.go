@@ -383,6 +383,8 @@ func TestJob_OfAQueueThatCountsDeaths(t *testing.T) {
 func TestJob_ReadsNoteVersion1(t *testing.T) {
 	note, err := os.ReadFile("../../testdata/job-note-v1.json")
 	require.NoError(t, err)
+	looked, err := os.ReadFile("../../testdata/job-note-v1-looked.json")
+	require.NoError(t, err)
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		died := queuedEmail(t, srv)
 		died.die(t.Context(), srv.Client())
@@ -392,6 +394,8 @@ func TestJob_ReadsNoteVersion1(t *testing.T) {
 		q := queuedEmail(t, srv)
 		q.Note = note
 		assert.Equal(t, []string{srv.Emails()[0].ID}, q.finish(t, srv).IDs)
+		q.Note = looked
+		assert.JSONEq(t, string(looked), string(q.run(within(t, 0), srv.Client()).Note), "a run that does nothing keeps every field")
 		q.Note = json.RawMessage(`{"version":1,"accepted":true,"ids":["em_1"]}`)
 		assert.Equal(t, []string{"em_1"}, q.finish(t, srv).IDs)
 		assert.Len(t, posts(srv), 1)

@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: The stand-in accepted 2 emails.
+}

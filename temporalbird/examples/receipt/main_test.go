@@ -1,0 +1,6 @@
+package main
+
+func Example() {
+	main()
+	// Output: The receipt is sent. The stand-in accepted 1 email.
+}
