@@ -197,7 +197,8 @@ func (c *call) step(ctx context.Context) *Error {
 		return nil
 	}
 	if objection, objected := result.NotMade.(*screen.Objection); objected { //nolint:errorlint // It is never wrapped.
-		if c.job.isRefused = objection.Ruling == screen.Refused; c.job.isRefused {
+		if objection.Ruling == screen.Refused {
+			c.job.isRefused = true
 			return c.withhold(ctx, objection)
 		}
 		c.retryAt = objection.Until

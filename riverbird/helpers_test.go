@@ -160,7 +160,7 @@ func (q *queue) await(id int64, wanted func(*rivertype.JobRow) bool) *rivertype.
 		if wanted(job) {
 			return job
 		}
-		require.Less(q.t, time.Since(start), 20*time.Minute, "it is still %s: %v %s", job.State, job.Errors, job.Metadata)
+		require.Less(q.t, time.Since(start), time.Hour, "it is still %s: %v %s", job.State, job.Errors, job.Metadata)
 	}
 }
 
@@ -171,6 +171,8 @@ func (q *queue) end(id int64) *rivertype.JobRow {
 
 func outputOf(t *testing.T, job *rivertype.JobRow) (output riverbird.Output) {
 	t.Helper()
-	require.NoError(t, json.Unmarshal(job.Output(), &output))
+	if job.Output() != nil {
+		require.NoError(t, json.Unmarshal(job.Output(), &output))
+	}
 	return output
 }

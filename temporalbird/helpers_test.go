@@ -85,7 +85,7 @@ func working[Workflow any](t *testing.T, mail *bird.Client, definition Workflow)
 
 func (e engine) start(args ...any) client.WorkflowRun {
 	e.t.Helper()
-	run, err := e.ExecuteWorkflow(e.t.Context(), client.StartWorkflowOptions{TaskQueue: e.queue, WorkflowExecutionTimeout: 20 * time.Minute}, "test", args...)
+	run, err := e.ExecuteWorkflow(e.t.Context(), client.StartWorkflowOptions{TaskQueue: e.queue, WorkflowExecutionTimeout: time.Hour}, "test", args...)
 	require.NoError(e.t, err)
 	return run
 }

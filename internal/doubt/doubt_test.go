@@ -232,8 +232,8 @@ func TestComeBackAt_KeepsAJobsRunsFew(t *testing.T) {
 		"after a run that died":    {saw(free.Sending(start, time.Time{}).Died(start.Add(time.Minute)), doubt.Nothing, time.Time{}), doubt.Marked, time.Minute, 35 * second},
 		"when the list says":       {saw(after(free, lost), doubt.OutOfQuota, start.Add(time.Minute)), doubt.Marked, 0, time.Minute},
 		"by key alone":             {after(free, lost), doubt.Unlisted, 0, second},
-		"later, as the doubt ages": {after(free, lost), doubt.Unlisted, 4 * time.Minute, time.Minute},
-		"within 5 minutes":         {saw(after(free, lost), doubt.Failing, time.Time{}), doubt.Marked, 2 * time.Hour, 5 * time.Minute},
+		"later, as the doubt ages": {after(free, lost), doubt.Unlisted, 2 * time.Minute, 30 * second},
+		"within a minute":          {saw(after(free, lost), doubt.Failing, time.Time{}), doubt.Marked, 2 * time.Hour, time.Minute},
 	} {
 		job := doubt.Call{Trace: row.trace, Now: start.Add(row.age), Wait: 5 * second, LongestBackoff: 8 * second, Strict: true, Queue: true}
 		assert.Equal(t, row.want, row.state.ComeBackAt(job).Sub(job.Now), name)

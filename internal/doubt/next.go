@@ -51,6 +51,8 @@ const (
 	least = time.Second
 	// longestGap is that between the looks of a queue, and between whole readings.
 	longestGap = 30 * time.Second
+	// longestRest is that between the runs of a job, unless Bird asks for more.
+	longestRest = time.Minute
 	// queuePatience is how long a queue gives the list to come back, or to show the rest of a request.
 	queuePatience = 5 * time.Minute
 )
@@ -173,7 +175,7 @@ func (s State) LookAt(c Call) time.Time {
 // ComeBackAt is when a job that keeps nothing in memory has its next run. Each run costs its queue
 // something, so there are few: the pause grows with the age of the doubt.
 func (s State) ComeBackAt(c Call) time.Time {
-	at := c.Now.Add(min(max(c.Now.Sub(s.Since)/4, least), queuePatience))
+	at := c.Now.Add(min(max(c.Now.Sub(s.Since)/4, least), longestRest))
 	switch {
 	case s.goesByKey(c):
 		return at

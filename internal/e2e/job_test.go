@@ -70,7 +70,7 @@ func (q *queue) finish(t *testing.T, srv *birdtest.Server, opts ...option.Reques
 		}
 		assert.Positive(t, result.Wait)
 		assert.LessOrEqual(t, time.Since(began), 75*time.Second, "long waits are the queue's")
-		require.Less(t, q.runs, 100)
+		require.Less(t, q.runs, 250)
 		time.Sleep(result.Wait)
 	}
 }
@@ -207,7 +207,7 @@ func TestJob_GetsThroughASteadyLagBesideOtherSends(t *testing.T) {
 	}
 }
 
-func TestJob_OutlastsAnOutageInFewRuns(t *testing.T) {
+func TestJob_OutlastsAnOutage(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		end := time.Now().Add(150 * time.Minute)
 		srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
@@ -219,7 +219,7 @@ func TestJob_OutlastsAnOutageInFewRuns(t *testing.T) {
 		q := queuedEmail(t, srv)
 		assert.Equal(t, bird.JobDone, q.finish(t, srv).Next)
 		assert.Len(t, srv.Emails(), 1)
-		assert.Less(t, q.runs, 60)
+		assert.Less(t, q.runs, 170, "about one a minute")
 	})
 }
 

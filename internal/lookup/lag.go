@@ -73,9 +73,19 @@ func (s *Search) TakeWitness(began time.Time) {
 func (s *Search) BackdateWitness(to time.Time) {
 	s.watcher.mu.Lock()
 	defer s.watcher.mu.Unlock()
-	if w := s.witness; w != nil && w.acceptedAt.After(to) {
-		w.backdated = w.acceptedAt.Sub(to)
+	if s.witness == nil {
+		return
 	}
+	s.witness.backdated = max(s.witness.acceptedAt.Sub(to), 0)
+	if s.witness.isMetBy(&s.watcher.previous) { // which saves a read
+		s.witness = nil
+	}
+}
+
+// isMetBy reports whether a newest page has caught up with the witness.
+func (w *witness) isMetBy(p *page) bool {
+	_, listed := p.ids[w.id]
+	return listed || !p.newest.Add(w.backdated).Before(w.createdAt)
 }
 
 // checkWitness lets the witness go once the newest page, as of a time, has caught up with it.
@@ -84,7 +94,7 @@ func (s *Search) checkWitness(p *page, asOf time.Time) {
 		return
 	}
 	age := asOf.Sub(s.witness.acceptedAt)
-	if _, listed := p.ids[s.witness.id]; !listed && p.newest.Add(s.witness.backdated).Before(s.witness.createdAt) {
+	if !s.witness.isMetBy(p) {
 		s.witness.wasMissing = true
 		s.watcher.noteLag(age, asOf)
 		return
