@@ -38,7 +38,7 @@ type JobStep int
 
 const (
 	// JobRetry means that the run has failed and sent nothing, as when Bird refuses the API key.
-	// Run it again, on the queue's own backoff. It can go on any later day.
+	// Run it again, on the queue's own backoff, however much later that is.
 	JobRetry JobStep = iota
 	// JobWait means that it waits for Bird's list, a rate limit or a guard. Run it again
 	// after [JobResult.Wait], and if you can, do not count this run as a failure.
@@ -83,7 +83,8 @@ const (
 //
 // What may have gone is resent only after a reading of Bird's list that lacks it, and that
 // includes a run that died. The wait for the list is never cut short, and a list that cannot be
-// read is waited for until the key expires.
+// read is waited for until the key expires. What the list cannot prove, such as a call whose
+// answer was lost, is resent by key alone, as [Client.Submit] would.
 //
 // A first run takes the operation as never sent, unless it was in doubt when it was stored.
 func (c *Client) RunJob(ctx context.Context, job Job) JobResult {

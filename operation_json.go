@@ -12,6 +12,8 @@ import (
 	"github.com/oncebird/bird/internal/wire"
 )
 
+// This file has the stored forms: that of an operation, and that of a job's note.
+
 // Why a stored operation is refused.
 var (
 	// ErrOperationTooNew means that a later release stored it.
