@@ -35,7 +35,11 @@ func engines() {
 	table("Jobs a second", "Bird answers in", "The obvious worker", "The module", "Factor")
 	for _, name := range storeNames() {
 		compareWorkers("River on "+name, func(client *bird.Client, withModule bool) float64 {
-			return riverBacklog(stores[name](client), client, withModule)
+			return riverBacklog(stores[name](client), client, withModule, nil)
+		})
+		// A job that has an output writes a note before it sends, as does one that has waited for over 5 minutes.
+		compareWorkers("The same, if each job writes a note first", func(client *bird.Client, withModule bool) float64 {
+			return riverBacklog(stores[name](client), client, withModule, &river.InsertOpts{Metadata: []byte(`{"output":{}}`)})
 		})
 	}
 	path, err := exec.LookPath("temporal")
@@ -61,7 +65,7 @@ func compareWorkers(title string, run engineRun) {
 			acceptAll(w, r)
 		}))
 		type round struct{ obvious, module float64 }
-		rounds := make([]round, 5)
+		rounds := make([]round, 11)
 		for i := range rounds {
 			rounds[i] = round{run(setup{url: server.URL}.client(), false), run(setup{url: server.URL}.client(), true)}
 		}
@@ -79,7 +83,7 @@ type obviousArgs struct {
 
 func (obviousArgs) Kind() string { return "obvious" }
 
-func riverBacklog(s store, client *bird.Client, withModule bool) float64 {
+func riverBacklog(s store, client *bird.Client, withModule bool, opts *river.InsertOpts) float64 {
 	defer s.close()
 	ctx, workers := context.Background(), river.NewWorkers()
 	river.AddWorker(workers, riverbird.NewWorker(client))
@@ -91,7 +95,7 @@ func riverBacklog(s store, client *bird.Client, withModule bool) float64 {
 
 	all := make([]river.InsertManyParams, backlog)
 	for i := range all {
-		all[i].Args = obviousArgs{keyOf(i), small(i)}
+		all[i] = river.InsertManyParams{Args: obviousArgs{keyOf(i), small(i)}, InsertOpts: opts}
 		if withModule {
 			all[i].Args = riverbird.Args{Operation: must(client.Email.PrepareSend(small(i), option.WithIdempotencyKey(keyOf(i))))}
 		}

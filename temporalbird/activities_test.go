@@ -154,6 +154,16 @@ func TestRetries_WaitAsLongAsBirdSays(t *testing.T) {
 	}, time.Minute, 100*time.Millisecond)
 }
 
+// restarted has a new client for each attempt, as one that remembered its keys would hide a lost note.
+type restarted struct {
+	srv    *birdtest.Server
+	option option.RequestOption
+}
+
+func (r *restarted) SendEmail(ctx context.Context, email bird.EmailSendParams) (*bird.EmailMessage, error) {
+	return temporalbird.New(r.srv.Client(r.option)).SendEmail(ctx, email)
+}
+
 func TestRetries_DoNotSendTwice(t *testing.T) {
 	t.Parallel()
 	hang := func(t *testing.T) { <-t.Context().Done() }
@@ -174,11 +184,12 @@ func TestRetries_DoNotSendTwice(t *testing.T) {
 			srv := birdtest.New(t, birdtest.WithListLag(3*time.Second))
 			srv.Inject(row.faults...)
 			var posts atomic.Int64
-			e := working(t, srv.Client(option.WithAttemptHook(func(_ context.Context, a transport.Attempt) {
+			dying := option.WithAttemptHook(func(_ context.Context, a transport.Attempt) {
 				if a.Method == http.MethodPost && posts.Add(1) == int64(len(row.faults)) && row.die != nil {
 					row.die(t)
 				}
-			})), sending(testkit.Welcome(), row.options))
+			})
+			e := workingWith(t, &restarted{srv, dying}, sending(testkit.Welcome(), row.options))
 
 			got := e.end(e.start())
 

@@ -74,9 +74,14 @@ func newEngine(t *testing.T) engine {
 // working returns an engine with a worker for one workflow.
 func working[Workflow any](t *testing.T, mail *bird.Client, definition Workflow) engine {
 	t.Helper()
+	return workingWith(t, temporalbird.New(mail), definition)
+}
+
+func workingWith[Activities, Workflow any](t *testing.T, activities Activities, definition Workflow) engine {
+	t.Helper()
 	e := newEngine(t)
 	w := worker.New(e.Client, e.queue, worker.Options{Interceptors: []interceptor.WorkerInterceptor{temporalbird.SizeCheck(temporalbird.PayloadLimit)}})
-	w.RegisterActivity(temporalbird.New(mail))
+	w.RegisterActivity(activities)
 	w.RegisterWorkflowWithOptions(definition, workflow.RegisterOptions{Name: "test"})
 	require.NoError(t, w.Start())
 	t.Cleanup(w.Stop)
