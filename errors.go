@@ -213,6 +213,13 @@ func newError(op *Operation, causes ...error) *Error {
 	return e
 }
 
+// unknownError is for a failure that leaves it open whether op took effect, and is no reason to resend it.
+func unknownError(op *Operation, cause error) *Error {
+	e := newError(op, cause)
+	e.Outcome, e.expires = OutcomeUnknown, time.Time{}
+	return e
+}
+
 // InvalidError is the cause of a call that the client has refused before sending, for its
 // parameters or its options. Bird's refusals are an [*APIError], and a guard's match guard.ErrRefused.
 type InvalidError struct {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/screen"
@@ -92,9 +93,7 @@ func (c *Client) RunJob(ctx context.Context, job Job) JobResult {
 	s.MaxElapsed, s.MaxRetries = turnPatience, 0
 	op, note, err := job.open(time.Now())
 	if err != nil { // what earlier runs did is not known
-		e := newError(op, err)
-		e.Outcome, e.expires = OutcomeUnknown, time.Time{}
-		return JobResult{Next: JobRetry, Note: job.Note, Err: e}
+		return JobResult{Next: JobRetry, Note: job.Note, Err: unknownError(op, err)}
 	}
 	if err := op.Validate(); err != nil {
 		return JobResult{Next: JobFailed, Note: job.Note, Err: invalidCall(op, &s, err)}
@@ -109,21 +108,21 @@ func (c *Client) RunJob(ctx context.Context, job Job) JobResult {
 
 	call.job = &jobRun{Job: job}
 	var result JobResult
+	s.ResponseInto = &result.Response
 	result.Err = call.conduct(ctx, func(ctx context.Context) *Error {
 		call.doubt = call.doubt.AfterLooks(note.Lag, note.UnreadSince)
 		failed := call.step(ctx)
 		result.Next, result.Wait = call.nextStep(ctx, failed)
 		return failed
 	})
-	note = noteOf(call.doubt)
-	if result.Next == JobDone {
-		for _, receipt := range call.Route.Receipts(call.answer.Body) {
-			result.IDs = append(result.IDs, receipt.ID)
-		}
-		note = jobNote{Version: noteVersion, Accepted: true, IDs: result.IDs}
+	if result.Next != JobDone {
+		result.Note = noteOf(call.doubt).encode()
+		return result
 	}
-	result.Note, result.Response = note.encode(), call.answer
-	result.Response.IdempotencyKey, result.Response.Attempts = call.Key, call.attempts
+	for _, receipt := range call.Route.Receipts(call.answer.Body) {
+		result.IDs = append(result.IDs, receipt.ID)
+	}
+	result.Note = jobNote{Version: noteVersion, Accepted: true, IDs: result.IDs}.encode()
 	return result
 }
 
@@ -158,8 +157,6 @@ func (j Job) open(now time.Time) (*Operation, jobNote, error) {
 type jobRun struct {
 	Job
 	hasSaved bool
-	// isRefused is set once a guard has said that it is never to go.
-	isRefused bool
 }
 
 // noteSending saves what the next run has to assume if this one dies.
@@ -183,7 +180,7 @@ func (c *call) noteSending(ctx context.Context) error {
 // step is one turn of [call.loop], without its waits.
 func (c *call) step(ctx context.Context) *Error {
 	if c.doubt.InDoubt() {
-		standing := c.jobStanding(ctx)
+		standing := c.standing(ctx, time.Time{}, c.resendBarred(0) != nil)
 		action, obstacle := c.look(ctx, standing, c.readingEnd(ctx))
 		if action == doubt.Accept {
 			return nil
@@ -199,7 +196,6 @@ func (c *call) step(ctx context.Context) *Error {
 	}
 	if objection, objected := result.NotMade.(*screen.Objection); objected { //nolint:errorlint // It is never wrapped.
 		if objection.Ruling == screen.Refused {
-			c.job.isRefused = true
 			return c.withhold(ctx, objection)
 		}
 		c.retryAt = objection.Until
@@ -215,12 +211,6 @@ func (c *call) step(ctx context.Context) *Error {
 		return c.giveUp(ctx, barred)
 	}
 	return c.conclude(ctx, result.Verdict)
-}
-
-func (c *call) jobStanding(ctx context.Context) doubt.Call {
-	standing := c.standing(ctx, time.Time{}, c.job.isRefused || c.resendBarred(0) != nil)
-	standing.Now = time.Now()
-	return standing
 }
 
 // readingEnd leaves half of the run's time for the resend.
@@ -244,7 +234,9 @@ func (c *call) nextStep(ctx context.Context, failed *Error) (JobStep, time.Durat
 	told := max(time.Until(failed.RetryAt), 0)
 	switch failed.Outcome {
 	case OutcomeUnknown:
-		standing := c.jobStanding(ctx)
+		noResend := c.resendBarred(0) != nil || errors.Is(failed, guard.ErrRefused)
+		standing := c.standing(ctx, time.Time{}, noResend)
+		standing.Now = time.Now()
 		if c.doubt.Next(standing) == doubt.Stop {
 			failed.causes = append([]error{ErrUnresolved}, failed.causes...)
 			return JobFailed, 0

@@ -180,7 +180,7 @@ func noteOf(known doubt.State) jobNote {
 	return jobNote{Version: noteVersion, storedDoubt: storedDoubtOf(known.Record), Lag: known.Lag, UnreadSince: known.UnreadSince.UTC()}
 }
 
-func (n *jobNote) encode() json.RawMessage {
+func (n jobNote) encode() json.RawMessage {
 	data, _ := json.Marshal(n) // it has nothing that can fail
 	return data
 }

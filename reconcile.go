@@ -132,7 +132,5 @@ func (c *Client) retryingReader(s *settings.Settings) lookup.Reader {
 }
 
 func cannotTell(op *Operation, why error) error {
-	e := newError(op, fmt.Errorf("cannot tell whether it took effect: %w", why))
-	e.Outcome, e.expires = OutcomeUnknown, time.Time{}
-	return e
+	return unknownError(op, fmt.Errorf("cannot tell whether it took effect: %w", why))
 }
