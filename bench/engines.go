@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"slices"
@@ -60,10 +58,7 @@ func engines() {
 // compareWorkers prints the round with the median factor.
 func compareWorkers(title string, run engineRun) {
 	for _, latency := range []time.Duration{0, 20 * time.Millisecond} {
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			time.Sleep(latency)
-			acceptAll(w, r)
-		}))
+		server := answering(latency)
 		type round struct{ obvious, module float64 }
 		rounds := make([]round, 11)
 		for i := range rounds {

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"time"
 
@@ -13,12 +11,6 @@ import (
 
 // streams measures messages that come one by one, as an application's do.
 func streams() {
-	answering := func(after time.Duration) *httptest.Server {
-		return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-			time.Sleep(after)
-			acceptAll(w, req)
-		}))
-	}
 	in10, in20 := answering(10*time.Millisecond), answering(20*time.Millisecond)
 	defer in10.Close()
 	defer in20.Close()

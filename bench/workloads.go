@@ -6,8 +6,10 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/oncebird/bird"
 )
@@ -100,4 +102,12 @@ func acceptAll(w http.ResponseWriter, req *http.Request) {
 	} else {
 		_, _ = io.WriteString(w, accepted)
 	}
+}
+
+// answering starts a server that is acceptAll after a time.
+func answering(after time.Duration) *httptest.Server {
+	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		time.Sleep(after)
+		acceptAll(w, req)
+	}))
 }

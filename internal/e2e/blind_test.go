@@ -34,7 +34,7 @@ func hasSent(t *testing.T, srv *birdtest.Server) *bird.Client {
 // copies counts the messages that the i-th person got.
 func copies(srv *birdtest.Server, i int) (n int) {
 	for _, email := range srv.Emails() {
-		if email.To[0] == recipient(i) {
+		if email.To[0] == testkit.Recipient(i) {
 			n++
 		}
 	}
@@ -152,7 +152,7 @@ func TestRule_NoCallGoesByAnothersOptions(t *testing.T) {
 				opts = append(opts, option.WithTimeout(100*time.Millisecond), option.WithHeader("X-Job", "hasty"))
 			}
 			senders.Go(func() {
-				assert.NoError(t, errorOf(client.Email.Send(ctx, testkit.WelcomeTo(recipient(i)), opts...)))
+				assert.NoError(t, errorOf(client.Email.Send(ctx, testkit.WelcomeTo(testkit.Recipient(i)), opts...)))
 				assert.Equal(t, 1, copies(srv, i))
 			})
 		}
@@ -188,7 +188,7 @@ func TestRule_AResendThatHadToWaitLooksAgain(t *testing.T) {
 			senders.Wait()
 			requests := srv.Requests()
 			for i, r := range requests {
-				if r.Executed && strings.Contains(string(r.Body), recipient(1)) {
+				if r.Executed && strings.Contains(string(r.Body), testkit.Recipient(1)) {
 					assert.Equal(t, http.MethodGet, requests[i-1].Method)
 					assert.Equal(t, r.Time, requests[i-1].Time)
 				}
@@ -200,7 +200,7 @@ func TestRule_AResendThatHadToWaitLooksAgain(t *testing.T) {
 
 func job(ctx context.Context, client *bird.Client, i int, opts ...option.RequestOption) error {
 	opts = append(opts, option.WithIdempotencyKey(fmt.Sprint("job/", i)))
-	return errorOf(client.Email.Send(ctx, testkit.WelcomeTo(recipient(i)), opts...))
+	return errorOf(client.Email.Send(ctx, testkit.WelcomeTo(testkit.Recipient(i)), opts...))
 }
 
 func TestRule_JobsThatRunAgainAreEachLookedFor(t *testing.T) {

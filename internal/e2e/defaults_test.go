@@ -59,7 +59,7 @@ func errorOf[T any](_ T, err error) error { return err }
 
 var ways = []way{
 	{"emails", func(ctx context.Context, c *bird.Client, i int) error {
-		return errorOf(c.Email.Send(ctx, testkit.WelcomeTo(recipient(i))))
+		return errorOf(c.Email.Send(ctx, testkit.WelcomeTo(testkit.Recipient(i))))
 	}},
 	{"SMS", func(ctx context.Context, c *bird.Client, i int) error {
 		sms := testkit.Pickup()
@@ -72,11 +72,11 @@ var ways = []way{
 		return errorOf(c.WhatsApp.Send(ctx, message))
 	}},
 	{"batches", func(ctx context.Context, c *bird.Client, i int) error {
-		batch := bird.EmailSendBatchParams{Messages: []bird.EmailSendParams{testkit.WelcomeTo("copy@acme.dev"), testkit.WelcomeTo(recipient(i))}}
+		batch := bird.EmailSendBatchParams{Messages: []bird.EmailSendParams{testkit.WelcomeTo("copy@acme.dev"), testkit.WelcomeTo(testkit.Recipient(i))}}
 		return errorOf(c.Email.SendBatch(ctx, batch))
 	}},
 	{"stored operations", func(ctx context.Context, c *bird.Client, i int) error {
-		op, err := c.Email.PrepareSend(testkit.WelcomeTo(recipient(i)), option.WithIdempotencyKey(fmt.Sprint("receipt/", i)))
+		op, err := c.Email.PrepareSend(testkit.WelcomeTo(testkit.Recipient(i)), option.WithIdempotencyKey(fmt.Sprint("receipt/", i)))
 		if err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ var ways = []way{
 		return c.Submit(ctx, op, nil)
 	}},
 	{"emails with one `Reference`", func(ctx context.Context, c *bird.Client, i int) error {
-		email := testkit.WelcomeTo(recipient(i))
+		email := testkit.WelcomeTo(testkit.Recipient(i))
 		email.Reference = "newsletter"
 		return errorOf(c.Email.Send(ctx, email))
 	}},
@@ -114,7 +114,7 @@ func (sum *tally) add(srv *birdtest.Server, errs []error) {
 		copies[text.To]++
 	}
 	for i, err := range errs {
-		n := copies[recipient(i)] + copies[number(i)]
+		n := copies[testkit.Recipient(i)] + copies[number(i)]
 		sum.sends, sum.duplicates = sum.sends+1, sum.duplicates+max(n-1, 0)
 		if !truthful(bird.OutcomeOf(err), min(n, 1)) {
 			sum.untrue++

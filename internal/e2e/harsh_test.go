@@ -90,7 +90,7 @@ func harshJobs(t *testing.T, seed uint64, lag time.Duration, jobs int, sum *tall
 		for i := range jobs {
 			time.Sleep(50 * time.Millisecond)
 			random := rand.New(rand.NewPCG(seed, uint64(i)))
-			op, err := srv.Client().Email.PrepareSend(testkit.WelcomeTo(recipient(i)), option.WithIdempotencyKey(fmt.Sprint("receipt/", i)))
+			op, err := srv.Client().Email.PrepareSend(testkit.WelcomeTo(testkit.Recipient(i)), option.WithIdempotencyKey(fmt.Sprint("receipt/", i)))
 			q := queued(t, op, err)
 			running.Go(func() {
 				for {

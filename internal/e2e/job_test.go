@@ -75,15 +75,6 @@ func (q *queue) finish(t *testing.T, srv *birdtest.Server, opts ...option.Reques
 	}
 }
 
-func onReads(fault birdtest.Fault) func(birdtest.Request) birdtest.Fault {
-	return func(r birdtest.Request) birdtest.Fault {
-		if r.Method == http.MethodGet {
-			return fault
-		}
-		return birdtest.Fault{}
-	}
-}
-
 func TestJob_KeepsWhatEachRunKnows(t *testing.T) {
 	const died = bird.JobStep(-1)
 	for name, row := range map[string]struct {
@@ -160,7 +151,7 @@ func TestJob_WaitsForAListThatCannotBeRead(t *testing.T) {
 				q := queuedEmail(t, srv)
 				srv.Inject(birdtest.StatusAfter(500).ForgettingKey())
 				q.run(t.Context(), srv.Client())
-				srv.SetFaults(onReads(fault))
+				spoilReads(srv, fault)
 				defer time.AfterFunc(outage, func() { srv.SetFaults(nil) }).Stop()
 
 				result := q.finish(t, srv)
@@ -199,7 +190,7 @@ func TestJob_GetsThroughASteadyLagBesideOtherSends(t *testing.T) {
 				require.Less(t, time.Since(start), 3*time.Minute, result.Err)
 				for end := time.Now().Add(result.Wait); time.Now().Before(end); others++ {
 					time.Sleep(time.Second)
-					testkit.Send(t, client, testkit.WelcomeTo(recipient(others)))
+					testkit.Send(t, client, testkit.WelcomeTo(testkit.Recipient(others)))
 				}
 			}
 			assert.Len(t, srv.Emails(), others+1)
@@ -226,12 +217,12 @@ func TestJob_OutlastsAnOutage(t *testing.T) {
 func TestJob_LeavesTheWaitForQuotaToTheQueue(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client, fresh := srv.Client(), queuedEmail(t, srv)
-		op, err := client.Email.PrepareSend(testkit.WelcomeTo(recipient(0)))
+		op, err := client.Email.PrepareSend(testkit.WelcomeTo(testkit.Recipient(0)))
 		inDoubt := queued(t, op, err)
 		srv.Inject(birdtest.DropBefore())
 		inDoubt.run(t.Context(), client)
 		time.Sleep(10 * time.Second)
-		testkit.Send(t, client, testkit.WelcomeTo(recipient(1)))
+		testkit.Send(t, client, testkit.WelcomeTo(testkit.Recipient(1)))
 
 		start := time.Now()
 		waiting := fresh.run(t.Context(), client)
@@ -325,7 +316,7 @@ func TestJob_OfALargeBatchIsReadInFull(t *testing.T) {
 
 func TestJob_EndsOnAKeyConflict(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		testkit.Send(t, srv.Client(), testkit.WelcomeTo(recipient(0)), option.WithIdempotencyKey("welcome/1"))
+		testkit.Send(t, srv.Client(), testkit.WelcomeTo(testkit.Recipient(0)), option.WithIdempotencyKey("welcome/1"))
 		result := queuedEmail(t, srv).finish(t, srv)
 		assert.Equal(t, bird.JobFailed, result.Next)
 		assert.Equal(t, bird.OutcomeConflict, bird.OutcomeOf(result.Err))

@@ -140,8 +140,6 @@ func TestLookup_ManyAtOnceShareTheirPages(t *testing.T) {
 	}, append(weakReading, birdtest.WithQuota("list", 20, time.Minute))...)
 }
 
-func recipient(i int) string { return fmt.Sprintf("user%d@acme.dev", i) }
-
 // sendMany sends one email to each of n recipients, and returns the errors.
 func sendMany(ctx context.Context, client *bird.Client, n, goroutines int) []error {
 	errs := make([]error, n)
@@ -149,7 +147,7 @@ func sendMany(ctx context.Context, client *bird.Client, n, goroutines int) []err
 	for first := range goroutines {
 		senders.Go(func() {
 			for i := first; i < n; i += goroutines {
-				_, errs[i] = client.Email.Send(ctx, testkit.WelcomeTo(recipient(i)))
+				_, errs[i] = client.Email.Send(ctx, testkit.WelcomeTo(testkit.Recipient(i)))
 			}
 		})
 	}
@@ -399,7 +397,9 @@ func TestLookup_UsesFiltersDuringABroadcast(t *testing.T) {
 		srv.Inject(slices.Repeat([]birdtest.Fault{birdtest.StatusAfter(500), birdtest.DropBefore()}, calls/2)...)
 		var senders sync.WaitGroup
 		for i := range errs {
-			senders.Go(func() { errs[i] = errorOf(client.Email.Send(t.Context(), testkit.WelcomeTo(recipient(1000+i)))) })
+			senders.Go(func() {
+				errs[i] = errorOf(client.Email.Send(t.Context(), testkit.WelcomeTo(testkit.Recipient(1000+i))))
+			})
 		}
 		time.Sleep(time.Millisecond)
 		for range 30 {

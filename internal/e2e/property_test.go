@@ -176,7 +176,7 @@ func TestWithoutLookup_5000SendsThroughAFailingNetwork(t *testing.T) {
 			acceptances[email.To[0]]++
 		}
 		for i, err := range errs {
-			assert.True(t, truthful(bird.OutcomeOf(err), acceptances[recipient(i)]), "%v", err)
+			assert.True(t, truthful(bird.OutcomeOf(err), acceptances[testkit.Recipient(i)]), "%v", err)
 			if err != nil {
 				failures++
 			}

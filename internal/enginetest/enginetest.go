@@ -97,7 +97,7 @@ func harshDay(t *testing.T, engine Engine, obvious bool) (sum tally) {
 	waits := make([]func() Ending, jobs)
 	for i := range waits {
 		time.Sleep(50 * time.Millisecond)
-		email := testkit.WelcomeTo(recipient(i))
+		email := testkit.WelcomeTo(testkit.Recipient(i))
 		waits[i] = engine.Add(Job{bird.Key("receipt", strconv.Itoa(i)), email, timeouts[i%len(timeouts)]}, obvious)
 		if random.IntN(20) == 0 {
 			victim := random.IntN(len(stops))
@@ -119,8 +119,6 @@ func harshDay(t *testing.T, engine Engine, obvious bool) (sum tally) {
 	return sum
 }
 
-func recipient(i int) string { return fmt.Sprintf("user%d@acme.dev", i) }
-
 func judge(srv *birdtest.Server, endings []Ending) (sum tally) {
 	copies, recipientOf := map[string]int{}, map[string]string{}
 	for _, email := range srv.Emails() {
@@ -128,7 +126,7 @@ func judge(srv *birdtest.Server, endings []Ending) (sum tally) {
 		recipientOf[email.ID] = email.To[0]
 	}
 	for i, ending := range endings {
-		to := recipient(i)
+		to := testkit.Recipient(i)
 		if copies[to] > 1 {
 			sum.twice++
 		}

@@ -32,10 +32,13 @@ func Reminder() bird.VoiceCallsCreateParams {
 	}
 }
 
+// Recipient is another address for each number.
+func Recipient(i int) string { return fmt.Sprintf("user%d@acme.dev", i) }
+
 // BatchOf is n emails, each to another recipient.
 func BatchOf(n int) (batch bird.EmailSendBatchParams) {
 	for i := range n {
-		batch.Messages = append(batch.Messages, WelcomeTo(fmt.Sprintf("user%d@acme.dev", i)))
+		batch.Messages = append(batch.Messages, WelcomeTo(Recipient(i)))
 	}
 	return batch
 }
