@@ -39,10 +39,10 @@ func (s *Server) acceptEmails(x *exchange, split func(value) []value, answer fun
 	if len(*body.found) > 0 {
 		return x.invalid(*body.found)
 	}
-	if slices.ContainsFunc(messages, func(m *message) bool { return m.placeholder }) {
+	if blame(x, messages, func(m *message) bool { return m.placeholder }) {
 		return x.failure(errPlaceholder, "A recipient is at a placeholder domain. Use delivered@messagebird.dev.").reply()
 	}
-	if slices.ContainsFunc(messages, (*message).overstepsOnboarding) {
+	if blame(x, messages, (*message).overstepsOnboarding) {
 		return x.named(http.StatusUnprocessableEntity, "E04009", "OnboardingRecipientNotAllowed",
 			"onboarding@messagebird.dev reaches only the sandbox at messagebird.dev, and the workspace's members, of whom the stand-in has none.")
 	}
@@ -65,10 +65,8 @@ func (s *Server) storeEmails(x *exchange, messages []*message) {
 		m.listedAt = now.Add(s.config.lag())
 		m.view.ID, m.view.Status, m.view.CreatedAt, m.view.AcceptedCount = m.ID, "accepted", now, len(m.recipients)
 		for _, r := range m.recipients {
-			optedOut := m.Category == "marketing" && s.unsubscribed[strings.ToLower(r.address.Email)]
-			r.suppressed = optedOut || s.emailBlocks.find(x.workspace, r.address.Email, "") != nil
+			m.plan(r, s.stepsFor(m, r.address.Email), s.config.deliveryTime)
 		}
-		m.plan(s.config.deliveryTime)
 		s.showEmail(x, m)
 		size := len(m.JSON) + 2*overhead*len(m.recipients)
 		if s.config.memoryLimit > 0 {
@@ -79,6 +77,11 @@ func (s *Server) storeEmails(x *exchange, messages []*message) {
 		}
 		s.emails.add(&s.memory, m.ID, m, size)
 		s.announceEmail(m)
+		for _, r := range m.recipients {
+			for _, event := range r.events {
+				s.suppressAfter(m, r, event)
+			}
+		}
 	}
 }
 

@@ -1,9 +1,13 @@
 package birdtest
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/oncebird/bird"
 )
 
 // message is an accepted email, with all that will ever happen to it.
@@ -15,74 +19,93 @@ type message struct {
 	recipients  []*recipient
 	canceledAt  time.Time
 	hasCategory bool
-	files       []Attachment // for the inbox, which empties them when it forgets them
-	placeholder bool         // a recipient is at a domain that Bird refuses
+	placeholder bool // a recipient is at a domain that Bird refuses
 }
 
 type recipient struct {
-	id, role   string
-	address    addressJSON
-	suppressed bool
-	events     []eventJSON // by time, future ones too
+	id, role string
+	address  addressJSON
+	events   []eventJSON // by time, future ones too
 }
 
 const sandboxDomain = "@messagebird.dev"
 
-// fate returns the steps after acceptance. Any address but the sandbox's
-// special ones is delivered.
-func fate(address string) []eventJSON {
+// sandbox has the steps after acceptance for each name at Bird's sandbox. Any other is delivered.
+var sandbox = func() map[string][]eventJSON {
 	step := func(status string, class int, trouble troubleJSON) eventJSON {
 		return eventJSON{Type: "email." + status, BounceClass: class, troubleJSON: trouble}
 	}
 	processed, delivered := eventJSON{Type: "email.processed"}, eventJSON{Type: "email.delivered"}
-	name, inSandbox := strings.CutSuffix(strings.ToLower(address), sandboxDomain)
-	if inSandbox {
-		name, _, _ = strings.Cut(name, "+") // a label changes nothing
+	steps := map[string][]eventJSON{
+		"delivered":  {processed, delivered},
+		"bounce":     {processed, step("bounced", 10, troubleJSON{BounceType: "hard", BounceCode: "550", BounceDescription: "no such mailbox"})},
+		"softbounce": {processed, step("bounced", 20, troubleJSON{BounceType: "soft", BounceCode: "451", BounceDescription: "mailbox unavailable"})},
+		"deferred":   {processed, step("deferred", 21, troubleJSON{BounceType: "soft", BounceCode: "451", BounceDescription: "try again later"})},
+		"complaint":  {processed, delivered, {Type: "email.complained"}},
+		"suppressed": {step("rejected", 0, troubleJSON{RejectionReason: "recipient_suppressed"})},
+		"reject":     {step("rejected", 0, troubleJSON{RejectionReason: "transmission_failed"})},
 	}
-	switch name {
-	case "bounce", "hardbounce":
-		return []eventJSON{processed, step("bounced", 10, troubleJSON{BounceType: "hard", BounceCode: "550", BounceDescription: "no such mailbox"})}
-	case "softbounce":
-		return []eventJSON{processed, step("bounced", 20, troubleJSON{BounceType: "soft", BounceCode: "451", BounceDescription: "mailbox unavailable"})}
-	case "deferred", "delay":
-		return []eventJSON{processed, step("deferred", 21, troubleJSON{BounceType: "soft", BounceCode: "451", BounceDescription: "try again later"})}
-	case "complaint", "spam":
-		return []eventJSON{processed, delivered, {Type: "email.complained"}}
-	case "suppressed":
-		return []eventJSON{step("rejected", 0, troubleJSON{RejectionReason: "recipient_suppressed"})}
-	case "reject":
-		return []eventJSON{step("rejected", 0, troubleJSON{RejectionReason: "transmission_failed"})}
-	}
-	return []eventJSON{processed, delivered}
+	steps["hardbounce"], steps["delay"], steps["spam"] = steps["bounce"], steps["deferred"], steps["complaint"]
+	return steps
+}()
+
+// sandboxNames has the one whose steps end in each status.
+var sandboxNames = map[bird.EmailStatus]string{
+	bird.EmailStatusDelivered:  "delivered",
+	bird.EmailStatusBounced:    "bounce",
+	bird.EmailStatusComplained: "complaint",
+	bird.EmailStatusDeferred:   "deferred",
+	bird.EmailStatusRejected:   "reject",
 }
 
-// plan lays out each recipient's events. All final ones fall on one instant, so
+// SetEmailFate has each later email to an address end as bounced, complained, deferred, rejected or, as by
+// default, delivered. It panics for any other status.
+//
+// A bounce is a hard one. When it comes it suppresses the address in that workspace, with an
+// email_suppression.created event, so that later mail is accepted and then rejected. A complaint does that for all
+// but transactional mail. An address of Bird's own sandbox is never suppressed.
+func (s *Server) SetEmailFate(address string, status bird.EmailStatus) {
+	if sandboxNames[status] == "" {
+		panic(fmt.Errorf("birdtest: an email cannot be made to end as %q; choose bounced, complained, deferred, rejected or delivered", status))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.emailFates[typedAddress(address)] = sandboxNames[status]
+}
+
+// stepsFor returns those after a message's acceptance, for one of its recipients. It needs the lock.
+func (s *Server) stepsFor(m *message, address string) []eventJSON {
+	if s.blocksEmail(m, address) {
+		return sandbox["suppressed"]
+	}
+	address = strings.ToLower(address)
+	name, inSandbox := strings.CutSuffix(address, sandboxDomain)
+	name, _, _ = strings.Cut(name, "+") // a label changes nothing
+	if !inSandbox || sandbox[name] == nil {
+		name = "delivered"
+	}
+	return sandbox[cmp.Or(s.emailFates[address], name)]
+}
+
+// plan lays out a recipient's events. All final ones fall on one instant, so
 // a poll never sees a complaint's delivery without the complaint.
-func (m *message) plan(deliveryTime time.Duration) {
+func (m *message) plan(r *recipient, steps []eventJSON, deliveryTime time.Duration) {
 	start := m.CreatedAt
+	r.events = append([]eventJSON{{Type: "email.accepted"}}, steps...)
 	if !m.view.ScheduledAt.IsZero() {
 		start = m.view.ScheduledAt
+		r.events = slices.Insert(r.events, 0, eventJSON{Type: "email.scheduled"})
 	}
-	for _, r := range m.recipients {
-		steps := fate(r.address.Email)
-		if r.suppressed {
-			steps = fate("suppressed" + sandboxDomain)
-		}
-		r.events = append([]eventJSON{{Type: "email.accepted"}}, steps...)
-		if !m.view.ScheduledAt.IsZero() {
-			r.events = slices.Insert(r.events, 0, eventJSON{Type: "email.scheduled"})
-		}
-		for i := range r.events {
-			event := &r.events[i]
-			event.ID, event.RecipientID, event.OccurredAt = newID("ev"), r.id, start.Add(deliveryTime)
-			switch event.Type {
-			case "email.scheduled":
-				event.OccurredAt = m.CreatedAt
-			case "email.accepted":
-				event.OccurredAt = start
-			case "email.processed":
-				event.OccurredAt = start.Add(deliveryTime / 2)
-			}
+	for i := range r.events {
+		event := &r.events[i]
+		event.ID, event.RecipientID, event.OccurredAt = newID("ev"), r.id, start.Add(deliveryTime)
+		switch event.Type {
+		case "email.scheduled":
+			event.OccurredAt = m.CreatedAt
+		case "email.accepted":
+			event.OccurredAt = start
+		case "email.processed":
+			event.OccurredAt = start.Add(deliveryTime / 2)
 		}
 	}
 }

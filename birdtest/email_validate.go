@@ -57,7 +57,7 @@ func readMessage(v value, now time.Time) *message {
 	view.Category = cmp.Or(category.oneOf(categories...), "marketing")
 	// A template has a category of its own, which the stand-in does not know.
 	m.hasCategory = category.present()
-	readHeaders(o.take("headers"), view.Category == "marketing" && (category.present() || view.TemplateID == nil))
+	m.Headers = readHeaders(o.take("headers"), view.Category == "marketing" && (category.present() || view.TemplateID == nil))
 	view.TrackOpens, view.TrackClicks = o.take("track_opens").flag(), o.take("track_clicks").flag()
 	o.take("ip_pool_id").matching(ipPoolPattern)
 	if brand := o.take("brand_id"); string(brand.raw) != "null" {
@@ -79,6 +79,11 @@ func readMessage(v value, now time.Time) *message {
 	o.close()
 
 	m.From, m.Subject, m.Category, m.Reference = view.From.Email, view.Subject, view.Category, view.Reference
+	if view.Parameters != nil {
+		parameters := json.NewDecoder(bytes.NewReader(view.Parameters))
+		parameters.UseNumber()
+		_ = parameters.Decode(&m.Parameters) // it is an object
+	}
 	return m
 }
 
@@ -146,7 +151,8 @@ func (m *message) readContent(o object) {
 	}
 	// Any template exists here, and renders to nothing but a subject.
 	id, slug := template.take("id").matching(templatePattern), template.take("slug").matching(slugPattern)
-	view.Subject = "Template " + id + slug
+	m.Template = id + slug
+	view.Subject = "Template " + m.Template
 	view.TemplateID, view.TemplateVersionID = orNull(cmp.Or(id, newID("emt"))), orNull(newID("emv"))
 	view.RequestedLanguage = orNull(template.take("language").text(2, 35))
 	view.ResolvedLanguage = view.RequestedLanguage
@@ -162,20 +168,25 @@ func readParameters(v value) []byte {
 	return parameters
 }
 
-func readHeaders(v value, marketing bool) {
+func readHeaders(v value, marketing bool) (sent map[string]string) {
 	headers := v.object()
+	if v.present() {
+		sent = map[string]string{}
+	}
 	if len(headers.members) > 25 {
 		v.refuse("must have at most 25 items")
 	}
 	for _, name := range headers.remaining() {
 		header := headers.take(name)
-		if header.line(0, 998); slices.Contains(reservedHeaders, strings.ToLower(name)) {
+		sent[name] = header.line(0, 998)
+		if slices.Contains(reservedHeaders, strings.ToLower(name)) {
 			header.refuse("is a reserved header")
 		}
 		if marketing && slices.Contains([]string{"list-unsubscribe", "list-unsubscribe-post"}, strings.ToLower(name)) {
 			header.refuse("is Bird's to set on marketing mail")
 		}
 	}
+	return sent
 }
 
 func readTags(v value) (tags []tagJSON) {

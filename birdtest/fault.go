@@ -180,8 +180,11 @@ func (s *Server) nextFault(r Request) (fault Fault, inOutage bool) {
 	}
 	s.mu.Lock()
 	choose := s.choose
-	if len(s.script) > 0 && !isLookup(r.Header) {
-		fault, s.script, choose = s.script[0], s.script[1:], nil
+	switch {
+	case len(s.pressed) > 0 && !isRead(r.Method):
+		fault, choose = shift(&s.pressed), nil
+	case len(s.script) > 0 && !isLookup(r.Header):
+		fault, choose = shift(&s.script), nil
 	}
 	s.mu.Unlock()
 	if choose != nil {

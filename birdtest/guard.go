@@ -41,6 +41,12 @@ func WithHostName(name string) Option {
 	}
 }
 
+// WithTrustedOrigin lets the buttons of [WithInbox] work behind a plain-HTTP proxy that changes the Host
+// header. Give the address that browsers open, such as "http://sandbox.internal:8080". It can be given several times.
+func WithTrustedOrigin(origin string) Option {
+	return func(c *config) error { return c.origins.Add(origin) }
+}
+
 // answersTo keeps out a web site whose own name was pointed at this machine, and which could
 // then read the page and the API as its own.
 func (s *Server) answersTo(r *http.Request) bool {

@@ -32,10 +32,13 @@ type exchange struct {
 	// gone closes when the client leaves.
 	gone <-chan struct{}
 
-	// The rest is for the inbox. recalled is the status of the stored result that the request was given, if it was.
-	line                         *timeline
-	attempt                      *inbox.Attempt
-	recalled                     int
+	// The rest is for the inbox, and noted is nil without one.
+	noted *inbox.Request
+	// result is the answer before any fault has spoiled it. It can be that of an earlier request, or itself a fault's.
+	result                 reply
+	isRecalled, isInjected bool
+	// atFault has the places in a batch of the messages that it was refused for.
+	atFault                      []int
 	inOutage, refusedAConnection bool
 }
 
@@ -48,7 +51,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if s.isForThePage(r) {
-		s.inbox.page.ServeHTTP(w, r)
+		s.page.ServeHTTP(w, r)
 		return
 	}
 	if s.config.memoryLimit > 0 && (r.ContentLength < 0 || r.ContentLength > 1<<20) {
@@ -70,20 +73,19 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	x.header.Set("X-Request-Id", x.id)
 
-	var answer reply
 	switch {
 	case tooLarge != nil:
 		_, _ = io.Copy(io.Discard, io.LimitReader(r.Body, maxRequest)) // or the client may miss the answer
-		answer = x.refusal(http.StatusRequestEntityTooLarge, "The request is over 20 MB.")
+		x.result = x.refusal(http.StatusRequestEntityTooLarge, "The request is over 20 MB.")
 	case x.fault.after, x.fault.kind == "", x.fault.kind == faultSlow, x.fault.kind == faultStored:
-		answer = s.answer(x)
+		x.result = s.answer(x)
 	}
-	s.respond(w, x, answer)
+	s.respond(w, x)
 }
 
 // respond sends the answer, or what the fault makes of it.
-func (s *Server) respond(w http.ResponseWriter, x *exchange, answer reply) {
-	silent := false
+func (s *Server) respond(w http.ResponseWriter, x *exchange) {
+	answer, silent := x.result, false
 	switch x.fault.kind {
 	case faultOutage:
 		s.Down(x.fault.wait)
@@ -159,6 +161,7 @@ func (s *Server) execute(x *exchange, done func() (reply, bool)) reply {
 		return result
 	}
 	if x.fault.kind == faultStored {
+		x.isInjected = true
 		return x.statusReply(x.fault.status)
 	}
 	r := x.WithContext(context.WithValue(context.WithoutCancel(x.Context()), exchangeKey{}, x))

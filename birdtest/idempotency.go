@@ -95,7 +95,7 @@ func (k *keyRecord) answer(x *exchange, request [sha256.Size]byte) reply {
 		return x.failure(errKeyReuse, "This key was completed with a different request.").reply()
 	}
 	result := k.result
-	result.replayed, x.recalled = k.stored, result.status
+	result.replayed, x.isRecalled = k.stored, true
 	return result
 }
 

@@ -112,7 +112,7 @@ func TestInbox_ListsWhatAnOutageDroppedAndWhatHadNoKey(t *testing.T) {
 	for _, key := range []string{"a", ""} {
 		curl(t, srv, "/v1/email/messages", key, body)
 	}
-	assert.Regexp(t, "did not go .* went anyway .* Open that message", read(srv, "tab=dropped&id="+dropped[1]))
+	assert.Regexp(t, "went anyway .* went anyway .* Open that message", read(srv, "tab=dropped&id="+dropped[1]))
 	assert.Regexp(t, `It came with no key, so a retry would send it again. \S+ UTC Took effect answered 202 Fate`, read(srv, "id="+srv.Emails()[1].ID))
 }
 
@@ -122,7 +122,7 @@ func TestInbox_SaysWhatToDoAboutARefusalInTheSandboxsTerms(t *testing.T) {
 	curl(t, srv, "/v1/sms/messages", "taken", sms)
 	for _, c := range []struct{ path, key, body, want string }{
 		{"/v1/voice/calls", "", `{"from":"555","to":"+12025550178"}`, `from must be a number with its \+ and country code.* Correct what is listed. Attempts .*"from": "555"`},
-		{"/v1/whatsapp/messages", "w", `{"from":"+12025550143","to":"+12025550178","text":{"body":"Hi"}}`, "-whatsapp-open .* a new Idempotency-Key"},
+		{"/v1/whatsapp/messages", "w", `{"from":"+12025550143","to":"+12025550178","text":{"body":"Hi"}}`, "-whatsapp-open.* a new Idempotency-Key"},
 		{"/v1/sms/messages", "taken", strings.Replace(sms, "Hi", "Ho", 1), `Use a new Idempotency-Key, or press “Clear all”.*"text": "Ho"`},
 		{"/v1/email/messages", "", "{'to': \xff<b>", "not JSON.* quotes and commas.* Body {'to': \uFFFD<b>"},
 		{"/v1/email/messages", "", `{"html":"` + strings.Repeat(`\u00e9`, 50_000) + `","subject":"Last"}`, `\(300000 bytes in all\)", "subject": "Last" }`},

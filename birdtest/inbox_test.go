@@ -16,7 +16,6 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
-	"github.com/oncebird/bird/option"
 )
 
 // browse asks the inbox for a URL, or presses a button there.
@@ -34,7 +33,7 @@ func browse(srv *birdtest.Server, url, button string, header ...string) *httptes
 	return answer
 }
 
-var markup = regexp.MustCompile(`(?s)<head>.*</head>|<dialog.*</dialog>|<select.*</select>|<[^>]*>`)
+var markup = regexp.MustCompile(`(?s)<head>.*</head>|<dialog.*</dialog>|<select.*?</select>|<[^>]*>`)
 
 // read returns the text of a page of the inbox.
 func read(srv *birdtest.Server, query string) string {
@@ -106,9 +105,9 @@ func TestInbox_PagesStayPutAsMessagesArrive(t *testing.T) {
 	assert.Equal(t, second[0], rows(srv, "through=200")[499])
 }
 
-func post(t *testing.T, srv *birdtest.Server, path, body string, opts ...option.RequestOption) {
+func post(t *testing.T, srv *birdtest.Server, path, body string) {
 	t.Helper()
-	require.NoError(t, srv.Client().Post(t.Context(), path, []byte(body), nil, opts...))
+	require.NoError(t, srv.Client().Post(t.Context(), path, []byte(body), nil))
 }
 
 func TestInbox_ShowsAndFindsAllThatAReaderSees(t *testing.T) {

@@ -12,12 +12,7 @@ const filesPath = "/files/"
 // file is what a contact has sent along with a message.
 type file struct {
 	Attachment
-	messageID string
-}
-
-// keepFile needs the lock.
-func (s *Server) keepFile(id, messageID string, content Attachment) {
-	s.files.add(&s.memory, id, file{content, messageID}, len(content.Content))
+	id, messageID string
 }
 
 func (s *Server) locateMedia(x *exchange, m *text, _ time.Time) reply {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/pasted"
+	"github.com/oncebird/bird/internal/webpage"
 )
 
 // Option configures a server.
@@ -34,6 +35,7 @@ type config struct {
 	openWindow   bool
 	inbox        bool
 	hostNames    []string
+	origins      webpage.Origins
 	testKeysOnly bool
 }
 

@@ -40,6 +40,11 @@ type Email struct {
 	To, Cc, Bcc []string
 	Subject     string
 	HTML, Text  string
+	// Template is an id or a slug. Parameters are the template's, or else those of the inline content. Their
+	// numbers are json.Number.
+	Template    string
+	Parameters  map[string]any
+	Headers     map[string]string
 	Category    string
 	Reference   string
 	Attachments []Attachment
@@ -115,7 +120,5 @@ func (s *Server) depart(x *exchange, answer reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	x.record.Fault, x.record.Status, x.record.Replayed = x.fault, answer.status, answer.replayed
-	if s.inbox != nil {
-		s.inbox.end(x, answer)
-	}
+	s.end(x, answer)
 }

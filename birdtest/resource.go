@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"slices"
+	"time"
 )
 
 // resource is something that a workspace manages, such as a suppression. It is a
@@ -12,6 +13,13 @@ type resource struct {
 	id, workspace string
 	serial        int
 	view          fields
+	// createdAt can be in the future, as for the suppression that an email's bounce will cause. That email is then the cause.
+	createdAt time.Time
+	cause     *message
+}
+
+func (r *resource) exists(now time.Time) bool {
+	return !now.Before(r.createdAt) && (r.cause == nil || !r.cause.Canceled)
 }
 
 // collection holds one kind of resource, oldest first. The server's lock guards it.
@@ -19,11 +27,11 @@ type collection[T interface{ base() *resource }] struct{ items []T }
 
 func (r *resource) base() *resource { return r }
 
-// newResource needs the lock.
-func (s *Server) newResource(x *exchange, idPrefix string, view fields) resource {
+// register gives a resource its id and its place. It needs the lock.
+func (s *Server) register(r *resource, idPrefix string) {
 	s.serial++
-	id := newID(idPrefix)
-	return resource{id, x.workspace, s.serial, view.with(fields{"id": marshal(id), "created_at": marshal(s.now())})}
+	r.id, r.serial = newID(idPrefix), s.serial
+	r.view = r.view.with(fields{"id": marshal(r.id), "created_at": marshal(r.createdAt)})
 }
 
 // with runs serve under the lock, on the item that the path names.
@@ -32,7 +40,7 @@ func (c *collection[T]) with(s *Server, serve func(*exchange, T) reply) func(*ex
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for _, item := range c.items {
-			if r := item.base(); r.id == x.PathValue("id") && r.workspace == x.workspace {
+			if r := item.base(); r.id == x.PathValue("id") && r.workspace == x.workspace && r.exists(s.now()) {
 				return serve(x, item)
 			}
 		}
@@ -62,7 +70,7 @@ func (c *collection[T]) list(s *Server, members ...string) func(*exchange) reply
 		for _, item := range slices.Backward(c.items) {
 			r := item.base()
 			differs := func(name string) bool { return wanted[name] != nil && !bytes.EqualFold(wanted[name], r.view[name]) }
-			if r.workspace == x.workspace && !slices.ContainsFunc(members, differs) {
+			if r.workspace == x.workspace && r.exists(s.now()) && !slices.ContainsFunc(members, differs) {
 				rows = append(rows, row[fields]{-r.serial, func() fields { return r.view }})
 			}
 		}

@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/internal/inbox"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/transport"
 )
@@ -57,36 +58,43 @@ type Server struct {
 	life      context.Context
 	stop      context.CancelFunc
 	workers   sync.WaitGroup
-	inbox     *inboxSource // nil without WithInbox
+	inbox     *inbox.Inbox // nil without WithInbox
+	page      http.Handler // the inbox's
 	// startWebhooks starts their delivery, once there is a subscriber.
 	startWebhooks func()
 
-	mu                     sync.Mutex
-	skew                   time.Duration
-	advanced               chan struct{} // closed and replaced by Advance
-	script                 []Fault
-	choose                 func(Request) Fault
-	downUntil              time.Time
-	arrivals               int
-	serial                 int // of the last message or call
-	requests               []*Request
-	keys                   map[scoped]*keyRecord
-	windows                map[scoped]*window
-	emails                 table[*message]
-	calls                  table[*call]
-	sms, whatsApp          table[*text]
-	files                  table[file]
-	codes                  table[Code]
-	fates                  map[scoped][]string  // by channel and recipient
-	digits                 map[string]string    // by number
-	wroteAt                map[scoped]time.Time // by contact
-	subjects               map[scoped]*subject
-	emailBlocks, smsBlocks suppressions
-	unsubscribed           map[string]bool // by address, in lower case
-	endpoints              collection[*endpoint]
-	memory                 ledger
-	hooks                  []*delivery // by due time
-	hookAdded              chan struct{}
+	mu             sync.Mutex
+	skew           time.Duration
+	advanced       chan struct{} // closed and replaced by Advance
+	script         []Fault
+	pressed        []Fault            // those of the inbox's buttons
+	access         map[string]*access // by API key
+	choose         func(Request) Fault
+	downUntil      time.Time
+	arrivals       int
+	serial         int // of the last message or call
+	requests       []*Request
+	keys           map[scoped]*keyRecord
+	windows        map[scoped]*window
+	emails         table[*message]
+	calls          table[*call]
+	sms, whatsApp  table[*text]
+	files          table[file]
+	codes          table[Code]
+	fates          map[scoped][]string  // by channel and recipient
+	emailFates     map[string]string    // by address, the name in the sandbox that it goes like
+	digits         map[string]string    // by number
+	wroteAt        map[scoped]time.Time // by contact
+	subjects       map[scoped]*subject
+	emailBlocks    suppressions
+	smsBlocks      suppressions
+	whatsAppBlocks suppressions
+	unsubscribed   map[string]bool // by address, in lower case
+	endpoints      collection[*endpoint]
+	memory         ledger
+	attachments    ledger      // the inbox's, apart so that a few large files push out no keys
+	hooks          []*delivery // by due time
+	hookAdded      chan struct{}
 }
 
 // scoped is a name within one workspace.
@@ -116,6 +124,8 @@ func Start(opts ...Option) (*Server, error) {
 		keys:         map[scoped]*keyRecord{},
 		windows:      map[scoped]*window{},
 		fates:        map[scoped][]string{},
+		access:       map[string]*access{},
+		emailFates:   map[string]string{},
 		digits:       map[string]string{},
 		wroteAt:      map[scoped]time.Time{},
 		subjects:     map[scoped]*subject{},

@@ -14,31 +14,8 @@ func (s *Server) SMS() []Message { return s.sent("sms") }
 // SetSMSFate has each later SMS to a number go through statuses, one delivery time
 // apart: SetSMSFate(to, "failed", "delivered") gives a late delivery report. With
 // none, as by default, it is delivered.
-func (s *Server) SetSMSFate(to string, statuses ...bird.SMSStatus) { setFate(s, "sms", to, statuses) }
-
-// ReceiveSMS has a contact write to the workspace of [APIKey], and returns the
-// message's id. Files make it an MMS.
-func (s *Server) ReceiveSMS(from, to, body string, files ...Attachment) (id string) {
-	m := inboundText("sms", from, to, body)
-	var media []fields
-	ids := make([]string, len(files))
-	for i, f := range files {
-		ids[i] = newID("smf")
-		media = append(media, fields{"id": marshal(ids[i]), "mime_type": marshal(f.ContentType), "filename": marshal(orNull(f.Filename))})
-	}
-	if media != nil {
-		m.view["media"], m.hook["media"] = marshal(media), marshal(media)
-	}
-	m.both("text", body)
-	m.describeSMS(countSegments(body), media != nil)
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.store(nil, m, "sms")
-	for i, f := range files {
-		s.keepFile(ids[i], m.ID, f)
-	}
-	return m.ID
+func (s *Server) SetSMSFate(to string, statuses ...bird.SMSStatus) {
+	setFate(s, "sms", typedNumber(to), statuses)
 }
 
 func (s *Server) sendSMS(x *exchange) reply {
@@ -67,12 +44,12 @@ func (s *Server) acceptSMS(x *exchange, split func(value) []value, answer func([
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if slices.ContainsFunc(messages, func(m *text) bool { return s.smsBlocks.find(x.workspace, m.To, m.From) != nil }) {
+	if blame(x, messages, func(m *text) bool { return !m.ignoresSuppression && s.blocksText(x.workspace, m) }) {
 		return x.named(http.StatusUnprocessableEntity, "E12077", "SMSRecipientSuppressed", "A recipient is suppressed for this sender.")
 	}
 	views := make([]fields, len(messages))
 	for i, m := range messages {
-		s.store(x, m, "sms")
+		s.send(x, m)
 		views[i] = m.view.with(fields{"status": marshal("accepted")})
 	}
 	return jsonReply(http.StatusAccepted, answer(views))

@@ -87,6 +87,7 @@ func (m *text) readSMSOptions(v value) (smartEncoding bool) {
 	if callback := o.take("callback_url"); string(callback.raw) != "null" {
 		options.text("callback_url", callback.matching(httpsPattern))
 	}
+	m.ignoresSuppression = ignoring
 	m.view["options"], m.silent = marshal(options), options["callback_url"] != nil
 	return smartEncoding
 }

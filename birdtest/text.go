@@ -45,6 +45,14 @@ type text struct {
 	// steps are by time, future ones too.
 	steps     []step
 	reactions []fields
+	// ignoresSuppression is an option of an SMS.
+	ignoresSuppression bool
+	// answers is the id of the message that it is a reply to.
+	answers string
+
+	// The rest is for one that a contact writes. It has files until it is stored. suppresses and lifts say what its STOP or START has done.
+	files             []file
+	suppresses, lifts bool
 }
 
 type step struct {
@@ -79,10 +87,11 @@ func (s *Server) sent(channel string) []Message {
 	return messages
 }
 
+// setFate takes the recipient as the server stores it.
 func setFate[S ~string](s *Server, channel, to string, statuses []S) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	name := scoped{channel, typedNumber(to)}
+	name := scoped{channel, to}
 	s.fates[name] = nil
 	for _, status := range statuses {
 		s.fates[name] = append(s.fates[name], string(status))
@@ -113,25 +122,30 @@ func (m *text) both(name, value string) {
 	m.hook.text(name, value)
 }
 
-// store accepts a message. x is nil for one that a contact has written. It needs the lock.
-func (s *Server) store(x *exchange, m *text, idPrefix string) {
-	workspace, key := s.workspaceOf(APIKey), ""
-	if x != nil {
-		workspace, key = x.workspace, x.key
-	}
+// set does that for any JSON.
+func (m *text) set(name string, value json.RawMessage) { m.view[name], m.hook[name] = value, value }
+
+// send accepts a message. It needs the lock.
+func (s *Server) send(x *exchange, m *text) {
+	s.store(x.workspace, x.key, m)
+	s.showText(x, m)
+}
+
+// store keeps a message of either direction, and announces its steps. It needs the lock.
+func (s *Server) store(workspace, key string, m *text) {
+	idPrefix := map[string]string{"sms": "sms", "whatsapp": "wam"}[m.channel]
 	s.serial++
 	now := s.now().Truncate(time.Millisecond)
 	m.serial, m.ID, m.Key, m.WorkspaceID, m.CreatedAt = s.serial, newID(idPrefix), key, workspace, now
 	m.listedAt = now.Add(s.config.lag())
 	m.view["id"], m.view["created_at"], m.view["direction"] = marshal(m.ID), marshal(now), marshal(m.direction())
 	m.hook[m.channel+"_id"], m.hook["workspace_id"] = marshal(m.ID), marshal(workspace)
-	m.plan(s.fates[scoped{m.channel, m.To}], s.config.deliveryTime)
-	s.texts(m.channel).add(&s.memory, m.ID, m, 3*len(m.JSON)+2*overhead)
-	if x != nil {
-		s.show(x, m, m.JSON, m.Reference)
-	} else {
-		s.show(nil, m, marshal(m.view), "")
+	fate := s.fates[scoped{m.channel, m.To}]
+	if m.channel == "whatsapp" && s.blocksText(workspace, m) { // an SMS would have been refused
+		fate = []string{"rejected"}
 	}
+	m.plan(fate, s.config.deliveryTime)
+	s.texts(m.channel).add(&s.memory, m.ID, m, 3*max(len(m.JSON), len(m.Text))+2*overhead)
 
 	for _, step := range m.steps {
 		if !s.subscribed() || m.silent {
@@ -258,11 +272,6 @@ func (s *Server) listTexts(f *filters, channel string, own func(m *text, now tim
 		}
 	}
 	return page(f, rows)
-}
-
-// inboundText starts a message that a contact writes to the workspace of [APIKey].
-func inboundText(channel, from, to, body string) *text {
-	return &text{Message: Message{From: typedNumber(from), To: typedNumber(to), Text: body}, channel: channel, inbound: true, view: fields{}, hook: fields{}}
 }
 
 // named is a refusal that Bird's documents give a name, and perhaps a code.

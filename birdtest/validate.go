@@ -146,6 +146,17 @@ func batchOfMessages(body value) []value {
 	return o.take("messages").required().list(1, 100)
 }
 
+// blame reports whether any of a request's messages is at fault, and notes which for the inbox. Bird's
+// documents do not say that its error would name them.
+func blame[M any](x *exchange, messages []M, isAtFault func(M) bool) bool {
+	for i, m := range messages {
+		if isAtFault(m) {
+			x.atFault = append(x.atFault, i)
+		}
+	}
+	return len(x.atFault) > 0
+}
+
 // flag reads a boolean that is true by default.
 func (v value) flag() bool {
 	on, ok := decode[bool](v, "a boolean")

@@ -172,7 +172,7 @@ func (s *Server) sendCode(x *exchange, who *subject, now time.Time) reply {
 	v.codes, v.lastSent, v.updatedAt = append(v.codes, code.Code), now, now
 	id := newID("code")
 	s.codes.add(&s.memory, id, code, 0)
-	s.show(x, sentCode{code, id}, x.body, "")
+	s.showCode(x, id, code)
 
 	address, delivered := marshal(code.To), now.Add(s.config.deliveryTime)
 	s.announceVerify("attempt.sent", who, now, fields{"address": address, "from": null, "sent_at": marshal(now)})

@@ -84,7 +84,7 @@ func (s *Server) createCall(x *exchange) reply {
 	c.listedAt = c.CreatedAt.Add(s.config.lag())
 	s.dial(c, sequence)
 	s.calls.add(&s.memory, c.LegID, c, cap(x.body))
-	s.show(x, c, x.body, "")
+	s.showCall(x, c)
 	s.announceCall(c)
 
 	snapshot := callJSON{ID: c.ID, WorkspaceID: c.WorkspaceID, InitialLegID: c.LegID, Direction: "outbound", Parties: []struct{}{}}

@@ -62,7 +62,8 @@ func (s *Server) createEndpoint(x *exchange) reply {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	e.resource, e.client = s.newResource(x, "whk", e.view), webhookClient(&http.Transport{DisableKeepAlives: true})
+	e.workspace, e.createdAt, e.client = x.workspace, s.now(), webhookClient(&http.Transport{DisableKeepAlives: true})
+	s.register(&e.resource, "whk")
 	s.endpoints.items = append(s.endpoints.items, e)
 	s.startWebhooks()
 	return jsonReply(http.StatusCreated, e.view.with(e.newSecret()))

@@ -22,44 +22,12 @@ func (s *Server) WhatsApp() []Message { return s.sent("whatsapp") }
 
 // SetWhatsAppFate is [Server.SetSMSFate] for WhatsApp. It also takes "read".
 func (s *Server) SetWhatsAppFate(to string, statuses ...bird.WhatsAppStatus) {
-	setFate(s, "whatsapp", to, statuses)
+	setFate(s, "whatsapp", typedNumber(to), statuses)
 }
 
 // WithOpenWhatsAppWindow takes every contact to have written just now, so that any
 // content can be sent to them. Bird does not.
 func WithOpenWhatsAppWindow() Option { return set(func(c *config) { c.openWindow = true }) }
-
-// ReceiveWhatsApp has a contact write to the workspace of [APIKey], and returns the
-// message's id. For 24 hours from then, the contact can be sent more than templates.
-func (s *Server) ReceiveWhatsApp(from, to, body string) (id string) {
-	return s.receiveWhatsApp(inboundText("whatsapp", from, to, body), "text", fields{"body": marshal(body)})
-}
-
-// ReceiveWhatsAppFile is [Server.ReceiveWhatsApp] for an image or a document.
-func (s *Server) ReceiveWhatsAppFile(from, to string, content Attachment) (id string) {
-	fileID, kind := newID("waf"), "document"
-	media := fields{"id": marshal(fileID), "mime_type": marshal(content.ContentType)}
-	if strings.HasPrefix(content.ContentType, "image/") {
-		kind = "image"
-	} else {
-		media.text("filename", content.Filename)
-	}
-	return s.receiveWhatsApp(inboundText("whatsapp", from, to, ""), kind, media, func(id string) { s.keepFile(fileID, id, content) })
-}
-
-// receiveWhatsApp calls each of also with the message's id, before anyone can read it.
-func (s *Server) receiveWhatsApp(m *text, kind string, content fields, also ...func(id string)) string {
-	m.view[kind], m.hook[kind] = marshal(content), marshal(content)
-	m.describeWhatsApp()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.store(nil, m, "wam")
-	s.wroteAt[scoped{m.WorkspaceID, m.From}] = m.CreatedAt
-	for _, do := range also {
-		do(m.ID)
-	}
-	return m.ID
-}
 
 func isGroup(to string) bool { return strings.HasPrefix(to, "wag_") }
 
@@ -96,6 +64,7 @@ func (s *Server) sendWhatsApp(x *exchange) reply {
 	}
 	m.From = cmp.Or(from.matching(phonePattern), standInNumber)
 	quoted := o.take("in_reply_to_message_id").id("wam")
+	m.answers = quoted
 	m.both("in_reply_to_message_id", quoted)
 	m.readLabels(o)
 	m.describeWhatsApp()
@@ -121,7 +90,7 @@ func (s *Server) sendWhatsApp(x *exchange) reply {
 		}
 		return x.named(http.StatusUnprocessableEntity, "E15044", "WhatsAppServiceWindowClosed", closed)
 	}
-	s.store(x, m, "wam")
+	s.send(x, m)
 	return jsonReply(http.StatusAccepted, m.view.with(fields{"status": marshal("accepted")}))
 }
 

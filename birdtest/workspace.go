@@ -27,7 +27,8 @@ func WithSharedWorkspace(first string, others ...string) Option {
 
 // authenticate finds the workspace of a request, or else refuses it.
 func (s *Server) authenticate(x *exchange) (refusal reply, ok bool) {
-	switch match := bearerPattern.FindStringSubmatch(x.Header.Get("Authorization")); {
+	match := bearerPattern.FindStringSubmatch(x.Header.Get("Authorization"))
+	switch {
 	case match == nil:
 		return x.refusal(http.StatusUnauthorized, "The API key must look like bk_{region}_{token}."), false
 	case s.config.testKeysOnly && looksReal(match[3]):
@@ -39,7 +40,7 @@ func (s *Server) authenticate(x *exchange) (refusal reply, ok bool) {
 	default:
 		x.workspace = x.Header.Get("X-Workspace-Id")
 	}
-	return reply{}, true
+	return s.authorize(x, match[1])
 }
 
 func (s *Server) workspaceOf(apiKey string) string {

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/pasted"
 )
@@ -31,6 +32,7 @@ func run() error {
 		opts          []birdtest.Option
 		script, drawn faultList
 		unsubscribed  []string
+		emailFates    = map[string]bird.EmailStatus{}
 		digits        = map[string]string{}
 
 		addr     = flag.String("addr", "127.0.0.1:8317", "`address` to listen on; port 0 picks a free one")
@@ -60,6 +62,19 @@ func run() error {
 		opts = append(opts, birdtest.WithHostName(name))
 		return nil
 	})
+	flag.Func("origin", "let the inbox's buttons work under this `origin`, behind a proxy that changes Host; can be repeated", func(origin string) error {
+		opts = append(opts, birdtest.WithTrustedOrigin(origin))
+		return nil
+	})
+	for name, status := range map[string]bird.EmailStatus{"bounce": bird.EmailStatusBounced, "complain": bird.EmailStatusComplained} {
+		flag.Func(name, "have mail to this `address` end as "+string(status)+", which suppresses it; can be repeated", func(address string) error {
+			if !strings.Contains(address, "@") {
+				return errors.New("it must be an email address")
+			}
+			emailFates[address] = status
+			return nil
+		})
+	}
 	flag.Func("unsubscribed", "reject marketing mail to this `address` after accepting it; can be repeated", func(address string) error {
 		unsubscribed = append(unsubscribed, address)
 		return nil
@@ -107,6 +122,9 @@ func run() error {
 	srv.Inject(script...)
 	for _, address := range unsubscribed {
 		srv.Unsubscribe(address)
+	}
+	for address, status := range emailFates {
+		srv.SetEmailFate(address, status)
 	}
 	for number, digit := range digits {
 		srv.SetDigit(number, digit)

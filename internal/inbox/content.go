@@ -20,8 +20,8 @@ var connectingTags = regexp.MustCompile(`(?i)<(link|i?frame|object|embed|meta|ba
 
 // serveHTML serves an email's HTML for a frame, with its inline images put in.
 func (h handler) serveHTML(w http.ResponseWriter, r *http.Request) {
-	m, ok := h.source.Message(r.PathValue("id"))
-	if !ok {
+	m := h.details(r.PathValue("id"))
+	if m == nil {
 		http.NotFound(w, r)
 		return
 	}
@@ -46,9 +46,9 @@ func (h handler) serveHTML(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h handler) serveAttachment(w http.ResponseWriter, r *http.Request) {
-	m, _ := h.source.Message(r.PathValue("id"))
+	m := h.details(r.PathValue("id"))
 	i, err := strconv.Atoi(r.PathValue("index"))
-	if err != nil || i < 0 || i >= len(m.Attachments) || m.Attachments[i].Content == nil {
+	if m == nil || err != nil || i < 0 || i >= len(m.Attachments) || m.Attachments[i].Content == nil {
 		http.NotFound(w, r)
 		return
 	}

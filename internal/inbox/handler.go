@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/webpage"
 )
 
@@ -20,29 +19,32 @@ var assets embed.FS
 func Owns(path string) bool { return path == "/" || strings.HasPrefix(path, "/inbox/") }
 
 type handler struct {
-	source Source
-	pages  *template.Template
+	inbox *Inbox
+	pages *template.Template
 }
 
-// New returns the handler for the paths that [Owns] names. The server checks the Host, for the API too.
-func New(source Source) http.Handler {
-	h := handler{source, webpage.Parse(assets, "assets/*.html", template.FuncMap{"linked": linked, "tone": toneOf, "words": inWords})}
+// Handler returns that of the paths that [Owns] names. The server checks the Host, for the API too.
+func (in *Inbox) Handler(origins webpage.Origins) http.Handler {
+	h := handler{in, webpage.Parse(assets, "assets/*.html", template.FuncMap{"linked": linked, "words": inWords})}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", h.show)
 	mux.HandleFunc("GET /inbox/html/{id}", h.serveHTML)
 	mux.HandleFunc("GET /inbox/file/{id}/{index}", h.serveAttachment)
 	mux.HandleFunc("POST /inbox/press", h.press)
+	mux.HandleFunc("POST /inbox/write", h.write)
 	mux.Handle("GET /inbox/assets/live.js", http.StripPrefix("/inbox", http.FileServerFS(assets)))
-	return webpage.Guard(mux, true)
+	return webpage.Guard(mux, webpage.Rules{LoadsFiles: true, Origins: origins, Option: "birdsandbox -origin, or birdtest.WithTrustedOrigin"})
 }
 
 // view is what the templates are given.
 type view struct {
-	Status
-	Listing
-	Query
-	Host, Search, Selected string
-	Message                *Message
+	Controls
+	listing
+	query
+	// These count the rows of each tab.
+	Messages, Refused, Dropped int
+	Host, Search, Selected     string
+	Message                    *details
 	// HasContent is set if the browser has said that it has all of the message that never changes.
 	HasContent bool
 
@@ -52,26 +54,41 @@ type view struct {
 
 func (h handler) show(w http.ResponseWriter, r *http.Request) {
 	q := r.URL.Query()
-	number := func(name string) int {
-		n, _ := strconv.Atoi(q.Get(name)) // anything odd is none
-		return n
-	}
-	v := view{Status: h.source.Status(), Host: r.Host, Search: q.Get("q"), Selected: q.Get("id"), HasContent: q.Has("have"), place: q}
-	v.Query = Query{
-		Tab: Tab(q.Get("tab")), Text: Fold(v.Search), Number: Fold(pasted.PhoneFragment(v.Search)), Kind: Kind(q.Get("kind")),
-		Window: Window{Before: number("before"), After: number("after"), Through: number("through")},
-	}
-	if v.Tab != Refused && v.Tab != Dropped {
-		v.Tab, v.Fate = Messages, q.Get("fate")
-	}
+	v := view{query: queryOf(q), Host: r.Host, Search: q.Get("q"), Selected: q.Get("id"), HasContent: q.Has("have"), place: q}
 	q.Del("have")
 	q.Del("through")
-	v.Listing = h.source.List(v.Query)
-	if m, ok := h.source.Message(v.Selected); ok {
-		v.Message = &m
-	}
+	h.fill(&v)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	_ = h.pages.ExecuteTemplate(w, "page", v) // it fails only if the browser has left
+}
+
+func queryOf(values url.Values) query {
+	number := func(name string) int {
+		n, _ := strconv.Atoi(values.Get(name)) // anything odd is none
+		return n
+	}
+	q := query{
+		Tab: tab(values.Get("tab")), Text: fold(values.Get("q")), Number: numberIn(values.Get("q")), Kind: Kind(values.Get("kind")),
+		Window: window{Before: number("before"), After: number("after"), Through: number("through")},
+	}
+	if q.Tab != refusedTab && q.Tab != droppedTab {
+		q.Tab, q.Status = messagesTab, values.Get("fate")
+	}
+	return q
+}
+
+func (h handler) fill(v *view) {
+	in := h.inbox
+	in.server.Lock()
+	defer in.server.Unlock()
+	v.Controls, v.listing, v.Message = in.server.Controls(), in.list(v.query), in.details(v.Selected)
+	v.Messages, v.Refused, v.Dropped = len(in.tabs[messagesTab]), len(in.tabs[refusedTab]), len(in.tabs[droppedTab])
+}
+
+func (h handler) details(id string) *details {
+	h.inbox.server.Lock()
+	defer h.inbox.server.Unlock()
+	return h.inbox.details(id)
 }
 
 // With returns the page's URL with one parameter set, or without it if the value is empty.
@@ -98,37 +115,17 @@ func (v view) NewerPage() string {
 func (v view) OlderPage() string { return v.With("before", strconv.Itoa(v.Rows[len(v.Rows)-1].Serial)) }
 
 // IsFiltered reports whether the list may lack some of its tab's rows.
-func (v view) IsFiltered() bool { return v.Text != "" || v.Kind != "" || v.Fate != "" }
+func (v view) IsFiltered() bool { return v.Text != "" || v.Kind != "" || v.Status != "" }
 
 // IsEmpty reports whether there is nothing to show but how to begin.
 func (v view) IsEmpty() bool { return v.Messages+v.Refused+v.Dropped == 0 }
 
-// Kinds and Fates are what the list can be filtered by.
-func (view) Kinds() []Kind { return []Kind{Email, SMS, WhatsApp, Code, Call} }
+// Kinds and Statuses are what the list can be filtered by.
+func (view) Kinds() []Kind { return []Kind{KindEmail, KindSMS, KindWhatsApp, KindCode, KindCall} }
 
-func (view) Fates() []string {
-	return strings.Fields("delivered bounced " + Duplicate + " accepted answered busy canceled complained deferred expired failed in_progress no_answer " +
+func (view) Statuses() []string {
+	return strings.Fields("delivered bounced " + duplicate + " accepted answered busy canceled complained deferred expired failed in_progress no_answer " +
 		"partial_failure processed read received rejected ringing scheduled sent undelivered unknown")
 }
 
-func toneOf(fate string) string {
-	switch fate {
-	case "delivered", "answered", "read", WentAnyway:
-		return "good"
-	case "bounced", "rejected", "failed", "undelivered", "expired", NeverWent:
-		return "bad"
-	case "complained", "deferred", "partial_failure", "no_answer", "busy":
-		return "warn"
-	}
-	return ""
-}
-
 func inWords(status string) string { return strings.ReplaceAll(status, "_", " ") }
-
-func (h handler) press(w http.ResponseWriter, r *http.Request) {
-	if !h.source.Press(r.PostFormValue("button")) {
-		http.Error(w, "There is no such button.", http.StatusBadRequest)
-		return
-	}
-	w.WriteHeader(http.StatusNoContent) // the page stays as it is, and its next refresh shows the change
-}

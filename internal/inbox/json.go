@@ -9,9 +9,9 @@ import (
 	"unicode/utf8"
 )
 
-// Fields returns each value of a message's JSON under its path, in their order. It leaves out some
+// fieldsOf returns each value of a message's JSON under its path, in their order. It leaves out some
 // paths, such as "text.body", and all under them.
-func Fields(message []byte, except ...string) []Field {
+func fieldsOf(message []byte, except ...string) []field {
 	f := flattener{decoder: json.NewDecoder(bytes.NewReader(message)), except: except}
 	f.decoder.UseNumber()
 	_ = f.value("", "") // what comes before a fault is still worth showing
@@ -21,7 +21,7 @@ func Fields(message []byte, except ...string) []Field {
 type flattener struct {
 	decoder *json.Decoder
 	except  []string
-	fields  []Field
+	fields  []field
 }
 
 // value reads the next one. label is its path as people read it.
@@ -38,7 +38,7 @@ func (f *flattener) value(path, label string) error {
 		if token == nil {
 			token = "null"
 		}
-		f.fields = append(f.fields, Field{Name: label, Value: fmt.Sprint(token)})
+		f.fields = append(f.fields, field{Name: label, Value: fmt.Sprint(token)})
 		return nil
 	}
 	for place := 1; f.decoder.More() && err == nil; place++ {
@@ -63,8 +63,8 @@ func labelOf(outer, name string) string {
 	return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "_", " ")
 }
 
-// Pretty indents JSON, and leaves anything else as text.
-func Pretty(body []byte) string {
+// pretty indents JSON, and leaves anything else as text.
+func pretty(body []byte) string {
 	var indented bytes.Buffer
 	if json.Indent(&indented, body, "", "  ") == nil {
 		body = indented.Bytes()
@@ -72,9 +72,9 @@ func Pretty(body []byte) string {
 	return strings.ToValidUTF8(string(body), "\uFFFD")
 }
 
-// Abridged returns a copy of a body of about so many bytes at most. If that takes it, it cuts long
+// abridged returns a copy of a body of about so many bytes at most. If that takes it, it cuts long
 // strings short, so that the rest of the JSON still shows.
-func Abridged(body []byte, most int) []byte {
+func abridged(body []byte, most int) []byte {
 	const longestString = 300
 	if len(body) <= most {
 		return bytes.Clone(body)

@@ -8,8 +8,8 @@ import (
 	"unicode"
 )
 
-// Fold returns a text as searches compare it: in lower case, with single spaces, and without what is invisible.
-func Fold(text string) string {
+// fold returns a text as searches compare it: in lower case, with single spaces, and without what is invisible.
+func fold(text string) string {
 	return strings.Join(strings.Fields(strings.Map(func(r rune) rune {
 		if r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Other_Default_Ignorable_Code_Point) {
 			return -1
@@ -25,8 +25,8 @@ var (
 	unseen = []string{"script", "style", "title"}
 )
 
-// Visible returns the text that a reader sees of some HTML, in lower case. It is good enough for a search.
-func Visible(source string) string {
+// visible returns the text that a reader sees of some HTML, in lower case. It is good enough for a search.
+func visible(source string) string {
 	var text strings.Builder
 	for rest := strings.ToLower(source); rest != ""; {
 		before, after, _ := strings.Cut(rest, "<")
@@ -82,17 +82,31 @@ type span struct {
 	IsLink bool
 }
 
-var webAddress = regexp.MustCompile(`(?i)\bhttps?://[^\s<>"]+`)
+// webAddress takes the letters and digits of any script, and of all other characters only ASCII's.
+var webAddress = regexp.MustCompile(`(?i)\bhttps?://[!#-;=?-~\pL\pM\pN\x{200c}]+`)
+
+// nextWord matches where a sentence goes on straight after a link, in a script that needs no space for that.
+var nextWord = regexp.MustCompile(`[0-9A-Za-z][\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]`)
 
 // linked takes a plain text apart at its links.
 func linked(text string) (spans []span) {
 	done := 0
 	for _, at := range webAddress.FindAllStringIndex(text, -1) {
-		link := strings.TrimRight(text[at[0]:at[1]], ".,;:!?'”’]") // which belong to the sentence
-		if strings.Count(link, ")") > strings.Count(link, "(") {
-			link = strings.TrimRight(strings.TrimSuffix(link, ")"), ".")
-		}
-		spans, done = append(spans, span{Text: text[done:at[0]]}, span{link, true}), at[0]+len(link)
+		link := withoutSentence(text[at[0]:at[1]])
+		spans = append(spans, span{Text: text[done:at[0]]}, span{link, true})
+		done = at[0] + len(link)
 	}
 	return append(spans, span{Text: text[done:]})
+}
+
+// withoutSentence takes from the end of a link what belongs to the sentence around it.
+func withoutSentence(link string) string {
+	if at := nextWord.FindStringIndex(link); at != nil {
+		link = link[:at[0]+1]
+	}
+	link = strings.TrimRight(link, ".,;:!?']")
+	if strings.Count(link, ")") > strings.Count(link, "(") {
+		link = strings.TrimRight(strings.TrimSuffix(link, ")"), ".")
+	}
+	return link
 }

@@ -8,16 +8,16 @@ const (
 	longestPage = 500
 )
 
-// Window says which page of a list is wanted. It goes by serials, so that a page stays put as rows arrive.
-type Window struct {
+// window says which page of a list is wanted. It goes by serials, so that a page stays put as rows arrive.
+type window struct {
 	// Before and After ask for the rows next to one, and can be zero. After is -1 for the oldest page.
 	Before, After int
 	// Through has the first page reach down to a row.
 	Through int
 }
 
-// Of returns the part of a list that the window shows. The serials rise.
-func (w Window) Of(serials []int) (from, to int) {
+// of returns the part of a list that the window shows. The serials rise.
+func (w window) of(serials []int) (from, to int) {
 	placeOf := func(serial int) int {
 		place, _ := slices.BinarySearch(serials, serial)
 		return place

@@ -1,16 +1,13 @@
 // Package webpage has what the sandbox's inbox and the outbox's console share: the style sheet, the
-// way to show a time, and the guards against other sites.
+// ways to show a time and to stay up to date, and the guards against other sites.
 package webpage
 
 import (
-	"crypto/sha256"
 	_ "embed" // for the style sheet and the script
-	"encoding/base64"
 	"fmt"
 	"html/template"
 	"io/fs"
 	"maps"
-	"net/http"
 	"strconv"
 	"time"
 
@@ -21,8 +18,8 @@ import (
 var (
 	//go:embed style.css
 	style string
-	//go:embed clock.js
-	clock string
+	//go:embed page.js
+	script string
 )
 
 // Parse returns the templates of some files. Besides their own functions they have these:
@@ -35,7 +32,7 @@ var (
 //	count N         a number with its thousands apart
 func Parse(files fs.FS, pattern string, own template.FuncMap) *template.Template {
 	head := template.HTML(`<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">` +
-		`<link rel="icon" href="data:,"><style>` + style + `</style><script>` + clock + `</script>`)
+		`<link rel="icon" href="data:,"><style>` + style + `</style><script>` + script + `</script>`)
 	funcs := template.FuncMap{
 		"head": func() template.HTML { return head }, "line": func(text string) string { return printable.Line(text, 4000) }, "count": Count,
 		"when": timeIn("when", time.DateTime), "clock": timeIn("clock", time.TimeOnly), "instant": timeIn("instant", time.TimeOnly+".000"),
@@ -56,26 +53,4 @@ func Count(n int) string {
 		return strconv.Itoa(n)
 	}
 	return fmt.Sprintf("%s,%03d", Count(n/1000), n%1000)
-}
-
-func hashOf(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
-}
-
-// Guard keeps other sites from reading a page, framing it and pressing its buttons. The page can load
-// nothing, unless it is live: then it can load scripts, frames and itself from its own server.
-func Guard(page http.Handler, live bool) http.Handler {
-	policy := "default-src 'none'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; style-src " + hashOf(style) + "; script-src " + hashOf(clock)
-	if live {
-		policy += " 'self'; connect-src 'self'; frame-src 'self'"
-	}
-	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", policy)
-		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Referrer-Policy", "same-origin")
-		w.Header().Set("Cache-Control", "no-store")
-		page.ServeHTTP(w, r)
-	}))
 }

@@ -51,7 +51,7 @@ func Handler(box *outbox.Box, opts ...Option) http.Handler {
 		"link": link, "isPrefix": model.IsPrefix, "channelName": func(c guard.Channel) string { return channels[string(c)] },
 		"channel": channelOf, "lane": laneName, "span": inWords, "some": display.SomeOf, "actions": func() bool { return c.actions },
 	})
-	return webpage.Guard(c, false)
+	return webpage.Guard(c, webpage.Rules{})
 }
 
 // view is one page.

@@ -3,35 +3,6 @@
 // are, so the focus, a selection and the scroll positions survive.
 const list = document.getElementById("list"), reader = document.getElementById("reader"), search = document.querySelector("[role=search]");
 
-// morph makes an element like another. Children are matched by their ids, or else by their order.
-function morph(old, fresh) {
-  for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
-  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  if (old.hasAttribute("data-still")) return;
-
-  const ids = new Set([...fresh.children].map(child => child.id));
-  for (const child of [...old.children]) if (child.id && !ids.has(child.id)) child.remove();
-  const kept = new Set([...old.children].map(child => child.id));
-  let next = old.firstChild;
-  for (const node of [...fresh.childNodes]) {
-    while (node.id && kept.has(node.id) && next && next.id !== node.id) next = removeAndGoOn(next);
-    if (next?.nodeName !== node.nodeName || next.id !== node.id) {
-      old.insertBefore(node, next);
-      continue;
-    }
-    if (node.nodeType === Node.ELEMENT_NODE) morph(next, node);
-    else if (next.nodeValue !== node.nodeValue) next.nodeValue = node.nodeValue;
-    next = next.nextSibling;
-  }
-  while (next) next = removeAndGoOn(next);
-}
-
-function removeAndGoOn(node) {
-  const next = node.nextSibling;
-  node.remove();
-  return next;
-}
-
 // Rows do not move under a pointer that is about to click one.
 let pressed = false, movedAt = -Infinity;
 addEventListener("pointerdown", event => pressed = Boolean(event.target.closest("a, button")));
@@ -152,13 +123,23 @@ addEventListener("click", event => {
 });
 
 addEventListener("submit", async event => {
-  if (event.target.method === "dialog") return;
+  const form = event.target, button = event.submitter;
+  if (form.method === "dialog" || button?.formMethod === "dialog") return;
   event.preventDefault();
-  if (event.target === search) return searchNow();
-  const button = event.submitter.value;
-  event.submitter.closest("dialog")?.close();
-  await fetch(event.target.action, { method: "POST", body: new URLSearchParams({ button }) }).catch(() => {}); // the load says so
-  await (button === "clear" ? go("/") : load());
+  if (form === search) return searchNow();
+  const complaint = form.querySelector("[role=alert]") ?? document.getElementById("refusal");
+  if (form.id === "controls") button.closest("dialog")?.close();
+
+  // If there is no answer, the load says so.
+  const answer = await fetch(form.action, { method: "POST", body: new URLSearchParams(new FormData(form, button)) }).catch(() => {});
+  complaint.hidden = !answer || answer.ok;
+  if (!complaint.hidden) complaint.textContent = await answer.text();
+  if (answer?.redirected) { // to the message that was written
+    form.text.value = "";
+    form.closest("dialog")?.close();
+    return go(answer.url);
+  }
+  await (button?.value === "clear" ? go("/") : load());
 });
 
 // The arrow keys move through the list, and between it and the message.
