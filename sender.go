@@ -105,6 +105,9 @@ func (c queueSender) Attempt(ctx context.Context, order bridge.Order) (trial bri
 	call.attempts, call.doubt = order.Earlier, order.Known
 	err = call.observed(ctx, func(ctx context.Context) (err error) {
 		trial, err = c.try(ctx, &call)
+		if failed, ok := asError(err); ok {
+			failed.expires = time.Time{} // resending it is the queue's task, and no advice
+		}
 		return err
 	})
 	return trial, err

@@ -33,9 +33,9 @@ func openBrowser(t *testing.T, url string) tab {
 		t.Skip("chromium is not installed")
 	}
 	require.NoError(t, err)
-	// No name resolves, so the browser reaches nothing but this test's servers.
+	// No name resolves but one for a proxy, so the browser reaches nothing but this test's servers.
 	launch := launcher.New().Bin(path).NoSandbox(os.Geteuid() == 0 || os.Getenv("CI") != "").Leakless(false).
-		Set("no-proxy-server").Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+		Set("no-proxy-server").Set("host-resolver-rules", "MAP ops.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
 	browser := rod.New().ControlURL(launch.MustLaunch()).MustConnect().NoDefaultDevice()
 	t.Cleanup(func() {
 		browser.MustClose()

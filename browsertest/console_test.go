@@ -5,7 +5,10 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,13 +24,15 @@ import (
 )
 
 func mail(key, group, subject string, to ...string) outbox.Message {
-	return outbox.Message{Key: key, Group: group, Params: bird.EmailSendParams{From: "shop@harbor.dev", To: to, Subject: subject, Text: "Hello."}}
+	return outbox.Message{Key: key, Group: group, Params: bird.EmailSendParams{
+		From: "shop@harbor.dev", To: to, Subject: subject, Text: "Hello.", Category: bird.CategoryTransactional,
+	}}
 }
 
 // openShop returns an outbox that has had an ordinary bad day.
 func openShop(t *testing.T) (*birdtest.Server, *outbox.Box) {
 	ctx, srv := t.Context(), birdtest.New(t, birdtest.WithDeliveryTime(0))
-	box, err := sqlite.Open(ctx, filepath.Join(t.TempDir(), "shop.db"), srv.Client(), outbox.WithListLag(0), outbox.WithLogger(slog.New(slog.DiscardHandler)))
+	box, err := sqlite.Open(ctx, filepath.Join(t.TempDir(), "shop.db"), srv.Client(), outbox.WithListLag(0), outbox.WithSubjects(), outbox.WithLogger(slog.New(slog.DiscardHandler)))
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, box.Close()) })
 	send := func(messages ...outbox.Message) {
@@ -81,9 +86,9 @@ func TestConsole_AnswersSupportAndLetsAnOperatorActByKeyboard(t *testing.T) {
 	page.pictures("console-search")
 	page.tabTo("a", "receipt/1042")
 	page.Keyboard.MustType(input.Enter)
-	page.sees("main", `It reached some of its recipients.*bounced 550.*GMT\+9.*Found in Bird's list`)
+	page.sees("main", `It reached some of its recipients.*bounced.*550.*GMT\+9.*Found in Bird's list`)
 	page.pictures("console-entry")
-	page.until(`location.pathname === "/support/" && performance.getEntriesByType("resource").length === 0`)
+	page.until(`location.pathname === "/support/" && performance.getEntriesByType("resource").every(loaded => loaded.name.startsWith(location.origin + "/support/?"))`)
 
 	page.MustNavigate(app.URL + "/admin/mail?group=globex/march")
 	page.sees("h1", "globex/march")
@@ -134,12 +139,83 @@ func TestConsole_StopsARunaway(t *testing.T) {
 	page.pictures("console-added")
 	page.click("a", "Cancel what is pending")
 	page.sees("main", "310 entries")
-	page.click("button", "Cancel them")
+	page.click("button", "Cancel 310 entries")
 	page.sees("#notice", "Canceled")
 
 	counts, err := box.GroupCounts(t.Context(), "globex/")
 	require.NoError(t, err)
 	assert.Equal(t, outbox.Counts{Accepted: 90, Canceled: 310}, counts)
+}
+
+func TestConsole_WorksBehindAProxyAndRepeatsNothingOnAReload(t *testing.T) {
+	_, box := openShop(t)
+	// As nginx does by default, the proxy gives its own Host. It takes a prefix away too. Over plain
+	// HTTP, a browser says that a request is of the same site only to a name that it knows as local.
+	app := httptest.NewUnstartedServer(nil)
+	proxy := httptest.NewServer(http.StripPrefix("/ops/mail", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(&url.URL{Scheme: "http", Host: app.Listener.Addr().String()})
+	}}))
+	defer proxy.Close()
+	origin := strings.Replace(proxy.URL, "127.0.0.1", "ops.test", 1)
+	mux := http.NewServeMux()
+	mux.Handle("/untrusted/", console.Handler(box, console.WithActions()))
+	mux.Handle("/", console.Handler(box, console.WithActions(), console.WithTrustedOrigin(origin)))
+	app.Config.Handler = mux
+	app.Start()
+	defer app.Close()
+
+	page := openBrowser(t, origin+"/ops/mail/untrusted/?do=resume&group=globex/march")
+	page.click("button", "Resume")
+	page.sees("body", "likely cause is a proxy")
+	page.MustNavigate(origin + "/ops/mail/?do=resume&group=globex/march")
+	page.click("button", "Resume")
+	page.sees("main", "Resumed.*90 of 400")
+	page.until(`location.pathname === "/ops/mail/"`)
+
+	page.MustElement("[name=q]").MustInput("half a sear")
+	require.NoError(t, box.Drain(t.Context()))
+	page.sees("main", "400 of 400") // with no reload
+	page.until(`document.querySelector("[name=q]").value === "half a sear"`)
+
+	require.NoError(t, box.Pause(t.Context(), "globex/march"))
+	page.MustReload().MustWaitLoad()
+	page.sees("h1", "paused")
+	page.until(`!document.getElementById("notice")`)
+	groups, err := box.Groups(t.Context(), "globex/")
+	require.NoError(t, err)
+	assert.True(t, groups[0].Paused)
+
+	app.Close()
+	page.until(`!document.getElementById("stopped").hidden`)
+}
+
+func TestConsole_SaysWhyAndWhoTookIt(t *testing.T) {
+	srv, box := openShop(t)
+	srv.SetDigit("+12025550162", "2")
+	srv.SetDigit("+12025550163", "1")
+	var chain []outbox.Message
+	for i, name := range []string{"ida", "bo", "cy", "di"} {
+		m := outbox.Message{Key: "page/8/" + name, Params: bird.VoiceCallsCreateParams{From: "+12025550143", To: fmt.Sprint("+1202555016", i+1), Sequence: bird.Ask("Yours?", "en", "1", "2")}}
+		if i > 0 {
+			m.Fallback = outbox.Fallback{For: chain[i-1].Key, After: time.Minute}
+		}
+		chain = append(chain, m)
+	}
+	_, err := box.Add(t.Context(), chain...)
+	require.NoError(t, err)
+	require.NoError(t, box.Drain(t.Context()))
+	app := httptest.NewServer(console.Handler(box, console.WithActions()))
+	defer app.Close()
+
+	page := openBrowser(t, app.URL+"?key=page/8/bo")
+	page.sees("main", `\+12025550163 took it.*Pressed nothing.*Pressed 2 Passed it on.*Call ended.*GMT\+9.*Pressed 1 Took it.*Skipped`)
+	page.pictures("console-chain")
+	page.MustNavigate(app.URL + "?group=acme/march&fate=failed")
+	page.sees("main", "Undelivered.*mail server refused it")
+	page.pictures("console-bounces")
+	page.MustNavigate(app.URL + "?key=welcome/88")
+	page.sees("#story", "address or number is not valid.*Someone has to act")
+	page.pictures("console-rejected")
 }
 
 func TestConsole_CannotBePressedOrFramedByAnotherSite(t *testing.T) {
@@ -148,14 +224,14 @@ func TestConsole_CannotBePressedOrFramedByAnotherSite(t *testing.T) {
 	defer app.Close()
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `<html><iframe src="%[1]s/?do=erase&group=welcome"></iframe><form method="post" action="%[1]s/">
-			<input name="do" value="erase"><input name="group" value="welcome"><input name="seen"><button>Win</button></form>`, app.URL)
+			<input name="do" value="erase"><input name="group" value="welcome"><input name="seen" value="100 9999999999999 ."><button>Win</button></form>`, app.URL)
 	}))
 	defer other.Close()
 
 	page := openBrowser(t, other.URL)
 	assert.NotContains(t, page.MustElement("iframe").MustFrame().MustHTML(), "Erase")
 	page.click("button", "Win")
-	page.sees("body", "cross-origin request")
+	page.sees("body", "came from another site")
 	entry, err := box.Get(t.Context(), "welcome/89")
 	require.NoError(t, err)
 	assert.False(t, entry.Erased)

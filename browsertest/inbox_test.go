@@ -81,7 +81,7 @@ func TestInbox_TellsTheStoryOfEachMessage(t *testing.T) {
 		page.sees(".route .kind", kind)
 	}
 	for _, c := range [][2]string{
-		{"trial ends", "Duplicate: 2 requests.*Took effect.*status-after 500.*Took effect again"}, {"Invoice 9", "Took effect.*no answer.*Did not run.*Replayed"},
+		{"trial ends", "Duplicate: the same message was sent 2 times.*Took effect.*status-after 500.*Took effect again"}, {"Invoice 9", "Took effect.*no answer.*Did not run.*Replayed"},
 		{"Welcome aboard", "counts as marketing.*bounced 550"}, {"Your receipt", "receipt/1042.*Took effect.*no answer.*Looked up.*delivered"},
 	} {
 		page.open(c[0])
@@ -133,6 +133,69 @@ func TestInbox_ControlsAreLiveAndAStoppedServerShows(t *testing.T) {
 	birdtest.New(t, birdtest.WithInbox(), birdtest.WithAddr(strings.TrimPrefix(srv.URL, "http://")))
 	page.until(`document.getElementById("stopped").hidden`)
 	page.sees("[aria-pressed=true]", "Strong")
+}
+
+func TestInbox_LetsAPersonWriteInAndReply(t *testing.T) {
+	srv, page := openInbox(t)
+	text := func() error {
+		_, err := srv.Client().SMS.Send(t.Context(), bird.SMSSendParams{From: "+12025550143", To: "+12025550178", Text: "Will you come at 9?", Category: bird.CategoryService})
+		return err
+	}
+	require.NoError(t, text())
+	page.open("Will you come")
+	page.MustElement(".reply [name=text]").MustInput("stop")
+	page.pictures("inbox-reply")
+	time.Sleep(1500 * time.Millisecond) // a refresh must not take away what was typed
+	page.click("button", "Send the reply")
+	page.sees("#reader", "It is a reply.*opted out")
+	require.ErrorContains(t, text(), "E12077")
+
+	page.click("button", "Write in")
+	page.MustElement("#write [name=from]").MustInput("(202) 555-0178")
+	page.MustElement("#write [name=to]").MustInput("+1 202 555 0143")
+	page.MustElement("#write [name=text]").MustInput("START")
+	page.click("#write button", "Send")
+	page.sees("#write [role=alert]", "their number has no \\+ and country code")
+	page.pictures("inbox-write")
+	page.MustElement("#write [name=from]").MustSelectAllText().MustInput("+1 (202) 555-0178")
+	page.click("#write button", "Send")
+	page.sees("#reader", "opted in again")
+	require.NoError(t, text())
+	page.click("button", "Write in")
+	page.click("#write button", "Close")
+	page.until(`!document.querySelector("dialog[open]")`)
+	page.sees("#total", "4 messages")
+}
+
+func TestInbox_ShowsAFaultyBatchAndWhatItHasForgotten(t *testing.T) {
+	srv := birdtest.New(t, birdtest.WithInbox(), birdtest.WithMemoryLimit(1<<20))
+	page := openBrowser(t, srv.URL)
+	batch := func(spoiled string) error {
+		var emails []bird.EmailSendParams
+		for i := range 100 {
+			emails = append(emails, bird.EmailSendParams{
+				From: "shop@harbor.dev", To: []string{fmt.Sprint("reader", i, "@harbor.dev")}, Subject: "سفارش شما می\u200cرسد! 👩\u200d👩\u200d👧", Text: strings.Repeat("请打开https://harbor.dev/r。谢谢", 5),
+			})
+		}
+		emails[93].To = []string{spoiled}
+		_, err := srv.Client(option.WithMaxRetries(0), option.WithoutLookup()).Email.SendBatch(t.Context(), bird.EmailSendBatchParams{Messages: emails})
+		return err
+	}
+	for range 3 {
+		require.NoError(t, batch("ada@harbor.dev"))
+	}
+	page.sees("#forgotten", "older messages were forgotten.*-memory")
+	page.open("ada@harbor.dev")
+	page.sees("#text a", "^https://harbor.dev/r$")
+	page.pictures("inbox-forgotten")
+
+	page.click("button", "Fail next")
+	page.sees("#notices", "Next: status-after 500")
+	require.Error(t, batch("ada at harbor.dev"))
+	page.click("#tabs a", "Refused")
+	page.open("not a usable address")
+	page.sees("#story", `did not get this answer: answered 500.*At fault: messages\[93\].*ada at harbor.dev`)
+	page.pictures("inbox-batch")
 }
 
 func TestInbox_CommandWorksAgainOnceEdited(t *testing.T) {

@@ -109,7 +109,7 @@ func TestClock_ThatIsSetBackHoldsOnlyWhatTheUserHasTimed(t *testing.T) {
 
 				stats, err := r.Stats(t.Context())
 				require.NoError(t, err)
-				assert.False(t, stats.HasWorker())
+				assert.Zero(t, stats.WorkerSeenAt)
 				box := r.Box
 				if restarts {
 					box = r.usual(r.srv.Client())

@@ -59,6 +59,8 @@ type Delivery struct {
 	// Digit is what was pressed in a call that was made with bird.Ask. With [DeliveryDelivered], an
 	// empty one means that nothing on offer was.
 	Digit string `json:"digit,omitempty"`
+	// FirstDigit is set for any such call. It is the first on offer, by which the call reaches its person.
+	FirstDigit string `json:"first_digit,omitempty"`
 }
 
 // Recipient is the last word on one person, under whatever ids Bird has reported them.
@@ -150,7 +152,7 @@ func deliveriesOf(tx *ledger.Tx, standings []model.Standing) []*Delivery {
 }
 
 func deliveryOf(e model.Entry, found plan.Delivery) *Delivery {
-	d := &Delivery{Key: e.Key, Status: DeliveryStatus(found.Status), State: State(e.State), Digit: e.Call.Digit}
+	d := &Delivery{Key: e.Key, Status: DeliveryStatus(found.Status), State: State(e.State), Digit: e.Call.Digit, FirstDigit: e.Call.FirstDigit}
 	if e.State == model.Rejected || e.State == model.Expired {
 		d.Recipients = neverReached(e)
 	}

@@ -42,9 +42,11 @@ type Entry struct {
 	// Recipients are its email addresses, in lower case and without names, or its numbers. Of an invalid
 	// message, they are those that can be found in what it was given. They are kept until it is erased.
 	Recipients []string `json:"recipients,omitempty"`
-	// Subject and Template are kept for as long as the body is. A batch has those of its first message.
-	Subject  string `json:"subject,omitempty"`
+	// Category and Template are kept until it is erased too. Subject can hold a code, so it is kept only
+	// as long as the body, unless it was added with [WithSubjects]. A batch has those of its first message.
+	Category string `json:"category,omitempty"`
 	Template string `json:"template,omitempty"`
+	Subject  string `json:"subject,omitempty"`
 	// IDs are Bird's ids for what it accepted: one, or several for an operation
 	// that is a batch. A single message has two if Bird is known to have run it twice.
 	IDs []string `json:"ids,omitempty"`
@@ -55,8 +57,9 @@ type Entry struct {
 	Failure *Failure `json:"failure,omitempty"`
 	// WireKey is the Idempotency-Key that it goes out under. It differs from Key
 	// in a batch, after Retry, after a stored refusal about the account, and for a call that was turned away.
-	WireKey  string `json:"wire_key"`
-	Attempts int    `json:"attempts"`
+	WireKey string `json:"wire_key"`
+	// Attempts counts all of them, also those before a Retry.
+	Attempts int `json:"attempts"`
 	// FailedAttempts has the last 10 that Bird did not accept, oldest first.
 	FailedAttempts []Attempt `json:"failed_attempts,omitempty"`
 	// AcceptedBy is empty for an entry that is not accepted, or that Bird's answer to its attempt settled.
@@ -93,7 +96,7 @@ func entryOf(s model.Standing) *Entry {
 		inDoubtSince = e.Doubt.Since
 	}
 	if e.State == model.Pending {
-		e.Attempts, e.History = r.Attempts, e.History.Then(r.History)
+		e = e.With(r)
 	}
 	if e.State == model.Pending && !e.Erased {
 		e.Failure = r.Failure
@@ -104,7 +107,7 @@ func entryOf(s model.Standing) *Entry {
 		CreatedAt: e.CreatedAt, ChangedAt: e.StateSince, Group: e.Terms.Group, Priority: Priority(e.Terms.Priority), ExpiresAt: e.Terms.ExpiresAt,
 		Fallback: Fallback{For: e.Fallback.For, After: e.Fallback.After}, AtMostOnce: e.Terms.AtMostOnce,
 		CancelWanted: e.CancelWanted, Erased: e.Erased, PossibleDuplicate: e.PossibleDuplicate,
-		Recipients: e.Content.Envelope.To, Subject: e.Content.Envelope.Subject, Template: e.Content.Envelope.Template,
+		Recipients: e.Content.Envelope.To, Category: e.Content.Envelope.Category, Subject: e.Content.Envelope.Subject, Template: e.Content.Envelope.Template,
 		FailedAttempts: attemptsOf(e.History), AcceptedBy: Evidence(e.AcceptedBy),
 	}
 }
@@ -142,25 +145,4 @@ func attemptsOf(history *model.History) []Attempt {
 		return nil
 	}
 	return slice.Map(history.Tries, func(try model.Try) Attempt { return Attempt{try.At, outcomes[try.Effect], try.Cause} })
-}
-
-// Failure describes an error. StatusCode, Code, RequestID and Details come from Bird's answer, if there was one.
-type Failure struct {
-	Message    string             `json:"message"`
-	StatusCode int                `json:"status_code,omitempty"`
-	Code       string             `json:"code,omitempty"`
-	RequestID  string             `json:"request_id,omitempty"`
-	Details    []bird.ErrorDetail `json:"details,omitempty"`
-	// LookAlikes are the ids of messages in Bird's list that may be the entry's, and that prove nothing.
-	LookAlikes []string `json:"look_alikes,omitempty"`
-	// ByGuard is set if a guard has refused the entry, has postponed it, or has failed.
-	ByGuard bool `json:"by_guard,omitempty"`
-}
-
-func failureOf(stored *model.Failure) *Failure {
-	if stored == nil {
-		return nil
-	}
-	details := slice.Map(stored.Details, func(detail model.Detail) bird.ErrorDetail { return bird.ErrorDetail(detail) })
-	return &Failure{stored.Message, stored.StatusCode, stored.Code, stored.RequestID, details, stored.LookAlikes, stored.ByGuard}
 }

@@ -59,7 +59,7 @@ func TestGuard_SeesEachEntryOnceAndRejectsItAlone(t *testing.T) {
 		}, seen)
 		assert.Len(t, r.posts(), 1)
 		refused := r.Entry(t, "text")
-		assert.Equal(t, &outbox.Failure{Message: "a guard has refused it: only email", ByGuard: true}, refused.Failure)
+		assert.Equal(t, &outbox.Failure{Message: "a guard has refused it: only email", Kind: outbox.FailureGuardRefused}, refused.Failure)
 		assert.Zero(t, refused.Attempts)
 		assert.Empty(t, r.problems(), "a refusal needs no person")
 

@@ -62,7 +62,7 @@ type healthLimits struct {
 func MaxAge(d time.Duration) HealthOption { return func(l *healthLimits) { l.age = d } }
 
 // MaxRejected sets how many entries may have been rejected in the last hour; none by default.
-// Those that a guard has refused never count.
+// It goes by [Stats.RecentlyRejected].
 func MaxRejected(n int) HealthOption { return func(l *healthLimits) { l.rejected = n } }
 
 // Health returns what needs a person. The error is the database's, and [Health.Err] is that of the problems.
@@ -79,14 +79,14 @@ func (b *Box) Health(ctx context.Context, opts ...HealthOption) (Health, error) 
 	return Health{Problems: problemsOf(stats, limits), Stats: stats}, nil
 }
 
-// HasWorker reports whether one has been alive in the last minute.
-func (s Stats) HasWorker() bool { return s.Now.Sub(s.WorkerSeenAt) <= time.Minute }
+// hasWorker reports whether one has been alive in the last minute.
+func (s Stats) hasWorker() bool { return s.Now.Sub(s.WorkerSeenAt) <= time.Minute }
 
 func problemsOf(s Stats, limits healthLimits) (found []Problem) {
 	if s.Paused {
 		found = append(found, Problem{ProblemPaused, "the whole outbox is paused"})
 	}
-	if !s.HasWorker() {
+	if !s.hasWorker() {
 		found = append(found, Problem{ProblemNoWorker, "no worker has been alive in the last minute"})
 	}
 	if s.Entries.Unresolved > 0 {

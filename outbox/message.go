@@ -75,7 +75,7 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 	e := &d.Entry
 	e.Key = message.key()
 	e.Terms = model.Terms{
-		Priority: model.Priority(message.Priority), Group: message.Group, AtMostOnce: message.AtMostOnce,
+		Priority: model.Priority(message.Priority), Group: message.Group, AtMostOnce: message.AtMostOnce, KeepsSubject: b.config.keepsSubjects,
 		NotBefore: ledger.InMillis(message.NotBefore), ExpiresAt: ledger.InMillis(message.ExpiresAt),
 	}
 	e.Fallback = message.Fallback.stored()
@@ -103,7 +103,7 @@ func (b *Box) draft(message Message) (d plan.Draft, flaw, err error) {
 		if failed, ok := errors.AsType[*bird.Error](flaw); ok {
 			e.Content.Method, e.Content.Path = failed.Endpoint()
 		}
-		d.Flaw = worker.FailureOf(flaw)
+		d.Flaw = worker.FlawOf(flaw)
 		if prepared {
 			e.Content.Envelope = model.EnvelopeFor(channel.EnvelopeOf(send).To)
 		} else {

@@ -24,6 +24,7 @@ type config struct {
 	deliveryCallback func(context.Context, *Delivery) error
 	tracer           Tracer
 	mustExist        bool
+	keepsSubjects    bool
 }
 
 func configure(opts []Option) (config, error) {
@@ -120,6 +121,12 @@ func WithTracer(tracer Tracer) Option {
 // every worker until a box is opened with another.
 func WithRetention(d time.Duration) Option {
 	return checked(d > 0, "WithRetention needs a positive time", func(c *config) { c.retention = d })
+}
+
+// WithSubjects keeps the subject of each message that the box adds until its entry is erased or deleted, for
+// [Entry] and the console. By default a subject is dropped with the body, as it can hold a code or something private.
+func WithSubjects() Option {
+	return checked(true, "", func(c *config) { c.keepsSubjects = true })
 }
 
 // WithBackoff sets the first wait between an entry's attempts and the longest;

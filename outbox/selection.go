@@ -38,13 +38,17 @@ func (b *Box) CountAll(ctx context.Context, s Selection) (int, error) {
 // It works in small transactions, so after another error some are retried. To go on without
 // retrying those twice, set Until to a time before the first call.
 func (b *Box) RetryAll(ctx context.Context, s Selection) (int, error) {
+	return b.changeAll(ctx, "retrying", s, b.retryingOfMany())
+}
+
+func (b *Box) retryingOfMany() decision {
 	retry := b.retrying(model.Waiting)
-	return b.changeAll(ctx, "retrying", s, func(tx *ledger.Tx, p model.Parcel, e model.Entry) ([]model.Parcel, error) {
+	return func(tx *ledger.Tx, p model.Parcel, e model.Entry) ([]model.Parcel, error) {
 		if e.CancelWanted && !e.Erased {
 			return nil, errLeftAlone
 		}
 		return retry(tx, p, e)
-	})
+	}
 }
 
 // ResolveAll is [Box.Resolve], with no ids, in the way of [Box.RetryAll].
@@ -84,13 +88,20 @@ func (b *Box) selected(ctx context.Context, s Selection) (chosen []ledger.Arriva
 
 // changeAll chooses the entries first, so that one which a worker makes unresolved again meanwhile
 // is not taken twice.
-func (b *Box) changeAll(ctx context.Context, doing string, s Selection, decide decision) (changed int, err error) {
+func (b *Box) changeAll(ctx context.Context, doing string, s Selection, decide decision) (int, error) {
 	chosen, err := b.selected(ctx, s)
+	if err != nil {
+		return 0, errorAbout(doing, err)
+	}
+	return b.changeChosen(ctx, doing, chosen, decide)
+}
+
+func (b *Box) changeChosen(ctx context.Context, doing string, chosen []ledger.Arrival, decide decision) (changed int, err error) {
 	var passedOver []string
 	for _, chunk := range inWholeChains(chosen) {
 		var done, bodiless []string
 		err = b.ledger.Write(ctx, func(tx *ledger.Tx) {
-			done, bodiless = changeEach(tx, chunk, s.state(), decide)
+			done, bodiless = changeEach(tx, chunk, decide)
 		})
 		if err != nil {
 			break
@@ -121,16 +132,19 @@ func inWholeChains(chosen []ledger.Arrival) (chunks [][]ledger.Arrival) {
 var errLeftAlone = errors.New("it is left alone")
 
 // changeEach applies a decision to those of some entries that are still as they were chosen.
-func changeEach(tx *ledger.Tx, chosen []ledger.Arrival, state model.State, decide decision) (done, bodiless []string) {
-	since := map[string]time.Time{}
-	for _, place := range chosen {
-		since[place.Key] = place.At
+func changeEach(tx *ledger.Tx, chosen []ledger.Arrival, decide decision) (done, bodiless []string) {
+	byKey := map[string]ledger.Arrival{}
+	for _, one := range chosen {
+		byKey[one.Key] = one
 	}
-	for _, p := range tx.LockEntries(slices.Collect(maps.Keys(since))) {
-		if p.HasRequest() || p.Entries[0].State != state || !p.Entries[0].StateSince.Equal(since[p.Entries[0].Key]) {
+	for _, p := range tx.LockEntries(slices.Collect(maps.Keys(byKey))) {
+		if p.HasRequest() {
 			continue
 		}
 		e := p.Entries[0]
+		if was := byKey[e.Key]; e.State != was.State || !e.StateSince.Equal(was.At) {
+			continue
+		}
 		after, err := decide(tx, p, e)
 		switch {
 		case errors.Is(err, errLeftAlone):

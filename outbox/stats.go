@@ -73,7 +73,7 @@ type Stats struct {
 	// A living one says so every 10 seconds.
 	WorkerSeenAt time.Time `json:"worker_seen_at,omitzero"`
 	// RecentlyRejected counts the entries that were rejected in the last hour, and still are. It leaves out
-	// those that a guard has refused.
+	// those that a guard has refused, whose recipient has opted out, or that have been canceled or erased since.
 	RecentlyRejected int `json:"recently_rejected"`
 	// Now is the database's clock, which all of these times go by.
 	Now time.Time `json:"now"`

@@ -6,7 +6,6 @@ import (
 	"github.com/oncebird/bird/outbox/internal/hidden"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
-	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // hasTools gives the console and birdoutbox their way to tools.
@@ -30,13 +29,27 @@ func (tools) Header(ctx context.Context, b *Box) (ledger.Header, error) {
 	return header, errorAbout("reading its settings", err)
 }
 
-// Holds is [Box.Stats] with only its pause, the workers' last sign of life, and what holds each lane for an entry
-// that is in doubt or not. It reads no backlog.
-func (tools) Holds(ctx context.Context, b *Box, inDoubt bool) (Stats, error) {
-	stats, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) Stats {
-		stats := briefStats(tx)
-		stats.Lanes = slice.Map(tx.Lanes(), func(row model.Lane) LaneStats { return stats.laneOf(row, inDoubt, 0) })
-		return stats
+// obstacles are what keeps a pending entry from going.
+type obstacles struct {
+	// IsScheduled is set until the time that the user gave, and Awaits while it is a fallback whose time has not come.
+	IsScheduled, Awaits bool
+	IsPaused, NoWorker  bool
+	// Held is that of its own lane.
+	Held Hold
+}
+
+// Obstacles returns those of an entry. It reads no backlog.
+func (tools) Obstacles(ctx context.Context, b *Box, key string) (obstacles, error) {
+	found, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) obstacles {
+		s, stats := tx.Get(key), briefStats(tx)
+		inDoubt := s.Request.InDoubt()
+		return obstacles{
+			IsScheduled: !inDoubt && s.Entry.Terms.NotBefore.After(stats.Now),
+			Awaits:      s.Request.Step == model.Wait,
+			IsPaused:    !inDoubt && s.Entry.Paused,
+			NoWorker:    !stats.hasWorker(),
+			Held:        stats.laneOf(tx.Lane(s.Request.Lane), inDoubt, 0).Held,
+		}
 	})
-	return stats, errorAbout("reading the holds", err)
+	return found, keyError(key, err)
 }

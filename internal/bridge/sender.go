@@ -93,7 +93,7 @@ func (t Trial) AccountTrouble() bool {
 	case verdict.AccountRefused, verdict.Limited:
 		return true
 	case verdict.Refused, verdict.RefusedBefore:
-		return verdict.IsAboutTheAccount(t.Status) || t.Status == http.StatusTooManyRequests || t.Code == "" && t.Status >= http.StatusBadRequest
+		return wire.IsAboutTheAccount(t.Status) || t.Status == http.StatusTooManyRequests || t.Code == "" && t.Status >= http.StatusBadRequest
 	default:
 		return false
 	}

@@ -82,9 +82,6 @@ type Verdict struct {
 	MayStillRun bool
 }
 
-// statusClientClosed is Bird's answer to a request whose client went away.
-const statusClientClosed = 499
-
 // Judge says what an answer means.
 func Judge(a Answer) Verdict {
 	switch {
@@ -126,7 +123,7 @@ func judgeStatus(a Answer) Verdict {
 		return Verdict{Effect: Maybe, Next: again, Reason: "server error", ServerError: true, MayStillRun: status == http.StatusGatewayTimeout}
 	case status < 400:
 		return Verdict{Effect: Maybe, Next: Finish, Reason: "redirect"}
-	case status == http.StatusRequestTimeout, status == statusClientClosed:
+	case status == http.StatusRequestTimeout, status == wire.StatusClientClosed:
 		// These do not say whether the request ran, so a stored one settles
 		// nothing, and asking again would only get the same.
 		if a.Replayed {
@@ -144,18 +141,8 @@ func judgeStatus(a Answer) Verdict {
 		return Verdict{Effect: Maybe, Next: Finish, Reason: "conflict with an unconfirmed code"}
 	case a.KeyRotated:
 		return Verdict{Effect: Nothing, Next: Retry, Reason: "API key rotated"}
-	case IsAboutTheAccount(status):
+	case wire.IsAboutTheAccount(status):
 		return Verdict{Effect: AccountRefused, Next: Finish, Reason: "account refused"}
 	}
 	return Verdict{Effect: Refused, Next: Finish, Reason: "refused"}
-}
-
-// IsAboutTheAccount reports whether a status blames the API key, the balance or the
-// region, and not the request.
-func IsAboutTheAccount(status int) bool {
-	switch status {
-	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusMisdirectedRequest:
-		return true
-	}
-	return false
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"net/http"
 	"time"
 )
 
@@ -13,6 +14,19 @@ const (
 	CodeInvalidCursor = "E01012"
 	CodeUnavailable   = "E01033"
 )
+
+// StatusClientClosed is Bird's answer to a request whose client went away.
+const StatusClientClosed = 499
+
+// IsAboutTheAccount reports whether a status blames the API key, the balance or the
+// region, and not the request.
+func IsAboutTheAccount(status int) bool {
+	switch status {
+	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusMisdirectedRequest:
+		return true
+	}
+	return false
+}
 
 const (
 	// KeyLifetime is about how long Bird remembers a key.

@@ -5,188 +5,173 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
+	"slices"
 	"time"
 
+	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/display"
 	"github.com/oncebird/bird/outbox/internal/hidden"
-	"github.com/oncebird/bird/outbox/internal/model"
+	"github.com/oncebird/bird/outbox/internal/ledger"
+	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
-// onSelection is for all that is unresolved or rejected, in a group or since a time.
-func (c *console) onSelection(ctx context.Context, fields url.Values) (*confirmation, error) {
-	state := outbox.State(fields.Get("state"))
-	a, do := retry, c.box.RetryAll
-	switch name := fields.Get("do"); {
-	case name == retry.name && state == outbox.StateRejected:
-		a.risk, a.danger = riskOfRetryingRejected, false
-	case state != outbox.StateUnresolved:
-		return nil, errNoAction
-	case name == resolve.name:
-		a, do = resolve, c.box.ResolveAll
-	case name == abandon.name:
-		a, do = abandon, c.box.AbandonAll
-	case name != retry.name:
-		return nil, errNoAction
-	}
-	s, err := c.selection(ctx, state, fields)
-	if err != nil {
-		return nil, err
-	}
-	n, err := c.box.CountAll(ctx, s)
-	if err != nil {
-		return nil, err
-	} else if n == 0 {
-		return nil, refusal{http.StatusConflict, fmt.Sprintf("nothing was done, as none of those is %s now", state)}
-	}
+// scope is the entries that an action on many chooses from.
+type scope struct {
+	// It has an address, or else states, which a group can narrow.
+	address, group string
+	states         []outbox.State
+	// admits narrows it further, if it is set.
+	admits func(*outbox.Entry) bool
+	// words end its question, and fields name it in the form.
+	words  string
+	fields url.Values
+	// back is the page that it is from, and then the one that follows the action.
+	back, then string
+}
 
-	back := link("group", s.Group, "state", string(state))
-	asked := &confirmation{
-		Question: fmt.Sprintf("%s the %s that %s %s", capitalized(a.name), entriesIn(n), map[bool]string{true: "is", false: "are"}[n == 1], state),
-		Button:   capitalized(a.name) + " " + entriesIn(n), Effect: "For each of them: " + a.effect, Risk: a.risk, Danger: a.danger, Back: back, Then: back,
-		Fields: url.Values{"do": {a.name}, "state": {string(state)}, "group": {s.Group}, "since": {millis(s.Since)}, "seen": {millis(s.Until)}},
-		do: func(ctx context.Context) (string, error) {
-			n, err := do(ctx, s)
-			return a.done + ": " + entriesIn(n), err
-		},
+func (c *console) onMany(ctx context.Context, a *entryAction, fields url.Values) (*confirmation, error) {
+	s, err := c.scopeOf(ctx, a, fields)
+	if err != nil {
+		return nil, err
 	}
-	if s.Group != "" {
-		asked.Question += " in " + s.Group
+	asked := a.asking(outbox.State(fields.Get("state")))
+	if asked.candidates, err = c.candidates(ctx, a, s); err != nil {
+		return nil, err
 	}
-	asked.Question += "?"
+	n := entriesIn(len(asked.candidates))
+	asked.Question = fmt.Sprintf("%s the %s %s?", asked.Button, n, s.words)
+	asked.Button += " " + n
+	asked.Fields, asked.Back, asked.Then = s.fields, s.back, s.then
+	if s.address == "" {
+		asked.Effect = "For each of them: " + asked.Effect
+		asked.ifNone = refusal{http.StatusConflict, "there is nothing among those to " + a.name}
+	} else {
+		asked.Effect += " A message that has other recipients too is canceled and erased for all of them. The address is also erased from events that match no entry."
+	}
+	asked.do = func(ctx context.Context, taken []candidate) (result, error) { return c.changeMany(ctx, a, s, taken) }
 	return asked, nil
 }
 
-// selection ends at the last entry that came into the state before the confirmation, so that
-// it takes none which the person has not counted.
-func (c *console) selection(ctx context.Context, state outbox.State, fields url.Values) (outbox.Selection, error) {
-	s := outbox.Selection{Group: fields.Get("group"), Rejected: state == outbox.StateRejected, Since: time.UnixMilli(1), Until: time.UnixMilli(1)}
-	if fields.Has("seen") {
-		since, sinceErr := strconv.ParseInt(fields.Get("since"), 10, 64)
-		until, untilErr := strconv.ParseInt(fields.Get("seen"), 10, 64)
-		s.Since, s.Until = time.UnixMilli(since), time.UnixMilli(until)
-		if sinceErr != nil || untilErr != nil {
-			return s, errNoAction
-		}
-		return s, nil
+func (c *console) scopeOf(ctx context.Context, a *entryAction, fields url.Values) (scope, error) {
+	switch {
+	case fields.Has("state"):
+		return inState(a, fields)
+	case fields.Has("address") && a == erase:
+		address := fields.Get("address")
+		_, err := c.box.Browse(ctx, outbox.Query{Address: address, Size: 1})
+		// The page that follows does not put the address in any log again.
+		return scope{address: address, words: "for " + address, fields: url.Values{"address": {address}}, back: link("q", address), then: link()}, err
+	case fields.Has("added") && a == cancel:
+		added, _, err := c.added(ctx, addedFormOf(fields))
+		return addedIn(added), err
+	case a != cancel && a != erase:
+		return scope{}, errNoAction
 	}
-	if fields.Get("within") != "" {
-		within, err := time.ParseDuration(fields.Get("within"))
-		s.Since = time.Now().Add(-within)
-		if err != nil {
-			return s, errNoAction
-		}
-	}
-	newest, err := c.box.Browse(ctx, outbox.Query{State: state, Size: 1})
-	if err == nil && len(newest.Entries) > 0 {
-		s.Until = newest.Entries[0].ChangedAt
+	g, err := c.group(ctx, fields.Get("group"))
+	here := link("group", g.Name)
+	s := scope{group: g.Name, states: display.States, words: "in " + groupInWords(g.Name), fields: url.Values{"group": {g.Name}}, back: here, then: here}
+	if a == cancel {
+		s.states, s.words = []outbox.State{outbox.StatePending}, "that can still go "+s.words
 	}
 	return s, err
 }
 
-func millis(t time.Time) string { return strconv.FormatInt(t.UnixMilli(), 10) }
-
-// onAll pauses or resumes the whole outbox.
-func (c *console) onAll(fields url.Values) (*confirmation, error) {
-	asked := &confirmation{Back: link(), Then: link(), Fields: url.Values{"do": {fields.Get("do")}, "all": {"yes"}, "seen": {""}}}
-	switch fields.Get("do") {
-	case "pause":
-		asked.Question, asked.Button, asked.Danger = "Pause the whole outbox?", "Pause everything", true
-		asked.Effect = "All that has not been tried is held until you resume, and so is all that is added later. That includes password resets and codes."
-		asked.Risk = riskOfPausing
-		asked.do = func(ctx context.Context) (string, error) { return ifDone("Paused", c.box.PauseAll(ctx)) }
-	case "resume":
-		asked.Question, asked.Button = "Resume the whole outbox?", "Resume"
-		asked.Effect, asked.Risk = "The workers go on with all that is pending. Groups that have a pause of their own stay paused.", riskOfResuming
-		asked.do = func(ctx context.Context) (string, error) { return ifDone("Resumed", c.box.ResumeAll(ctx)) }
-	default:
-		return nil, errNoAction
-	}
-	return asked, nil
+// actionsOnState has what can be done to all entries in one.
+var actionsOnState = map[outbox.State][]*entryAction{
+	outbox.StateUnresolved: {retry, resolve, abandon},
+	outbox.StateRejected:   {retry, cancel},
 }
 
-var (
-	riskOfPausing  = sendsNothing("What is in doubt goes on, and messages still expire.")
-	riskOfResuming = sendsNothing("What the pause has held never went.")
-)
+// inState is the scope of a listing, which can be narrowed to the entries of the last hours.
+func inState(a *entryAction, fields url.Values) (scope, error) {
+	state, group := outbox.State(fields.Get("state")), fields.Get("group")
+	here := link("group", group, "state", string(state))
+	s := scope{group: group, states: []outbox.State{state}, words: "that ended " + string(state), back: here, then: here}
+	s.fields = url.Values{"state": {string(state)}, "group": {group}}
+	if group != "" {
+		s.words += " in " + groupInWords(group)
+	}
+	if !slices.Contains(actionsOnState[state], a) {
+		return s, errNoAction
+	}
 
-func (c *console) onGroup(ctx context.Context, fields url.Values) (*confirmation, error) {
-	name := fields.Get("group")
-	g, exists, err := hidden.Of(c.box).Group(ctx, c.box, name)
-	if err != nil {
-		return nil, err
-	} else if !exists {
-		return nil, errNoGroup
-	}
-	asked := &confirmation{
-		Button: capitalized(fields.Get("do")), Back: link("group", name), Then: link("group", name),
-		Fields: url.Values{"do": {fields.Get("do")}, "group": {name}, "seen": {""}},
-	}
-	shown := name
-	if model.IsPrefix(name) {
-		shown = "all groups under " + name
-	}
-	switch fields.Get("do") {
-	case "pause":
-		asked.Question, asked.Effect = "Pause "+shown+"?", "What has not been tried is held until you resume the group, and so is what is added to it later."
-		asked.Risk = riskOfPausing
-		asked.do = func(ctx context.Context) (string, error) { return ifDone("Paused", c.box.Pause(ctx, name)) }
-	case "resume":
-		asked.Question, asked.Effect = "Resume "+shown+"?", "The workers go on with what is pending in it: "+entriesIn(g.Counts.Pending)+"."
-		asked.Risk = riskOfResuming
-		asked.do = func(ctx context.Context) (string, error) { return ifDone("Resumed", c.box.Resume(ctx, name)) }
-	case cancel.name:
-		asked.Question, asked.Effect = fmt.Sprintf("Cancel all that is pending in %s (%s)?", shown, entriesIn(g.Counts.Pending)), cancel.effect
-		asked.Risk, asked.Danger, asked.Button = cancel.risk, true, "Cancel them"
-		asked.do = func(ctx context.Context) (string, error) { return butForDoubt(cancel)(c.box.CancelGroup(ctx, name)) }
-	case erase.name:
-		asked.Question, asked.Effect = fmt.Sprintf("Erase all of %s (%s)?", shown, entriesIn(display.Total(g.Counts))), erase.effect
-		asked.Risk, asked.Danger = erase.risk, true
-		asked.do = func(ctx context.Context) (string, error) { return butForDoubt(erase)(c.box.EraseGroup(ctx, name)) }
-	default:
-		return nil, errNoAction
-	}
-	return asked, nil
-}
-
-func ifDone(done string, err error) (string, error) {
-	if err != nil {
-		return "", err
-	}
-	return done, nil
-}
-
-// butForDoubt returns a function that tells of an action on many, after which the pending ones are in doubt.
-func butForDoubt(a entryAction) func(outbox.Counts, error) (string, error) {
-	return func(left outbox.Counts, err error) (string, error) {
-		if err == nil && left.Pending > 0 {
-			return fmt.Sprintf("%s, apart from %s in doubt", a.done, entriesIn(left.Pending)), outbox.ErrInDoubt
+	// The form has the time itself, so that the question does not shift while it is open.
+	since, err := time.Parse(time.RFC3339Nano, fields.Get("since"))
+	if err != nil && fields.Get("within") != "" {
+		within, err := time.ParseDuration(fields.Get("within"))
+		if err != nil {
+			return s, errNoAction
 		}
-		return ifDone(a.done, err)
+		since = time.Now().Add(-within)
 	}
+	s.fields.Set("since", since.UTC().Format(time.RFC3339Nano))
+	s.admits = func(e *outbox.Entry) bool { return !e.ChangedAt.Before(since) }
+	return s, nil
 }
 
-func (c *console) onAddress(ctx context.Context, fields url.Values) (*confirmation, error) {
-	address := fields.Get("address")
-	if fields.Get("do") != erase.name {
-		return nil, errNoAction
+func addedIn(a outbox.Added) scope {
+	here := link(pairsOf(a)...)
+	s := scope{group: a.Group, states: []outbox.State{outbox.StatePending}, words: "that can still go, of " + addedInWords(a), back: here, then: here}
+	s.fields, _ = url.ParseQuery(here[1:]) // the link is our own
+	since := ledger.InMillis(a.Since)
+	s.admits = func(e *outbox.Entry) bool {
+		isOfChannel := a.Channel == "" || channel.RouteOf(wire.Request{Method: e.Method, Path: e.Path}).Channel() == a.Channel
+		return isOfChannel && !e.CreatedAt.Before(since) && !e.CreatedAt.After(a.Until)
 	}
-	if _, err := c.box.Browse(ctx, outbox.Query{Address: address, Size: 1}); err != nil {
-		return nil, err
+	return s
+}
+
+// appliesAmongMany is [entryAction.appliesTo] where a person has not picked the entry itself.
+func (a *entryAction) appliesAmongMany(e *outbox.Entry) bool {
+	return a.appliesTo(e) && (a != retry || !e.CancelWanted)
+}
+
+// candidates returns the entries of a scope that an action applies to.
+func (c *console) candidates(ctx context.Context, a *entryAction, s scope) (all []candidate, err error) {
+	// Bird can turn a call away after accepting it, and it would then be placed again.
+	withCalls := a == cancel && s.states[0] == outbox.StatePending
+	seen := map[string]bool{}
+	take := func(e *outbox.Entry, head string) {
+		isLiveCall := withCalls && e.State == outbox.StateAccepted && !e.CancelWanted
+		if (isLiveCall || a.appliesAmongMany(e)) && (s.admits == nil || s.admits(e)) && !seen[e.Key] {
+			all, seen[e.Key] = append(all, a.candidate(e, head)), true
+		}
 	}
-	return &confirmation{
-		Question: "Erase all that is for " + address + "?", Button: "Erase", Risk: erase.risk, Danger: true,
-		Effect: erase.effect + " A message that has other recipients too is canceled and erased for all of them.",
-		// The page that follows does not put the address in any log again.
-		Fields: url.Values{"do": {erase.name}, "address": {address}, "seen": {""}}, Back: link("q", address), Then: link(),
-		do: func(ctx context.Context) (string, error) {
-			n, err := c.box.EraseAddress(ctx, address)
-			done := erase.done + ": " + entriesIn(display.Total(n)-n.Pending)
-			if n.Pending > 0 {
-				done += ", and " + entriesIn(n.Pending) + " not yet"
-			}
-			return done, err
-		},
-	}, nil
+	if s.address == "" {
+		err = hidden.Of(c.box).Each(ctx, c.box, s.group, s.states, withCalls, take)
+		return all, err
+	}
+	for e, err := range c.box.Find(ctx, s.address) {
+		if err != nil {
+			return nil, err
+		}
+		take(e, "")
+	}
+	return all, nil
+}
+
+func (c *console) changeMany(ctx context.Context, a *entryAction, s scope, taken []candidate) (r result, err error) {
+	tools := hidden.Of(c.box)
+	arrivals := slice.Map(taken, func(one candidate) ledger.Arrival { return one.Arrival })
+	keys := slice.Map(taken, func(one candidate) string { return one.Key })
+	slices.Sort(keys) // which is the order of their rows
+	var left outbox.Counts
+	switch a {
+	case retry:
+		r.changed, err = tools.Retry(ctx, c.box, arrivals)
+	case resolve:
+		r.changed, err = tools.Resolve(ctx, c.box, arrivals)
+	case abandon:
+		r.changed, err = tools.Abandon(ctx, c.box, arrivals)
+	case cancel:
+		left, err = tools.Cancel(ctx, c.box, keys)
+		r.changed = left.Canceled + left.Rejected
+	case erase:
+		left, err = tools.Erase(ctx, c.box, s.address, keys)
+		r.changed = display.Total(left) - left.Pending
+	}
+	r.isMany, r.inDoubt = true, left.Pending
+	return r, err
 }

@@ -64,10 +64,10 @@ func pairsOf(a outbox.Added) []string {
 
 func (c *console) showAdded(ctx context.Context, q url.Values) (view, error) {
 	v := &addedView{Form: addedFormOf(q)}
-	page := view{Title: "What was added", Added: v}
+	page := view{Title: "What was added", Added: v, Refreshes: true}
 	a, n, err := c.added(ctx, v.Form)
 	if err != nil && statusOf(err) == http.StatusBadRequest {
-		v.Flaw, page.status = sentenceOf(err), http.StatusBadRequest
+		v.Flaw, page.status, page.Refreshes = sentenceOf(err), http.StatusBadRequest, false
 		return page, nil
 	}
 	v.Added = a
@@ -90,24 +90,4 @@ func addedInWords(a outbox.Added) string {
 		words += ", in " + a.Group
 	}
 	return words
-}
-
-func (c *console) onAdded(ctx context.Context, fields url.Values) (*confirmation, error) {
-	if fields.Get("do") != cancel.name {
-		return nil, errNoAction
-	}
-	a, n, err := c.added(ctx, addedFormOf(fields))
-	if err != nil {
-		return nil, err
-	}
-	pinned := append(pairsOf(a), "do", cancel.name, "seen", "")
-	asked := &confirmation{
-		Question: fmt.Sprintf("Cancel all that is pending of %s (%s)?", addedInWords(a), entriesIn(n.Pending)), Button: "Cancel them",
-		Effect: cancel.effect, Risk: cancel.risk, Danger: true, Fields: url.Values{}, Back: link(pairsOf(a)...), Then: link(pairsOf(a)...),
-		do: func(ctx context.Context) (string, error) { return butForDoubt(cancel)(c.box.CancelAdded(ctx, a)) },
-	}
-	for i := 0; i < len(pinned); i += 2 {
-		asked.Fields.Set(pinned[i], pinned[i+1])
-	}
-	return asked, nil
 }

@@ -80,7 +80,7 @@ func (c *console) showOverview(ctx context.Context, afterGroup string) (view, er
 	}
 	o := &overview{Health: health, Tiles: tilesOf(health.Stats.Entries, "", "")}
 	o.Groups, err = c.groups(ctx, "", afterGroup)
-	return view{Title: "Health", Overview: o}, err
+	return view{Title: "Health", Overview: o, Refreshes: true}, err
 }
 
 func tilesOf(n outbox.Counts, group string, current outbox.State) (tiles []tile) {
@@ -124,6 +124,16 @@ type listing struct {
 	Table   entryTable
 }
 
+// Buttons returns the actions on all of its entries. One that applies to none of them is left out, where this page has them all.
+func (l *listing) Buttons() (buttons []button) {
+	for _, a := range actionsOnState[l.State] {
+		if l.Table.Next != "" || slices.ContainsFunc(l.Table.Rows, func(row entryRow) bool { return a.appliesAmongMany(row.Entry) }) {
+			buttons = append(buttons, a.button())
+		}
+	}
+	return buttons
+}
+
 // entryTable is one page of entries. Next is empty on the last.
 type entryTable struct {
 	Rows []entryRow
@@ -135,7 +145,13 @@ type entryTable struct {
 type entryRow struct {
 	*outbox.Entry
 	Verdict verdict
-	At      time.Time
+	// Why is set if something has gone wrong with it.
+	Why string
+	At  time.Time
+}
+
+func rowOf(e *outbox.Entry, d *outbox.Delivery) entryRow {
+	return entryRow{e, verdictOf(e, d), firstWhy(e, d), e.ChangedAt}
 }
 
 // entries returns the page for a query. at has the names and values of its link.
@@ -146,9 +162,10 @@ func (c *console) entries(ctx context.Context, query outbox.Query, at ...string)
 	}
 	table := entryTable{TimeLabel: "Since"}
 	for i, e := range page.Entries {
-		row := entryRow{e, verdictOf(e, page.Deliveries[i]), e.ChangedAt}
+		row := rowOf(e, page.Deliveries[i])
 		if query.Address != "" {
-			row.Verdict, row.At, table.TimeLabel = verdictFor(query.Address, e, page.Deliveries[i]), e.CreatedAt, "Added"
+			row = rowOf(e, narrowed(e, page.Deliveries[i], query.Address))
+			row.At, table.TimeLabel = e.CreatedAt, "Added"
 		}
 		table.Rows = append(table.Rows, row)
 	}
@@ -162,15 +179,22 @@ func (c *console) showState(ctx context.Context, q url.Values) (_ view, err erro
 	l := &listing{State: outbox.State(q.Get("state"))}
 	l.Heading = stateMeanings[l.State]
 	l.Table, err = c.entries(ctx, outbox.Query{State: cmp.Or(l.State, "none"), After: q.Get("after")}, "state", q.Get("state"))
-	return view{Title: capitalized(string(l.State)), Listing: l}, err
+	// In any other state, rows would only shift under their reader.
+	return view{Title: capitalized(string(l.State)), Listing: l, Refreshes: l.State == outbox.StatePending}, err
+}
+
+func (c *console) group(ctx context.Context, name string) (outbox.Group, error) {
+	g, exists, err := hidden.Of(c.box).Group(ctx, c.box, name)
+	if err == nil && !exists {
+		err = errNoGroup
+	}
+	return g, err
 }
 
 func (c *console) showGroup(ctx context.Context, q url.Values) (view, error) {
-	g, exists, err := hidden.Of(c.box).Group(ctx, c.box, q.Get("group"))
+	g, err := c.group(ctx, q.Get("group"))
 	if err != nil {
 		return view{}, err
-	} else if !exists {
-		return view{}, errNoGroup
 	}
 	query := outbox.Query{Group: g.Name, State: outbox.State(q.Get("state")), Fate: outbox.DeliveryStatus(q.Get("fate")), After: q.Get("after")}
 	if query.State == "" && query.Fate == "" { // then it opens on what most needs a person
@@ -196,7 +220,7 @@ func (c *console) showGroup(ctx context.Context, q url.Values) (view, error) {
 		}
 	}
 	l.Table, err = c.entries(ctx, query, "group", g.Name, "state", string(query.State), "fate", string(query.Fate))
-	return view{Title: g.Name, Listing: l}, err
+	return view{Title: g.Name, Listing: l, Refreshes: true}, err
 }
 
 // results are all that one text can stand for.
@@ -235,7 +259,7 @@ func (c *console) search(ctx context.Context, text string, q url.Values) (view, 
 	case found == 1 && len(r.Groups.Rows) == 1 && r.Groups.Rows[0].Name == text:
 		return c.showGroup(ctx, url.Values{"group": {text}})
 	}
-	return view{Title: "Search", Results: &r}, nil
+	return view{Title: "Search", Results: &r, Refreshes: true}, nil
 }
 
 func (c *console) named(ctx context.Context, text string) (entryTable, error) {
@@ -249,7 +273,8 @@ func (c *console) named(ctx context.Context, text string) (entryTable, error) {
 	if errors.Is(err, outbox.ErrNotFound) {
 		return table, nil
 	} else if err == nil {
-		table.Rows = append(table.Rows, rowOf(display.StepOf(chain, text)))
+		step := display.StepOf(chain, text)
+		table.Rows = append(table.Rows, rowOf(step.Entry, step.Delivery))
 	}
 	return table, err
 }

@@ -11,6 +11,7 @@ import (
 	"bytes"
 	"embed"
 	"errors"
+	"fmt"
 	"html/template"
 	"net/http"
 	"net/url"
@@ -34,9 +35,21 @@ type Option func(*console)
 // for a confirmation first, and no other site can give that. Without this option it only reads.
 func WithActions() Option { return func(c *console) { c.actions = true } }
 
+// WithTrustedOrigin lets the buttons work behind a plain-HTTP proxy that changes the Host header, as nginx does by
+// default. Give the address that browsers open, such as "http://ops.internal:8080". No other site can press them
+// still. It can be given several times, and [Handler] panics for what is no such address.
+func WithTrustedOrigin(origin string) Option {
+	return func(c *console) {
+		if err := c.origins.Add(origin); err != nil {
+			panic(fmt.Errorf("console: WithTrustedOrigin: %w", err))
+		}
+	}
+}
+
 type console struct {
 	box     *outbox.Box
 	actions bool
+	origins webpage.Origins
 	pages   *template.Template
 }
 
@@ -49,17 +62,23 @@ func Handler(box *outbox.Box, opts ...Option) http.Handler {
 	}
 	c.pages = webpage.Parse(pages, "pages/*.html", template.FuncMap{
 		"link": link, "isPrefix": model.IsPrefix, "channelName": func(c guard.Channel) string { return channels[string(c)] },
-		"channel": channelOf, "lane": laneName, "span": inWords, "some": display.SomeOf, "actions": func() bool { return c.actions },
+		"channel": channelOf, "about": about, "held": func(h outbox.Hold) string { return holdReasons[h].why },
+		"lane": laneName, "span": inWords, "some": display.SomeOf, "actions": func() bool { return c.actions },
 	})
-	return webpage.Guard(c, webpage.Rules{})
+	return webpage.Guard(c, webpage.Rules{Origins: c.origins, Option: "console.WithTrustedOrigin, or birdoutbox serve -origin"})
 }
 
 // view is one page.
 type view struct {
 	Title, Search string
-	// Notice says what an action has just done.
+	// Notice says what an action has just done. Place is then the page's link without that.
 	Notice *callout
+	Place  string
 	status int
+	// redirect is set in place of all else, after an action.
+	redirect string
+	// Refreshes is set for a page that shows progress.
+	Refreshes bool
 	// IsPaused is set while the whole outbox is, which every page says.
 	IsPaused bool
 
@@ -78,6 +97,8 @@ type callout struct {
 	Tone     tone
 	Headline string
 	Text     []string
+	// Act says whether anyone has to.
+	Act string
 }
 
 // tone is a class of the style sheet.
@@ -89,6 +110,12 @@ func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	v, err := c.respond(r)
 	if err != nil {
 		v = view{Title: "That did not work", Problem: sentenceOf(err), Notice: v.Notice, status: statusOf(err)}
+	}
+	if v.redirect != "" {
+		// http.Redirect would put the path before the query, and behind a proxy that is not the browser's.
+		w.Header().Set("Location", v.redirect)
+		w.WriteHeader(http.StatusSeeOther)
+		return
 	}
 	v.Search = r.URL.Query().Get("q")
 	header, _ := hidden.Of(c.box).Header(r.Context(), c.box) // if that fails, the page has too
@@ -113,6 +140,8 @@ func (c *console) respond(r *http.Request) (view, error) {
 		return view{}, refusal{http.StatusMethodNotAllowed, "the console takes only GET and POST"}
 	case q.Has("do"):
 		return c.confirm(r.Context(), q)
+	case c.actions && q.Has("done"):
+		return c.showAfter(r.Context(), q, takeResult(q))
 	default:
 		return c.show(r.Context(), q)
 	}

@@ -36,12 +36,16 @@ func mail(key, group string, to ...string) outbox.Message {
 	return outbox.Message{Key: key, Group: group, Params: bird.EmailSendParams{From: "shop@harbor.dev", To: to, Subject: "<i>About</i> " + key, Text: "A private body."}}
 }
 
+func openDesk(t *testing.T, db *dbtest.DB) *desk {
+	d := &desk{t: t, srv: db.Server(birdtest.WithDeliveryTime(0))}
+	d.box = db.Open(d.srv.Client(), outbox.WithListLag(0), outbox.WithBackoff(time.Millisecond, time.Millisecond))
+	d.handler = console.Handler(d.box.Box, console.WithActions())
+	return d
+}
+
 func each(t *testing.T, test func(*testing.T, *desk)) {
 	dbtest.Both(t, func(t *testing.T, db *dbtest.DB) {
-		d := &desk{t: t, srv: db.Server(birdtest.WithDeliveryTime(0))}
-		d.box = db.Open(d.srv.Client(), outbox.WithListLag(0), outbox.WithBackoff(time.Millisecond, time.Millisecond))
-		d.handler = console.Handler(d.box.Box, console.WithActions())
-
+		d := openDesk(t, db)
 		d.srv.Inject(birdtest.StatusAfter(500))
 		d.send(outbox.Message{Key: "call", Params: bird.VoiceCallsCreateParams{From: "+12025550143", To: "+12025550178", Sequence: bird.Say("A private body.", "en")}},
 			outbox.Message{Key: "then mail", Params: mail("", "", "ada@harbor.dev").Params, Fallback: outbox.Fallback{For: "call", After: time.Hour}})
@@ -69,15 +73,16 @@ func (d *desk) old(key string) outbox.Message {
 }
 
 type page struct {
-	status int
-	html   string
+	status         int
+	html, location string
 }
 
 var (
-	tag    = regexp.MustCompile(`(?s)<head>.*</head>|<[^>]*>`)
-	hidden = regexp.MustCompile(`<input type="hidden" name="(\w+)" value="([^"]*)">`)
-	href   = regexp.MustCompile(`href="(\?[^"]*)"`)
-	action = regexp.MustCompile(`method="post" action="([^"]*)"`)
+	tag       = regexp.MustCompile(`(?s)<head>.*</head>|<[^>]*>`)
+	hidden    = regexp.MustCompile(`<input type="hidden" name="(\w+)" value="([^"]*)">`)
+	href      = regexp.MustCompile(`href="(\?[^"]*)"`)
+	refreshes = regexp.MustCompile(`<div id="page" data-refresh`)
+	action    = regexp.MustCompile(`method="post" action="([^"]*)"`)
 )
 
 func (p page) text() string {
@@ -87,7 +92,7 @@ func (p page) text() string {
 func (d *desk) serve(r *http.Request) page {
 	w := httptest.NewRecorder()
 	d.handler.ServeHTTP(w, r)
-	return page{w.Code, w.Body.String()}
+	return page{w.Code, w.Body.String(), w.Header().Get("Location")}
 }
 
 func (d *desk) get(query string) page {
@@ -96,8 +101,16 @@ func (d *desk) get(query string) page {
 
 func (d *desk) search(text string) string { return d.get("?q=" + url.QueryEscape(text)).text() }
 
-// submit sends the form of a confirmation, as a browser on a site would.
+// submit sends the form of a confirmation, as a browser on a site would, and follows a redirect.
 func (d *desk) submit(confirmation page, site string) page {
+	answer := d.post(confirmation, "Sec-Fetch-Site", site)
+	if answer.status == http.StatusSeeOther {
+		return d.get(answer.location)
+	}
+	return answer
+}
+
+func (d *desk) post(confirmation page, header, value string) page {
 	form := url.Values{}
 	for _, field := range hidden.FindAllStringSubmatch(confirmation.html, -1) {
 		form.Set(field[1], html.UnescapeString(field[2]))
@@ -106,7 +119,7 @@ func (d *desk) submit(confirmation page, site string) page {
 	require.NotNil(d.t, target, confirmation.text())
 	r := httptest.NewRequestWithContext(d.t.Context(), http.MethodPost, "/admin/mail"+html.UnescapeString(target[1]), strings.NewReader(form.Encode()))
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	r.Header.Set("Sec-Fetch-Site", site)
+	r.Header.Set(header, value)
 	return d.serve(r)
 }
 
@@ -117,14 +130,14 @@ func TestSearch_TakesAnAddressAKeyAGroupOrAnID(t *testing.T) {
 		for text, want := range map[string]string{
 			" Ada <ADA@harbor.dev>":  "receipt Email ada@harbor.dev, bounce@messagebird.dev Delivered .* then mail .* Not sent yet",
 			"bounce@messagebird.dev": "receipt .* Undelivered",
-			"old/1":                  "only 3 hours, and those ran out while it was in doubt. Bird lists no proof",
+			"old/1":                  "the 3 hours in which it could be repeated safely ran out.* Bird lists no proof",
 			"+1 202-555-0178":        "call Call .* Unresolved",
 			"202 555 0178":           "Nothing was found The address has no \\+ and country code",
 			"cy@harbor.dev":          "has no message for this address",
 			"what\x00\xff":           "Search for a whole email address",
-			`"receipt"`:              "Partly delivered .* bounce@messagebird.dev bounced 550 .* Tried, and nothing went 503 .* it may have gone no answer .* Found in Bird's list",
+			`"receipt"`:              "Partly delivered .* bounce@messagebird.dev bounced .*550 .* Tried, and nothing went 503 .* it may have gone no answer .* Found in Bird's list",
 			d.srv.Emails()[0].ID:     "Email receipt Partly delivered",
-			oddKey:                   "Rejected It never went: Bird refused it. The field to\\[0\\]",
+			oddKey:                   "Rejected It was never sent. The address or number is not valid.* Error in full .*to\\[0\\]",
 			"call":                   "Unresolved It may or may not have gone.* Look-alikes .* " + d.srv.Calls()[0].ID + " Chain of fallbacks .* then mail If call has not reached them in 60 minutes",
 			"t/":                     "Groups that start with it .* t/1 2 of 2 0 1 1 0 t/2",
 			"t/2":                    "Group t/2 .* These may have gone.* old/1 .* bo@harbor.dev",
@@ -198,7 +211,7 @@ func TestRetry_SentAgainDoesNotRingAgain(t *testing.T) {
 func TestActions_OnManyTakeOnlyWhatWasCounted(t *testing.T) {
 	each(t, func(t *testing.T, d *desk) {
 		confirmation := d.get("?do=retry&state=unresolved&group=t/2&within=1h")
-		assert.Regexp(t, "Retry the 2 entries that are unresolved in t/2\\? .* twice", confirmation.text())
+		assert.Regexp(t, "Retry the 2 entries that ended unresolved in t/2\\? .* twice", confirmation.text())
 		time.Sleep(5 * time.Millisecond)
 		d.send(d.old("old/3"))
 		assert.Contains(t, d.submit(confirmation, "same-origin").text(), "Queued again: 2 entries")
@@ -209,7 +222,7 @@ func TestActions_OnManyTakeOnlyWhatWasCounted(t *testing.T) {
 		assert.Contains(t, d.do("?do=resolve&key=call"), "Marked as sent by a person")
 		assert.Contains(t, d.do("?do=retry&state=rejected"), "Queued again: 1 entry")
 		assert.Contains(t, d.do("?do=pause&group=t/1"), "Paused")
-		assert.Contains(t, d.search(oddKey), "Its group is paused")
+		assert.Contains(t, d.search(oddKey), "Sending has been paused")
 		assert.Contains(t, d.do("?do=cancel&group=t/1"), "Canceled")
 		assert.Contains(t, d.do("?do=resume&group=t/1"), "Resumed")
 		assert.Contains(t, d.do("?do=cancel&key=then+mail"), "it was canceled first")
@@ -221,9 +234,9 @@ func TestErase_SaysWhatIsStillInDoubt(t *testing.T) {
 	each(t, func(t *testing.T, d *desk) {
 		_, err := d.box.Add(t.Context(), d.old("old/3"))
 		require.NoError(t, err)
-		assert.Contains(t, d.do("?do=erase&address=bo@harbor.dev"), "Erased: 2 entries, and 1 entry not yet What is in doubt may have gone")
+		assert.Contains(t, d.do("?do=erase&address=bo@harbor.dev"), "Erased: 2 entries 1 entry in doubt may have gone")
 		assert.Contains(t, d.search("old/3"), "It is erased as soon as it settles")
-		assert.Contains(t, d.do("?do=erase&group=t/2"), "Erased, apart from 1 entry in doubt")
+		assert.Equal(t, http.StatusConflict, d.get("?do=erase&group=t/2").status)
 		d.send()
 		assert.Contains(t, d.search("bo@harbor.dev"), "Nothing was found")
 		assert.NotContains(t, d.do("?do=erase&key=receipt"), "@")

@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,19 +11,24 @@ import (
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/display"
 	"github.com/oncebird/bird/outbox/internal/hidden"
-	"github.com/oncebird/bird/outbox/internal/slice"
 )
 
 // entryView is the page of one entry.
 type entryView struct {
 	*outbox.Entry
-	Story    callout
-	Timeline []moment
-	People   []person
+	Story      callout
+	Timeline   []moment
+	People     []person
+	LookAlikes []lookAlike
+	// Reports has Bird's own words on each recipient that it has failed for.
+	Reports []string
 	// Chain is nil for an entry that has no fallback and is none.
 	Chain   *chainView
 	Buttons []button
 }
+
+// lookAlike is one of Bird's messages. Key is set if another entry has it.
+type lookAlike struct{ ID, Key string }
 
 // moment is one line of a timeline.
 type moment struct {
@@ -40,14 +44,9 @@ type person struct {
 	At                      time.Time
 }
 
-type chainView struct {
-	Summary string
-	Steps   []entryRow
-}
-
 type button struct {
-	Label, Link string
-	Danger      bool
+	Label, Action string
+	Danger        bool
 }
 
 func (c *console) showEntry(ctx context.Context, key string) (view, error) {
@@ -57,38 +56,67 @@ func (c *console) showEntry(ctx context.Context, key string) (view, error) {
 	}
 	step := display.StepOf(chain, key)
 	e, d := step.Entry, step.Delivery
-	v := &entryView{Entry: e, Story: storyOf(e, d), Timeline: timelineOf(e), People: peopleOf(e, d), Chain: chainViewOf(chain), Buttons: buttonsOf(e)}
-	if e.State == outbox.StatePending {
-		obstacles, err := c.obstacles(ctx, e)
-		if err != nil {
-			return view{}, err
-		}
-		v.Story.Text = append(v.Story.Text, obstacles...)
+	waits, err := c.waits(ctx, e)
+	if err != nil {
+		return view{}, err
 	}
-	return view{Title: key, Entry: v}, nil
+	v := &entryView{
+		Entry: e, Story: storyOf(e, d, waits), Timeline: timelineOf(e), People: peopleOf(e, d), Reports: reportsOf(e, d),
+		Chain: chainViewOf(chain), Buttons: buttonsOf(e),
+	}
+	v.LookAlikes, err = c.lookAlikes(ctx, e)
+	return view{Title: key, Entry: v, Refreshes: true}, err
 }
 
-// obstacles says what keeps a pending entry from going, apart from itself.
-func (c *console) obstacles(ctx context.Context, e *outbox.Entry) (found []string, err error) {
-	if e.Group != "" && e.InDoubtSince.IsZero() {
-		g, _, err := hidden.Of(c.box).Group(ctx, c.box, e.Group)
-		if err != nil || g.Paused {
-			return []string{"Its group is paused, so it stays here until that is resumed."}, err
-		}
+// waits returns what keeps a pending entry from going, apart from its own failure.
+func (c *console) waits(ctx context.Context, e *outbox.Entry) (found []reason, err error) {
+	if e.State != outbox.StatePending {
+		return nil, nil
 	}
-	stats, err := hidden.Of(c.box).Holds(ctx, c.box, !e.InDoubtSince.IsZero())
-	if stats.Paused && e.InDoubtSince.IsZero() {
-		return []string{"The whole outbox is paused, so it stays here until that is resumed."}, err
+	o, err := hidden.Of(c.box).Obstacles(ctx, c.box, e.Key)
+	switch {
+	case o.IsScheduled:
+		found = append(found, reason{why: "It is scheduled for a later time."})
+	case o.Awaits:
+		found = append(found, fallbackWait(e))
+	case o.IsPaused:
+	case e.Failure == nil || e.Failure.Kind == outbox.FailureOutage || e.Failure.Kind == outbox.FailureRateLimit: // any other says more, or is what it waits for
+		found = append(found, holdReasons[o.Held])
 	}
-	if !stats.HasWorker() {
-		found = append(found, "No worker has been alive in the last minute, so nothing is being sent.")
+	if o.IsPaused {
+		found = append(found, reason{"Sending has been paused, so it stays here until that is resumed.", "Resume its group, or the whole outbox, when it is to go."})
 	}
-	for _, lane := range stats.Lanes {
-		if _, path, _ := strings.Cut(lane.Lane, " "); lane.Held != "" && channelOf(path) == channelOf(e.Path) {
-			found = append(found, strings.TrimSpace(fmt.Sprintf("%s are held: %s %s", laneName(lane.Lane), holdMeanings[lane.Held], sentence(lane.HeldBy))))
-		}
+	if o.NoWorker {
+		found = append(found, reason{"Nothing is being sent at the moment.", "No worker has been alive in the last minute, so have an operator start one."})
 	}
 	return found, err
+}
+
+func (c *console) lookAlikes(ctx context.Context, e *outbox.Entry) (all []lookAlike, err error) {
+	if e.Failure == nil {
+		return nil, nil
+	}
+	for _, id := range e.Failure.LookAlikes {
+		owners, err := c.box.Browse(ctx, outbox.Query{ID: id, Size: 1})
+		if err != nil {
+			return nil, err
+		}
+		one := lookAlike{ID: id}
+		if len(owners.Entries) > 0 {
+			one.Key = owners.Entries[0].Key
+		}
+		all = append(all, one)
+	}
+	return all, nil
+}
+
+func reportsOf(e *outbox.Entry, d *outbox.Delivery) (reports []string) {
+	for _, r := range d.Recipients {
+		if e.State == outbox.StateAccepted && r.Reason != "" {
+			reports = append(reports, strings.TrimSpace(r.Address+" "+r.Status)+": "+r.Reason)
+		}
+	}
+	return reports
 }
 
 var attemptMeanings = map[bird.Outcome]moment{
@@ -136,7 +164,15 @@ func peopleOf(e *outbox.Entry, d *outbox.Delivery) (people []person) {
 		if len(e.Recipients) == 1 {
 			address = cmp.Or(address, e.Recipients[0])
 		}
-		people = append(people, person{address, strings.ReplaceAll(r.Status, "_", " "), r.Reason, fateVerdicts[r.Fate].Tone, r.At})
+		p := person{Address: address, Status: strings.ReplaceAll(r.Status, "_", " "), Tone: fateVerdicts[r.Fate].Tone, At: r.At}
+		switch v := verdictOf(e, d); {
+		case e.State != outbox.StateAccepted:
+		case wasAsked(d):
+			p.Status, p.Tone = strings.ToLower(v.Label), v.Tone
+		case r.Fate == outbox.DeliveryFailed:
+			p.Reason = reasonFor(r).why
+		}
+		people = append(people, p)
 	}
 	if len(e.Recipients) == 1 && len(people) > 0 { // Bird may write a number otherwise
 		return people
@@ -157,28 +193,10 @@ func peopleOf(e *outbox.Entry, d *outbox.Delivery) (people []person) {
 	return people
 }
 
-func chainViewOf(chain *outbox.Chain) *chainView {
-	if len(chain.Steps) <= 1 {
-		return nil
-	}
-	v := &chainView{Summary: "It is under way."}
-	if chain.Reached != "" {
-		v.Summary = "It reached its person by " + chain.Reached + "."
-	} else if chain.Done {
-		v.Summary = "It has no step left, and is not known to have reached anyone."
-	}
-	v.Steps = slice.Map(chain.Steps, rowOf)
-	return v
-}
-
-func rowOf(s outbox.ChainStep) entryRow {
-	return entryRow{s.Entry, verdictOf(s.Entry, s.Delivery), s.Entry.ChangedAt}
-}
-
 func buttonsOf(e *outbox.Entry) (buttons []button) {
 	for _, a := range entryActions {
 		if a.appliesTo(e) {
-			buttons = append(buttons, button{capitalized(a.name) + "…", link("do", a.name, "key", e.Key), a.danger})
+			buttons = append(buttons, a.button())
 		}
 	}
 	return buttons

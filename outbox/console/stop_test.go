@@ -58,7 +58,7 @@ func TestAdded_CancelsOnlyWhatWasCounted(t *testing.T) {
 		time.Sleep(5 * time.Millisecond)
 		add("later")
 		button := html.UnescapeString(regexp.MustCompile(`href="(\?added[^"]*do=cancel[^"]*)"`).FindStringSubmatch(counted.html)[1])
-		assert.Regexp(t, "Canceled .* 0 Pending .* 1 Canceled", d.do(button))
+		assert.Regexp(t, "Canceled: 1 entry .* 0 Pending .* 1 Canceled", d.do(button))
 		assert.Equal(t, outbox.StatePending, d.box.Entry(t, "later").State)
 
 		for query, want := range map[string]string{"?added=14:00": "not a time with its zone", "?added=1h&until=2h": "is before", "?added=1h&channel=fax": "nknown channel"} {

@@ -119,7 +119,7 @@ func (o operator) printEntry(e shown) error {
 	}
 	rows := [][2]string{
 		{"key", e.Key}, {"state", string(e.State)}, {"since", moment(e.ChangedAt)}, {"enqueued", moment(e.CreatedAt)},
-		{"to", strings.Join(e.Recipients, " ")}, {"subject", e.Subject}, {"template", e.Template},
+		{"to", strings.Join(e.Recipients, " ")}, {"category", e.Category}, {"subject", e.Subject}, {"template", e.Template},
 		{"request", strings.TrimSpace(e.Method + " " + e.Path)}, {"wire key", e.WireKey}, {"attempts", strconv.Itoa(e.Attempts)},
 		{"in doubt since", moment(e.InDoubtSince)}, {"due", moment(e.DueAt)}, {"ids", strings.Join(e.IDs, " ")}, {"leg", e.LegID},
 		{"group", e.Group}, {"priority", map[outbox.Priority]string{outbox.PriorityUrgent: "urgent", outbox.PriorityBulk: "bulk"}[e.Priority]},

@@ -16,6 +16,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/hostname"
+	"github.com/oncebird/bird/internal/webpage"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/console"
 	"github.com/oncebird/bird/outbox/internal/display"
@@ -30,6 +31,7 @@ func runningCommands() []*cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "addr", Value: "127.0.0.1:8026", Usage: "the loopback `ADDRESS` to listen on"},
 			&cli.BoolFlag{Name: "actions", Usage: "offer retry, resolve, abandon, pause, cancel and erase"},
+			&cli.StringFlag{Name: "origin", Usage: "let the buttons work under this `URL`, behind a proxy that changes Host"},
 		},
 		Action: action(serve),
 	}, {
@@ -112,6 +114,12 @@ func serve(cmd *cli.Command) (job, error) {
 	var opts []console.Option
 	if cmd.Bool("actions") {
 		opts = append(opts, console.WithActions())
+	}
+	if origin := cmd.String("origin"); cmd.IsSet("origin") {
+		if err := new(webpage.Origins).Add(origin); err != nil {
+			return job{}, fmt.Errorf("-origin: %w", err)
+		}
+		opts = append(opts, console.WithTrustedOrigin(origin))
 	}
 	return job{do: func(ctx context.Context, o operator) error {
 		listener, err := net.ListenTCP("tcp", at)

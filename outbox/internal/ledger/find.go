@@ -16,12 +16,13 @@ func standingRow(s *model.Standing) row {
 		AND kind = '` + string(model.Decision) + `' AND t.due_at > r.due_at), r.due_at, 0)`
 	return append(entryAsRead(&s.Entry),
 		col("coalesce(its_attempts, 0)", &r.Attempts), col("coalesce(its_doubt, 0)", &r.Doubt.Since), col(dueAt, &r.DueAt),
+		col("coalesce(lane, '')", &r.Lane), col("coalesce(step, 0)", &r.Step),
 		col("coalesce(its_history, 'null')", &r.History), col("coalesce(its_failure, 'null')", &r.Failure).orElse(func() { r.Failure = unreadable }),
 	)
 }
 
 var selectStandings = selecting(standingRow) + `FROM @entries e LEFT JOIN (
-	SELECT wire_key AS its_key, attempts AS its_attempts, doubt_since AS its_doubt, step, due_at, history AS its_history, failure AS its_failure FROM @requests
+	SELECT wire_key AS its_key, attempts AS its_attempts, doubt_since AS its_doubt, lane, step, due_at, history AS its_history, failure AS its_failure FROM @requests
 ) r ON state = 'pending' AND its_key BETWEEN wire_key AND wire_key WHERE `
 
 // standings returns entries as users see them, from a table named e.

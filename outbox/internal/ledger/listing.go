@@ -58,14 +58,39 @@ func (tx *Tx) KeysOfAddress(address string) []string {
 	return values[string](tx, `SELECT key FROM @addresses WHERE hash = $1`, tx.hashOfAddress(address))
 }
 
-// KeysOfGroup returns those of the entries in some states that a name covers, and with orFollowed also of such calls as are
-// followed. That takes one statement, so it misses no entry that is on its way from one of those to another.
+// KeysOfGroup returns those of the entries in some states that a name covers, and with orFollowed also of such calls as are followed.
 func (tx *Tx) KeysOfGroup(name string, states []model.State, orFollowed bool) []string {
-	statement := `SELECT key FROM @entries WHERE ` + scopeOf(name) + ` AND state {in}$2{end}`
-	if orFollowed {
-		statement += ` UNION ALL SELECT key FROM @entries WHERE ` + isFollowedCall + ` AND ` + isUnder(`group_name || ''`, name)
+	return slice.Unique(values[string](tx, ofGroup(`SELECT key `, name, orFollowed), name, wordsOf(states)))
+}
+
+// EachOf gives take the same entries. They have only what says whether a person can act on them. A call can come twice.
+func (tx *Tx) EachOf(name string, states []model.State, orFollowed bool, take func(*model.Entry)) {
+	fields := func(e *model.Entry) row {
+		return row{
+			col("key", &e.Key), col("state", &e.State), col("wire_key", &e.WireKey), col("chain", &e.Chain),
+			col("method", &e.Content.Method), col("path", &e.Content.Path), col("created_at", &e.CreatedAt), col("state_since", &e.StateSince),
+			col("attempts", &e.Attempts), col("failure", &e.Failure), col("cancel_wanted", &e.CancelWanted), col("erased", &e.Erased),
+		}
 	}
-	return slice.Unique(values[string](tx, statement, name, slice.Map(states, func(state model.State) string { return string(state) })))
+	each(tx, fields, take, ofGroup(selecting(fields), name, orFollowed), name, wordsOf(states))
+	tx.flush()
+}
+
+// ofGroup is one statement for those, so it misses no entry that is on its way from one state to another. The name is $1, and the states are $2.
+func ofGroup(selectColumns, name string, orFollowed bool) string {
+	statement := selectColumns + `FROM @entries WHERE ` + scopeOf(name) + ` AND state {in}$2{end}`
+	if !orFollowed {
+		return statement
+	}
+	statement += ` UNION ALL ` + selectColumns + `FROM @entries WHERE ` + isFollowedCall
+	if name != model.Everything {
+		statement += ` AND ` + isUnder(`group_name || ''`, name)
+	}
+	return statement
+}
+
+func wordsOf(states []model.State) []string {
+	return slice.Map(states, func(state model.State) string { return string(state) })
 }
 
 // scopeOf is the condition for the entries that a name covers, where that is $1. It leads to an index that has their states.
@@ -84,9 +109,8 @@ func (tx *Tx) EachAdded(name string, span model.Span, take func(*model.Entry)) {
 	}
 	// An entry settles after it is added, which spares the reading of older ones. One statement misses none that is settling.
 	added := selecting(fields) + `FROM @entries WHERE ` + scopeOf(name) + ` AND created_at BETWEEN $2 AND $3 AND `
-	settled := slice.Map(model.States[1:], func(state model.State) string { return string(state) })
 	each(tx, fields, take, added+`state = 'pending' UNION ALL `+added+`state {in}$4{end} AND state_since >= $2`,
-		name, millisOf(span.Since), cmp.Or(millisOf(span.Until), math.MaxInt64), settled)
+		name, millisOf(span.Since), cmp.Or(millisOf(span.Until), math.MaxInt64), wordsOf(model.States[1:]))
 	tx.flush()
 }
 
@@ -136,6 +160,7 @@ func (tx *Tx) pageOf(l Listing, after Place, most int) (where string, args []any
 type Arrival struct {
 	// Head is that of its chain.
 	Key, Head string
+	State     model.State
 	At        time.Time
 	// IsCanceled is set if that was asked for, and it is not erased.
 	IsCanceled bool
@@ -146,7 +171,7 @@ type Arrival struct {
 func (tx *Tx) Entered(state model.State, group string, span model.Span) []Arrival {
 	fields := func(a *Arrival) row {
 		return row{
-			col("key", &a.Key), col("CASE WHEN chain = '' THEN key ELSE chain END", &a.Head), col("state_since", &a.At),
+			col("key", &a.Key), col("CASE WHEN chain = '' THEN key ELSE chain END", &a.Head), col("state", &a.State), col("state_since", &a.At),
 			col("cancel_wanted * (1 - erased)", &a.IsCanceled),
 		}
 	}

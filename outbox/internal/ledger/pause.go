@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"math/rand/v2"
 	"slices"
 
 	"github.com/oncebird/bird/outbox/internal/model"
@@ -9,11 +10,16 @@ import (
 
 // Pause has the groups that a name covers count as paused, from the next transaction on.
 func (tx *Tx) Pause(name string) {
-	tx.exec(`INSERT INTO @pauses (name) VALUES ($1) ON CONFLICT DO NOTHING`, name)
+	tx.exec(`INSERT INTO @pauses (name, id) VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, rand.Int64())
 }
 
 // Resume undoes [Tx.Pause]. For a prefix it also ends the pauses under it.
 func (tx *Tx) Resume(name string) { tx.exec(`DELETE FROM @pauses WHERE `+isUnder("name", name), name) }
+
+// PausesUnder returns those that [Tx.Resume] would end, by their names.
+func (tx *Tx) PausesUnder(name string) []Pause {
+	return read(tx, pauseRow, `FROM @pauses WHERE `+isUnder("name", name)+` ORDER BY name`, name)
+}
 
 // isPaused is 1 for a group that any pause holds, and otherwise 0. Unless there is none at all, it looks up each
 // name that covers the group. It gets from one to the next by trimming all that follows the last / but one.

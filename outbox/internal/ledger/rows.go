@@ -8,7 +8,7 @@ import (
 
 // This file has the columns of each table, and the fields that they hold. Package model says what they mean.
 
-var unreadable = &model.Failure{Message: "the stored ids or error are damaged"}
+var unreadable = &model.Failure{Message: "the stored ids or error are damaged", Kind: model.FailureDamaged}
 
 // entryRow has all but the body.
 func entryRow(e *model.Entry) row {
@@ -21,7 +21,8 @@ func entryRow(e *model.Entry) row {
 		col("digest", &c.Digest), col("bare_digest", &c.BareDigest), col("size", &c.Size),
 		col("recipients", &c.Recipients), col("listing", &c.Listing), col("is_batch", &c.IsBatch),
 		col("addresses", &c.Envelope.To), col("aliases", &c.Envelope.Aliases),
-		col("subject", &c.Envelope.Subject), col("template", &c.Envelope.Template),
+		col("category", &c.Envelope.Category), col("template", &c.Envelope.Template),
+		col("subject", &c.Envelope.Subject), col("keeps_subject", &terms.KeepsSubject),
 		col("priority", &terms.Priority), col("packing", &terms.Packing), col("group_name", &terms.Group),
 		col("not_before", &terms.NotBefore), col("expires_at", &terms.ExpiresAt), col("at_most_once", &terms.AtMostOnce), col("trace", &e.Trace),
 		col("created_at", &e.CreatedAt), col("created_by_bird", &e.CreatedByBird), col("state_since", &e.StateSince),
@@ -101,6 +102,15 @@ func reportRow(r *model.Report) row {
 		col("fate", &r.Delivery), col("weight", &r.Weight), col("unmatched_at", &r.UnmatchedAt),
 	}
 }
+
+// Pause is one that holds. Its ID tells it from an earlier one of the same name.
+type Pause struct {
+	// Name is as [model.Covers] reads it.
+	Name string
+	ID   int64
+}
+
+func pauseRow(p *Pause) row { return row{col("name", &p.Name), col("id", &p.ID)} }
 
 // linkRow says which entry one of Bird's ids belongs to. Two entries can have one, as when Bird reuses a verification.
 func linkRow(id, key string) row { return row{col("id", &id), col("key", &key)} }

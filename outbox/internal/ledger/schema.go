@@ -50,7 +50,7 @@ var (
 		table("@addresses", "hash, created_at, key", addressRow(0, time.Time{}, "")...),
 		table("@tallies", "group_name, state, fate, id", tallyRow(new(tally))...),
 		table("@tombstones", "hash", tombstoneRow(new(tombstone))...),
-		table("@pauses", "name", word("name")),   // as [model.Covers] reads them
+		table("@pauses", "name", pauseRow(new(Pause))...),
 		table("@api_keys", "hash", word("hash")), // the salted hashes of those that are confirmed
 		// One row, with when a worker was last alive, and the latest time at which the ledger was written to.
 		table("@heartbeat", "", count("seen_at"), count("latest_at")),

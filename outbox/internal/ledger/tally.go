@@ -79,8 +79,11 @@ func (tx *Tx) Count() map[model.State]int {
 	return tx.byStates(`SELECT state, count(*) FROM @entries WHERE ` + byState + ` GROUP BY state`)
 }
 
-// RejectedSince returns how many entries were rejected after a time, and still are. It leaves out those that a guard has refused.
+// RejectedSince returns how many entries were rejected after a time, and still need a person. Those do not that a guard has
+// refused, whose recipient has opted out, or that someone has dealt with by canceling or erasing them.
 func (tx *Tx) RejectedSince(since time.Time) int {
+	ofKind := func(kind model.FailureKind) string { return `%"kind":"` + string(kind) + `"%` }
 	return slice.First(values[int](tx, `SELECT count(*) FROM @entries
-		WHERE `+byState+` AND state = $1 AND state_since > $2 AND failure NOT LIKE '%"by_guard":true%'`, string(model.Rejected), millisOf(since)))
+		WHERE `+byState+` AND state = $1 AND state_since > $2 AND cancel_wanted = 0 AND erased = 0 AND failure NOT LIKE $3 AND failure NOT LIKE $4`,
+		string(model.Rejected), millisOf(since), ofKind(model.FailureGuardRefused), ofKind(model.FailureOptedOut)))
 }

@@ -54,7 +54,7 @@ var copyRows = []string{
 		CASE WHEN status = 'canceled' AND SUBSTR(message_id, 1, 3) = 'em_' THEN 'canceled' WHEN status = 'unknown' THEN 'unknown' ELSE fate END, weight, unmatched_at
 	FROM @old_deliveries`,
 	`INSERT INTO @links SELECT id, key FROM @ids`,
-	`INSERT INTO @pauses SELECT name FROM @groups`,
+	`INSERT INTO @pauses (name) SELECT name FROM @groups`,
 	`DROP TABLE @old_entries`, `DROP TABLE @old_deliveries`, `DROP TABLE @ids`, `DROP TABLE @groups`,
 	// Their indexes have names that the new ones need.
 	`CREATE TABLE @older_requests AS SELECT * FROM @old_requests`, `DROP TABLE @old_requests`,

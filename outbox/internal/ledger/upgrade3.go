@@ -42,6 +42,7 @@ var from3 = slices.Concat(
 	},
 	addColumns("@requests", count("may_be_double"), count("pending"), count("bird_since"), count("bird_until"), count("ruling"), count("objections")),
 	addColumns("@version", count("guarded")),
+	addColumns("@pauses", count("id")),
 	addColumns("@heartbeat", count("latest_at")),
 	indexes,
 	[]string{
@@ -64,6 +65,8 @@ var forAllVersions = []string{
 	`UPDATE @requests SET may_be_double = 1 WHERE cleared = 0 AND runs > 1 AND attempts > 1`,
 	`UPDATE @entries AS e SET not_before = (SELECT due_at FROM @requests r WHERE r.wire_key = e.wire_key)
 	WHERE state = 'pending' AND wire_key IN (SELECT wire_key FROM @requests WHERE starts_later = 1 AND attempts = 0)`,
+	// Those of a pending entry were all counted by its request.
+	`UPDATE @entries SET attempts = 0 WHERE state = 'pending' AND attempts <> 0`,
 	// A report could outlive its entry. The next cleaning deletes those.
 	`UPDATE @deliveries SET unmatched_at = 1 WHERE unmatched_at = 0 AND ` + isUnlinked,
 }

@@ -62,25 +62,6 @@ const (
 // Span is the time in which something may have taken effect.
 type Span = wire.Span
 
-// Failure is what is kept of an error. The ledger stores it as JSON.
-type Failure struct {
-	Message    string   `json:"message"`
-	StatusCode int      `json:"status_code,omitempty"`
-	Code       string   `json:"code,omitempty"`
-	RequestID  string   `json:"request_id,omitempty"`
-	Details    []Detail `json:"details,omitempty"`
-	// LookAlikes are the ids of messages in Bird's list that may be the entry's.
-	LookAlikes []string `json:"look_alikes,omitempty"`
-	// ByGuard is set if it is what a guard has said.
-	ByGuard bool `json:"by_guard,omitempty"`
-}
-
-// Detail is Bird's word on one parameter.
-type Detail struct {
-	Param   string `json:"param"`
-	Message string `json:"message"`
-}
-
 // Terms are how an entry is to be sent.
 type Terms struct {
 	Priority Priority
@@ -90,6 +71,8 @@ type Terms struct {
 	NotBefore, ExpiresAt time.Time
 	// AtMostOnce keeps it from being resent in doubt.
 	AtMostOnce bool
+	// KeepsSubject has its subject outlast its body.
+	KeepsSubject bool
 }
 
 // Entry is what the ledger knows of one key.
@@ -104,8 +87,10 @@ type Entry struct {
 
 	IDs   []string
 	LegID string
-	// Failure and Attempts are kept by its request while it is pending.
-	Failure  *Failure
+	// Failure is kept by its request while it is pending.
+	Failure *Failure
+	// Attempts has those of its request added while it is pending. A batch counts on from the member that has had the
+	// most, so for the others this can then be negative.
 	Attempts int
 	// History is that of the requests that it has left.
 	History    *History
@@ -159,9 +144,19 @@ func (e Entry) KeepsBody() bool {
 
 // Trimmed returns an entry without what lasts only as long as its body is kept.
 func (e Entry) Trimmed() Entry {
-	if !e.KeepsBody() {
-		e.Content.Body, e.Content.Envelope.Subject, e.Content.Envelope.Template = nil, "", ""
+	if e.KeepsBody() {
+		return e
 	}
+	e.Content.Body = nil
+	if !e.Terms.KeepsSubject {
+		e.Content.Envelope.Subject = ""
+	}
+	return e
+}
+
+// With returns a pending entry with the attempts of its request.
+func (e Entry) With(r Request) Entry {
+	e.Attempts, e.History = e.Attempts+r.Attempts, e.History.Then(r.History)
 	return e
 }
 
@@ -189,7 +184,7 @@ func (e Entry) CanShareIDWith(other Entry) bool {
 // unresolved may have taken effect then, so it can only become that again.
 func (e Entry) End(state State, why *Failure, now time.Time) Entry {
 	if e.WasUnresolved && state != Unresolved {
-		open := Failure{Message: "it was " + string(state)}
+		open := Failure{Message: "it was " + string(state), Kind: FailureNotResent}
 		if why != nil {
 			open = *why
 		}
@@ -252,7 +247,8 @@ func (e Entry) Abandon(now time.Time) Entry {
 
 // Reopen makes a settled entry pending, on a person's word. If it has a part in a chain, it gets a stage there.
 func (e Entry) Reopen(stage FallbackStage, now time.Time) Entry {
-	e.Failure, e.CancelWanted, e.Attempts, e.Watch.TakenUpAt = nil, false, 0, time.Time{}
+	e.Failure, e.CancelWanted, e.Watch.TakenUpAt = nil, false, time.Time{}
+	e.Call.RestoredAt = time.Time{} // no other copy of the ledger had the key that it now gets
 	if e.Fallback.Stage != "" {
 		e.Fallback = Fallback{For: e.Fallback.For, After: e.Fallback.After, Stage: stage}
 	}

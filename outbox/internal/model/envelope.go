@@ -16,9 +16,8 @@ const longestName = 4000
 // Envelope is what a person tells an entry by.
 type Envelope struct {
 	// To has its recipients. Aliases are other ways in which Bird has written them, or in which they can be read.
-	To, Aliases []string
-	// These last as long as the body.
-	Subject, Template string
+	To, Aliases                 []string
+	Category, Template, Subject string
 }
 
 // EnvelopeOf reads that of a request.
@@ -32,7 +31,7 @@ func EnvelopeFor(recipients []string) Envelope {
 
 func kept(read channel.Envelope) Envelope {
 	cut := func(text string) string { return strings.ToValidUTF8(text[:min(len(text), longestName)], "\uFFFD") }
-	return Envelope{To: slice.Map(read.To, cut), Subject: cut(read.Subject), Template: cut(read.Template)}.Respelled()
+	return Envelope{To: slice.Map(read.To, cut), Category: cut(read.Category), Subject: cut(read.Subject), Template: cut(read.Template)}.Respelled()
 }
 
 // Respelled returns the envelope with the addresses and numbers that are found in its texts.

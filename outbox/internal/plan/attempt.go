@@ -206,7 +206,7 @@ func refused(p model.Parcel, why *model.Failure, m Moment) []model.Parcel {
 		if details := named[strconv.Itoa(i)]; details != nil {
 			own := *why
 			own.Message, own.Details = "refused in a batch: "+details[0].Param+": "+details[0].Message, details
-			p.Entries[i] = end(e, p.Request, model.Rejected, &own, m)
+			p.Entries[i] = end(e, p.Request, model.Rejected, own.Classified(), m)
 		}
 	}
 	if len(pendingOf(p)) == len(p.Entries) {

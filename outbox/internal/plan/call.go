@@ -86,11 +86,13 @@ func redialed(e model.Entry, last []model.Report, m Moment) []model.Parcel {
 
 	p := model.Alone(e.TurnedAway(m.Now), wireKey, notAfter(wire.Latest(e.CreatedAt, e.Terms.NotBefore), m.Now))
 	r := &p.Request
-	r.Attempts, r.Failure = e.Attempts, &model.Failure{Message: "Bird turned the call away before it rang, as it was over the limits on calls"}
+	r.Attempts, p.Entries[0].Attempts = e.Attempts, 0 // so that its backoff goes on
+	r.Failure = &model.Failure{Message: "Bird turned the call away before it rang, as it was over the limits on calls", Kind: model.FailureRateLimit}
 	r.History = r.History.With(model.Try{At: ended, Effect: model.NothingRan, Cause: r.Failure.Message})
 	if ended.Before(e.Call.RestoredAt) {
 		r.Doubt = r.Doubt.Spanning(ended, e.Call.RestoredAt)
-		return endAll(p, model.Unresolved, &model.Failure{Message: "it was restored from a backup, and may have been placed again after Bird turned it away"}, m)
+		why := &model.Failure{Message: "it was restored from a backup, and may have been placed again after Bird turned it away", Kind: model.FailureRestored}
+		return endAll(p, model.Unresolved, why, m)
 	}
 	return Tidy(p, m)
 }

@@ -44,7 +44,7 @@ func Admit(d Draft, m Moment) model.Parcel {
 	case d.Flaw != nil:
 		return endAll(p, model.Rejected, d.Flaw, m)[0]
 	case d.Known.Conflict:
-		return conflicted(p, &model.Failure{Message: "Bird has said that the operation's key belongs to another request", Code: wire.CodeKeyReuse}, m)[0]
+		return conflicted(p, &model.Failure{Message: "Bird has said that the operation's key belongs to another request", Code: wire.CodeKeyReuse, Kind: model.FailureKeyConflict}, m)[0]
 	}
 	return Tidy(p, m)[0]
 }

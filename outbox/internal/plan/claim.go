@@ -10,7 +10,7 @@ import (
 )
 
 // Damage is the failure of an entry whose rows are not what the outbox wrote.
-var Damage = &model.Failure{Message: "the entry is damaged: its stored request is not what was enqueued"}
+var Damage = &model.Failure{Message: "the entry is damaged: its stored request is not what was enqueued", Kind: model.FailureDamaged}
 
 // Review checks a parcel that is due, with its bodies, before a worker takes its step. It
 // returns the parcel if that step still stands, and apart from it whatever else it has become.
@@ -75,8 +75,11 @@ func Accept(p model.Parcel, acceptances map[string][]model.Acceptance, m Moment)
 	p = p.Clone()
 	for i, e := range p.Entries {
 		for _, a := range acceptances[e.Key] {
-			if a.Digest == "" || a.Digest == e.Content.Digest {
-				e = leaving(e, p.Request).Accept(a, m.Now)
+			if a.Digest != "" && a.Digest != e.Content.Digest {
+				continue
+			}
+			if after := leaving(e, p.Request).Accept(a, m.Now); after.State != model.Pending { // else it has not left its request
+				e = after
 			}
 		}
 		p.Entries[i] = e

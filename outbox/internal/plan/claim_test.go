@@ -2,8 +2,10 @@ package plan_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/oncebird/bird/internal/doubt"
 	"github.com/oncebird/bird/internal/verdict"
@@ -38,4 +40,22 @@ func TestAccepted_SaysWhetherItMayHaveRunTwice(t *testing.T) {
 		attempt.Replayed = c.replayed
 		assert.Equal(t, c.want, plan.Accepted(alone(email("a")), c.before, attempt, nil)[0].MayBeSecond, name)
 	}
+}
+
+func TestPack_GivesNoEntryTheAttemptsOfAnother(t *testing.T) {
+	probed, fresh := alone(email("a")), alone(email("b"))
+	probed.Request.Attempts = 5
+	packed := plan.Pack([]model.Parcel{probed, fresh}, at(0))
+	packed.Request.Attempts++
+	ended := plan.Accept(packed, map[string][]model.Acceptance{"a": {{Key: "a"}}, "b": {{Key: "b"}}}, at(0)).Entries
+	assert.Equal(t, []int{6, 1}, []int{ended[0].Attempts, ended[1].Attempts})
+}
+
+// The time of a restore can be by a clock that was ahead. A retry has a key that no other copy of the ledger had.
+func TestRetry_FreesACallFromAnEarlierRestore(t *testing.T) {
+	e := call(wasUnresolved)
+	e.State, e.Call.RestoredAt = model.Unresolved, at(time.Hour).Now
+	retried, err := plan.Retry(e, model.Forced, at(0))
+	require.NoError(t, err)
+	assert.Zero(t, retried[0].Entries[0].Call.RestoredAt)
 }

@@ -21,7 +21,13 @@ type Objection struct {
 	Text  string
 }
 
-func (o Objection) failure() *model.Failure { return &model.Failure{Message: o.Text, ByGuard: true} }
+var kindsOfRuling = map[screen.Ruling]model.FailureKind{
+	screen.Refused: model.FailureGuardRefused, screen.Postponed: model.FailureGuardPostponed, screen.Failed: model.FailureGuardFailed,
+}
+
+func (o Objection) failure() *model.Failure {
+	return &model.Failure{Message: o.Text, Kind: kindsOfRuling[o.Ruling]}
+}
 
 // LeaseToAsk gives a parcel to a worker that is to ask the guards about it. That adds no doubt, so
 // it can still be canceled, and is untried if the worker dies.
@@ -45,7 +51,7 @@ func Allowed(p model.Parcel, before model.Request, m Moment) model.Parcel {
 
 func withoutObjection(r model.Request) model.Request {
 	r.Ruling, r.Objections = screen.Allowed, 0
-	if r.Failure != nil && r.Failure.ByGuard {
+	if r.Failure != nil && r.Failure.Kind.IsByGuard() {
 		r.Failure = nil
 	}
 	return r

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +26,7 @@ const (
 func (m Moment) standing(p model.Parcel) doubt.Call {
 	r := p.Request
 	c := doubt.Call{
-		Trace: m.listing(p), Now: m.Now, End: windowEnd(r), NoResend: bar(p, m) != "",
+		Trace: m.listing(p), Now: m.Now, End: windowEnd(r), NoResend: bar(p, m) != nil,
 		Wait: m.Rules.ListLag, LongestBackoff: m.Rules.LongestBackoff, Strict: true, Queue: true,
 	}
 	if mayBeUntried(p, m) { // it then goes anew, so its key's age does not matter
@@ -147,7 +148,7 @@ func Looked(p model.Parcel, l Look, m Moment) []model.Parcel {
 		return Tidy(p, m)
 	}
 	if l.Obstacle != "" {
-		r.Failure = &model.Failure{Message: l.Obstacle, LookAlikes: l.named()}
+		r.Failure = &model.Failure{Message: l.Obstacle, Kind: model.FailureList, LookAlikes: l.named()}
 	} else if l.Finding.Sight.WasRead() && !r.Doubt.UnreadSince.IsZero() { // the failure was the list's
 		r.Failure = nil
 	}
@@ -173,7 +174,7 @@ func Looked(p model.Parcel, l Look, m Moment) []model.Parcel {
 	case next == doubt.Look, len(rest.Entries) < len(p.Entries): // after a part, the list may be about to show the rest
 		r.DueAt = r.Doubt.LookAt(standing)
 	case next != doubt.Send && r.InDoubt():
-		return endAll(p, model.Unresolved, &model.Failure{Message: noProof(bar(rest, m), l), LookAlikes: l.named()}, m)
+		return endAll(p, model.Unresolved, noProof(bar(rest, m), l), m)
 	}
 	return Tidy(p, m)
 }
@@ -204,12 +205,17 @@ func mayBeUntried(p model.Parcel, m Moment) bool {
 	return r.Assumed && m.listing(p) == doubt.Marked && !p.Entries[0].Terms.AtMostOnce && m.Now.Sub(r.Doubt.Since) < wire.ListLifetime
 }
 
-func noProof(why string, l Look) string {
+// noProof returns the failure of a request that a look has left in doubt for good. barred can be nil.
+func noProof(barred *model.Failure, l Look) *model.Failure {
+	f := *cmp.Or(barred, &model.Failure{Kind: model.FailureNotResent, Message: "it is not resent"})
+	f.LookAlikes = l.named()
 	switch {
 	case l.Finding.Sight != doubt.NotLooked && !l.Finding.Sight.WasRead():
-		return why + "; " + l.Obstacle
+		f.Message += "; " + l.Obstacle
 	case len(l.LookAlikes) > 0:
-		return why + "; Bird lists no proof, but these look like it: " + strings.Join(l.named(), " ")
+		f.Message += "; Bird lists no proof, but these look like it: " + strings.Join(l.named(), " ")
+	default:
+		f.Message += "; Bird lists no proof that it took effect"
 	}
-	return why + "; Bird lists no proof that it took effect"
+	return &f
 }

@@ -81,7 +81,7 @@ func TestLooked_GivesUpOnlyOnAReadingFromAfterTheWait(t *testing.T) {
 func TestLooked_StopsBlamingAListThatIsBack(t *testing.T) {
 	down := plan.Look{Finding: doubt.Finding{Sight: doubt.Failing}, Obstacle: "the list is down"}
 	p := plan.Looked(doubted(alone(email("a"))), down, at(0))[0]
-	assert.Equal(t, &model.Failure{Message: "the list is down"}, p.Request.Failure)
+	assert.Equal(t, &model.Failure{Message: "the list is down", Kind: model.FailureList}, p.Request.Failure)
 
 	back := plan.Look{Finding: doubt.Finding{Sight: doubt.Nothing, AsOf: start.Add(time.Second)}}
 	assert.Nil(t, plan.Looked(p, back, at(time.Second))[0].Request.Failure)

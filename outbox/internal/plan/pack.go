@@ -45,7 +45,13 @@ func Pack(singles []model.Parcel, m Moment) model.Parcel {
 	var entries []model.Entry
 	for _, p := range singles {
 		batch.DueAt, batch.Attempts = wire.Earliest(batch.DueAt, p.Request.DueAt), max(batch.Attempts, p.Request.Attempts)
-		entries = append(entries, withHistory(p.Entries, p.Request)...)
+	}
+	for _, p := range singles {
+		for _, e := range p.Entries {
+			e = e.With(p.Request)
+			e.Attempts -= batch.Attempts // which it has had no part in
+			entries = append(entries, e)
+		}
 	}
 	return model.Gather(batch, entries)
 }

@@ -160,7 +160,7 @@ func stepOf(p model.Parcel, m Moment) model.Step {
 		return model.Look
 	case !r.InDoubt():
 		return model.First
-	case bar(p, m) != "", r.Doubt.Next(m.standing(p)) != doubt.Send:
+	case bar(p, m) != nil, r.Doubt.Next(m.standing(p)) != doubt.Send:
 		return model.Look
 	}
 	return model.Resend
@@ -174,18 +174,18 @@ func dueInWindow(r model.Request, m Moment) time.Time {
 	return wire.Earliest(r.DueAt, wire.Latest(windowEnd(r), m.Now))
 }
 
-// Why a request in doubt is not resent. Its entry's failure starts with that, and the console puts the first in other words.
-const (
-	BarExpiredKey = "idempotency key has expired, or is about to"
-	barListed     = "it is not resent, as Bird lists what may be it, or part of its batch has settled"
-	barUnwanted   = "it was no longer needed, was canceled or expired while in doubt, so it is not resent"
-	barAtMostOnce = "it is to go at most once, so it is not resent"
-	barRefused    = "a guard has refused it, or a message of its batch, while it was in doubt, so it is not resent"
-	barMoved      = "it was restored from a backup, and may have gone under another wire key"
+// Why a request in doubt is not resent. Its entry's failure starts with that.
+var (
+	barExpiredKey = &model.Failure{Kind: model.FailureKeyExpired, Message: "idempotency key has expired, or is about to"}
+	barListed     = &model.Failure{Kind: model.FailureLookAlike, Message: "it is not resent, as Bird lists what may be it, or part of its batch has settled"}
+	barUnwanted   = &model.Failure{Kind: model.FailureNotResent, Message: "it was no longer needed, was canceled or expired while in doubt, so it is not resent"}
+	barAtMostOnce = &model.Failure{Kind: model.FailureNotResent, Message: "it is to go at most once, so it is not resent"}
+	barRefused    = &model.Failure{Kind: model.FailureNotResent, Message: "a guard has refused it, or a message of its batch, while it was in doubt, so it is not resent"}
+	barMoved      = &model.Failure{Kind: model.FailureRestored, Message: "it was restored from a backup, and may have gone under another wire key"}
 )
 
-// bar says why a request in doubt must never be resent, and is empty if it may be.
-func bar(p model.Parcel, m Moment) string {
+// bar says why a request in doubt must never be resent, and is nil if it may be.
+func bar(p model.Parcel, m Moment) *model.Failure {
 	r := p.Request
 	wanted := slices.ContainsFunc(p.Entries, func(e model.Entry) bool { return !e.CancelWanted && e.Fallback.Stage != model.Needless })
 	expired := slices.ContainsFunc(p.Entries, func(e model.Entry) bool { return e.HasExpired(m.Now) })
@@ -199,17 +199,17 @@ func bar(p model.Parcel, m Moment) string {
 	case r.Assumed && r.Form == model.Loose:
 		return barMoved
 	case !m.Now.Before(windowEnd(r)):
-		return BarExpiredKey
+		return barExpiredKey
 	case !wanted || expired:
 		return barUnwanted
 	}
-	return ""
+	return nil
 }
 
 // leaving returns a pending entry with what its request knows of it.
 func leaving(e model.Entry, r model.Request) model.Entry {
 	if e.State == model.Pending {
-		e.Attempts, e.History = r.Attempts, e.History.Then(r.History)
+		e = e.With(r)
 		e.Doubt, e.DoubtByBird = e.Doubt.With(r.Span()), e.DoubtByBird.With(r.Doubt.ByBird)
 	}
 	return e

@@ -157,7 +157,7 @@ func (w *world) judgeTheEnd() {
 		case entry.State == outbox.StateUnresolved:
 			w.check(m, entry.Erased || m.kind == invalid || w.isBarred(m.recipient), "its retry did not go")
 		case entry.State == outbox.StateRejected && !entry.Erased && m.kind != malformed:
-			w.check(m, entry.Failure.StatusCode == 422 || entry.Failure.ByGuard && (m.kind == invalid || w.isBarred(m.recipient)), "Bird has not refused it")
+			w.check(m, entry.Failure.StatusCode == 422 || entry.Failure.Kind == outbox.FailureGuardRefused && (m.kind == invalid || w.isBarred(m.recipient)), "Bird has not refused it")
 		}
 	}
 

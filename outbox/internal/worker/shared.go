@@ -13,15 +13,29 @@ import (
 
 // This file has the few steps that several parts take.
 
-// FailureOf returns what the ledger keeps of an error, which can be nil.
+// FailureOf returns what the ledger keeps of a request's error, which can be nil.
 func FailureOf(err error) *model.Failure {
 	if err == nil {
 		return nil
 	}
-	f := &model.Failure{Message: err.Error()}
-	if answer, ok := errors.AsType[*bird.APIError](err); ok {
-		f.StatusCode, f.Code, f.RequestID = answer.StatusCode, answer.Code, answer.RequestID
-		f.Details = slice.Map(answer.Details, func(detail bird.ErrorDetail) model.Detail { return model.Detail(detail) })
+	if _, isInvalid := errors.AsType[*bird.InvalidError](err); isInvalid {
+		return FlawOf(err)
+	}
+	answer, ok := errors.AsType[*bird.APIError](err)
+	if !ok {
+		return &model.Failure{Message: err.Error(), Kind: model.FailureOutage}
+	}
+	return model.Failure{
+		Message: err.Error(), StatusCode: answer.StatusCode, Code: answer.Code, Name: answer.Name, RequestID: answer.RequestID,
+		Details: slice.Map(answer.Details, func(detail bird.ErrorDetail) model.Detail { return model.Detail(detail) }),
+	}.Classified()
+}
+
+// FlawOf is [FailureOf] for a message that is refused before any request.
+func FlawOf(err error) *model.Failure {
+	f := &model.Failure{Message: err.Error(), Kind: model.FailureInvalid}
+	if invalid, ok := errors.AsType[*bird.InvalidError](err); ok {
+		f.Kind = model.KindOfInvalid(invalid.Field)
 	}
 	return f
 }
