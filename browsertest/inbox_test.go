@@ -194,7 +194,7 @@ func TestInbox_ShowsAFaultyBatchAndWhatItHasForgotten(t *testing.T) {
 	require.Error(t, batch("ada at harbor.dev"))
 	page.click("#tabs a", "Refused")
 	page.open("not a usable address")
-	page.sees("#story", `did not get this answer: answered 500.*At fault: messages\[93\].*ada at harbor.dev`)
+	page.sees("#story", `did not get this answer. It got a 500.*At fault: messages\[93\].*ada at harbor.dev`)
 	page.pictures("inbox-batch")
 }
 

@@ -79,8 +79,8 @@ func incomingOf(r *http.Request) (m Incoming, err error) {
 
 func international(typed string) (string, error) {
 	number, err := pasted.Phone(typed)
-	if err != nil {
-		return "", err
+	if err == nil && pasted.CheckInternational(number) != nil {
+		err = errors.New("has no + and country code, as +12025550178 has")
 	}
-	return number, pasted.CheckInternational(number)
+	return number, err
 }

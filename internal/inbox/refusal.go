@@ -52,12 +52,14 @@ func explain(r *Request, e Ending) (status int, _ explanation) {
 	case e.Loss == NoConnection || e.Loss == ServerDown:
 		return 0, explanation{Reason: "Dropped in an outage.", Advice: []string{"Nothing ran. A client should send it again under the same key, once the outage is over."}}
 	}
-	dropped := explanation{Reason: "Did not run, and got " + strings.Replace(e.inWords(), "answered ", "a ", 1) + "."}
+	dropped := explanation{Reason: "Did not run, and got " + e.whatWasGot() + "."}
 	if e.Result.Status == 0 {
 		dropped.Advice = []string{onPurpose}
 	}
 	return 0, dropped
 }
+
+func (e Ending) whatWasGot() string { return strings.Replace(e.inWords(), "answered ", "a ", 1) }
 
 // explainRefusal is for one that the server itself has made, even if a fault has then hidden it.
 func explainRefusal(r *Request, e Ending) explanation {
@@ -78,7 +80,7 @@ func explainRefusal(r *Request, e Ending) explanation {
 		x.Advice = append(x.Advice, advice)
 	}
 	if !e.isWhole() || e.Answer.Status != e.Result.Status {
-		x.Advice = append(x.Advice, "Its sender did not get this answer: "+e.inWords()+".")
+		x.Advice = append(x.Advice, "Its sender did not get this answer. It got "+e.whatWasGot()+".")
 	}
 	return x
 }

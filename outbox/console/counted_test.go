@@ -16,18 +16,18 @@ import (
 
 // These tests are about an action doing what its question said, once.
 
-// queue adds messages that nothing sends.
-func (d *desk) queue(group string, from, to int) {
+// queue adds messages that nothing sends, to the group "loop".
+func (d *desk) queue(from, to int) {
 	var all []outbox.Message
 	for i := from; i < to; i++ {
-		all = append(all, mail(fmt.Sprint(group, "/", i), group, "cy@harbor.dev"))
+		all = append(all, mail(fmt.Sprint("loop/", i), "loop", "cy@harbor.dev"))
 	}
 	_, err := d.box.Add(d.t.Context(), all...)
 	require.NoError(d.t, err)
 }
 
-func (d *desk) counts(group string) outbox.Counts {
-	counts, err := d.box.GroupCounts(d.t.Context(), group)
+func (d *desk) queued() outbox.Counts {
+	counts, err := d.box.GroupCounts(d.t.Context(), "loop")
 	require.NoError(d.t, err)
 	return counts
 }
@@ -47,13 +47,13 @@ func TestAction_OnManyLeavesWhatCameAfterItsQuestion(t *testing.T) {
 	for _, question := range []string{"do=cancel&group=loop", "do=erase&group=loop", "do=erase&address=cy@harbor.dev", "do=cancel&added=1h&within_group=loop"} {
 		t.Run(question, func(t *testing.T) {
 			each(t, func(t *testing.T, d *desk) {
-				d.queue("loop", 0, 2)
+				d.queue(0, 2)
 				confirmation := d.get("?" + question)
 				assert.Contains(t, confirmation.text(), "2 entries")
-				d.queue("loop", 2, 50) // in virtual time, at the very same instant
+				d.queue(2, 50) // in virtual time, at the very same instant
 				assert.Regexp(t, "(Canceled|Erased): 2 entries", d.submit(confirmation, "same-origin").text())
 				assert.Regexp(t, "0 entries .*2 entries had gone or changed", d.submit(confirmation, "same-origin").text())
-				assert.Equal(t, outbox.Counts{Pending: 48, Canceled: 2}, d.counts("loop"))
+				assert.Equal(t, outbox.Counts{Pending: 48, Canceled: 2}, d.queued())
 			})
 		})
 	}
@@ -62,30 +62,30 @@ func TestAction_OnManyLeavesWhatCameAfterItsQuestion(t *testing.T) {
 func TestAction_OnThousandsTakesNoMoreThanWereCounted(t *testing.T) {
 	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
 		d := openDesk(t, db)
-		d.queue("loop", 0, 1200)
+		d.queue(0, 1200)
 		confirmation := d.get("?do=cancel&group=loop")
 		assert.Less(t, len(confirmation.html), 40_000)
-		d.queue("loop", 1200, 1201) // as one does whose transaction began earlier
+		d.queue(1200, 1201) // as one does whose transaction began earlier
 		assert.Equal(t, http.StatusConflict, d.submit(confirmation, "same-origin").status)
-		assert.Equal(t, outbox.Counts{Pending: 1201}, d.counts("loop"))
+		assert.Equal(t, outbox.Counts{Pending: 1201}, d.queued())
 
 		confirmation = d.get("?do=cancel&group=loop")
 		time.Sleep(time.Second)
-		d.queue("loop", 1201, 1204)
+		d.queue(1201, 1204)
 		assert.Regexp(t, "Canceled: 1,201 entries 3 entries came after the question", d.submit(confirmation, "same-origin").text())
-		assert.Equal(t, outbox.Counts{Pending: 3, Canceled: 1201}, d.counts("loop"))
+		assert.Equal(t, outbox.Counts{Pending: 3, Canceled: 1201}, d.queued())
 	})
 }
 
 func TestCancel_LeavesAnEntryThatWasReplacedSinceTheQuestion(t *testing.T) {
 	each(t, func(t *testing.T, d *desk) {
-		d.queue("loop", 0, 1)
+		d.queue(0, 1)
 		confirmation := d.get("?do=cancel&key=loop/0")
 		time.Sleep(5 * time.Millisecond)
 		_, err := d.box.Replace(t.Context(), mail("loop/0", "", "di@harbor.dev"))
 		require.NoError(t, err)
 		assert.Equal(t, http.StatusConflict, d.submit(confirmation, "same-origin").status)
-		assert.Equal(t, outbox.Counts{Pending: 1}, d.counts("loop"))
+		assert.Equal(t, outbox.Counts{Pending: 1}, d.queued())
 	})
 }
 

@@ -61,7 +61,7 @@ func (c *console) showEntry(ctx context.Context, key string) (view, error) {
 		return view{}, err
 	}
 	v := &entryView{
-		Entry: e, Story: storyOf(e, d, waits), Timeline: timelineOf(e), People: peopleOf(e, d), Reports: reportsOf(e, d),
+		Entry: e, Story: storyOf(e, d, waits, len(chain.Steps) > 1 && (chain.Reached != "" || !chain.Done)), Timeline: timelineOf(e), People: peopleOf(e, d), Reports: reportsOf(e, d),
 		Chain: chainViewOf(chain), Buttons: buttonsOf(e),
 	}
 	v.LookAlikes, err = c.lookAlikes(ctx, e)

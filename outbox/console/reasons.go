@@ -18,7 +18,7 @@ type reason struct {
 }
 
 const (
-	fixAddress = "Ask for the right one, and have the application send the message again."
+	fixAddress = "Ask for the right one, and have the application send a new message."
 	askDev     = "Pass the error in full to a developer."
 	useOther   = "If the message matters, reach the person another way."
 )

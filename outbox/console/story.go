@@ -81,8 +81,9 @@ func firstWhy(e *outbox.Entry, d *outbox.Delivery) string {
 	return ""
 }
 
-// storyOf takes what a pending entry waits for, beyond its own trouble.
-func storyOf(e *outbox.Entry, d *outbox.Delivery, waits []reason) callout {
+// storyOf takes what a pending entry waits for, beyond its own trouble. isCovered is set if another message of
+// its chain has reached its person, or still can.
+func storyOf(e *outbox.Entry, d *outbox.Delivery, waits []reason, isCovered bool) callout {
 	const most = 3 // the table of recipients has the rest
 	own := reasonsOf(e, d)
 	var whys, acts []string
@@ -90,10 +91,8 @@ func storyOf(e *outbox.Entry, d *outbox.Delivery, waits []reason) callout {
 		whys, acts = appendNew(whys, r.why), appendNew(acts, r.act)
 	}
 	v := verdictOf(e, d)
-	story := callout{Tone: v.Tone, Headline: v.Label, Act: whoActs(e, d, acts)}
-	story.Text = appendNew(nil, strings.Join(append(appendNew(nil, whatHappened(e, d, len(whys) > 0)), whys...), " "))
-	story.Text = append(story.Text, remarksOn(e)...)
-	return story
+	summary := strings.TrimSpace(whatHappened(e, d, len(whys) > 0) + " " + strings.Join(whys, " "))
+	return callout{Tone: v.Tone, Headline: v.Label, Text: append([]string{summary}, remarksOn(e)...), Act: whoActs(e, d, acts, isCovered)}
 }
 
 func appendNew(texts []string, text string) []string {
@@ -168,10 +167,13 @@ func remarksOn(e *outbox.Entry) (remarks []string) {
 	return remarks
 }
 
-const nobody = "Nobody has to act."
+const (
+	nobody     = "Nobody has to act."
+	thenCancel = "Unless you retry this one, cancel it, so that it no longer needs a person."
+)
 
 // whoActs takes what the entry's reasons ask for. It is empty where nothing is amiss.
-func whoActs(e *outbox.Entry, d *outbox.Delivery, acts []string) string {
+func whoActs(e *outbox.Entry, d *outbox.Delivery, acts []string, isCovered bool) string {
 	isFailed := d.Status == outbox.DeliveryFailed || d.Status == outbox.DeliveryPartial
 	switch {
 	case e.State == outbox.StateUnresolved && retry.appliesTo(e):
@@ -182,10 +184,14 @@ func whoActs(e *outbox.Entry, d *outbox.Delivery, acts []string) string {
 		return ""
 	case e.State != outbox.StatePending && (e.Erased || e.CancelWanted):
 		return nobody
-	case e.State == outbox.StateExpired:
-		acts = []string{"If the message still matters, have the application send it again."}
 	case e.State == outbox.StateRejected && reasonOf(e.Failure) == reason{}: // an earlier release has stored it
-		acts = []string{askDev}
+		acts = []string{askDev, thenCancel}
+	case e.State == outbox.StateRejected && len(acts) > 0:
+		acts = append(acts, thenCancel)
+	case e.State != outbox.StatePending && isCovered:
+		return "Nobody has to act: another message of its chain takes its place."
+	case e.State == outbox.StateExpired:
+		acts = []string{"If it still matters, have the application send a new message."}
 	}
 
 	switch {

@@ -48,8 +48,8 @@ func (d *desk) work(messages ...outbox.Message) {
 	time.Sleep(20 * time.Second)
 }
 
-func sms(key, to string) outbox.Message {
-	return outbox.Message{Key: key, Params: bird.SMSSendParams{From: shop, To: to, Text: "Hi", Category: bird.CategoryService}}
+func textToIda(key string) outbox.Message {
+	return outbox.Message{Key: key, Params: bird.SMSSendParams{From: shop, To: ida, Text: "Hi", Category: bird.CategoryService}}
 }
 
 func onSends(fault birdtest.Fault) func(*desk) {
@@ -87,7 +87,7 @@ func TestStory_GivesTheReasonInPlainWordsAndSaysWhoHasToAct(t *testing.T) {
 			nil, nil, outbox.Message{Key: "k", Params: bird.EmailSendParams{From: "shop@harbor.dev", To: []string{"ada@harbor.dev"}, Text: "Hi"}},
 			outbox.FailureInvalid, "mistake on our side" + someone,
 		},
-		"a STOP": {func(d *desk) { d.srv.ReceiveSMS(ida, shop, "STOP") }, nil, sms("k", ida), outbox.FailureOptedOut, "Rejected .*asked not to get" + nobody},
+		"a STOP": {func(d *desk) { d.srv.ReceiveSMS(ida, shop, "STOP") }, nil, textToIda("k"), outbox.FailureOptedOut, "Rejected .*asked not to get" + nobody},
 		"a closed window": {
 			nil, nil, outbox.Message{Key: "k", Params: bird.WhatsAppSendParams{From: shop, To: ida, Text: "Hi"}},
 			outbox.FailureWindowClosed, "24 hours" + someone,
@@ -122,7 +122,7 @@ func TestUndelivered_HaveTheirReasonsInTheStoryAndInTheList(t *testing.T) {
 	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
 		d := openDesk(t, db)
 		d.srv.SetSMSFate(ida, bird.SMSStatusUndelivered)
-		text := sms("text", ida)
+		text := textToIda("text")
 		text.Group = "g"
 		d.send(mail("hard", "g", "bounce@messagebird.dev"), mail("soft", "g", "softbounce@messagebird.dev"), mail("blocked", "g", "suppressed@messagebird.dev"), text)
 		for key, want := range map[string]string{
@@ -182,6 +182,21 @@ func TestChain_SaysWhoPressedWhatAndWhoTookIt(t *testing.T) {
 	})
 }
 
+func TestChain_NeedsNobodyWhileAFallbackCanStillGo(t *testing.T) {
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
+		d := openDesk(t, db)
+		d.srv.SetSMSFate(ida, bird.SMSStatusUndelivered)
+		fallback := mail("mail", "", "ida@harbor.dev")
+		fallback.Fallback, fallback.NotBefore = outbox.Fallback{For: "text", After: time.Second}, time.Now().Add(time.Hour)
+		d.work(textToIda("text"), fallback)
+		_, err := d.box.Refresh(t.Context(), "text")
+		require.NoError(t, err)
+		assert.Regexp(t, "could not be reached. Nobody has to act", d.story("text"))
+		d.do("?do=cancel&key=mail")
+		assert.Regexp(t, "could not be reached. Someone has to act", d.story("text"))
+	})
+}
+
 func TestWaiting_IsExplainedOnlyByWhatHoldsThatEntry(t *testing.T) {
 	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
 		d := openDesk(t, db)
@@ -235,7 +250,7 @@ func TestHealth_IsWellOnceARejectedEntryIsDealtWith(t *testing.T) {
 			dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
 				d := openDesk(t, db)
 				d.srv.ReceiveSMS(ida, shop, "STOP")
-				d.work(mail("k", "", "a@harbor.dev\nb@harbor.dev"), sms("opted-out", ida))
+				d.work(mail("k", "", "a@harbor.dev\nb@harbor.dev"), textToIda("opted-out"))
 				assert.Contains(t, d.get("").text(), "1 rejected in the last hour")
 				assert.Contains(t, d.get("?do=retry&state=rejected").text(), "Retry the 1 entry")
 				d.do("?" + action)
