@@ -47,7 +47,7 @@ func TestInbox_SaysWhetherWhatWasDroppedWentByItsMessages(t *testing.T) {
 		assert.Contains(t, newest(t, srv, "dropped"), "did not go")
 		curl(t, srv, batches, "second", batchOf(emails[1:]...))
 		assert.Contains(t, newest(t, srv, "dropped"), "99 of 100 went")
-		curl(t, srv, messages, "third", with(emails[0], `"reference":"third"`))
+		curl(t, srv, messages, "third", strings.ReplaceAll(with(emails[0], `"reference":"third"`), "[", "[\n  "))
 		assert.Contains(t, newest(t, srv, "dropped"), "went anyway")
 	})
 	t.Run("another message, under the same key", func(t *testing.T) {

@@ -75,6 +75,19 @@ func TestSandbox_RefusesAKeyThatLooksReal(t *testing.T) {
 	assert.NotContains(t, stop(), "Warning")
 }
 
+func TestSandbox_BouncesAnAddressAndThenSuppressesIt(t *testing.T) {
+	url, _ := start(t, "-addr", "127.0.0.1:0", "-bounce", hello.To[0], "-delivery-time", "0s")
+	client, err := bird.NewClient(option.WithAPIKey("bk_us1_test"), option.WithBaseURL(url))
+	require.NoError(t, err)
+	for _, want := range []bird.EmailStatus{bird.EmailStatusBounced, bird.EmailStatusRejected} {
+		sent, err := client.Email.Send(t.Context(), hello)
+		require.NoError(t, err)
+		sent, err = client.Email.Wait(t.Context(), sent.ID)
+		require.NoError(t, err)
+		assert.Equal(t, want, sent.Status)
+	}
+}
+
 func TestSandbox_WarnsWhenOtherMachinesCanReachIt(t *testing.T) {
 	_, stop := start(t, "-addr", ":0", "-allow-remote")
 	assert.Contains(t, stop(), "Warning: anyone")
@@ -83,17 +96,19 @@ func TestSandbox_WarnsWhenOtherMachinesCanReachIt(t *testing.T) {
 func TestSandbox_NamesWhatIsWrongWithItsFlags(t *testing.T) {
 	sandbox := proctest.Build(t)
 	for args, want := range map[string]string{
-		"-script status-after=7": "is not a fault",
-		"-fault-rate 30":         "from 0 to 1",
-		"-faults cut":            "needs a -fault-rate",
-		"-quota email_send=10":   "must look like",
-		"-quota sms=1/1s":        "unknown policy",
-		"-memory 0":              "must be positive",
-		"-webhook-url hooks":     "must look like",
-		"-addr :0":               "-allow-remote",
-		"-addr 0.0.0.0:0":        "-allow-remote",
-		"-addr [::]:0":           "-allow-remote",
-		"8080":                   "unexpected argument",
+		"-script status-after=7":   "is not a fault",
+		"-fault-rate 30":           "from 0 to 1",
+		"-faults cut":              "needs a -fault-rate",
+		"-quota email_send=10":     "must look like",
+		"-quota sms=1/1s":          "unknown policy",
+		"-bounce ada":              "must be an email address",
+		"-origin sandbox.internal": "is not an origin",
+		"-memory 0":                "must be positive",
+		"-webhook-url hooks":       "must look like",
+		"-addr :0":                 "-allow-remote",
+		"-addr 0.0.0.0:0":          "-allow-remote",
+		"-addr [::]:0":             "-allow-remote",
+		"8080":                     "unexpected argument",
 	} {
 		assert.Contains(t, sandbox.Fail(strings.Fields(args)...), want)
 	}

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"bytes"
 	"encoding/json"
 	"hash/maphash"
 	"maps"
@@ -84,7 +85,9 @@ func (r *Request) identify(message []byte) (id identity, isMarked bool) {
 	for _, object := range []map[string]json.RawMessage{members, metadata} {
 		for _, name := range slices.Sorted(maps.Keys(object)) {
 			maphash.WriteComparable(&hash, name)
-			_, _ = hash.Write(object[name])
+			var value bytes.Buffer
+			_ = json.Compact(&value, object[name]) // as a batch can be indented deeper than a single message
+			_, _ = value.WriteTo(&hash)
 		}
 	}
 	id.content = content(hash.Sum64())

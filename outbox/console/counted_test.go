@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/console"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
@@ -86,6 +88,22 @@ func TestCancel_LeavesAnEntryThatWasReplacedSinceTheQuestion(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, http.StatusConflict, d.submit(confirmation, "same-origin").status)
 		assert.Equal(t, outbox.Counts{Pending: 1}, d.queued())
+	})
+}
+
+func TestCancel_OfAGroupKeepsACallThatIsTurnedAwayFromGoingAgain(t *testing.T) {
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
+		d := &desk{t: t, srv: db.Server(birdtest.WithCallLimits(1, 0), birdtest.WithListLag(time.Minute))}
+		d.box = db.Open(d.srv.Client())
+		d.handler = console.Handler(d.box.Box, console.WithActions())
+		call := bird.VoiceCallsCreateParams{From: shop, To: ida, Sequence: bird.Say("Hello.", "en")}
+		d.work(outbox.Message{Key: "a", Group: "loop", Params: call}, outbox.Message{Key: "b", Group: "loop", Params: call})
+		require.Equal(t, outbox.Counts{Accepted: 2}, d.queued())
+
+		d.do("?do=cancel&group=loop")
+		time.Sleep(10 * time.Minute)
+		assert.Equal(t, outbox.Counts{Accepted: 1, Canceled: 1}, d.queued())
+		assert.Len(t, d.srv.Calls(), 2)
 	})
 }
 

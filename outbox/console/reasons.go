@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/oncebird/bird/outbox"
@@ -61,11 +62,24 @@ var failureReasons = map[outbox.FailureKind]reason{
 	outbox.FailureGuardFailed:    {"It could not be checked against our own rules.", askDev},
 }
 
-func reasonOf(f *outbox.Failure) reason {
-	if f == nil {
+// aboutTheMessage are the kinds of failure that only another message can put right.
+var aboutTheMessage = []outbox.FailureKind{
+	outbox.FailureRecipient, outbox.FailureInvalid, outbox.FailureOptedOut, outbox.FailureWindowClosed, outbox.FailureSetup, outbox.FailureRefused,
+}
+
+// reasonOf explains an entry's failure.
+func reasonOf(e *outbox.Entry) reason {
+	if e.Failure == nil {
 		return reason{}
 	}
-	return failureReasons[f.Kind]
+	r := failureReasons[e.Failure.Kind]
+	switch {
+	case e.State == outbox.StateRejected || !slices.Contains(aboutTheMessage, e.Failure.Kind):
+		return r
+	case e.State == outbox.StatePending: // the refusal can be about another message of its batch
+		return reason{}
+	}
+	return reason{why: r.why} // it may have gone, so a new message could be a second one
 }
 
 var holdReasons = map[outbox.Hold]reason{

@@ -63,7 +63,7 @@ func narrowed(e *outbox.Entry, d *outbox.Delivery, address string) *outbox.Deliv
 // reasonsOf returns what has gone wrong with an entry itself, apart from anything that it only waits for.
 func reasonsOf(e *outbox.Entry, d *outbox.Delivery) (reasons []reason) {
 	if e.State != outbox.StateAccepted {
-		return []reason{reasonOf(e.Failure)}
+		return []reason{reasonOf(e)}
 	}
 	for _, r := range d.Recipients {
 		if r.Fate == outbox.DeliveryFailed {
@@ -184,7 +184,7 @@ func whoActs(e *outbox.Entry, d *outbox.Delivery, acts []string, isCovered bool)
 		return ""
 	case e.State != outbox.StatePending && (e.Erased || e.CancelWanted):
 		return nobody
-	case e.State == outbox.StateRejected && reasonOf(e.Failure) == reason{}: // an earlier release has stored it
+	case e.State == outbox.StateRejected && reasonOf(e) == reason{}: // an earlier release has stored it
 		acts = []string{askDev, thenCancel}
 	case e.State == outbox.StateRejected && len(acts) > 0:
 		acts = append(acts, thenCancel)

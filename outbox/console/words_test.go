@@ -118,6 +118,19 @@ func TestStory_GivesTheReasonInPlainWordsAndSaysWhoHasToAct(t *testing.T) {
 	}
 }
 
+func TestStory_AsksForNoNewMessageWhileTheOldOneMayHaveGone(t *testing.T) {
+	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
+		d := openDesk(t, db)
+		op, err := d.srv.Client().Email.PrepareSend(mail("k", "", "nobody").Params.(bird.EmailSendParams),
+			option.WithIdempotencyKey("k"), option.WithInDoubtSince(time.Now().Add(-4*time.Hour)))
+		require.NoError(t, err)
+		d.send(outbox.Message{Params: op})
+		d.do("?do=retry&key=k")
+		d.send()
+		assert.Regexp(t, "^Unresolved .*not valid. Someone has to act. Find out whether it arrived", d.story("k"))
+	})
+}
+
 func TestUndelivered_HaveTheirReasonsInTheStoryAndInTheList(t *testing.T) {
 	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
 		d := openDesk(t, db)

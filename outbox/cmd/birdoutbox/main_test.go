@@ -129,6 +129,7 @@ func TestMistakesAreNamedAndCreateNothing(t *testing.T) {
 		`unknown state "done"`: {"list", "done"}, "retry takes one key": {"retry", "a", "b"}, "not defined: -watch": {"list", "-watch"},
 		"not defined: -check; see birdoutbox list -help": {"-check", "list"}, "-group is empty": {"retry", "-group", ""}, "nor how long ago": {"abandon", "-since", "yesterday"},
 		"a key, or else -group or -since": {"retry", "a", "-since", "1h"}, "not on loopback": {"serve", "-addr", "0.0.0.0:0"}, "BIRD_API_KEY": {"drain"},
+		"is not an origin":                 {"serve", "-origin", "ops.internal"},
 		"failed to connect":                {"-db", "postgres://jo:hunter2@127.0.0.1:1/shop", "status"},
 		"failed to connect to `user=jo":    {"-db", "host=127.0.0.1 port=1 user=jo password=hunter2", "status"},
 		"escape or quote":                  {"-db", "postgres://jo:1/hunter2@127.0.0.1:1/shop", "status"},
