@@ -84,7 +84,7 @@ func (s *Server) showEmail(x *exchange, m *message) {
 	v := &m.view
 	email := &inbox.Email{
 		Record: inbox.Record{
-			ID: m.ID, Key: m.Key, Reference: m.Reference, From: mailboxes(v.From), To: mailboxes(v.To...), At: m.CreatedAt,
+			ID: m.ID, Key: m.Key, Reference: m.Reference, From: mailboxes(v.From), To: mailboxes(v.To...), At: m.CreatedAt, Tags: pairsOf(v.Tags),
 			Status: func(now time.Time) string { return m.at(now).Status },
 		},
 		Cc: mailboxes(v.Cc...), Bcc: mailboxes(v.Bcc...), ReplyTo: mailboxes(v.ReplyTo...),
@@ -107,6 +107,13 @@ func (s *Server) showEmail(x *exchange, m *message) {
 		})
 	}
 	s.inbox.Add(x.noted, email, m.JSON)
+}
+
+func pairsOf(tags []tagJSON) (pairs []string) {
+	for _, tag := range tags {
+		pairs = append(pairs, tag.Name+": "+tag.Value)
+	}
+	return pairs
 }
 
 func mailboxes(addresses ...addressJSON) string {
@@ -136,7 +143,7 @@ func (s *Server) showText(x *exchange, m *text) {
 	}
 	shown := &inbox.Text{
 		Record: inbox.Record{
-			ID: m.ID, Key: m.Key, Reference: m.Reference, From: m.From, To: m.To, At: m.CreatedAt,
+			ID: m.ID, Key: m.Key, Reference: m.Reference, From: m.From, To: m.To, At: m.CreatedAt, Tags: pairsOf(m.tags),
 			Status: func(now time.Time) string { return m.state(now).status },
 		},
 		Kind: inbox.KindWhatsApp, Text: m.Text, Template: m.Template, Category: m.Category, Content: m.view,

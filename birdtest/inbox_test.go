@@ -20,9 +20,17 @@ import (
 
 // browse asks the inbox for a URL, or presses a button there.
 func browse(srv *birdtest.Server, url, button string, header ...string) *httptest.ResponseRecorder {
-	r, _ := http.NewRequest(http.MethodGet, url, http.NoBody) //nolint:noctx // it is served in place
 	if button != "" {
-		r, _ = http.NewRequest(http.MethodPost, url, strings.NewReader("button="+button)) //nolint:noctx // as above
+		button = "button=" + button
+	}
+	return visit(srv, url, button, header...)
+}
+
+// visit asks for a URL, or posts a form to it.
+func visit(srv *birdtest.Server, url, form string, header ...string) *httptest.ResponseRecorder {
+	r, _ := http.NewRequest(http.MethodGet, url, http.NoBody) //nolint:noctx // it is served in place
+	if form != "" {
+		r, _ = http.NewRequest(http.MethodPost, url, strings.NewReader(form)) //nolint:noctx // as above
 		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
 	if len(header) > 0 {

@@ -151,23 +151,26 @@ func (s *Server) suppressByHand(x *exchange, c *suppressions) reply {
 	return jsonReply(http.StatusCreated, block.view)
 }
 
+// suppressingEvents has those of an email that cause a suppression, with what that says of itself.
+var suppressingEvents = map[string]struct{ reason, origin, appliesTo string }{
+	"email.bounced":    {"hard_bounce", "bounce_event", "all"},
+	"email.complained": {byComplaint, "complaint_event", "non_transactional"},
+}
+
 // suppressAfter adds the suppression that an event of an email will cause, if any. Bird's sandbox adds none.
 func (s *Server) suppressAfter(m *message, r *recipient, event eventJSON) {
-	block := &suppression{resource: resource{workspace: m.WorkspaceID, createdAt: event.OccurredAt, cause: m}, to: strings.ToLower(r.address.Email)}
-	own := fields{"source_email_id": marshal(m.ID), "source_recipient_id": marshal(r.id)}
-	switch {
-	case strings.HasSuffix(block.to, sandboxDomain):
-		return
-	case event.Type == "email.bounced":
-		block.reason, own["origin"] = "hard_bounce", marshal("bounce_event")
-	case event.Type == "email.complained":
-		block.reason, own["origin"], own["applies_to"] = byComplaint, marshal("complaint_event"), marshal("non_transactional")
-	default:
+	kind, suppresses := suppressingEvents[event.Type]
+	if !suppresses {
 		return
 	}
-	if withReason(s.emailBlocks.inForce(m.WorkspaceID, block.to, "", event.OccurredAt), block.reason) == nil {
-		s.suppress(&s.emailBlocks, block, own)
+	to := strings.ToLower(r.address.Email)
+	if strings.HasSuffix(to, sandboxDomain) || withReason(s.emailBlocks.inForce(m.WorkspaceID, to, "", event.OccurredAt), kind.reason) != nil {
+		return
 	}
+	block := &suppression{resource: resource{workspace: m.WorkspaceID, createdAt: event.OccurredAt, cause: m}, to: to, reason: kind.reason}
+	s.suppress(&s.emailBlocks, block, fields{
+		"origin": marshal(kind.origin), "applies_to": marshal(kind.appliesTo), "source_email_id": marshal(m.ID), "source_recipient_id": marshal(r.id),
+	})
 }
 
 // optOut follows a contact's STOP, and reports whether that is news.

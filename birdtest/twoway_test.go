@@ -312,15 +312,8 @@ func TestEmails_HaveTheTemplateParametersAndHeaders(t *testing.T) {
 	assert.Nil(t, inline.Headers)
 }
 
-func writeIn(t *testing.T, srv *birdtest.Server, form url.Values, header ...string) *httptest.ResponseRecorder {
-	r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://localhost/inbox/write", strings.NewReader(form.Encode()))
-	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	if len(header) > 0 {
-		r.Header.Set(header[0], header[1])
-	}
-	answer := httptest.NewRecorder()
-	srv.ServeHTTP(answer, r)
-	return answer
+func writeIn(srv *birdtest.Server, form url.Values, header ...string) *httptest.ResponseRecorder {
+	return visit(srv, "http://localhost/inbox/write", form.Encode(), header...)
 }
 
 func TestInbox_LetsAPersonWriteInToTheWorkspaceInUse(t *testing.T) {
@@ -332,7 +325,7 @@ func TestInbox_LetsAPersonWriteInToTheWorkspaceInUse(t *testing.T) {
 			return url.Values{"kind": {"SMS"}, "from": {from}, "to": {to}, "text": {text}}
 		}
 		for _, written := range []url.Values{form("+1 (202) 555-0178", "24680", "Two\r\nlines"), {"answers": {sent.ID}, "text": {"STOP"}}} {
-			answer := writeIn(t, d.Server, written)
+			answer := writeIn(d.Server, written)
 			require.Equal(t, http.StatusSeeOther, answer.Code, answer.Body.String())
 			_, err := d.Client(own).SMS.Get(t.Context(), strings.TrimPrefix(answer.Header().Get("Location"), "/?id="))
 			require.NoError(t, err)
@@ -343,11 +336,11 @@ func TestInbox_LetsAPersonWriteInToTheWorkspaceInUse(t *testing.T) {
 			"their number has no + and country code": form("(202) 555-0178", shop, "Hi"), "your number": form(ida, "", "Hi"), "is empty": form(ida, shop, " "),
 			"over 4096": form(ida, shop, strings.Repeat("a", 4097)), "is not the id": {"answers": {"sms_gone"}, "text": {"Hi"}},
 		} {
-			assert.Contains(t, writeIn(t, d.Server, wrong).Body.String(), want)
+			assert.Contains(t, writeIn(d.Server, wrong).Body.String(), want)
 		}
-		assert.Equal(t, http.StatusForbidden, writeIn(t, d.Server, form(ida, shop, "Hi"), "Sec-Fetch-Site", "cross-site").Code)
-		assert.Regexp(t, "(?s)proxy.*-origin", writeIn(t, d.Server, form(ida, shop, "Hi"), "Origin", "http://other.internal").Body.String())
-		assert.Equal(t, http.StatusSeeOther, writeIn(t, d.Server, form(ida, shop, "Hi"), "Origin", "http://sandbox.internal").Code)
+		assert.Equal(t, http.StatusForbidden, writeIn(d.Server, form(ida, shop, "Hi"), "Sec-Fetch-Site", "cross-site").Code)
+		assert.Regexp(t, "(?s)proxy.*-origin", writeIn(d.Server, form(ida, shop, "Hi"), "Origin", "http://other.internal").Body.String())
+		assert.Equal(t, http.StatusSeeOther, writeIn(d.Server, form(ida, shop, "Hi"), "Origin", "http://sandbox.internal").Code)
 
 		received := d.heard(webhook.SMSReceived)
 		require.Len(t, received, 3)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/channel"
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox/internal/ledger"
 	"github.com/oncebird/bird/outbox/internal/model"
 )
@@ -23,11 +24,13 @@ type Added struct {
 	Channel guard.Channel
 }
 
+const countingAdded = "counting what was added"
+
 // CountAdded counts the chosen entries by their states.
 func (b *Box) CountAdded(ctx context.Context, a Added) (Counts, error) {
 	n := map[model.State]int{}
 	err := b.eachAdded(ctx, a, func(e *model.Entry) { n[e.State]++ })
-	return countsOf(n), errorAbout("counting what was added", err)
+	return countsOf(n), errorAbout(countingAdded, err)
 }
 
 // CancelAdded is [Box.Cancel] for each entry that is chosen now, and counts those by the states that they
@@ -55,6 +58,17 @@ func (b *Box) CancelAdded(ctx context.Context, a Added) (Counts, error) {
 }
 
 func (b *Box) eachAdded(ctx context.Context, a Added, take func(*model.Entry)) error {
+	return b.readAdded(ctx, a, func(tx *ledger.Tx) {
+		tx.EachAdded(a.Group, model.Span{Since: a.Since, Until: a.Until}, func(e *model.Entry) {
+			if a.hasChannelOf(e.Content.Method, e.Content.Path) {
+				take(e)
+			}
+		})
+	})
+}
+
+// readAdded refuses a choice that cannot be meant, and otherwise runs read.
+func (b *Box) readAdded(ctx context.Context, a Added, read func(*ledger.Tx)) error {
 	if err := a.check(); err != nil {
 		return queryError{err}
 	}
@@ -62,12 +76,12 @@ func (b *Box) eachAdded(ctx context.Context, a Added, take func(*model.Entry)) e
 		if err := checkIsPast(tx, a.Since); err != nil {
 			tx.Fail(queryError{err})
 		}
-		tx.EachAdded(a.Group, model.Span{Since: a.Since, Until: a.Until}, func(e *model.Entry) {
-			if a.Channel == "" || channel.RouteOf(e.Send()).Channel() == a.Channel {
-				take(e)
-			}
-		})
+		read(tx)
 	})
+}
+
+func (a Added) hasChannelOf(method, path string) bool {
+	return a.Channel == "" || channel.RouteOf(wire.Request{Method: method, Path: path}).Channel() == a.Channel
 }
 
 func (a Added) check() error {

@@ -71,15 +71,23 @@ func (b *Box) eraseAddress(ctx context.Context, address string) (Counts, error) 
 	n, err := b.withdrawAll(ctx, bypassing, s)
 	hadEvents := false
 	if err == nil {
-		hadEvents, err = b.eraseUnmatched(ctx, s.listing.Address)
-	}
-	if err == nil {
-		err = b.ledger.Scrub(ctx)
+		hadEvents, err = b.finishErasing(ctx, s)
 	}
 	if err == nil && (len(n) == 0 && !hadEvents || errors.Is(s.ifNone, recipient.ErrNone)) {
 		err = s.ifNone
 	}
 	return countsOf(n), err
+}
+
+// finishErasing follows the erasure of a search's entries. If that is for an address, it erases that from the events too.
+func (b *Box) finishErasing(ctx context.Context, s search) (hadEvents bool, err error) {
+	if s.listing.Address != "" {
+		hadEvents, err = b.eraseUnmatched(ctx, s.listing.Address)
+	}
+	if err == nil {
+		err = b.ledger.Scrub(ctx)
+	}
+	return hadEvents, err
 }
 
 // eraseUnmatched reports whether any event that matches no entry had the address.

@@ -25,6 +25,15 @@ func (tools) Each(ctx context.Context, b *Box, group string, states []State, wit
 	}))
 }
 
+// AmongAdded checks a choice as [Box.CountAdded] does. It returns a test for the entries of the choice's group.
+func (tools) AmongAdded(ctx context.Context, b *Box, a Added) (isChosen func(*Entry) bool, err error) {
+	since := ledger.InMillis(a.Since)
+	isChosen = func(e *Entry) bool {
+		return a.hasChannelOf(e.Method, e.Path) && !e.CreatedAt.Before(since) && !e.CreatedAt.After(a.Until)
+	}
+	return isChosen, errorAbout(countingAdded, b.readAdded(ctx, a, func(*ledger.Tx) {}))
+}
+
 // Retry, Resolve and Abandon are those of [Box.RetryAll] and its like, for entries that have come into a state.
 func (tools) Retry(ctx context.Context, b *Box, chosen []ledger.Arrival) (int, error) {
 	return b.changeChosen(ctx, "retrying", chosen, b.retryingOfMany())
@@ -52,11 +61,8 @@ func (tools) Erase(ctx context.Context, b *Box, address string, keys []string) (
 		w, s = bypassing, searchFor(address)
 	}
 	err := b.withdrawEach(ctx, w, s, keys, n)
-	if err == nil && address != "" {
-		_, err = b.eraseUnmatched(ctx, s.listing.Address)
-	}
 	if err == nil {
-		err = b.ledger.Scrub(ctx)
+		_, err = b.finishErasing(ctx, s)
 	}
 	return countsOf(n), errorAbout("erasing", err)
 }

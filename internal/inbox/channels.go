@@ -21,6 +21,8 @@ type Message interface {
 type Record struct {
 	ID, Key, Reference, From, To string
 	At                           time.Time
+	// Tags has each as its name, a colon and its value.
+	Tags []string
 	// Status returns Bird's word for how it stands.
 	Status func(now time.Time) string
 }
@@ -30,18 +32,6 @@ func (r *Record) reference() string { return r.Reference }
 func (r *Record) rowOf(kind Kind, title string, now time.Time) row {
 	status := r.Status(now)
 	return row{ID: r.ID, Kind: kind, From: r.From, To: r.To, Title: title, Key: r.Key, Status: status, Tone: toneOf(status), At: r.At}
-}
-
-func tagsIn(message []byte) field {
-	var read struct {
-		Tags []struct{ Name, Value string }
-	}
-	_ = json.Unmarshal(message, &read) // it has been accepted
-	var pairs []string
-	for _, tag := range read.Tags {
-		pairs = append(pairs, tag.Name+": "+tag.Value)
-	}
-	return fieldOf("Tags", pairs...)
 }
 
 // withRest gives a message its own fields, and then all of its JSON but the paths that are shown otherwise.
@@ -96,7 +86,7 @@ func (m *Email) describe(d *details, message []byte, now time.Time) {
 	d.HTML, d.Text, d.Attachments = m.HTML, m.Text, slices.Clone(m.Attachments)
 	d.withRest([]field{
 		fieldOf("ID", m.ID), fieldOf("From", m.From), fieldOf("To", m.To), fieldOf("Cc", m.Cc), fieldOf("Bcc", m.Bcc), fieldOf("Reply-To", m.ReplyTo),
-		{Name: "Scheduled for", Time: m.ScheduledAt}, fieldOf("Category", m.Category), tagsIn(message),
+		{Name: "Scheduled for", Time: m.ScheduledAt}, fieldOf("Category", m.Category), fieldOf("Tags", m.Tags...),
 	}, message, "from", "to", "cc", "bcc", "reply_to", "scheduled_at", "category", "tags", "html", "text", "attachments")
 
 	switch {
@@ -165,7 +155,7 @@ func (m *Text) describe(d *details, message []byte, _ time.Time) {
 	if m.Kind == KindSMS {
 		shownOtherwise = append(shownOtherwise, "text")
 	}
-	own := []field{fieldOf("ID", m.ID), fieldOf("From", m.From), fieldOf("To", m.To), fieldOf("Category", m.Category), tagsIn(message)}
+	own := []field{fieldOf("ID", m.ID), fieldOf("From", m.From), fieldOf("To", m.To), fieldOf("Category", m.Category), fieldOf("Tags", m.Tags...)}
 	d.withRest(own, message, shownOtherwise...)
 
 	switch {

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/oncebird/bird/internal/proof"
 )
 
 // This file says when two messages are the same one. A key alone cannot: a sender can use one
@@ -67,7 +69,7 @@ func (r *Request) identify(message []byte) (id identity, isMarked bool) {
 	_ = json.Unmarshal(message, &members) // what is no object has no members
 	_ = json.Unmarshal(members["metadata"], &metadata)
 	// The later of these is the more telling, as a client uses it only if the earlier are taken.
-	for _, mark := range []json.RawMessage{members["reference"], metadata["idempotency_key"], metadata["oncebird_key"]} {
+	for _, mark := range []json.RawMessage{members["reference"], metadata[proof.MetadataMark], metadata[proof.SpareMark]} {
 		_ = json.Unmarshal(mark, &id.name)
 	}
 	isMarked = id.name != ""
@@ -76,8 +78,8 @@ func (r *Request) identify(message []byte) (id identity, isMarked bool) {
 	}
 	delete(members, "reference")
 	delete(members, "metadata")
-	delete(metadata, "idempotency_key")
-	delete(metadata, "oncebird_key")
+	delete(metadata, proof.MetadataMark)
+	delete(metadata, proof.SpareMark)
 
 	var hash maphash.Hash
 	hash.SetSeed(seed)

@@ -5,15 +5,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // This file puts each look for a send in doubt on that send's timeline.
 
-const (
-	mostInDoubt  = 1000
-	longestDoubt = 3 * time.Hour
-)
+const mostInDoubt = 1000
 
 // doubt has look-ups show on a request's timeline.
 func (in *Inbox) doubt(r *Request) {
@@ -37,7 +35,7 @@ func (in *Inbox) servedBy(r *Request) []*timeline {
 	if !slices.Contains(lists, r.URL.Path) || reference == "" && !r.IsLookup {
 		return nil
 	}
-	in.inDoubt = slices.DeleteFunc(in.inDoubt, func(line *timeline) bool { return r.attempt.At.Sub(line.doubtedAt) > longestDoubt })
+	in.inDoubt = slices.DeleteFunc(in.inDoubt, func(line *timeline) bool { return r.attempt.At.Sub(line.doubtedAt) > wire.KeyLifetime })
 	lines := slices.DeleteFunc(slices.Clone(in.inDoubt), func(line *timeline) bool {
 		return line.workspace != r.Workspace || line.kind != kindOf(r.URL.Path) || reference != "" && !slices.Contains(line.sought.references, reference) ||
 			!slices.ContainsFunc(line.sought.recipients, func(given string) bool { return strings.Contains(strings.ToLower(given), to) })

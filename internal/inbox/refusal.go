@@ -125,12 +125,12 @@ func placesIn(refusal apiError) (places []int) {
 func excerptsOf(r *Request, places []int) (excerpts []field) {
 	const longestMessage, around = 2 << 10, 120
 	var mistake *json.SyntaxError
-	if errors.As(json.Unmarshal(r.Body, new(struct{})), &mistake) && len(r.Body) > 2*around && r.isSend() {
+	if r.isSend() && len(r.Body) > 2*around && errors.As(json.Unmarshal(r.Body, new(struct{})), &mistake) {
 		at := int(mistake.Offset)
 		excerpt := r.Body[max(at-around, 0):min(at+around, len(r.Body))]
 		return []field{{Name: fmt.Sprint("byte ", at, ", ", mistake), Value: strings.ToValidUTF8(string(excerpt), "\uFFFD")}}
 	}
-	if !r.isBatch() {
+	if !r.isBatch() || len(places) == 0 {
 		return nil
 	}
 	messages := r.messages()

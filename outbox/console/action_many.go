@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/oncebird/bird/internal/channel"
-	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/display"
 	"github.com/oncebird/bird/outbox/internal/hidden"
@@ -64,8 +62,7 @@ func (c *console) scopeOf(ctx context.Context, a *entryAction, fields url.Values
 		// The page that follows does not put the address in any log again.
 		return scope{address: address, words: "for " + address, fields: url.Values{"address": {address}}, back: link("q", address), then: link()}, err
 	case fields.Has("added") && a == cancel:
-		added, _, err := c.added(ctx, addedFormOf(fields))
-		return addedIn(added), err
+		return c.addedIn(ctx, addedFormOf(fields))
 	case a != cancel && a != erase:
 		return scope{}, errNoAction
 	}
@@ -111,16 +108,18 @@ func inState(a *entryAction, fields url.Values) (scope, error) {
 	return s, nil
 }
 
-func addedIn(a outbox.Added) scope {
-	here := link(pairsOf(a)...)
-	s := scope{group: a.Group, states: []outbox.State{outbox.StatePending}, words: "that can still go, of " + addedInWords(a), back: here, then: here}
-	s.fields, _ = url.ParseQuery(here[1:]) // the link is our own
-	since := ledger.InMillis(a.Since)
-	s.admits = func(e *outbox.Entry) bool {
-		isOfChannel := a.Channel == "" || channel.RouteOf(wire.Request{Method: e.Method, Path: e.Path}).Channel() == a.Channel
-		return isOfChannel && !e.CreatedAt.Before(since) && !e.CreatedAt.After(a.Until)
+func (c *console) addedIn(ctx context.Context, form addedForm) (scope, error) {
+	a, err := c.added(ctx, form)
+	if err != nil {
+		return scope{}, err
 	}
-	return s
+	here := link(pairsOf(a)...)
+	s := scope{
+		group: a.Group, states: []outbox.State{outbox.StatePending},
+		words: "that can still go, of " + addedInWords(a), fields: valuesOf(pairsOf(a)...), back: here, then: here,
+	}
+	s.admits, err = hidden.Of(c.box).AmongAdded(ctx, c.box, a)
+	return s, err
 }
 
 // appliesAmongMany is [entryAction.appliesTo] where a person has not picked the entry itself.

@@ -41,18 +41,17 @@ type addedView struct {
 }
 
 // added reads a form. Its times are fixed by that, so that a link to it takes nothing which is added later.
-func (c *console) added(ctx context.Context, form addedForm) (a outbox.Added, n outbox.Counts, err error) {
-	a, err = display.ParseAdded(form.Since, form.Until, string(form.Channel), form.Group)
+func (c *console) added(ctx context.Context, form addedForm) (outbox.Added, error) {
+	a, err := display.ParseAdded(form.Since, form.Until, string(form.Channel), form.Group)
 	if err != nil {
-		return a, n, refusal{http.StatusBadRequest, err.Error()}
+		return a, refusal{http.StatusBadRequest, err.Error()}
 	}
 	header, err := hidden.Of(c.box).Header(ctx, c.box)
 	if err != nil {
-		return a, n, err
+		return a, err
 	}
 	a.Until = wire.Earliest(a.Until, wire.Latest(header.Clock.Now, a.Since))
-	n, err = c.box.CountAdded(ctx, a)
-	return a, n, err
+	return a, nil
 }
 
 // pairsOf returns the names and values of a link to some entries.
@@ -65,7 +64,11 @@ func pairsOf(a outbox.Added) []string {
 func (c *console) showAdded(ctx context.Context, q url.Values) (view, error) {
 	v := &addedView{Form: addedFormOf(q)}
 	page := view{Title: "What was added", Added: v, Refreshes: true}
-	a, n, err := c.added(ctx, v.Form)
+	var n outbox.Counts
+	a, err := c.added(ctx, v.Form)
+	if err == nil {
+		n, err = c.box.CountAdded(ctx, a)
+	}
 	if err != nil && statusOf(err) == http.StatusBadRequest {
 		v.Flaw, page.status, page.Refreshes = sentenceOf(err), http.StatusBadRequest, false
 		return page, nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/display"
 	"github.com/oncebird/bird/outbox/internal/slice"
@@ -63,9 +64,7 @@ func stepRowOf(s outbox.ChainStep) stepRow {
 
 	var reportedAt time.Time
 	for _, r := range s.Delivery.Recipients {
-		if r.At.After(reportedAt) {
-			reportedAt = r.At
-		}
+		reportedAt = wire.Latest(reportedAt, r.At)
 	}
 	switch isOver := s.Entry.State == outbox.StateAccepted && s.Delivery.Status != outbox.DeliveryPending && !reportedAt.IsZero(); {
 	case isOver && s.Entry.LegID != "" && s.Delivery.FirstDigit != "": // Bird's trace does not say when in the call a key was pressed

@@ -174,12 +174,14 @@ func sentenceOf(err error) string {
 }
 
 // link returns the relative URL of a page, from names and values in turn. It leaves out empty values.
-func link(pairs ...string) string {
+func link(pairs ...string) string { return "?" + valuesOf(pairs...).Encode() }
+
+func valuesOf(pairs ...string) url.Values {
 	q := url.Values{}
 	for i := 0; i+1 < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
 			q.Set(pairs[i], pairs[i+1])
 		}
 	}
-	return "?" + q.Encode()
+	return q
 }

@@ -165,9 +165,10 @@ func peopleOf(e *outbox.Entry, d *outbox.Delivery) (people []person) {
 			address = cmp.Or(address, e.Recipients[0])
 		}
 		p := person{Address: address, Status: strings.ReplaceAll(r.Status, "_", " "), Tone: fateVerdicts[r.Fate].Tone, At: r.At}
-		switch v := verdictOf(e, d); {
+		switch {
 		case e.State != outbox.StateAccepted:
 		case wasAsked(d):
+			v := verdictOf(e, d)
 			p.Status, p.Tone = strings.ToLower(v.Label), v.Tone
 		case r.Fate == outbox.DeliveryFailed:
 			p.Reason = reasonFor(r).why
