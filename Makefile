@@ -63,4 +63,4 @@ generate: generate-manage
 
 # The description of Bird's API is not in this repository. GENFLAGS=-check only compares.
 generate-manage:
-	go -C tools/managegen run . $(GENFLAGS) "$(CURDIR)/../shared/contract/surface.json" "$(CURDIR)/manage"
+	go -C tools/managegen run . $(GENFLAGS) "$(CURDIR)/../shared/contract/surface-2.json" "$(CURDIR)/manage"

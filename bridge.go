@@ -33,6 +33,11 @@ func (in inside) Call(ctx context.Context, r request, opts []option.RequestOptio
 	return err
 }
 
+func (in inside) Download(ctx context.Context, r request, opts []option.RequestOption) (*bridge.File, error) {
+	file, err := in.client.download(ctx, r, opts)
+	return (*bridge.File)(file), err
+}
+
 func (inside) Fail(r request, cause error) error {
 	e := newError(&Operation{Method: r.Method, Path: r.Path}, cause)
 	e.Attempts = 1

@@ -207,7 +207,7 @@ func (p *EmailSendParams) writeTemplate(w *jsonenc.Writer) {
 	if p.Template != "" {
 		w.Object("template")
 		defer w.End()
-		writeTemplateName(w, p.Template, "emt_", p.Language)
+		writeTemplateName(w, p.Template, "emt_", pasted.Language(p.Language))
 	}
 	if p.Parameters != nil {
 		w.Value("parameters", p.Parameters)

@@ -171,11 +171,21 @@ func (e *Error) Error() string {
 		text.WriteString(" (" + strings.Join(advice, "; ") + ")")
 	}
 	separator := ": "
-	for _, cause := range e.causes {
+	for _, cause := range e.causes[:min(len(e.causes), mostShown)] {
 		text.WriteString(separator + printable.Line(redact.KeysIn(cause.Error(), path, e.IdempotencyKey), 1000))
 		separator = "; "
 	}
-	return text.String()
+	return text.String() + notShown(len(e.causes))
+}
+
+// mostShown is how many faults the text of an error names. A batch can have a thousand.
+const mostShown = 10
+
+func notShown(faults int) string {
+	if faults <= mostShown {
+		return ""
+	}
+	return fmt.Sprintf("; and %d more", faults-mostShown)
 }
 
 func (e *Error) advice() (advice []string) {
@@ -222,6 +232,8 @@ func unknownError(op *Operation, cause error) *Error {
 
 // InvalidError is the cause of a call that the client has refused before sending, for its
 // parameters or its options. Bird's refusals are an [*APIError], and a guard's match guard.ErrRefused.
+//
+// A batch has one for each faulty message or contact. errors.As finds the first, and [Error.Unwrap] returns them all.
 type InvalidError struct {
 	// Field is named as Bird would, such as "to[1]" or "messages[3].to". It is empty
 	// if the fault is not in one field.
@@ -242,9 +254,11 @@ func (e *InvalidError) Unwrap() error { return e.Cause }
 
 // invalidCall ends a call that failed local validation.
 func invalidCall(op *Operation, s *settings.Settings, cause error) *Error {
-	invalid := new(InvalidError)
-	invalid.Field, invalid.Cause = wire.FieldOf(cause)
-	e := newError(op, invalid)
+	e := newError(op)
+	for _, fault := range wire.FaultsOf(cause) {
+		field, why := wire.FieldOf(fault)
+		e.causes = append(e.causes, &InvalidError{Field: field, Cause: why})
+	}
 	if e.Outcome == OutcomeNotExecuted && !wire.IsRead(op.Method) {
 		e.Outcome = OutcomeRejected
 	}

@@ -1,6 +1,7 @@
 package bird
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -16,8 +17,8 @@ import (
 	"github.com/oncebird/bird/option"
 )
 
-// Media is a file that is being downloaded. Read it, and close it. The call's context
-// bounds the reading, and nothing bounds its size but Bird: a document can be 100 MB.
+// Media is a file that is being downloaded. Read it, and close it. The call's context bounds the
+// reading, as does the Timeout of your own http.Client. A document can be 100 MB.
 type Media struct {
 	io.ReadCloser
 	ContentType string
@@ -25,20 +26,30 @@ type Media struct {
 	Size int64
 }
 
-// download asks Bird where a message's file is, and fetches it from there. That host
-// is not Bird's API, so it gets neither the API key nor any header of the client's.
-func (c *Client) download(ctx context.Context, collection, id, mediaID string, opts []option.RequestOption) (*Media, error) {
+// mediaRequest asks where a message's file is.
+func mediaRequest(collection, id, mediaID string) request {
 	r := itemRequest(http.MethodGet, collection, id, "/media")
 	if path, err := apipath.Item(r.Path, mediaID); r.Err == nil {
 		r.Path, r.Err = cmp.Or(path, r.Path), err
 	}
+	r.Expect = channel.Redirect
+	return r
+}
+
+// download gets the file that Bird answers with, or fetches it from where Bird points. That host
+// is not Bird's API, so it gets neither the API key nor any header of the client's.
+func (c *Client) download(ctx context.Context, r request, opts []option.RequestOption) (*Media, error) {
 	op, s, err := c.freeze(settings.Call, r, opts)
 	if err != nil {
 		return nil, err
 	}
-	done, err := c.run(ctx, op, s, attempt.Reading{Expect: channel.Redirect, Redirect: true})
+	done, err := c.run(ctx, op, s, attempt.Reading{Expect: r.Expect, Download: true, Undecoded: true})
 	if err != nil {
 		return nil, err
+	}
+	if answer := done.answer; answer.Status == http.StatusOK {
+		file := io.NopCloser(bytes.NewReader(answer.Body))
+		return &Media{ReadCloser: file, ContentType: answer.Header.Get("Content-Type"), Size: int64(len(answer.Body))}, nil
 	}
 
 	waits := backoffOf(s)

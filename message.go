@@ -97,6 +97,7 @@ func writeBatch(w *jsonenc.Writer, n int, message func(i int)) {
 	w.Array("messages")
 	for i := range n {
 		message(i)
+		w.NextRow()
 	}
 	w.End()
 	w.End()

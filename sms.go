@@ -75,7 +75,7 @@ func (s *SMSService) Events(ctx context.Context, id string, params SMSEventsPara
 // Media downloads a file of a received MMS. The caller closes it. Bird answers 410
 // once the file is gone, and 404 if it has expired or cannot be read yet.
 func (s *SMSService) Media(ctx context.Context, id, mediaID string, opts ...option.RequestOption) (*Media, error) {
-	return s.client.download(ctx, channel.SMSPath, id, mediaID, opts)
+	return s.client.download(ctx, mediaRequest(channel.SMSPath, id, mediaID), opts)
 }
 
 // SMSListParams filters and pages a list of messages. Zero fields are not sent.

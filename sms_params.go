@@ -110,7 +110,7 @@ func (p *SMSSendParams) write(w *jsonenc.Writer, key string, s *settings.Setting
 	w.Optional("category", string(p.Category))
 	if p.Template != "" {
 		w.Object("template")
-		writeTemplateName(w, p.Template, "smt_", p.Language)
+		writeTemplateName(w, p.Template, "smt_", pasted.Language(p.Language))
 		w.Map("parameters", p.Parameters)
 		w.End()
 	}

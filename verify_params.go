@@ -58,7 +58,7 @@ func (p *VerifyCreateParams) request() request {
 			if len(p.Channels) > 0 {
 				w.Value("channels", p.Channels)
 			}
-			w.Optional("language", p.Language)
+			w.Optional("language", pasted.Language(p.Language))
 			w.Optional("autofill_origin", p.AutofillOrigin)
 			w.Optional("autofill_top_level_origin", p.AutofillTopLevelOrigin)
 			w.Optional("android_app_hash", p.AndroidAppHash)

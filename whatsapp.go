@@ -62,7 +62,7 @@ func (s *WhatsAppService) Events(ctx context.Context, id string, params WhatsApp
 // Media downloads a file of a received message. The caller closes it. Bird answers
 // 410 once the file is gone, and 404 if it has expired or cannot be read yet.
 func (s *WhatsAppService) Media(ctx context.Context, id, mediaID string, opts ...option.RequestOption) (*Media, error) {
-	return s.client.download(ctx, channel.WhatsAppPath, id, mediaID, opts)
+	return s.client.download(ctx, mediaRequest(channel.WhatsAppPath, id, mediaID), opts)
 }
 
 // WhatsAppListParams filters and pages a list of messages. Zero fields are not sent.

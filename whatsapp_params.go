@@ -12,6 +12,7 @@ import (
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/settings"
 )
 
@@ -313,7 +314,8 @@ func (p *WhatsAppSendParams) writeText(w *jsonenc.Writer, name string) {
 
 func (p *WhatsAppSendParams) writeTemplate(w *jsonenc.Writer, name string) {
 	w.Object(name)
-	writeTemplateName(w, p.Template, "wat_", p.Language)
+	// WhatsApp itself writes pt_BR, and it is not confirmed that Bird wants pt-BR in its place.
+	writeTemplateName(w, p.Template, "wat_", pasted.Trim(p.Language))
 	w.Map("parameters", p.Parameters)
 	if len(p.Components) > 0 {
 		w.Value("components", p.Components)

@@ -229,7 +229,7 @@ func TestRepliesAndSuppressions_HaveBirdsShapes(t *testing.T) {
 		d.SetEmailFate("gone@acme.dev", bird.EmailStatusBounced)
 		d.mailed("gone@acme.dev", bird.CategoryMarketing)
 
-		for channel, schema := range map[string]string{"email": "Suppression", "sms": "SMSSuppression"} {
+		for channel, schema := range map[string]string{"email": "Suppression", "sms": "SMSSuppression", "whatsapp": "WhatsAppSuppression"} {
 			require.NotEmpty(t, d.suppressions(channel))
 			for _, row := range d.suppressions(channel) {
 				assert.NoError(t, contracttest.CheckSurface(t, schema, row))

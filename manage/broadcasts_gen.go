@@ -85,6 +85,18 @@ func (s *BroadcastsService) ListRecipientsPage(ctx context.Context, broadcastID 
 	return bridge.Do[Page[bird.EmailRecipient]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
+// Preview calls POST /v1/email/broadcasts/{broadcast_id}/preview.
+func (s *BroadcastsService) Preview(ctx context.Context, broadcastID string, params EmailBroadcastPreviewParams, opts ...option.RequestOption) (*EmailBroadcastPreviewResult, error) {
+	r := withBody(newRequest("POST", "/v1/email/broadcasts/{broadcast_id}/preview", broadcastID), params)
+	return bridge.Do[EmailBroadcastPreviewResult](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("resolution")), opts)
+}
+
+// Resume calls POST /v1/email/broadcasts/{broadcast_id}/resume.
+func (s *BroadcastsService) Resume(ctx context.Context, broadcastID string, params EmailBroadcastResumeParams, opts ...option.RequestOption) (*EmailBroadcast, error) {
+	r := withBody(newRequest("POST", "/v1/email/broadcasts/{broadcast_id}/resume", broadcastID), params)
+	return bridge.Do[EmailBroadcast](ctx, bridge.Open(s.client), r, opts)
+}
+
 // Send calls POST /v1/email/broadcasts/{broadcast_id}/send.
 func (s *BroadcastsService) Send(ctx context.Context, broadcastID string, params EmailBroadcastSendNowParams, opts ...option.RequestOption) (*EmailBroadcast, error) {
 	r := withBody(newRequest("POST", "/v1/email/broadcasts/{broadcast_id}/send", broadcastID), params)
@@ -97,10 +109,22 @@ func (s *BroadcastsService) SendQuota(ctx context.Context, broadcastID string, p
 	return bridge.Do[EmailBroadcastSendQuota](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("recipients")), opts)
 }
 
+// Test calls POST /v1/email/broadcasts/{broadcast_id}/test.
+func (s *BroadcastsService) Test(ctx context.Context, broadcastID string, params EmailBroadcastTestParams, opts ...option.RequestOption) (*bird.EmailMessage, error) {
+	r := withBody(newRequest("POST", "/v1/email/broadcasts/{broadcast_id}/test", broadcastID), params)
+	return bridge.Do[bird.EmailMessage](ctx, bridge.Open(s.client), r, opts)
+}
+
 // Update calls PATCH /v1/email/broadcasts/{broadcast_id}.
 func (s *BroadcastsService) Update(ctx context.Context, broadcastID string, params EmailBroadcastUpdateParams, opts ...option.RequestOption) (*EmailBroadcast, error) {
 	r := withBody(newRequest("PATCH", "/v1/email/broadcasts/{broadcast_id}", broadcastID), params)
 	return bridge.Do[EmailBroadcast](ctx, bridge.Open(s.client), r, opts)
+}
+
+// Validate calls POST /v1/email/broadcasts/{broadcast_id}/validate.
+func (s *BroadcastsService) Validate(ctx context.Context, broadcastID string, params EmailBroadcastValidationParams, opts ...option.RequestOption) (*EmailBroadcastValidationResult, error) {
+	r := withBody(newRequest("POST", "/v1/email/broadcasts/{broadcast_id}/validate", broadcastID), params)
+	return bridge.Do[EmailBroadcastValidationResult](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("ready_for_admission")), opts)
 }
 
 // EmailMessageCategory is one of the values below, or one that Bird has added since.
@@ -308,7 +332,7 @@ type EmailBroadcastAutomaticSeedingInputParams struct {
 // EmailBroadcastTemplateCreateParams is a request's body, or a part of one.
 type EmailBroadcastTemplateCreateParams struct {
 	ID                 string                    `json:"id"` // required
-	Language           string                    `json:"language,omitzero"`
+	Language           string                    `json:"language,omitzero" holds:"language"`
 	ParameterOverrides map[string]map[string]any `json:"parameter_overrides,omitzero"`
 	Parameters         map[string]any            `json:"parameters,omitzero"`
 }
@@ -375,6 +399,52 @@ type BroadcastListRecipientsParams struct {
 	To            string `query:"to"`
 }
 
+// EmailBroadcastTemplateUpdateParams is a request's body, or a part of one.
+type EmailBroadcastTemplateUpdateParams struct {
+	ID                 Field[string]                    `json:"id,omitzero"`
+	Language           Field[string]                    `json:"language,omitzero" holds:"language"` // can be cleared
+	ParameterOverrides Field[map[string]map[string]any] `json:"parameter_overrides,omitzero"`
+	Parameters         Field[map[string]any]            `json:"parameters,omitzero"`
+}
+
+// EmailBroadcastPreviewParams is a request's body, or a part of one.
+type EmailBroadcastPreviewParams struct {
+	BrandID   Field[string]                             `json:"brand_id,omitzero"` // can be cleared
+	ContactID string                                    `json:"contact_id,omitzero"`
+	From      string                                    `json:"from,omitzero" holds:"mailbox"`
+	Headers   map[string]string                         `json:"headers,omitzero"`
+	ReplyTo   Field[[]string]                           `json:"reply_to,omitzero" holds:"mailbox"` // can be cleared
+	Template  Field[EmailBroadcastTemplateUpdateParams] `json:"template,omitzero"`                 // can be cleared
+}
+
+// EmailBroadcastResolution is an answer of Bird's, or a part of one.
+type EmailBroadcastResolution struct {
+	TemplateID              string `json:"template_id,omitzero"`
+	ObservedVersionID       string `json:"observed_version_id,omitzero"`
+	EffectiveLanguage       string `json:"effective_language,omitzero"`
+	RequirementsFingerprint string `json:"requirements_fingerprint,omitzero"`
+	DefaultLanguage         string `json:"default_language,omitzero"`
+	RequestedLanguage       string `json:"requested_language,omitzero"`
+}
+
+// EmailBroadcastPreviewResult is an answer of Bird's, or a part of one.
+type EmailBroadcastPreviewResult struct {
+	Resolution         EmailBroadcastResolution         `json:"resolution,omitzero"`
+	Subject            string                           `json:"subject,omitzero"`
+	Preheader          string                           `json:"preheader,omitzero"`
+	HTML               string                           `json:"html,omitzero"`
+	Text               string                           `json:"text,omitzero"`
+	ResolvedParameters map[string]any                   `json:"resolved_parameters,omitzero"`
+	Problems           []EmailBroadcastParameterProblem `json:"problems,omitzero"`
+	PreviewFingerprint string                           `json:"preview_fingerprint,omitzero"`
+	ContactID          string                           `json:"contact_id,omitzero"`
+}
+
+// EmailBroadcastResumeParams is a request's body, or a part of one.
+type EmailBroadcastResumeParams struct {
+	Confirm Field[bool] `json:"confirm,omitzero"`
+}
+
 // EmailBroadcastSendNowParams is a request's body, or a part of one.
 type EmailBroadcastSendNowParams struct {
 	ScheduledAt time.Time `json:"scheduled_at,omitzero"`
@@ -406,12 +476,16 @@ type EmailBroadcastSendQuota struct {
 	ResetsAt   time.Time                `json:"resets_at,omitzero"`
 }
 
-// EmailBroadcastTemplateUpdateParams is a request's body, or a part of one.
-type EmailBroadcastTemplateUpdateParams struct {
-	ID                 Field[string]                    `json:"id,omitzero"`
-	Language           Field[string]                    `json:"language,omitzero"` // can be cleared
-	ParameterOverrides Field[map[string]map[string]any] `json:"parameter_overrides,omitzero"`
-	Parameters         Field[map[string]any]            `json:"parameters,omitzero"`
+// EmailBroadcastTestParams is a request's body, or a part of one.
+type EmailBroadcastTestParams struct {
+	To                 string                                    `json:"to" holds:"address"`  // required
+	PreviewFingerprint string                                    `json:"preview_fingerprint"` // required
+	BrandID            Field[string]                             `json:"brand_id,omitzero"`   // can be cleared
+	ContactID          string                                    `json:"contact_id,omitzero"`
+	From               string                                    `json:"from,omitzero" holds:"mailbox"`
+	Headers            map[string]string                         `json:"headers,omitzero"`
+	ReplyTo            Field[[]string]                           `json:"reply_to,omitzero" holds:"mailbox"` // can be cleared
+	Template           Field[EmailBroadcastTemplateUpdateParams] `json:"template,omitzero"`                 // can be cleared
 }
 
 // EmailBroadcastUpdateParams is a request's body, or a part of one.
@@ -429,4 +503,23 @@ type EmailBroadcastUpdateParams struct {
 	Template         Field[EmailBroadcastTemplateUpdateParams]        `json:"template,omitzero"` // can be cleared
 	TrackClicks      Field[bool]                                      `json:"track_clicks,omitzero"`
 	TrackOpens       Field[bool]                                      `json:"track_opens,omitzero"`
+}
+
+// EmailBroadcastValidationParams is a request's body, or a part of one.
+type EmailBroadcastValidationParams struct {
+	BrandID  Field[string]                             `json:"brand_id,omitzero"` // can be cleared
+	From     string                                    `json:"from,omitzero" holds:"mailbox"`
+	Headers  map[string]string                         `json:"headers,omitzero"`
+	ReplyTo  Field[[]string]                           `json:"reply_to,omitzero" holds:"mailbox"` // can be cleared
+	Template Field[EmailBroadcastTemplateUpdateParams] `json:"template,omitzero"`                 // can be cleared
+}
+
+// EmailBroadcastValidationResult is an answer of Bird's, or a part of one.
+type EmailBroadcastValidationResult struct {
+	ReadyForAdmission  bool                             `json:"ready_for_admission"`
+	Problems           []EmailBroadcastParameterProblem `json:"problems,omitzero"`
+	UnusedParameters   []string                         `json:"unused_parameters,omitzero"`
+	BaseParameters     []string                         `json:"base_parameters,omitzero"`
+	OverrideParameters []string                         `json:"override_parameters,omitzero"`
+	Resolution         *EmailBroadcastResolution        `json:"resolution,omitzero"`
 }

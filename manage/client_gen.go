@@ -8,23 +8,31 @@ import (
 
 // Client has a service for each resource. It is safe for concurrent use.
 type Client struct {
-	Audiences         *AudiencesService
-	Broadcasts        *BroadcastsService
-	ContactProperties *ContactPropertiesService
-	Contacts          *ContactsService
-	Domains           *DomainsService
-	Email             *EmailService
-	Lookup            *LookupService
-	Numbers           *NumbersService
-	Preferences       *PreferencesService
-	SMS               *SMSService
-	SMSKeywordRules   *SMSKeywordRulesService
-	SMSSuppressions   *SMSSuppressionsService
-	SMSTemplates      *SMSTemplatesService
-	Suppressions      *SuppressionsService
-	Webhooks          *WebhooksService
-	WhatsApp          *WhatsAppService
-	Workspace         *WorkspaceService
+	Audiences              *AudiencesService
+	Broadcasts             *BroadcastsService
+	ComplianceAttachments  *ComplianceAttachmentsService
+	ComplianceIdentities   *ComplianceIdentitiesService
+	ComplianceRequirements *ComplianceRequirementsService
+	ComplianceSubmissions  *ComplianceSubmissionsService
+	ContactProperties      *ContactPropertiesService
+	Contacts               *ContactsService
+	Domains                *DomainsService
+	Email                  *EmailService
+	Lookup                 *LookupService
+	Numbers                *NumbersService
+	Preferences            *PreferencesService
+	SMS                    *SMSService
+	SMSKeywordRules        *SMSKeywordRulesService
+	SMSSenderRegistrations *SMSSenderRegistrationsService
+	SMSSenderRequirements  *SMSSenderRequirementsService
+	SMSSenders             *SMSSendersService
+	SMSSuppressions        *SMSSuppressionsService
+	SMSTemplates           *SMSTemplatesService
+	Suppressions           *SuppressionsService
+	Voice                  *VoiceService
+	Webhooks               *WebhooksService
+	WhatsApp               *WhatsAppService
+	Workspace              *WorkspaceService
 }
 
 // New returns a Client whose calls go through client.
@@ -32,14 +40,21 @@ func New(client *bird.Client) *Client {
 	m := new(Client)
 	m.Audiences = &AudiencesService{client: client}
 	m.Broadcasts = &BroadcastsService{client: client}
+	m.ComplianceAttachments = &ComplianceAttachmentsService{client: client}
+	m.ComplianceIdentities = &ComplianceIdentitiesService{client: client}
+	m.ComplianceRequirements = &ComplianceRequirementsService{client: client}
+	m.ComplianceSubmissions = &ComplianceSubmissionsService{client: client}
 	m.ContactProperties = &ContactPropertiesService{client: client}
 	m.Contacts = &ContactsService{client: client}
 	m.Contacts.Preferences = &ContactPreferencesService{client: client}
 	m.Domains = &DomainsService{client: client}
 	m.Email = &EmailService{client: client}
+	m.Email.InboundMessages = &EmailInboundMessagesService{client: client}
 	m.Email.Mailboxes = &EmailMailboxesService{client: client}
+	m.Email.Mailboxes.ForwardingAddress = &EmailMailboxForwardingAddressService{client: client}
 	m.Email.Mailboxes.Messages = &EmailMailboxMessagesService{client: client}
 	m.Email.Mailboxes.ReceiveRules = &EmailMailboxReceiveRulesService{client: client}
+	m.Email.Mailboxes.ScheduledMessages = &EmailMailboxScheduledMessagesService{client: client}
 	m.Email.Stats = &EmailStatsService{client: client}
 	m.Email.Templates = &EmailTemplatesService{client: client}
 	m.Email.Templates.Broadcasts = &EmailTemplateBroadcastsService{client: client}
@@ -56,91 +71,144 @@ func New(client *bird.Client) *Client {
 	m.SMS.Stats = &SMSStatsService{client: client}
 	m.SMS.Stats.Inbound = &SMSStatsInboundService{client: client}
 	m.SMSKeywordRules = &SMSKeywordRulesService{client: client}
+	m.SMSSenderRegistrations = &SMSSenderRegistrationsService{client: client}
+	m.SMSSenderRequirements = &SMSSenderRequirementsService{client: client}
+	m.SMSSenders = &SMSSendersService{client: client}
 	m.SMSSuppressions = &SMSSuppressionsService{client: client}
 	m.SMSTemplates = &SMSTemplatesService{client: client}
 	m.SMSTemplates.Versions = &SMSTemplateVersionsService{client: client}
 	m.SMSTemplates.Versions.Languages = &SMSTemplateVersionLanguagesService{client: client}
 	m.Suppressions = &SuppressionsService{client: client}
+	m.Voice = &VoiceService{client: client}
+	m.Voice.Calls = &VoiceCallsService{client: client}
+	m.Voice.Calls.Recordings = &VoiceCallRecordingsService{client: client}
+	m.Voice.Destinations = &VoiceDestinationsService{client: client}
+	m.Voice.Legs = &VoiceLegsService{client: client}
+	m.Voice.Legs.Recordings = &VoiceLegRecordingsService{client: client}
+	m.Voice.Numbers = &VoiceNumbersService{client: client}
+	m.Voice.Settings = &VoiceSettingsService{client: client}
+	m.Voice.VerifiedNumbers = &VoiceVerifiedNumbersService{client: client}
 	m.Webhooks = &WebhooksService{client: client}
 	m.WhatsApp = &WhatsAppService{client: client}
 	m.WhatsApp.BusinessAccounts = &WhatsAppBusinessAccountsService{client: client}
+	m.WhatsApp.KeywordRules = &WhatsAppKeywordRulesService{client: client}
 	m.WhatsApp.Numbers = &WhatsAppNumbersService{client: client}
 	m.WhatsApp.Numbers.Profile = &WhatsAppNumberProfileService{client: client}
 	m.WhatsApp.Stats = &WhatsAppStatsService{client: client}
 	m.WhatsApp.Stats.Inbound = &WhatsAppStatsInboundService{client: client}
+	m.WhatsApp.Suppressions = &WhatsAppSuppressionsService{client: client}
 	m.WhatsApp.Templates = &WhatsAppTemplatesService{client: client}
 	m.WhatsApp.Templates.Versions = &WhatsAppTemplateVersionsService{client: client}
 	m.WhatsApp.Templates.Versions.Languages = &WhatsAppTemplateVersionLanguagesService{client: client}
 	m.Workspace = &WorkspaceService{client: client}
+	m.Workspace.RateLimits = &WorkspaceRateLimitsService{client: client}
 	return m
 }
 
-// AudiencesService is what Bird's SDK calls audiences.
+// AudiencesService has the methods of the resource audiences.
 type AudiencesService struct {
 	client *bird.Client
 }
 
-// BroadcastsService is what Bird's SDK calls broadcasts.
+// BroadcastsService has the methods of the resource broadcasts.
 type BroadcastsService struct {
 	client *bird.Client
 }
 
-// ContactPropertiesService is what Bird's SDK calls contactProperties.
+// ComplianceAttachmentsService has the methods of the resource complianceAttachments.
+type ComplianceAttachmentsService struct {
+	client *bird.Client
+}
+
+// ComplianceIdentitiesService has the methods of the resource complianceIdentities.
+type ComplianceIdentitiesService struct {
+	client *bird.Client
+}
+
+// ComplianceRequirementsService has the methods of the resource complianceRequirements.
+type ComplianceRequirementsService struct {
+	client *bird.Client
+}
+
+// ComplianceSubmissionsService has the methods of the resource complianceSubmissions.
+type ComplianceSubmissionsService struct {
+	client *bird.Client
+}
+
+// ContactPropertiesService has the methods of the resource contactProperties.
 type ContactPropertiesService struct {
 	client *bird.Client
 }
 
-// ContactsService is what Bird's SDK calls contacts.
+// ContactsService has the methods of the resource contacts.
 type ContactsService struct {
 	Preferences *ContactPreferencesService
 
 	client *bird.Client
 }
 
-// ContactPreferencesService is what Bird's SDK calls contacts.preferences.
+// ContactPreferencesService has the methods of the resource contacts.preferences.
 type ContactPreferencesService struct {
 	client *bird.Client
 }
 
-// DomainsService is what Bird's SDK calls domains.
+// DomainsService has the methods of the resource domains.
 type DomainsService struct {
 	client *bird.Client
 }
 
-// EmailService is what Bird's SDK calls email.
+// EmailService has the methods of the resource email.
 type EmailService struct {
-	Mailboxes *EmailMailboxesService
-	Stats     *EmailStatsService
-	Templates *EmailTemplatesService
-	Threads   *EmailThreadsService
+	InboundMessages *EmailInboundMessagesService
+	Mailboxes       *EmailMailboxesService
+	Stats           *EmailStatsService
+	Templates       *EmailTemplatesService
+	Threads         *EmailThreadsService
 
 	client *bird.Client
 }
 
-// EmailMailboxesService is what Bird's SDK calls email.mailboxes.
+// EmailInboundMessagesService has the methods of the resource email.inboundMessages.
+type EmailInboundMessagesService struct {
+	client *bird.Client
+}
+
+// EmailMailboxesService has the methods of the resource email.mailboxes.
 type EmailMailboxesService struct {
-	Messages     *EmailMailboxMessagesService
-	ReceiveRules *EmailMailboxReceiveRulesService
+	ForwardingAddress *EmailMailboxForwardingAddressService
+	Messages          *EmailMailboxMessagesService
+	ReceiveRules      *EmailMailboxReceiveRulesService
+	ScheduledMessages *EmailMailboxScheduledMessagesService
 
 	client *bird.Client
 }
 
-// EmailMailboxMessagesService is what Bird's SDK calls email.mailboxes.messages.
+// EmailMailboxForwardingAddressService has the methods of the resource email.mailboxes.forwardingAddress.
+type EmailMailboxForwardingAddressService struct {
+	client *bird.Client
+}
+
+// EmailMailboxMessagesService has the methods of the resource email.mailboxes.messages.
 type EmailMailboxMessagesService struct {
 	client *bird.Client
 }
 
-// EmailMailboxReceiveRulesService is what Bird's SDK calls email.mailboxes.receiveRules.
+// EmailMailboxReceiveRulesService has the methods of the resource email.mailboxes.receiveRules.
 type EmailMailboxReceiveRulesService struct {
 	client *bird.Client
 }
 
-// EmailStatsService is what Bird's SDK calls email.stats.
+// EmailMailboxScheduledMessagesService has the methods of the resource email.mailboxes.scheduledMessages.
+type EmailMailboxScheduledMessagesService struct {
+	client *bird.Client
+}
+
+// EmailStatsService has the methods of the resource email.stats.
 type EmailStatsService struct {
 	client *bird.Client
 }
 
-// EmailTemplatesService is what Bird's SDK calls email.templates.
+// EmailTemplatesService has the methods of the resource email.templates.
 type EmailTemplatesService struct {
 	Broadcasts *EmailTemplateBroadcastsService
 	Versions   *EmailTemplateVersionsService
@@ -148,41 +216,41 @@ type EmailTemplatesService struct {
 	client *bird.Client
 }
 
-// EmailTemplateBroadcastsService is what Bird's SDK calls email.templates.broadcasts.
+// EmailTemplateBroadcastsService has the methods of the resource email.templates.broadcasts.
 type EmailTemplateBroadcastsService struct {
 	client *bird.Client
 }
 
-// EmailTemplateVersionsService is what Bird's SDK calls email.templates.versions.
+// EmailTemplateVersionsService has the methods of the resource email.templates.versions.
 type EmailTemplateVersionsService struct {
 	Languages *EmailTemplateVersionLanguagesService
 
 	client *bird.Client
 }
 
-// EmailTemplateVersionLanguagesService is what Bird's SDK calls email.templates.versions.languages.
+// EmailTemplateVersionLanguagesService has the methods of the resource email.templates.versions.languages.
 type EmailTemplateVersionLanguagesService struct {
 	client *bird.Client
 }
 
-// EmailThreadsService is what Bird's SDK calls email.threads.
+// EmailThreadsService has the methods of the resource email.threads.
 type EmailThreadsService struct {
 	Messages *EmailThreadMessagesService
 
 	client *bird.Client
 }
 
-// EmailThreadMessagesService is what Bird's SDK calls email.threads.messages.
+// EmailThreadMessagesService has the methods of the resource email.threads.messages.
 type EmailThreadMessagesService struct {
 	client *bird.Client
 }
 
-// LookupService is what Bird's SDK calls lookup.
+// LookupService has the methods of the resource lookup.
 type LookupService struct {
 	client *bird.Client
 }
 
-// NumbersService is what Bird's SDK calls numbers.
+// NumbersService has the methods of the resource numbers.
 type NumbersService struct {
 	Available *NumberAvailableService
 	Orders    *NumberOrdersService
@@ -190,138 +258,228 @@ type NumbersService struct {
 	client *bird.Client
 }
 
-// NumberAvailableService is what Bird's SDK calls numbers.available.
+// NumberAvailableService has the methods of the resource numbers.available.
 type NumberAvailableService struct {
 	client *bird.Client
 }
 
-// NumberOrdersService is what Bird's SDK calls numbers.orders.
+// NumberOrdersService has the methods of the resource numbers.orders.
 type NumberOrdersService struct {
 	client *bird.Client
 }
 
-// PreferencesService is what Bird's SDK calls preferences.
+// PreferencesService has the methods of the resource preferences.
 type PreferencesService struct {
 	client *bird.Client
 }
 
-// SMSService is what Bird's SDK calls sms.
+// SMSService has the methods of the resource sms.
 type SMSService struct {
 	Stats *SMSStatsService
 
 	client *bird.Client
 }
 
-// SMSStatsService is what Bird's SDK calls sms.stats.
+// SMSStatsService has the methods of the resource sms.stats.
 type SMSStatsService struct {
 	Inbound *SMSStatsInboundService
 
 	client *bird.Client
 }
 
-// SMSStatsInboundService is what Bird's SDK calls sms.stats.inbound.
+// SMSStatsInboundService has the methods of the resource sms.stats.inbound.
 type SMSStatsInboundService struct {
 	client *bird.Client
 }
 
-// SMSKeywordRulesService is what Bird's SDK calls smsKeywordRules.
+// SMSKeywordRulesService has the methods of the resource smsKeywordRules.
 type SMSKeywordRulesService struct {
 	client *bird.Client
 }
 
-// SMSSuppressionsService is what Bird's SDK calls smsSuppressions.
+// SMSSenderRegistrationsService has the methods of the resource smsSenderRegistrations.
+type SMSSenderRegistrationsService struct {
+	client *bird.Client
+}
+
+// SMSSenderRequirementsService has the methods of the resource smsSenderRequirements.
+type SMSSenderRequirementsService struct {
+	client *bird.Client
+}
+
+// SMSSendersService has the methods of the resource smsSenders.
+type SMSSendersService struct {
+	client *bird.Client
+}
+
+// SMSSuppressionsService has the methods of the resource smsSuppressions.
 type SMSSuppressionsService struct {
 	client *bird.Client
 }
 
-// SMSTemplatesService is what Bird's SDK calls smsTemplates.
+// SMSTemplatesService has the methods of the resource smsTemplates.
 type SMSTemplatesService struct {
 	Versions *SMSTemplateVersionsService
 
 	client *bird.Client
 }
 
-// SMSTemplateVersionsService is what Bird's SDK calls smsTemplates.versions.
+// SMSTemplateVersionsService has the methods of the resource smsTemplates.versions.
 type SMSTemplateVersionsService struct {
 	Languages *SMSTemplateVersionLanguagesService
 
 	client *bird.Client
 }
 
-// SMSTemplateVersionLanguagesService is what Bird's SDK calls smsTemplates.versions.languages.
+// SMSTemplateVersionLanguagesService has the methods of the resource smsTemplates.versions.languages.
 type SMSTemplateVersionLanguagesService struct {
 	client *bird.Client
 }
 
-// SuppressionsService is what Bird's SDK calls suppressions.
+// SuppressionsService has the methods of the resource suppressions.
 type SuppressionsService struct {
 	client *bird.Client
 }
 
-// WebhooksService is what Bird's SDK calls webhooks.
+// VoiceService has the methods of the resource voice.
+type VoiceService struct {
+	Calls           *VoiceCallsService
+	Destinations    *VoiceDestinationsService
+	Legs            *VoiceLegsService
+	Numbers         *VoiceNumbersService
+	Settings        *VoiceSettingsService
+	VerifiedNumbers *VoiceVerifiedNumbersService
+
+	client *bird.Client
+}
+
+// VoiceCallsService has the methods of the resource voice.calls.
+type VoiceCallsService struct {
+	Recordings *VoiceCallRecordingsService
+
+	client *bird.Client
+}
+
+// VoiceCallRecordingsService has the methods of the resource voice.calls.recordings.
+type VoiceCallRecordingsService struct {
+	client *bird.Client
+}
+
+// VoiceDestinationsService has the methods of the resource voice.destinations.
+type VoiceDestinationsService struct {
+	client *bird.Client
+}
+
+// VoiceLegsService has the methods of the resource voice.legs.
+type VoiceLegsService struct {
+	Recordings *VoiceLegRecordingsService
+
+	client *bird.Client
+}
+
+// VoiceLegRecordingsService has the methods of the resource voice.legs.recordings.
+type VoiceLegRecordingsService struct {
+	client *bird.Client
+}
+
+// VoiceNumbersService has the methods of the resource voice.numbers.
+type VoiceNumbersService struct {
+	client *bird.Client
+}
+
+// VoiceSettingsService has the methods of the resource voice.settings.
+type VoiceSettingsService struct {
+	client *bird.Client
+}
+
+// VoiceVerifiedNumbersService has the methods of the resource voice.verifiedNumbers.
+type VoiceVerifiedNumbersService struct {
+	client *bird.Client
+}
+
+// WebhooksService has the methods of the resource webhooks.
 type WebhooksService struct {
 	client *bird.Client
 }
 
-// WhatsAppService is what Bird's SDK calls whatsapp.
+// WhatsAppService has the methods of the resource whatsapp.
 type WhatsAppService struct {
 	BusinessAccounts *WhatsAppBusinessAccountsService
+	KeywordRules     *WhatsAppKeywordRulesService
 	Numbers          *WhatsAppNumbersService
 	Stats            *WhatsAppStatsService
+	Suppressions     *WhatsAppSuppressionsService
 	Templates        *WhatsAppTemplatesService
 
 	client *bird.Client
 }
 
-// WhatsAppBusinessAccountsService is what Bird's SDK calls whatsapp.businessAccounts.
+// WhatsAppBusinessAccountsService has the methods of the resource whatsapp.businessAccounts.
 type WhatsAppBusinessAccountsService struct {
 	client *bird.Client
 }
 
-// WhatsAppNumbersService is what Bird's SDK calls whatsapp.numbers.
+// WhatsAppKeywordRulesService has the methods of the resource whatsapp.keywordRules.
+type WhatsAppKeywordRulesService struct {
+	client *bird.Client
+}
+
+// WhatsAppNumbersService has the methods of the resource whatsapp.numbers.
 type WhatsAppNumbersService struct {
 	Profile *WhatsAppNumberProfileService
 
 	client *bird.Client
 }
 
-// WhatsAppNumberProfileService is what Bird's SDK calls whatsapp.numbers.profile.
+// WhatsAppNumberProfileService has the methods of the resource whatsapp.numbers.profile.
 type WhatsAppNumberProfileService struct {
 	client *bird.Client
 }
 
-// WhatsAppStatsService is what Bird's SDK calls whatsapp.stats.
+// WhatsAppStatsService has the methods of the resource whatsapp.stats.
 type WhatsAppStatsService struct {
 	Inbound *WhatsAppStatsInboundService
 
 	client *bird.Client
 }
 
-// WhatsAppStatsInboundService is what Bird's SDK calls whatsapp.stats.inbound.
+// WhatsAppStatsInboundService has the methods of the resource whatsapp.stats.inbound.
 type WhatsAppStatsInboundService struct {
 	client *bird.Client
 }
 
-// WhatsAppTemplatesService is what Bird's SDK calls whatsapp.templates.
+// WhatsAppSuppressionsService has the methods of the resource whatsapp.suppressions.
+type WhatsAppSuppressionsService struct {
+	client *bird.Client
+}
+
+// WhatsAppTemplatesService has the methods of the resource whatsapp.templates.
 type WhatsAppTemplatesService struct {
 	Versions *WhatsAppTemplateVersionsService
 
 	client *bird.Client
 }
 
-// WhatsAppTemplateVersionsService is what Bird's SDK calls whatsapp.templates.versions.
+// WhatsAppTemplateVersionsService has the methods of the resource whatsapp.templates.versions.
 type WhatsAppTemplateVersionsService struct {
 	Languages *WhatsAppTemplateVersionLanguagesService
 
 	client *bird.Client
 }
 
-// WhatsAppTemplateVersionLanguagesService is what Bird's SDK calls whatsapp.templates.versions.languages.
+// WhatsAppTemplateVersionLanguagesService has the methods of the resource whatsapp.templates.versions.languages.
 type WhatsAppTemplateVersionLanguagesService struct {
 	client *bird.Client
 }
 
-// WorkspaceService is what Bird's SDK calls workspace.
+// WorkspaceService has the methods of the resource workspace.
 type WorkspaceService struct {
+	RateLimits *WorkspaceRateLimitsService
+
+	client *bird.Client
+}
+
+// WorkspaceRateLimitsService has the methods of the resource workspace.rateLimits.
+type WorkspaceRateLimitsService struct {
 	client *bird.Client
 }

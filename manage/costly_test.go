@@ -47,7 +47,7 @@ var costlyCalls = map[string]struct {
 	}, "with Folder set to sent"},
 	"schedule a reply": {func(ctx context.Context, m *manage.Client) error {
 		return errorOf(m.Email.Threads.Messages.Reply(ctx, "thr_1", "rem_1", manage.EmailThreadMessageReplyParams{ScheduledAt: time.Unix(2e9, 0)}))
-	}, "scheduled-messages"},
+	}, "ScheduledMessages.List"},
 	"reply": {func(ctx context.Context, m *manage.Client) error {
 		return errorOf(m.Email.Threads.Messages.Reply(ctx, "thr_1", "rem_1", manage.EmailThreadMessageReplyParams{}))
 	}, "Email.Threads.Messages.List"},

@@ -25,6 +25,12 @@ func (s *EmailMailboxesService) Delete(ctx context.Context, mailboxID string, op
 	return act(ctx, s.client, r, opts)
 }
 
+// Create calls POST /v1/email/mailboxes/{mailbox_id}/forwarding-address.
+func (s *EmailMailboxForwardingAddressService) Create(ctx context.Context, mailboxID string, opts ...option.RequestOption) (*Mailbox, error) {
+	r := newRequest("POST", "/v1/email/mailboxes/{mailbox_id}/forwarding-address", mailboxID)
+	return bridge.Do[Mailbox](ctx, bridge.Open(s.client), r, opts)
+}
+
 // Get calls GET /v1/email/mailboxes/{mailbox_id}.
 func (s *EmailMailboxesService) Get(ctx context.Context, mailboxID string, opts ...option.RequestOption) (*Mailbox, error) {
 	r := newRequest("GET", "/v1/email/mailboxes/{mailbox_id}", mailboxID)
@@ -83,6 +89,30 @@ func (s *EmailMailboxesService) Restore(ctx context.Context, mailboxID string, o
 func (s *EmailMailboxesService) Resume(ctx context.Context, mailboxID string, opts ...option.RequestOption) (*Mailbox, error) {
 	r := newRequest("POST", "/v1/email/mailboxes/{mailbox_id}/resume", mailboxID)
 	return bridge.Do[Mailbox](ctx, bridge.Open(s.client), r, opts)
+}
+
+// Cancel calls POST /v1/email/mailboxes/{mailbox_id}/scheduled-messages/{scheduled_message_id}/cancel.
+func (s *EmailMailboxScheduledMessagesService) Cancel(ctx context.Context, mailboxID string, scheduledMessageID string, opts ...option.RequestOption) error {
+	r := newRequest("POST", "/v1/email/mailboxes/{mailbox_id}/scheduled-messages/{scheduled_message_id}/cancel", mailboxID, scheduledMessageID)
+	return act(ctx, s.client, r, opts)
+}
+
+// Get calls GET /v1/email/mailboxes/{mailbox_id}/scheduled-messages/{scheduled_message_id}.
+func (s *EmailMailboxScheduledMessagesService) Get(ctx context.Context, mailboxID string, scheduledMessageID string, opts ...option.RequestOption) (*EmailMailboxScheduledMessage, error) {
+	r := newRequest("GET", "/v1/email/mailboxes/{mailbox_id}/scheduled-messages/{scheduled_message_id}", mailboxID, scheduledMessageID)
+	return bridge.Do[EmailMailboxScheduledMessage](ctx, bridge.Open(s.client), r, opts)
+}
+
+// List yields the items of every page of GET /v1/email/mailboxes/{mailbox_id}/scheduled-messages.
+func (s *EmailMailboxScheduledMessagesService) List(ctx context.Context, mailboxID string, params EmailMailboxScheduledMessageListParams, opts ...option.RequestOption) iter.Seq2[*EmailMailboxScheduledMessage, error] {
+	r := withQuery(newRequest("GET", "/v1/email/mailboxes/{mailbox_id}/scheduled-messages", mailboxID), params)
+	return bridge.List[EmailMailboxScheduledMessage](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ListPage returns one page of GET /v1/email/mailboxes/{mailbox_id}/scheduled-messages.
+func (s *EmailMailboxScheduledMessagesService) ListPage(ctx context.Context, mailboxID string, params EmailMailboxScheduledMessageListParams, opts ...option.RequestOption) (*Page[EmailMailboxScheduledMessage], error) {
+	r := withQuery(newRequest("GET", "/v1/email/mailboxes/{mailbox_id}/scheduled-messages", mailboxID), params)
+	return bridge.Do[Page[EmailMailboxScheduledMessage]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
 // Stats calls GET /v1/email/mailboxes/{mailbox_id}/stats.
@@ -307,6 +337,46 @@ type EmailMailboxReceiveRuleListParams struct {
 	Limit         int                               `query:"limit"`
 	StartingAfter string                            `query:"starting_after"`
 	EndingBefore  string                            `query:"ending_before"`
+}
+
+// EmailMailboxScheduledMessageStatus is one of the values below, or one that Bird has added since.
+type EmailMailboxScheduledMessageStatus string
+
+// The known values of EmailMailboxScheduledMessageStatus.
+const (
+	EmailMailboxScheduledMessageStatusScheduled EmailMailboxScheduledMessageStatus = "scheduled"
+	EmailMailboxScheduledMessageStatusSending   EmailMailboxScheduledMessageStatus = "sending"
+	EmailMailboxScheduledMessageStatusSent      EmailMailboxScheduledMessageStatus = "sent"
+	EmailMailboxScheduledMessageStatusFailed    EmailMailboxScheduledMessageStatus = "failed"
+	EmailMailboxScheduledMessageStatusCanceled  EmailMailboxScheduledMessageStatus = "canceled"
+)
+
+// EmailMailboxScheduledMessage is an answer of Bird's, or a part of one.
+type EmailMailboxScheduledMessage struct {
+	ID                 string                             `json:"id,omitzero"`
+	MailboxID          string                             `json:"mailbox_id,omitzero"`
+	ThreadID           string                             `json:"thread_id,omitzero"`
+	Status             EmailMailboxScheduledMessageStatus `json:"status,omitzero"`
+	ScheduledAt        time.Time                          `json:"scheduled_at,omitzero"`
+	CancelOnReply      bool                               `json:"cancel_on_reply"`
+	Subject            string                             `json:"subject,omitzero"`
+	Snippet            string                             `json:"snippet,omitzero"`
+	Recipients         []string                           `json:"recipients,omitzero"`
+	CreatedBy          Actor                              `json:"created_by,omitzero"`
+	CreatedAt          time.Time                          `json:"created_at,omitzero"`
+	UpdatedAt          time.Time                          `json:"updated_at,omitzero"`
+	CancellationReason string                             `json:"cancellation_reason,omitzero"`
+	FailureReason      string                             `json:"failure_reason,omitzero"`
+	MessageID          string                             `json:"message_id,omitzero"`
+}
+
+// EmailMailboxScheduledMessageListParams is the query of GET /v1/email/mailboxes/{mailbox_id}/scheduled-messages.
+type EmailMailboxScheduledMessageListParams struct {
+	ThreadID      string                             `query:"thread_id"`
+	Status        EmailMailboxScheduledMessageStatus `query:"status"`
+	Limit         int                                `query:"limit"`
+	StartingAfter string                             `query:"starting_after"`
+	EndingBefore  string                             `query:"ending_before"`
 }
 
 // EmailMailboxStatsGranularity is one of the values below, or one that Bird has added since.

@@ -4,6 +4,7 @@ package manage
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/oncebird/bird/internal/bridge"
@@ -11,82 +12,160 @@ import (
 	"github.com/oncebird/bird/option"
 )
 
-// ByBounceCode calls GET /v1/email/stats/bounce-codes.
+// ByBounceCode returns one page of GET /v1/email/stats/bounce-codes.
 func (s *EmailStatsService) ByBounceCode(ctx context.Context, params EmailStatsByBounceCodeParams, opts ...option.RequestOption) (*EmailStatsByBounceCodeResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/bounce-codes"), params)
 	return bridge.Do[EmailStatsByBounceCodeResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// ByBroadcast calls GET /v1/email/stats/broadcasts.
+// ByBounceCodeAll yields the items of every page of GET /v1/email/stats/bounce-codes.
+func (s *EmailStatsService) ByBounceCodeAll(ctx context.Context, params EmailStatsByBounceCodeParams, opts ...option.RequestOption) iter.Seq2[*EmailBounceCodeStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/bounce-codes"), params)
+	return bridge.List[EmailBounceCodeStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ByBroadcast returns one page of GET /v1/email/stats/broadcasts.
 func (s *EmailStatsService) ByBroadcast(ctx context.Context, params EmailStatsByBroadcastParams, opts ...option.RequestOption) (*EmailStatsByBroadcastResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/broadcasts"), params)
 	return bridge.Do[EmailStatsByBroadcastResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// ByCategory calls GET /v1/email/stats/categories.
+// ByBroadcastAll yields the items of every page of GET /v1/email/stats/broadcasts.
+func (s *EmailStatsService) ByBroadcastAll(ctx context.Context, params EmailStatsByBroadcastParams, opts ...option.RequestOption) iter.Seq2[*EmailBroadcastStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/broadcasts"), params)
+	return bridge.List[EmailBroadcastStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ByCategory returns one page of GET /v1/email/stats/categories.
 func (s *EmailStatsService) ByCategory(ctx context.Context, params EmailStatsByCategoryParams, opts ...option.RequestOption) (*EmailStatsByCategoryResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/categories"), params)
 	return bridge.Do[EmailStatsByCategoryResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// ByClient calls GET /v1/email/stats/clients.
+// ByCategoryAll yields the items of every page of GET /v1/email/stats/categories.
+func (s *EmailStatsService) ByCategoryAll(ctx context.Context, params EmailStatsByCategoryParams, opts ...option.RequestOption) iter.Seq2[*EmailCategoryStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/categories"), params)
+	return bridge.List[EmailCategoryStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ByClient returns one page of GET /v1/email/stats/clients.
 func (s *EmailStatsService) ByClient(ctx context.Context, params EmailStatsByClientParams, opts ...option.RequestOption) (*EmailStatsByClientResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/clients"), params)
 	return bridge.Do[EmailStatsByClientResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// ByComplaintType calls GET /v1/email/stats/complaint-types.
+// ByClientAll yields the items of every page of GET /v1/email/stats/clients.
+func (s *EmailStatsService) ByClientAll(ctx context.Context, params EmailStatsByClientParams, opts ...option.RequestOption) iter.Seq2[*EmailClientStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/clients"), params)
+	return bridge.List[EmailClientStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ByComplaintType returns one page of GET /v1/email/stats/complaint-types.
 func (s *EmailStatsService) ByComplaintType(ctx context.Context, params EmailStatsByComplaintTypeParams, opts ...option.RequestOption) (*EmailStatsByComplaintTypeResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/complaint-types"), params)
 	return bridge.Do[EmailStatsByComplaintTypeResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// ByLocation calls GET /v1/email/stats/locations.
+// ByComplaintTypeAll yields the items of every page of GET /v1/email/stats/complaint-types.
+func (s *EmailStatsService) ByComplaintTypeAll(ctx context.Context, params EmailStatsByComplaintTypeParams, opts ...option.RequestOption) iter.Seq2[*EmailComplaintTypeStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/complaint-types"), params)
+	return bridge.List[EmailComplaintTypeStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ByLocation returns one page of GET /v1/email/stats/locations.
 func (s *EmailStatsService) ByLocation(ctx context.Context, params EmailStatsByLocationParams, opts ...option.RequestOption) (*EmailStatsByLocationResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/locations"), params)
 	return bridge.Do[EmailStatsByLocationResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// ByMailboxProvider calls GET /v1/email/stats/mailbox-providers.
+// ByLocationAll yields the items of every page of GET /v1/email/stats/locations.
+func (s *EmailStatsService) ByLocationAll(ctx context.Context, params EmailStatsByLocationParams, opts ...option.RequestOption) iter.Seq2[*EmailLocationStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/locations"), params)
+	return bridge.List[EmailLocationStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ByMailboxProvider returns one page of GET /v1/email/stats/mailbox-providers.
 func (s *EmailStatsService) ByMailboxProvider(ctx context.Context, params EmailStatsByMailboxProviderParams, opts ...option.RequestOption) (*EmailStatsByMailboxProviderResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/mailbox-providers"), params)
 	return bridge.Do[EmailStatsByMailboxProviderResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// ByMailboxProviderRegion calls GET /v1/email/stats/mailbox-provider-regions.
+// ByMailboxProviderAll yields the items of every page of GET /v1/email/stats/mailbox-providers.
+func (s *EmailStatsService) ByMailboxProviderAll(ctx context.Context, params EmailStatsByMailboxProviderParams, opts ...option.RequestOption) iter.Seq2[*EmailMailboxProviderStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/mailbox-providers"), params)
+	return bridge.List[EmailMailboxProviderStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ByMailboxProviderRegion returns one page of GET /v1/email/stats/mailbox-provider-regions.
 func (s *EmailStatsService) ByMailboxProviderRegion(ctx context.Context, params EmailStatsByMailboxProviderRegionParams, opts ...option.RequestOption) (*EmailStatsByMailboxProviderRegionResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/mailbox-provider-regions"), params)
 	return bridge.Do[EmailStatsByMailboxProviderRegionResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// ByRecipientDomain calls GET /v1/email/stats/recipient-domains.
+// ByMailboxProviderRegionAll yields the items of every page of GET /v1/email/stats/mailbox-provider-regions.
+func (s *EmailStatsService) ByMailboxProviderRegionAll(ctx context.Context, params EmailStatsByMailboxProviderRegionParams, opts ...option.RequestOption) iter.Seq2[*EmailMailboxProviderRegionStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/mailbox-provider-regions"), params)
+	return bridge.List[EmailMailboxProviderRegionStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ByRecipientDomain returns one page of GET /v1/email/stats/recipient-domains.
 func (s *EmailStatsService) ByRecipientDomain(ctx context.Context, params EmailStatsByRecipientDomainParams, opts ...option.RequestOption) (*EmailStatsByRecipientDomainResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/recipient-domains"), params)
 	return bridge.Do[EmailStatsByRecipientDomainResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// BySendingDomain calls GET /v1/email/stats/sending-domains.
+// ByRecipientDomainAll yields the items of every page of GET /v1/email/stats/recipient-domains.
+func (s *EmailStatsService) ByRecipientDomainAll(ctx context.Context, params EmailStatsByRecipientDomainParams, opts ...option.RequestOption) iter.Seq2[*EmailRecipientDomainStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/recipient-domains"), params)
+	return bridge.List[EmailRecipientDomainStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// BySendingDomain returns one page of GET /v1/email/stats/sending-domains.
 func (s *EmailStatsService) BySendingDomain(ctx context.Context, params EmailStatsBySendingDomainParams, opts ...option.RequestOption) (*EmailStatsBySendingDomainResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/sending-domains"), params)
 	return bridge.Do[EmailStatsBySendingDomainResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// BySendingIP calls GET /v1/email/stats/sending-ips.
+// BySendingDomainAll yields the items of every page of GET /v1/email/stats/sending-domains.
+func (s *EmailStatsService) BySendingDomainAll(ctx context.Context, params EmailStatsBySendingDomainParams, opts ...option.RequestOption) iter.Seq2[*EmailSendingDomainStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/sending-domains"), params)
+	return bridge.List[EmailSendingDomainStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// BySendingIP returns one page of GET /v1/email/stats/sending-ips.
 func (s *EmailStatsService) BySendingIP(ctx context.Context, params EmailStatsBySendingIPParams, opts ...option.RequestOption) (*EmailStatsBySendingIPResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/sending-ips"), params)
 	return bridge.Do[EmailStatsBySendingIPResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// ByTag calls GET /v1/email/stats/tags.
+// BySendingIPAll yields the items of every page of GET /v1/email/stats/sending-ips.
+func (s *EmailStatsService) BySendingIPAll(ctx context.Context, params EmailStatsBySendingIPParams, opts ...option.RequestOption) iter.Seq2[*EmailSendingIPStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/sending-ips"), params)
+	return bridge.List[EmailSendingIPStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ByTag returns one page of GET /v1/email/stats/tags.
 func (s *EmailStatsService) ByTag(ctx context.Context, params EmailStatsByTagParams, opts ...option.RequestOption) (*EmailStatsTagsResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/tags"), params)
 	return bridge.Do[EmailStatsTagsResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
 }
 
-// ByTemplate calls GET /v1/email/stats/templates.
+// ByTagAll yields the items of every page of GET /v1/email/stats/tags.
+func (s *EmailStatsService) ByTagAll(ctx context.Context, params EmailStatsByTagParams, opts ...option.RequestOption) iter.Seq2[*EmailTagStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/tags"), params)
+	return bridge.List[EmailTagStatsPoint](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ByTemplate returns one page of GET /v1/email/stats/templates.
 func (s *EmailStatsService) ByTemplate(ctx context.Context, params EmailStatsByTemplateParams, opts ...option.RequestOption) (*EmailStatsByTemplateResponse, error) {
 	r := withQuery(newRequest("GET", "/v1/email/stats/templates"), params)
 	return bridge.Do[EmailStatsByTemplateResponse](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("period")), opts)
+}
+
+// ByTemplateAll yields the items of every page of GET /v1/email/stats/templates.
+func (s *EmailStatsService) ByTemplateAll(ctx context.Context, params EmailStatsByTemplateParams, opts ...option.RequestOption) iter.Seq2[*EmailTemplateStatsPoint, error] {
+	r := withQuery(newRequest("GET", "/v1/email/stats/templates"), params)
+	return bridge.List[EmailTemplateStatsPoint](ctx, bridge.Open(s.client), r, opts)
 }
 
 // Daily calls GET /v1/email/stats/daily.
@@ -122,12 +201,14 @@ const (
 
 // EmailStatsByBounceCodeParams is the query of GET /v1/email/stats/bounce-codes.
 type EmailStatsByBounceCodeParams struct {
-	From     string                     `query:"from"` // a day, such as 2026-03-01
-	To       string                     `query:"to"`   // a day, such as 2026-03-01
-	Timezone string                     `query:"timezone"`
-	Category string                     `query:"category"`
-	Sort     EmailStatsByBounceCodeSort `query:"sort"`
-	Limit    int                        `query:"limit"`
+	From          string                     `query:"from"` // a day, such as 2026-03-01
+	To            string                     `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string                     `query:"timezone"`
+	Category      string                     `query:"category"` // Bird refuses it for now
+	Sort          EmailStatsByBounceCodeSort `query:"sort"`
+	Limit         int                        `query:"limit"`
+	StartingAfter string                     `query:"starting_after"`
+	EndingBefore  string                     `query:"ending_before"`
 }
 
 // EmailStatsPeriod is an answer of Bird's, or a part of one.
@@ -155,9 +236,12 @@ type EmailBounceCodeStatsPoint struct {
 
 // EmailStatsByBounceCodeResponse is an answer of Bird's, or a part of one.
 type EmailStatsByBounceCodeResponse struct {
-	Period EmailStatsPeriod            `json:"period,omitzero"`
-	Data   []EmailBounceCodeStatsPoint `json:"data,omitzero"`
-	Total  int                         `json:"total"`
+	Period        EmailStatsPeriod            `json:"period,omitzero"`
+	Data          []EmailBounceCodeStatsPoint `json:"data,omitzero"`
+	Total         int                         `json:"total"`
+	NextCursor    string                      `json:"next_cursor,omitzero"`
+	PrevCursor    string                      `json:"prev_cursor,omitzero"`
+	RefreshCursor string                      `json:"refresh_cursor,omitzero"`
 }
 
 // EmailStatsSortMetric is one of the values below, or one that Bird has added since.
@@ -199,12 +283,14 @@ const (
 
 // EmailStatsByBroadcastParams is the query of GET /v1/email/stats/broadcasts.
 type EmailStatsByBroadcastParams struct {
-	From     string               `query:"from"` // a day, such as 2026-03-01
-	To       string               `query:"to"`   // a day, such as 2026-03-01
-	Category string               `query:"category"`
-	Sort     EmailStatsSortMetric `query:"sort"`
-	Limit    int                  `query:"limit"`
-	Timezone string               `query:"timezone"`
+	From          string               `query:"from"`     // a day, such as 2026-03-01
+	To            string               `query:"to"`       // a day, such as 2026-03-01
+	Category      string               `query:"category"` // Bird refuses it for now
+	Sort          EmailStatsSortMetric `query:"sort"`
+	Limit         int                  `query:"limit"`
+	Timezone      string               `query:"timezone"`
+	StartingAfter string               `query:"starting_after"`
+	EndingBefore  string               `query:"ending_before"`
 }
 
 // EmailBroadcastStatsPoint is an answer of Bird's, or a part of one.
@@ -217,9 +303,12 @@ type EmailBroadcastStatsPoint struct {
 
 // EmailStatsByBroadcastResponse is an answer of Bird's, or a part of one.
 type EmailStatsByBroadcastResponse struct {
-	Period EmailStatsPeriod           `json:"period,omitzero"`
-	Data   []EmailBroadcastStatsPoint `json:"data,omitzero"`
-	Total  int                        `json:"total"`
+	Period        EmailStatsPeriod           `json:"period,omitzero"`
+	Data          []EmailBroadcastStatsPoint `json:"data,omitzero"`
+	Total         int                        `json:"total"`
+	NextCursor    string                     `json:"next_cursor,omitzero"`
+	PrevCursor    string                     `json:"prev_cursor,omitzero"`
+	RefreshCursor string                     `json:"refresh_cursor,omitzero"`
 }
 
 // StatsTrendGrain is one of the values below, or one that Bird has added since.
@@ -233,13 +322,15 @@ const (
 
 // EmailStatsByCategoryParams is the query of GET /v1/email/stats/categories.
 type EmailStatsByCategoryParams struct {
-	From         string               `query:"from"` // a day, such as 2026-03-01
-	To           string               `query:"to"`   // a day, such as 2026-03-01
-	Timezone     string               `query:"timezone"`
-	Sort         EmailStatsSortMetric `query:"sort"`
-	Limit        int                  `query:"limit"`
-	IncludeTrend bool                 `query:"include_trend"`
-	TrendGrain   StatsTrendGrain      `query:"trend_grain"`
+	From          string               `query:"from"` // a day, such as 2026-03-01
+	To            string               `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string               `query:"timezone"`
+	Sort          EmailStatsSortMetric `query:"sort"`
+	Limit         int                  `query:"limit"`
+	IncludeTrend  bool                 `query:"include_trend"`
+	TrendGrain    StatsTrendGrain      `query:"trend_grain"`
+	StartingAfter string               `query:"starting_after"`
+	EndingBefore  string               `query:"ending_before"`
 }
 
 // EmailStatsSeriesPoint is an answer of Bird's, or a part of one.
@@ -265,9 +356,12 @@ type EmailCategoryStatsPoint struct {
 
 // EmailStatsByCategoryResponse is an answer of Bird's, or a part of one.
 type EmailStatsByCategoryResponse struct {
-	Period EmailStatsPeriod          `json:"period,omitzero"`
-	Data   []EmailCategoryStatsPoint `json:"data,omitzero"`
-	Total  int                       `json:"total"`
+	Period        EmailStatsPeriod          `json:"period,omitzero"`
+	Data          []EmailCategoryStatsPoint `json:"data,omitzero"`
+	Total         int                       `json:"total"`
+	NextCursor    string                    `json:"next_cursor,omitzero"`
+	PrevCursor    string                    `json:"prev_cursor,omitzero"`
+	RefreshCursor string                    `json:"refresh_cursor,omitzero"`
 }
 
 // EmailStatsByClientGroupBy is one of the values below, or one that Bird has added since.
@@ -295,13 +389,15 @@ const (
 
 // EmailStatsByClientParams is the query of GET /v1/email/stats/clients.
 type EmailStatsByClientParams struct {
-	From     string                    `query:"from"` // a day, such as 2026-03-01
-	To       string                    `query:"to"`   // a day, such as 2026-03-01
-	Timezone string                    `query:"timezone"`
-	Category string                    `query:"category"`
-	GroupBy  EmailStatsByClientGroupBy `query:"group_by"`
-	Sort     EmailEngagementSortMetric `query:"sort"`
-	Limit    int                       `query:"limit"`
+	From          string                    `query:"from"` // a day, such as 2026-03-01
+	To            string                    `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string                    `query:"timezone"`
+	Category      string                    `query:"category"` // Bird refuses it for now
+	GroupBy       EmailStatsByClientGroupBy `query:"group_by"`
+	Sort          EmailEngagementSortMetric `query:"sort"`
+	Limit         int                       `query:"limit"`
+	StartingAfter string                    `query:"starting_after"`
+	EndingBefore  string                    `query:"ending_before"`
 }
 
 // EmailEngagementCounts is an answer of Bird's, or a part of one.
@@ -324,9 +420,12 @@ type EmailClientStatsPoint struct {
 
 // EmailStatsByClientResponse is an answer of Bird's, or a part of one.
 type EmailStatsByClientResponse struct {
-	Period EmailStatsPeriod        `json:"period,omitzero"`
-	Data   []EmailClientStatsPoint `json:"data,omitzero"`
-	Total  int                     `json:"total"`
+	Period        EmailStatsPeriod        `json:"period,omitzero"`
+	Data          []EmailClientStatsPoint `json:"data,omitzero"`
+	Total         int                     `json:"total"`
+	NextCursor    string                  `json:"next_cursor,omitzero"`
+	PrevCursor    string                  `json:"prev_cursor,omitzero"`
+	RefreshCursor string                  `json:"refresh_cursor,omitzero"`
 }
 
 // EmailStatsByComplaintTypeSort is one of the values below, or one that Bird has added since.
@@ -339,12 +438,14 @@ const (
 
 // EmailStatsByComplaintTypeParams is the query of GET /v1/email/stats/complaint-types.
 type EmailStatsByComplaintTypeParams struct {
-	From     string                        `query:"from"` // a day, such as 2026-03-01
-	To       string                        `query:"to"`   // a day, such as 2026-03-01
-	Timezone string                        `query:"timezone"`
-	Category string                        `query:"category"`
-	Sort     EmailStatsByComplaintTypeSort `query:"sort"`
-	Limit    int                           `query:"limit"`
+	From          string                        `query:"from"` // a day, such as 2026-03-01
+	To            string                        `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string                        `query:"timezone"`
+	Category      string                        `query:"category"` // Bird refuses it for now
+	Sort          EmailStatsByComplaintTypeSort `query:"sort"`
+	Limit         int                           `query:"limit"`
+	StartingAfter string                        `query:"starting_after"`
+	EndingBefore  string                        `query:"ending_before"`
 }
 
 // EmailComplaintTypeStatsPoint is an answer of Bird's, or a part of one.
@@ -355,9 +456,12 @@ type EmailComplaintTypeStatsPoint struct {
 
 // EmailStatsByComplaintTypeResponse is an answer of Bird's, or a part of one.
 type EmailStatsByComplaintTypeResponse struct {
-	Period EmailStatsPeriod               `json:"period,omitzero"`
-	Data   []EmailComplaintTypeStatsPoint `json:"data,omitzero"`
-	Total  int                            `json:"total"`
+	Period        EmailStatsPeriod               `json:"period,omitzero"`
+	Data          []EmailComplaintTypeStatsPoint `json:"data,omitzero"`
+	Total         int                            `json:"total"`
+	NextCursor    string                         `json:"next_cursor,omitzero"`
+	PrevCursor    string                         `json:"prev_cursor,omitzero"`
+	RefreshCursor string                         `json:"refresh_cursor,omitzero"`
 }
 
 // EmailStatsByLocationGroupBy is one of the values below, or one that Bird has added since.
@@ -372,13 +476,15 @@ const (
 
 // EmailStatsByLocationParams is the query of GET /v1/email/stats/locations.
 type EmailStatsByLocationParams struct {
-	From     string                      `query:"from"` // a day, such as 2026-03-01
-	To       string                      `query:"to"`   // a day, such as 2026-03-01
-	Timezone string                      `query:"timezone"`
-	Category string                      `query:"category"`
-	GroupBy  EmailStatsByLocationGroupBy `query:"group_by"`
-	Sort     EmailEngagementSortMetric   `query:"sort"`
-	Limit    int                         `query:"limit"`
+	From          string                      `query:"from"` // a day, such as 2026-03-01
+	To            string                      `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string                      `query:"timezone"`
+	Category      string                      `query:"category"` // Bird refuses it for now
+	GroupBy       EmailStatsByLocationGroupBy `query:"group_by"`
+	Sort          EmailEngagementSortMetric   `query:"sort"`
+	Limit         int                         `query:"limit"`
+	StartingAfter string                      `query:"starting_after"`
+	EndingBefore  string                      `query:"ending_before"`
 }
 
 // EmailLocationStatsPoint is an answer of Bird's, or a part of one.
@@ -391,9 +497,12 @@ type EmailLocationStatsPoint struct {
 
 // EmailStatsByLocationResponse is an answer of Bird's, or a part of one.
 type EmailStatsByLocationResponse struct {
-	Period EmailStatsPeriod          `json:"period,omitzero"`
-	Data   []EmailLocationStatsPoint `json:"data,omitzero"`
-	Total  int                       `json:"total"`
+	Period        EmailStatsPeriod          `json:"period,omitzero"`
+	Data          []EmailLocationStatsPoint `json:"data,omitzero"`
+	Total         int                       `json:"total"`
+	NextCursor    string                    `json:"next_cursor,omitzero"`
+	PrevCursor    string                    `json:"prev_cursor,omitzero"`
+	RefreshCursor string                    `json:"refresh_cursor,omitzero"`
 }
 
 // EmailMailboxProviderSortMetric is one of the values below, or one that Bird has added since.
@@ -432,14 +541,16 @@ const (
 
 // EmailStatsByMailboxProviderParams is the query of GET /v1/email/stats/mailbox-providers.
 type EmailStatsByMailboxProviderParams struct {
-	From         string                         `query:"from"` // a day, such as 2026-03-01
-	To           string                         `query:"to"`   // a day, such as 2026-03-01
-	Timezone     string                         `query:"timezone"`
-	Category     string                         `query:"category"`
-	Sort         EmailMailboxProviderSortMetric `query:"sort"`
-	Limit        int                            `query:"limit"`
-	IncludeTrend bool                           `query:"include_trend"`
-	TrendGrain   StatsTrendGrain                `query:"trend_grain"`
+	From          string                         `query:"from"` // a day, such as 2026-03-01
+	To            string                         `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string                         `query:"timezone"`
+	Category      string                         `query:"category"` // Bird refuses it for now
+	Sort          EmailMailboxProviderSortMetric `query:"sort"`
+	Limit         int                            `query:"limit"`
+	IncludeTrend  bool                           `query:"include_trend"`
+	TrendGrain    StatsTrendGrain                `query:"trend_grain"`
+	StartingAfter string                         `query:"starting_after"`
+	EndingBefore  string                         `query:"ending_before"`
 }
 
 // EmailMailboxProviderDeliveryStats is an answer of Bird's, or a part of one.
@@ -471,21 +582,26 @@ type EmailMailboxProviderStatsPoint struct {
 
 // EmailStatsByMailboxProviderResponse is an answer of Bird's, or a part of one.
 type EmailStatsByMailboxProviderResponse struct {
-	Period EmailStatsPeriod                 `json:"period,omitzero"`
-	Data   []EmailMailboxProviderStatsPoint `json:"data,omitzero"`
-	Total  int                              `json:"total"`
+	Period        EmailStatsPeriod                 `json:"period,omitzero"`
+	Data          []EmailMailboxProviderStatsPoint `json:"data,omitzero"`
+	Total         int                              `json:"total"`
+	NextCursor    string                           `json:"next_cursor,omitzero"`
+	PrevCursor    string                           `json:"prev_cursor,omitzero"`
+	RefreshCursor string                           `json:"refresh_cursor,omitzero"`
 }
 
 // EmailStatsByMailboxProviderRegionParams is the query of GET /v1/email/stats/mailbox-provider-regions.
 type EmailStatsByMailboxProviderRegionParams struct {
-	From         string                         `query:"from"` // a day, such as 2026-03-01
-	To           string                         `query:"to"`   // a day, such as 2026-03-01
-	Timezone     string                         `query:"timezone"`
-	Category     string                         `query:"category"`
-	Sort         EmailMailboxProviderSortMetric `query:"sort"`
-	Limit        int                            `query:"limit"`
-	IncludeTrend bool                           `query:"include_trend"`
-	TrendGrain   StatsTrendGrain                `query:"trend_grain"`
+	From          string                         `query:"from"` // a day, such as 2026-03-01
+	To            string                         `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string                         `query:"timezone"`
+	Category      string                         `query:"category"` // Bird refuses it for now
+	Sort          EmailMailboxProviderSortMetric `query:"sort"`
+	Limit         int                            `query:"limit"`
+	IncludeTrend  bool                           `query:"include_trend"`
+	TrendGrain    StatsTrendGrain                `query:"trend_grain"`
+	StartingAfter string                         `query:"starting_after"`
+	EndingBefore  string                         `query:"ending_before"`
 }
 
 // EmailMailboxProviderRegionStatsPoint is an answer of Bird's, or a part of one.
@@ -500,21 +616,26 @@ type EmailMailboxProviderRegionStatsPoint struct {
 
 // EmailStatsByMailboxProviderRegionResponse is an answer of Bird's, or a part of one.
 type EmailStatsByMailboxProviderRegionResponse struct {
-	Period EmailStatsPeriod                       `json:"period,omitzero"`
-	Data   []EmailMailboxProviderRegionStatsPoint `json:"data,omitzero"`
-	Total  int                                    `json:"total"`
+	Period        EmailStatsPeriod                       `json:"period,omitzero"`
+	Data          []EmailMailboxProviderRegionStatsPoint `json:"data,omitzero"`
+	Total         int                                    `json:"total"`
+	NextCursor    string                                 `json:"next_cursor,omitzero"`
+	PrevCursor    string                                 `json:"prev_cursor,omitzero"`
+	RefreshCursor string                                 `json:"refresh_cursor,omitzero"`
 }
 
 // EmailStatsByRecipientDomainParams is the query of GET /v1/email/stats/recipient-domains.
 type EmailStatsByRecipientDomainParams struct {
-	From         string               `query:"from"` // a day, such as 2026-03-01
-	To           string               `query:"to"`   // a day, such as 2026-03-01
-	Timezone     string               `query:"timezone"`
-	Category     string               `query:"category"`
-	Sort         EmailStatsSortMetric `query:"sort"`
-	Limit        int                  `query:"limit"`
-	IncludeTrend bool                 `query:"include_trend"`
-	TrendGrain   StatsTrendGrain      `query:"trend_grain"`
+	From          string               `query:"from"` // a day, such as 2026-03-01
+	To            string               `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string               `query:"timezone"`
+	Category      string               `query:"category"` // Bird refuses it for now
+	Sort          EmailStatsSortMetric `query:"sort"`
+	Limit         int                  `query:"limit"`
+	IncludeTrend  bool                 `query:"include_trend"`
+	TrendGrain    StatsTrendGrain      `query:"trend_grain"`
+	StartingAfter string               `query:"starting_after"`
+	EndingBefore  string               `query:"ending_before"`
 }
 
 // EmailRecipientDomainStatsPoint is an answer of Bird's, or a part of one.
@@ -528,21 +649,26 @@ type EmailRecipientDomainStatsPoint struct {
 
 // EmailStatsByRecipientDomainResponse is an answer of Bird's, or a part of one.
 type EmailStatsByRecipientDomainResponse struct {
-	Period EmailStatsPeriod                 `json:"period,omitzero"`
-	Data   []EmailRecipientDomainStatsPoint `json:"data,omitzero"`
-	Total  int                              `json:"total"`
+	Period        EmailStatsPeriod                 `json:"period,omitzero"`
+	Data          []EmailRecipientDomainStatsPoint `json:"data,omitzero"`
+	Total         int                              `json:"total"`
+	NextCursor    string                           `json:"next_cursor,omitzero"`
+	PrevCursor    string                           `json:"prev_cursor,omitzero"`
+	RefreshCursor string                           `json:"refresh_cursor,omitzero"`
 }
 
 // EmailStatsBySendingDomainParams is the query of GET /v1/email/stats/sending-domains.
 type EmailStatsBySendingDomainParams struct {
-	From         string               `query:"from"` // a day, such as 2026-03-01
-	To           string               `query:"to"`   // a day, such as 2026-03-01
-	Timezone     string               `query:"timezone"`
-	Category     string               `query:"category"`
-	Sort         EmailStatsSortMetric `query:"sort"`
-	Limit        int                  `query:"limit"`
-	IncludeTrend bool                 `query:"include_trend"`
-	TrendGrain   StatsTrendGrain      `query:"trend_grain"`
+	From          string               `query:"from"` // a day, such as 2026-03-01
+	To            string               `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string               `query:"timezone"`
+	Category      string               `query:"category"` // Bird refuses it for now
+	Sort          EmailStatsSortMetric `query:"sort"`
+	Limit         int                  `query:"limit"`
+	IncludeTrend  bool                 `query:"include_trend"`
+	TrendGrain    StatsTrendGrain      `query:"trend_grain"`
+	StartingAfter string               `query:"starting_after"`
+	EndingBefore  string               `query:"ending_before"`
 }
 
 // EmailSendingDomainStatsPoint is an answer of Bird's, or a part of one.
@@ -556,9 +682,12 @@ type EmailSendingDomainStatsPoint struct {
 
 // EmailStatsBySendingDomainResponse is an answer of Bird's, or a part of one.
 type EmailStatsBySendingDomainResponse struct {
-	Period EmailStatsPeriod               `json:"period,omitzero"`
-	Data   []EmailSendingDomainStatsPoint `json:"data,omitzero"`
-	Total  int                            `json:"total"`
+	Period        EmailStatsPeriod               `json:"period,omitzero"`
+	Data          []EmailSendingDomainStatsPoint `json:"data,omitzero"`
+	Total         int                            `json:"total"`
+	NextCursor    string                         `json:"next_cursor,omitzero"`
+	PrevCursor    string                         `json:"prev_cursor,omitzero"`
+	RefreshCursor string                         `json:"refresh_cursor,omitzero"`
 }
 
 // EmailStatsBySendingIPSort is one of the values below, or one that Bird has added since.
@@ -587,14 +716,16 @@ const (
 
 // EmailStatsBySendingIPParams is the query of GET /v1/email/stats/sending-ips.
 type EmailStatsBySendingIPParams struct {
-	From         string                    `query:"from"` // a day, such as 2026-03-01
-	To           string                    `query:"to"`   // a day, such as 2026-03-01
-	Timezone     string                    `query:"timezone"`
-	Category     string                    `query:"category"`
-	Sort         EmailStatsBySendingIPSort `query:"sort"`
-	Limit        int                       `query:"limit"`
-	IncludeTrend bool                      `query:"include_trend"`
-	TrendGrain   StatsTrendGrain           `query:"trend_grain"`
+	From          string                    `query:"from"` // a day, such as 2026-03-01
+	To            string                    `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string                    `query:"timezone"`
+	Category      string                    `query:"category"` // Bird refuses it for now
+	Sort          EmailStatsBySendingIPSort `query:"sort"`
+	Limit         int                       `query:"limit"`
+	IncludeTrend  bool                      `query:"include_trend"`
+	TrendGrain    StatsTrendGrain           `query:"trend_grain"`
+	StartingAfter string                    `query:"starting_after"`
+	EndingBefore  string                    `query:"ending_before"`
 }
 
 // EmailSendingIPDeliveryStats is an answer of Bird's, or a part of one.
@@ -624,21 +755,27 @@ type EmailSendingIPStatsPoint struct {
 
 // EmailStatsBySendingIPResponse is an answer of Bird's, or a part of one.
 type EmailStatsBySendingIPResponse struct {
-	Period EmailStatsPeriod           `json:"period,omitzero"`
-	Data   []EmailSendingIPStatsPoint `json:"data,omitzero"`
-	Total  int                        `json:"total"`
+	Period        EmailStatsPeriod           `json:"period,omitzero"`
+	Data          []EmailSendingIPStatsPoint `json:"data,omitzero"`
+	Total         int                        `json:"total"`
+	NextCursor    string                     `json:"next_cursor,omitzero"`
+	PrevCursor    string                     `json:"prev_cursor,omitzero"`
+	RefreshCursor string                     `json:"refresh_cursor,omitzero"`
 }
 
 // EmailStatsByTagParams is the query of GET /v1/email/stats/tags.
 type EmailStatsByTagParams struct {
-	From         string               `query:"from"` // a day, such as 2026-03-01
-	To           string               `query:"to"`   // a day, such as 2026-03-01
-	Timezone     string               `query:"timezone"`
-	Category     string               `query:"category"`
-	Sort         EmailStatsSortMetric `query:"sort"`
-	Limit        int                  `query:"limit"`
-	IncludeTrend bool                 `query:"include_trend"`
-	TrendGrain   StatsTrendGrain      `query:"trend_grain"`
+	From          string               `query:"from"` // a day, such as 2026-03-01
+	To            string               `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string               `query:"timezone"`
+	Category      string               `query:"category"` // Bird refuses it for now
+	Sort          EmailStatsSortMetric `query:"sort"`
+	Limit         int                  `query:"limit"`
+	IncludeTrend  bool                 `query:"include_trend"`
+	TrendGrain    StatsTrendGrain      `query:"trend_grain"`
+	Name          string               `query:"name"`
+	StartingAfter string               `query:"starting_after"`
+	EndingBefore  string               `query:"ending_before"`
 }
 
 // EmailTagStatsPoint is an answer of Bird's, or a part of one.
@@ -652,21 +789,26 @@ type EmailTagStatsPoint struct {
 
 // EmailStatsTagsResponse is an answer of Bird's, or a part of one.
 type EmailStatsTagsResponse struct {
-	Period EmailStatsPeriod     `json:"period,omitzero"`
-	Data   []EmailTagStatsPoint `json:"data,omitzero"`
-	Total  int                  `json:"total"`
+	Period        EmailStatsPeriod     `json:"period,omitzero"`
+	Data          []EmailTagStatsPoint `json:"data,omitzero"`
+	Total         int                  `json:"total"`
+	NextCursor    string               `json:"next_cursor,omitzero"`
+	PrevCursor    string               `json:"prev_cursor,omitzero"`
+	RefreshCursor string               `json:"refresh_cursor,omitzero"`
 }
 
 // EmailStatsByTemplateParams is the query of GET /v1/email/stats/templates.
 type EmailStatsByTemplateParams struct {
-	From         string               `query:"from"` // a day, such as 2026-03-01
-	To           string               `query:"to"`   // a day, such as 2026-03-01
-	Timezone     string               `query:"timezone"`
-	Category     string               `query:"category"`
-	Sort         EmailStatsSortMetric `query:"sort"`
-	Limit        int                  `query:"limit"`
-	IncludeTrend bool                 `query:"include_trend"`
-	TrendGrain   StatsTrendGrain      `query:"trend_grain"`
+	From          string               `query:"from"` // a day, such as 2026-03-01
+	To            string               `query:"to"`   // a day, such as 2026-03-01
+	Timezone      string               `query:"timezone"`
+	Category      string               `query:"category"` // Bird refuses it for now
+	Sort          EmailStatsSortMetric `query:"sort"`
+	Limit         int                  `query:"limit"`
+	IncludeTrend  bool                 `query:"include_trend"`
+	TrendGrain    StatsTrendGrain      `query:"trend_grain"`
+	StartingAfter string               `query:"starting_after"`
+	EndingBefore  string               `query:"ending_before"`
 }
 
 // EmailTemplateStatsPoint is an answer of Bird's, or a part of one.
@@ -680,9 +822,12 @@ type EmailTemplateStatsPoint struct {
 
 // EmailStatsByTemplateResponse is an answer of Bird's, or a part of one.
 type EmailStatsByTemplateResponse struct {
-	Period EmailStatsPeriod          `json:"period,omitzero"`
-	Data   []EmailTemplateStatsPoint `json:"data,omitzero"`
-	Total  int                       `json:"total"`
+	Period        EmailStatsPeriod          `json:"period,omitzero"`
+	Data          []EmailTemplateStatsPoint `json:"data,omitzero"`
+	Total         int                       `json:"total"`
+	NextCursor    string                    `json:"next_cursor,omitzero"`
+	PrevCursor    string                    `json:"prev_cursor,omitzero"`
+	RefreshCursor string                    `json:"refresh_cursor,omitzero"`
 }
 
 // EmailStatsDailyParams is the query of GET /v1/email/stats/daily.

@@ -378,7 +378,7 @@ type EmailTemplatePreviewContentParams struct {
 type EmailTemplatePreviewParams struct {
 	Contact    string                            `json:"contact,omitzero"`
 	Content    EmailTemplatePreviewContentParams `json:"content,omitzero"`
-	Language   string                            `json:"language,omitzero"`
+	Language   string                            `json:"language,omitzero" holds:"language"`
 	Parameters map[string]any                    `json:"parameters,omitzero"`
 	Version    string                            `json:"version,omitzero"`
 }

@@ -1,11 +1,16 @@
 package manage
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"reflect"
 	"strings"
 	"time"
+	"unicode/utf8"
+
+	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // encoder turns parameters into plain JSON values. Their members are then written in
@@ -14,11 +19,22 @@ type encoder struct {
 	// sending is set for a request. Only then are values cleaned, and secrets revealed and listed.
 	sending bool
 	secrets []string
-	// err is the first value that could not be cleaned.
-	err error
+	// faults has each value that cannot be sent.
+	faults []error
 }
 
-// selfEncoding is a Field or a Secret.
+var errLeftAlone = errors.New("is required; give manage.Set or manage.Clear")
+
+// fail notes a fault, unless err is nil.
+func (e *encoder) fail(err error) {
+	if err != nil {
+		e.faults = append(e.faults, err)
+	}
+}
+
+func (e *encoder) err() error { return wire.JoinFaults(e.faults) }
+
+// selfEncoding is a Field, a Secret or a union.
 type selfEncoding interface {
 	encode(e *encoder, path string) any
 }
@@ -30,6 +46,11 @@ func (e *encoder) plain(v reflect.Value, path string) any {
 		return value.encode(e, path)
 	case time.Time, []byte:
 		return value
+	case string:
+		if e.sending && !utf8.ValidString(value) { // found here, so that each such row of a batch is named
+			e.fail(wire.InField(path, jsonenc.ErrNotUTF8))
+		}
+		return value
 	}
 	members := map[string]any{}
 	// A nil slice or map that is set is an empty one: null would clear the field.
@@ -38,8 +59,12 @@ func (e *encoder) plain(v reflect.Value, path string) any {
 		for i := range v.NumField() {
 			tag := v.Type().Field(i).Tag
 			name, rule, _ := strings.Cut(tag.Get("json"), ",")
-			if inBody := name != ""; inBody && (rule != "omitzero" || !v.Field(i).IsZero()) {
-				members[name] = e.member(v.Field(i), strings.TrimPrefix(path+"."+name, "."), cleanerFor(name, tag))
+			switch at := strings.TrimPrefix(path+"."+name, "."); {
+			case name == "": // it is of the query
+			case rule != "omitzero" || !v.Field(i).IsZero():
+				members[name] = e.member(v.Field(i), at, cleanerFor(name, tag))
+			case tag.Get("required") != "": // null in its place would erase the value
+				e.fail(wire.InField(at, errLeftAlone))
 			}
 		}
 		return members
@@ -98,5 +123,5 @@ func queryOf[P any](params P) (url.Values, error) {
 			q.Set(name, e.clean(name, fmt.Sprint(field), cleaners[name]))
 		}
 	}
-	return q, e.err
+	return q, e.err()
 }

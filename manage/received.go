@@ -8,50 +8,38 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/bridge"
-	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/option"
 )
 
 // ErrNotInAThread means that [EmailThreadMessagesService.Find] has found no thread with the message.
 var ErrNotInAThread = errors.New("no thread has the message; it may not be filed yet, or may not have come to a mailbox")
 
-// threadsPerFolder bounds the reads of Find.
-const threadsPerFolder = 25
-
-// Find returns a received message, with the ThreadID that Body, Attachments and Reply need. It is
-// for the event email.received, which names the message and its sender, and no thread.
+// Find returns a received message as its thread has it, with the ThreadID that Reply needs. It is
+// for the event email.received, which names no thread. The sender's address is not needed, and can be empty.
 //
-// Bird has no look-up by that id alone. So Find asks each of the first 25 threads that Bird lists
-// for the sender, in the inbox and then in each other folder. If none has the message, its error
-// matches [ErrNotInAThread].
+// If the message is in no thread, or Bird does not know its id, the error matches [ErrNotInAThread].
+// [EmailInboundMessagesService] reads any received message, in a thread or not.
 func (s *EmailThreadMessagesService) Find(ctx context.Context, inboundMessageID, from string, opts ...option.RequestOption) (*EmailThreadMessage, error) {
-	fail := func(cause error) error {
-		return bridge.Open(s.client).Fail(newRequest(http.MethodGet, "/v1/email/threads"), cause)
+	message, err := s.find(ctx, inboundMessageID, opts)
+	var answer *bird.APIError
+	if errors.As(err, &answer) && answer.StatusCode == http.StatusNotFound {
+		return nil, s.notInAThread(inboundMessageID, fmt.Errorf("%w: %w", ErrNotInAThread, answer))
 	}
-	if pasted.Trim(inboundMessageID) == "" || pasted.Trim(from) == "" {
-		return nil, fail(errors.New("finding a message takes both its id and its sender"))
-	}
-	threads := EmailThreadsService{client: s.client}
-	for _, folder := range []EmailThreadFolder{
-		EmailThreadFolderInbox, EmailThreadFolderSpam, EmailThreadFolderArchive, EmailThreadFolderBlocked, EmailThreadFolderTrash, EmailThreadFolderSent,
-	} {
-		asked := 0
-		for thread, err := range threads.List(ctx, EmailThreadListParams{Participant: from, Folder: folder, Limit: threadsPerFolder}, opts...) {
-			if err != nil {
-				return nil, err
-			}
-			if message, err := s.Get(ctx, thread.ID, inboundMessageID, opts...); !isNotFound(err) {
-				return message, err
-			}
-			if asked++; asked == threadsPerFolder {
-				break
-			}
-		}
-	}
-	return nil, fail(fmt.Errorf("%.80q: %w", inboundMessageID, ErrNotInAThread))
+	return message, err
 }
 
-func isNotFound(err error) bool {
-	var answer *bird.APIError
-	return errors.As(err, &answer) && answer.StatusCode == http.StatusNotFound
+func (s *EmailThreadMessagesService) find(ctx context.Context, id string, opts []option.RequestOption) (*EmailThreadMessage, error) {
+	inbound := EmailInboundMessagesService{client: s.client}
+	received, err := inbound.Get(ctx, id, opts...)
+	if err != nil {
+		return nil, err
+	}
+	if received.ThreadID == "" {
+		return nil, s.notInAThread(id, ErrNotInAThread)
+	}
+	return s.Get(ctx, received.ThreadID, id, opts...)
+}
+
+func (s *EmailThreadMessagesService) notInAThread(id string, cause error) error {
+	return bridge.Open(s.client).Fail(newRequest(http.MethodGet, "/v1/email/inbound-messages/{id}", id), cause)
 }

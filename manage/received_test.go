@@ -1,7 +1,6 @@
 package manage_test
 
 import (
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -16,55 +15,57 @@ import (
 	"github.com/oncebird/bird/manage"
 )
 
-// withThreads serves an inbox of threads with Ida that never ends, and one such thread in the
-// spam folder, which has the message rem_1.
-func withThreads(srv *birdtest.Server) *manage.EmailThreadMessagesService {
-	srv.Handle("GET /v1/email/threads", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch q := r.URL.Query(); q.Get("participant") + " " + q.Get("folder") {
-		case "ida@harbor.dev inbox":
-			_, _ = fmt.Fprintf(w, `{"data":[{"id":"thr_old"}],"next_cursor":"c%d"}`, len(srv.Requests()))
-		case "ida@harbor.dev spam":
-			_, _ = io.WriteString(w, `{"data":[{"id":"thr_1"}]}`)
-		default:
-			_, _ = io.WriteString(w, `{"data":[]}`)
-		}
-	}))
-	for path, answer := range map[string]string{"": `{"id":"rem_1","thread_id":"thr_1"}`, "/body": `{"html":null,"text":"Hello?"}`} {
-		srv.Handle("GET /v1/email/threads/thr_1/messages/rem_1"+path, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+// withReceived serves rem_1 in a thread, rem_2 in none, and rem_3 in one that is gone.
+func withReceived(srv *birdtest.Server) *manage.EmailService {
+	for path, answer := range map[string]string{
+		"inbound-messages/rem_1":       `{"id":"rem_1","thread_id":"thr_1"}`,
+		"inbound-messages/rem_2":       `{"id":"rem_2","thread_id":null,"mailbox_id":null}`,
+		"inbound-messages/rem_2/body":  `{"html":null,"text":"Hello?"}`,
+		"inbound-messages/rem_3":       `{"id":"rem_3","thread_id":"thr_gone"}`,
+		"threads/thr_1/messages/rem_1": `{"id":"rem_1","thread_id":"thr_1"}`,
+	} {
+		srv.Handle("GET /v1/email/"+path, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			_, _ = io.WriteString(w, answer)
 		}))
 	}
-	return manage.New(srv.Client()).Email.Threads.Messages
+	return manage.New(srv.Client()).Email
 }
 
-func TestFind_LeadsFromAReceivedEventToTheBody(t *testing.T) {
+func TestFind_TakesTwoReads(t *testing.T) {
+	for _, from := range []string{"Ida <ida@harbor.dev>", ""} {
+		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+			message, err := withReceived(srv).Threads.Messages.Find(t.Context(), "rem_1", from)
+			require.NoError(t, err)
+			assert.Equal(t, "thr_1", message.ThreadID)
+			assert.Len(t, srv.Requests(), 2)
+		})
+	}
+}
+
+func TestFind_SaysNotInAThreadOnlyIfBirdSaidSo(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		messages := withThreads(srv)
-		message, err := messages.Find(t.Context(), "rem_1", "Ida <ida@harbor.dev>")
-		require.NoError(t, err)
-		body, err := messages.Body(t.Context(), message.ThreadID, message.ID)
-		require.NoError(t, err)
-		assert.Equal(t, "Hello?", body.Text)
-		assert.Len(t, srv.Requests(), 25*2+2+1, "25 threads of the inbox, one of spam, and the body")
+		messages := withReceived(srv).Threads.Messages
+		for _, id := range []string{"rem_2", "rem_3", "rem_unknown"} {
+			_, err := messages.Find(t.Context(), id, "")
+			require.ErrorIs(t, err, manage.ErrNotInAThread, id)
+			assert.ErrorContains(t, err, id)
+			assert.Equal(t, bird.OutcomeNotExecuted, bird.OutcomeOf(err))
+		}
+		for _, failing := range []string{"inbound-messages", "thr_1"} {
+			srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
+				return map[bool]birdtest.Fault{true: birdtest.StatusBefore(500)}[strings.Contains(r.Path, failing)]
+			})
+			_, err := messages.Find(t.Context(), "rem_1", "")
+			assert.Equal(t, 500, testkit.APIError(t, err).StatusCode)
+			assert.NotErrorIs(t, err, manage.ErrNotInAThread)
+		}
 	})
 }
 
-func TestFind_SaysNotFoundOnlyIfEveryThreadSaidSo(t *testing.T) {
+func TestInboundMessages_ReadMailThatHasNoThread(t *testing.T) {
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		messages := withThreads(srv)
-		_, err := messages.Find(t.Context(), "rem_1", " ")
-		require.ErrorContains(t, err, "its sender")
-		assert.Empty(t, srv.Requests(), "a blank sender would match every thread")
-
-		_, err = messages.Find(t.Context(), "rem_2", "ida@harbor.dev")
-		require.ErrorIs(t, err, manage.ErrNotInAThread)
-		assert.Equal(t, bird.OutcomeNotExecuted, bird.OutcomeOf(err))
-
-		srv.SetFaults(func(r birdtest.Request) birdtest.Fault {
-			return map[bool]birdtest.Fault{true: birdtest.StatusBefore(500)}[strings.Contains(r.Path, "thr_1")]
-		})
-		_, err = messages.Find(t.Context(), "rem_1", "ida@harbor.dev")
-		assert.Equal(t, 500, testkit.APIError(t, err).StatusCode)
-		assert.NotErrorIs(t, err, manage.ErrNotInAThread)
+		body, err := withReceived(srv).InboundMessages.Body(t.Context(), "rem_2")
+		require.NoError(t, err)
+		assert.Equal(t, "Hello?", body.Text)
 	})
 }

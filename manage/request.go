@@ -46,16 +46,16 @@ func newRequest(method, route string, values ...string) request {
 		}
 		r.Path, values = path, values[1:]
 	}
-	r.Err = cmp.Or(e.err, r.Err)
+	r.Err = cmp.Or(e.err(), r.Err)
 	return r
 }
 
 var (
 	signingSecret = regexp.MustCompile(`whsec_[^"\\\s]*`)
-	secretMember  = regexp.MustCompile(`("secret"\s*:\s*")(\\.|[^"\\])*`)
+	secretMember  = regexp.MustCompile(`("(?:secret|download_url|preview_url)"\s*:\s*")(\\.|[^"\\])*`)
 )
 
-// concealing returns what takes a request's secrets, and any signing secret, out of a text.
+// concealing returns what takes a request's secrets, and any signing secret or signed link, out of a text.
 func concealing(secrets []string) func(string) string {
 	return func(text string) string {
 		for _, secret := range secrets {
@@ -73,7 +73,7 @@ func withBody[P any](r request, params P) request {
 	r.Encode = func(string, *settings.Settings) (bridge.Body, error) {
 		return bridge.JSON(jsonenc.Marshal("body", body))
 	}
-	r.Err, r.Conceal, r.HasCredentials = cmp.Or(r.Err, e.err), concealing(e.secrets), len(e.secrets) > 0
+	r.Err, r.Conceal, r.HasCredentials = cmp.Or(r.Err, e.err()), concealing(e.secrets), len(e.secrets) > 0
 	return r
 }
 
@@ -92,4 +92,9 @@ func expecting(r request, answer channel.Shape) request {
 // act makes a mutation that has no result.
 func act(ctx context.Context, client *bird.Client, r request, opts []option.RequestOption) error {
 	return bridge.Open(client).Call(ctx, expecting(r, channel.Status(http.StatusNoContent, http.StatusAccepted)), opts)
+}
+
+func download(ctx context.Context, client *bird.Client, r request, opts []option.RequestOption) (*bird.Media, error) {
+	file, err := bridge.Open(client).Download(ctx, r, opts)
+	return (*bird.Media)(file), err
 }

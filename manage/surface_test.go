@@ -1,7 +1,9 @@
 package manage_test
 
 import (
+	"cmp"
 	"encoding/json"
+	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -16,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/contracttest"
 	"github.com/oncebird/bird/manage"
@@ -31,7 +34,9 @@ type parameter struct {
 }
 
 type operation struct {
-	SDKMethod   string    `json:"x-sdk-method"`
+	SDKMethod string `json:"x-sdk-method"`
+	// Method stands in where Bird's SDK has none.
+	Method      string    `json:"x-method"`
 	Pagination  *struct{} `json:"x-pagination"`
 	Parameters  []parameter
 	RequestBody struct{ Content content }
@@ -66,10 +71,11 @@ func TestEveryMethodFollowsTheDescription(t *testing.T) {
 	var s surface
 	require.NoError(t, json.Unmarshal(contracttest.Surface(t), &s))
 	// Package bird has the five channels' own methods, and realtime is left to Do.
-	elsewhere := regexp.MustCompile(`^/v1/((email|sms|whatsapp)/(messages|batches)|verify|voice|realtime)\b`)
+	elsewhere := regexp.MustCompile(`^/v1/((email|sms|whatsapp)/(messages|batches)|verify|realtime)\b|^/v1/voice/(calls|legs|legs/{leg_id})$`)
 	called := 0
 	for route, methods := range s.Paths {
 		for verb, op := range methods {
+			op.SDKMethod = cmp.Or(op.SDKMethod, op.Method)
 			_, ok := methodOf(manage.New(nil), op.SDKMethod)
 			if assert.Equal(t, !elsewhere.MatchString(route), ok, "%s %s", verb, route); ok {
 				called++
@@ -77,21 +83,25 @@ func TestEveryMethodFollowsTheDescription(t *testing.T) {
 			}
 		}
 	}
-	assert.Equal(t, 182, called)
+	assert.Equal(t, 251, called)
 }
 
 // try calls one method with every parameter set, and spoils the first attempt.
 func (s surface) try(t *testing.T, verb, route string, op operation) {
 	status := slices.Min(slices.Collect(maps.Keys(op.Responses)))
 	answer := s.Components.Schemas.Sample(t, op.Responses[status].Content["application/json"].Schema)
+	files := fileHost(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "a file") })
 	srv, served := birdtest.New(t), make(chan *http.Request, 3)
 	srv.Handle(verb+" "+route, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		served <- r
-		w.WriteHeader(map[string]int{"200": 200, "201": 201, "202": 202, "204": 204}[status])
+		w.Header().Set("Location", files.URL)
+		w.WriteHeader(map[string]int{"200": 200, "201": 201, "202": 202, "204": 204, "302": 302}[status])
 		_, _ = w.Write(answer)
 	}))
 	neverResent := slices.Contains([]string{
 		"broadcasts.create", "broadcasts.send", "numbers.orders.create", "email.mailboxes.messages.create", "email.threads.messages.reply",
+		"broadcasts.test", "voice.verifiedNumbers.create", "voice.verifiedNumbers.verify", "smsSenderRegistrations.create",
+		"complianceSubmissions.create", "complianceSubmissions.sendContactConfirmation",
 	}, op.SDKMethod)
 	if neverResent {
 		srv.Inject(birdtest.Unavailable())
@@ -99,8 +109,11 @@ func (s surface) try(t *testing.T, verb, route string, op operation) {
 		srv.Inject(birdtest.DropAfter())
 	}
 	m := manage.New(srv.Client(option.WithBackoff(time.Millisecond, time.Millisecond)))
-	name := op.SDKMethod
-	if op.Pagination != nil {
+	name, iterator := op.SDKMethod, op.SDKMethod
+	switch {
+	case strings.HasPrefix(name, "email.stats."):
+		iterator += "All"
+	case op.Pagination != nil:
 		name += "Page"
 	}
 	method, _ := methodOf(m, name)
@@ -120,8 +133,13 @@ func (s surface) try(t *testing.T, verb, route string, op operation) {
 		query = s.fillQuery(t, params.Elem(), op)
 		args = append(args, params.Elem())
 	}
-	results := method.Call(args)
+	var response bird.Response
+	results := method.Call(append(args, reflect.ValueOf(option.WithResponseInto(&response))))
 	require.Nil(t, results[len(results)-1].Interface())
+
+	if file, ok := reflect.TypeAssert[*bird.Media](results[0]); ok {
+		require.NoError(t, file.Close())
+	}
 
 	got := <-served
 	assert.Equal(t, wantPath, got.URL.EscapedPath())
@@ -137,14 +155,15 @@ func (s surface) try(t *testing.T, verb, route string, op operation) {
 		assert.NoError(t, contracttest.CheckSurface(t, path.Base(bodySchema.Ref), body))
 	}
 	if answer != nil {
-		masked := strings.ReplaceAll(string(answer), `"secret":"sample"`, `"secret":"[hidden]"`)
-		contracttest.AssertNothingLost(t, []byte(masked), results[0].Interface())
+		secrets := regexp.MustCompile(`("(secret|download_url|preview_url)":)"sample"`)
+		contracttest.AssertNothingLost(t, secrets.ReplaceAll(answer, []byte(`$1"[hidden]"`)), results[0].Interface())
+		assert.NotRegexp(t, secrets, string(response.Body))
 	}
 	if op.Pagination != nil {
-		all, _ := methodOf(m, op.SDKMethod)
+		all, _ := methodOf(m, iterator)
 		for item, err := range all.Call(args)[0].Seq2() {
 			require.Nil(t, err.Interface())
-			assert.Equal(t, results[0].Elem().FieldByName("Data").Index(0).Interface(), item.Interface())
+			assert.Equal(t, contracttest.Encode(t, results[0].Elem().FieldByName("Data").Index(0).Interface()), contracttest.Encode(t, item.Interface()))
 			break
 		}
 		assert.NotEmpty(t, served)

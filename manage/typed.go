@@ -1,7 +1,6 @@
 package manage
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
@@ -16,15 +15,20 @@ type cleaner = func(typed string) (string, error)
 // cleaned as a send cleans them, or a suppression would miss the mail that it is meant to stop.
 var cleaners = map[string]cleaner{
 	"email":            pasted.Address,
-	"address":          pasted.Address,
+	"address":          addressOrPhone,
 	"participant":      pasted.Address,
 	"to":               pasted.Address, // in statistics it is a day, which this only trims
-	"from":             trimmed,
+	"from":             pasted.Address, // the same
 	"entry":            pasted.Address, // or a domain
 	"number":           pasted.Phone,
 	"phone_number":     pasted.Phone,
 	"destination":      pasted.Phone,
 	"originator":       pasted.Phone,
+	"forward_to":       pasted.Phone,
+	"code":             oneTimeCode,
+	"sender":           trimmed,
+	"country":          trimmed,
+	"country_code":     trimmed,
 	"handle":           addressOrPhone,
 	"sender_scope":     addressOrPhone,
 	"domain":           trimmed,
@@ -41,6 +45,10 @@ func cleanerFor(name string, tag reflect.StructTag) cleaner {
 		return pasted.Mailbox
 	case "address":
 		return pasted.Address
+	case "language":
+		return language
+	case "text":
+		return nil
 	}
 	return cleaners[name]
 }
@@ -52,7 +60,9 @@ func addressOrPhone(text string) (string, error) {
 	return pasted.Phone(text)
 }
 
-func trimmed(text string) (string, error) { return pasted.Trim(text), nil }
+func trimmed(text string) (string, error)     { return pasted.Trim(text), nil }
+func language(text string) (string, error)    { return pasted.Language(text), nil }
+func oneTimeCode(text string) (string, error) { return pasted.Code(text), nil }
 
 // clean returns the value for the member at a path, such as contacts[3].email. clean can be nil.
 func (e *encoder) clean(path, typed string, clean cleaner) string {
@@ -60,7 +70,7 @@ func (e *encoder) clean(path, typed string, clean cleaner) string {
 		return typed
 	}
 	value, err := pasted.Field(path, typed, clean)
-	e.err = cmp.Or(e.err, err)
+	e.fail(err)
 	return value
 }
 
@@ -75,7 +85,7 @@ func (e *encoder) cleanEach(path string, items []any, clean cleaner) []any {
 		}
 		value, err := clean(typed)
 		if err != nil {
-			e.err = cmp.Or(e.err, wire.InField(fmt.Sprintf("%s[%d]", path, i), err))
+			e.fail(wire.InField(fmt.Sprintf("%s[%d]", path, i), err))
 		}
 		if value != "" {
 			kept = append(kept, value)

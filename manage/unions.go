@@ -3,8 +3,11 @@ package manage
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"reflect"
 
 	"github.com/oncebird/bird/internal/jsondec"
+	"github.com/oncebird/bird/internal/wire"
 )
 
 // WebhookDestinationType says where an endpoint's events go.
@@ -50,4 +53,47 @@ func (d WebhookDestination) MarshalJSON() ([]byte, error) {
 type WebhookDestinationCreateParams struct {
 	Type      WebhookDestinationType      `json:"type"`
 	Connector WebhookConnectorSetupParams `json:"connector,omitzero"`
+}
+
+// WhatsAppTemplateParameterBindingParams is what a template's parameter is bound to. Give one of the two.
+type WhatsAppTemplateParameterBindingParams struct {
+	Text     string
+	Location WhatsAppTemplateLocationBindingParams
+}
+
+// WhatsAppTemplateLocationBindingParams binds each part of a location.
+type WhatsAppTemplateLocationBindingParams struct {
+	Latitude  string `json:"latitude"`  // required
+	Longitude string `json:"longitude"` // required
+	Name      string `json:"name,omitzero"`
+	Address   string `json:"address,omitzero" holds:"text"`
+}
+
+var errTwoBindings = errors.New("has both Text and Location; give one")
+
+// MarshalJSON writes a string or an object, as Bird has it.
+func (b WhatsAppTemplateParameterBindingParams) MarshalJSON() ([]byte, error) {
+	var e encoder
+	data, err := json.Marshal(b.encode(&e, "binding"))
+	return data, errors.Join(err, e.err())
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (b *WhatsAppTemplateParameterBindingParams) UnmarshalJSON(data []byte) error {
+	*b = WhatsAppTemplateParameterBindingParams{}
+	if bytes.HasPrefix(data, []byte("{")) {
+		return json.Unmarshal(data, &b.Location)
+	}
+	return json.Unmarshal(data, &b.Text)
+}
+
+func (b WhatsAppTemplateParameterBindingParams) encode(e *encoder, path string) any {
+	location := reflect.ValueOf(b.Location)
+	if location.IsZero() {
+		return b.Text
+	}
+	if b.Text != "" {
+		e.fail(wire.InField(path, errTwoBindings))
+	}
+	return e.plain(location, path)
 }

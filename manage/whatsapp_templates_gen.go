@@ -13,6 +13,24 @@ import (
 	"github.com/oncebird/bird/option"
 )
 
+// Create calls POST /v1/whatsapp/templates.
+func (s *WhatsAppTemplatesService) Create(ctx context.Context, params WhatsAppTemplateCreateParams, opts ...option.RequestOption) (*WhatsAppTemplate, error) {
+	r := withBody(newRequest("POST", "/v1/whatsapp/templates"), params)
+	return bridge.Do[WhatsAppTemplate](ctx, bridge.Open(s.client), r, opts)
+}
+
+// Delete calls DELETE /v1/whatsapp/templates/{template_ref}.
+func (s *WhatsAppTemplatesService) Delete(ctx context.Context, templateRef string, opts ...option.RequestOption) error {
+	r := newRequest("DELETE", "/v1/whatsapp/templates/{template_ref}", templateRef)
+	return act(ctx, s.client, r, opts)
+}
+
+// Duplicate calls POST /v1/whatsapp/templates/{template_ref}/duplicate.
+func (s *WhatsAppTemplatesService) Duplicate(ctx context.Context, templateRef string, params WhatsAppTemplateDuplicateParams, opts ...option.RequestOption) (*WhatsAppTemplate, error) {
+	r := withBody(newRequest("POST", "/v1/whatsapp/templates/{template_ref}/duplicate", templateRef), params)
+	return bridge.Do[WhatsAppTemplate](ctx, bridge.Open(s.client), r, opts)
+}
+
 // Get calls GET /v1/whatsapp/templates/{template_ref}.
 func (s *WhatsAppTemplatesService) Get(ctx context.Context, templateRef string, opts ...option.RequestOption) (*WhatsAppTemplate, error) {
 	r := newRequest("GET", "/v1/whatsapp/templates/{template_ref}", templateRef)
@@ -31,10 +49,52 @@ func (s *WhatsAppTemplatesService) ListPage(ctx context.Context, params WhatsApp
 	return bridge.Do[Page[WhatsAppTemplate]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
 }
 
+// ListEvents yields the items of every page of GET /v1/whatsapp/templates/{template_ref}/events.
+func (s *WhatsAppTemplatesService) ListEvents(ctx context.Context, templateRef string, params WhatsAppTemplateListEventsParams, opts ...option.RequestOption) iter.Seq2[*WhatsAppTemplateEvent, error] {
+	r := withQuery(newRequest("GET", "/v1/whatsapp/templates/{template_ref}/events", templateRef), params)
+	return bridge.List[WhatsAppTemplateEvent](ctx, bridge.Open(s.client), r, opts)
+}
+
+// ListEventsPage returns one page of GET /v1/whatsapp/templates/{template_ref}/events.
+func (s *WhatsAppTemplatesService) ListEventsPage(ctx context.Context, templateRef string, params WhatsAppTemplateListEventsParams, opts ...option.RequestOption) (*Page[WhatsAppTemplateEvent], error) {
+	r := withQuery(newRequest("GET", "/v1/whatsapp/templates/{template_ref}/events", templateRef), params)
+	return bridge.Do[Page[WhatsAppTemplateEvent]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
+}
+
+// Update calls PATCH /v1/whatsapp/templates/{template_ref}.
+func (s *WhatsAppTemplatesService) Update(ctx context.Context, templateRef string, params WhatsAppTemplateUpdateParams, opts ...option.RequestOption) (*WhatsAppTemplate, error) {
+	r := withBody(newRequest("PATCH", "/v1/whatsapp/templates/{template_ref}", templateRef), params)
+	return bridge.Do[WhatsAppTemplate](ctx, bridge.Open(s.client), r, opts)
+}
+
+// Create calls POST /v1/whatsapp/templates/{template_ref}/versions.
+func (s *WhatsAppTemplateVersionsService) Create(ctx context.Context, templateRef string, opts ...option.RequestOption) (*WhatsAppTemplateVersion, error) {
+	r := newRequest("POST", "/v1/whatsapp/templates/{template_ref}/versions", templateRef)
+	return bridge.Do[WhatsAppTemplateVersion](ctx, bridge.Open(s.client), r, opts)
+}
+
+// Delete calls DELETE /v1/whatsapp/templates/{template_ref}/versions/{version_id}.
+func (s *WhatsAppTemplateVersionsService) Delete(ctx context.Context, templateRef string, versionID string, opts ...option.RequestOption) error {
+	r := newRequest("DELETE", "/v1/whatsapp/templates/{template_ref}/versions/{version_id}", templateRef, versionID)
+	return act(ctx, s.client, r, opts)
+}
+
 // Get calls GET /v1/whatsapp/templates/{template_ref}/versions/{version_id}.
 func (s *WhatsAppTemplateVersionsService) Get(ctx context.Context, templateRef string, versionID string, opts ...option.RequestOption) (*WhatsAppTemplateVersion, error) {
 	r := newRequest("GET", "/v1/whatsapp/templates/{template_ref}/versions/{version_id}", templateRef, versionID)
 	return bridge.Do[WhatsAppTemplateVersion](ctx, bridge.Open(s.client), r, opts)
+}
+
+// Delete calls DELETE /v1/whatsapp/templates/{template_ref}/versions/{version_id}/languages/{language}.
+func (s *WhatsAppTemplateVersionLanguagesService) Delete(ctx context.Context, templateRef string, versionID string, language string, opts ...option.RequestOption) error {
+	r := newRequest("DELETE", "/v1/whatsapp/templates/{template_ref}/versions/{version_id}/languages/{language}", templateRef, versionID, language)
+	return act(ctx, s.client, r, opts)
+}
+
+// Discard calls POST /v1/whatsapp/templates/{template_ref}/versions/{version_id}/languages/{language}/discard.
+func (s *WhatsAppTemplateVersionLanguagesService) Discard(ctx context.Context, templateRef string, versionID string, language string, params WhatsAppTemplateLanguageDiscardParams, opts ...option.RequestOption) (*WhatsAppTemplateLanguageSaved, error) {
+	r := withBody(newRequest("POST", "/v1/whatsapp/templates/{template_ref}/versions/{version_id}/languages/{language}/discard", templateRef, versionID, language), params)
+	return bridge.Do[WhatsAppTemplateLanguageSaved](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("language")), opts)
 }
 
 // Get calls GET /v1/whatsapp/templates/{template_ref}/versions/{version_id}/languages/{language}.
@@ -49,6 +109,12 @@ func (s *WhatsAppTemplateVersionLanguagesService) List(ctx context.Context, temp
 	return bridge.Do[WhatsAppTemplateLanguageList](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("data")), opts)
 }
 
+// Set calls PUT /v1/whatsapp/templates/{template_ref}/versions/{version_id}/languages/{language}.
+func (s *WhatsAppTemplateVersionLanguagesService) Set(ctx context.Context, templateRef string, versionID string, language string, params WhatsAppTemplateLanguageUpsertParams, opts ...option.RequestOption) (*WhatsAppTemplateLanguageSaved, error) {
+	r := withBody(newRequest("PUT", "/v1/whatsapp/templates/{template_ref}/versions/{version_id}/languages/{language}", templateRef, versionID, language), params)
+	return bridge.Do[WhatsAppTemplateLanguageSaved](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("language")), opts)
+}
+
 // List yields the items of every page of GET /v1/whatsapp/templates/{template_ref}/versions.
 func (s *WhatsAppTemplateVersionsService) List(ctx context.Context, templateRef string, params WhatsAppTemplateVersionListParams, opts ...option.RequestOption) iter.Seq2[*WhatsAppTemplateVersionSummary, error] {
 	r := withQuery(newRequest("GET", "/v1/whatsapp/templates/{template_ref}/versions", templateRef), params)
@@ -59,6 +125,180 @@ func (s *WhatsAppTemplateVersionsService) List(ctx context.Context, templateRef 
 func (s *WhatsAppTemplateVersionsService) ListPage(ctx context.Context, templateRef string, params WhatsAppTemplateVersionListParams, opts ...option.RequestOption) (*Page[WhatsAppTemplateVersionSummary], error) {
 	r := withQuery(newRequest("GET", "/v1/whatsapp/templates/{template_ref}/versions", templateRef), params)
 	return bridge.Do[Page[WhatsAppTemplateVersionSummary]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)
+}
+
+// Submit calls POST /v1/whatsapp/templates/{template_ref}/versions/{version_id}/submit.
+func (s *WhatsAppTemplateVersionsService) Submit(ctx context.Context, templateRef string, versionID string, params WhatsAppTemplateSubmitParams, opts ...option.RequestOption) (*WhatsAppTemplateSubmitResult, error) {
+	r := withBody(newRequest("POST", "/v1/whatsapp/templates/{template_ref}/versions/{version_id}/submit", templateRef, versionID), params)
+	return bridge.Do[WhatsAppTemplateSubmitResult](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("valid")), opts)
+}
+
+// WhatsAppTemplateCategoryWrite is one of the values below, or one that Bird has added since.
+type WhatsAppTemplateCategoryWrite string
+
+// The known values of WhatsAppTemplateCategoryWrite.
+const (
+	WhatsAppTemplateCategoryWriteAuthentication WhatsAppTemplateCategoryWrite = "authentication"
+	WhatsAppTemplateCategoryWriteUtility        WhatsAppTemplateCategoryWrite = "utility"
+	WhatsAppTemplateCategoryWriteMarketing      WhatsAppTemplateCategoryWrite = "marketing"
+)
+
+// WhatsAppTemplateComponentTypeWrite is one of the values below, or one that Bird has added since.
+type WhatsAppTemplateComponentTypeWrite string
+
+// The known values of WhatsAppTemplateComponentTypeWrite.
+const (
+	WhatsAppTemplateComponentTypeWriteHeader   WhatsAppTemplateComponentTypeWrite = "header"
+	WhatsAppTemplateComponentTypeWriteBody     WhatsAppTemplateComponentTypeWrite = "body"
+	WhatsAppTemplateComponentTypeWriteFooter   WhatsAppTemplateComponentTypeWrite = "footer"
+	WhatsAppTemplateComponentTypeWriteButtons  WhatsAppTemplateComponentTypeWrite = "buttons"
+	WhatsAppTemplateComponentTypeWriteCarousel WhatsAppTemplateComponentTypeWrite = "carousel"
+)
+
+// WhatsAppTemplateButtonTypeWrite is one of the values below, or one that Bird has added since.
+type WhatsAppTemplateButtonTypeWrite string
+
+// The known values of WhatsAppTemplateButtonTypeWrite.
+const (
+	WhatsAppTemplateButtonTypeWriteURL                WhatsAppTemplateButtonTypeWrite = "url"
+	WhatsAppTemplateButtonTypeWriteQuickReply         WhatsAppTemplateButtonTypeWrite = "quick_reply"
+	WhatsAppTemplateButtonTypeWritePhoneNumber        WhatsAppTemplateButtonTypeWrite = "phone_number"
+	WhatsAppTemplateButtonTypeWriteOTP                WhatsAppTemplateButtonTypeWrite = "otp"
+	WhatsAppTemplateButtonTypeWriteCopyCode           WhatsAppTemplateButtonTypeWrite = "copy_code"
+	WhatsAppTemplateButtonTypeWriteRequestContactInfo WhatsAppTemplateButtonTypeWrite = "request_contact_info"
+)
+
+// WhatsAppTemplateParameterTypeWrite is one of the values below, or one that Bird has added since.
+type WhatsAppTemplateParameterTypeWrite string
+
+// The known values of WhatsAppTemplateParameterTypeWrite.
+const (
+	WhatsAppTemplateParameterTypeWriteText     WhatsAppTemplateParameterTypeWrite = "text"
+	WhatsAppTemplateParameterTypeWriteImage    WhatsAppTemplateParameterTypeWrite = "image"
+	WhatsAppTemplateParameterTypeWriteVideo    WhatsAppTemplateParameterTypeWrite = "video"
+	WhatsAppTemplateParameterTypeWriteGif      WhatsAppTemplateParameterTypeWrite = "gif"
+	WhatsAppTemplateParameterTypeWriteDocument WhatsAppTemplateParameterTypeWrite = "document"
+)
+
+// WhatsAppTemplateExampleParameterWriteParams is a request's body, or a part of one.
+type WhatsAppTemplateExampleParameterWriteParams struct {
+	Type WhatsAppTemplateParameterTypeWrite `json:"type"` // required
+	Name string                             `json:"name,omitzero"`
+	Text string                             `json:"text,omitzero"`
+	URL  string                             `json:"url,omitzero"`
+}
+
+// WhatsAppTemplateButtonOTPTypeWrite is one of the values below, or one that Bird has added since.
+type WhatsAppTemplateButtonOTPTypeWrite string
+
+// The known values of WhatsAppTemplateButtonOTPTypeWrite.
+const (
+	WhatsAppTemplateButtonOTPTypeWriteCopyCode WhatsAppTemplateButtonOTPTypeWrite = "copy_code"
+)
+
+// WhatsAppTemplateButtonWriteParams is a request's body, or a part of one.
+type WhatsAppTemplateButtonWriteParams struct {
+	Type              WhatsAppTemplateButtonTypeWrite               `json:"type"` // required
+	ExampleParameters []WhatsAppTemplateExampleParameterWriteParams `json:"example_parameters,omitzero"`
+	OTPType           WhatsAppTemplateButtonOTPTypeWrite            `json:"otp_type,omitzero"`
+	PhoneNumber       string                                        `json:"phone_number,omitzero"`
+	Text              string                                        `json:"text,omitzero"`
+	URL               string                                        `json:"url,omitzero"`
+}
+
+// WhatsAppTemplateCardComponentTypeWrite is one of the values below, or one that Bird has added since.
+type WhatsAppTemplateCardComponentTypeWrite string
+
+// The known values of WhatsAppTemplateCardComponentTypeWrite.
+const (
+	WhatsAppTemplateCardComponentTypeWriteHeader  WhatsAppTemplateCardComponentTypeWrite = "header"
+	WhatsAppTemplateCardComponentTypeWriteBody    WhatsAppTemplateCardComponentTypeWrite = "body"
+	WhatsAppTemplateCardComponentTypeWriteButtons WhatsAppTemplateCardComponentTypeWrite = "buttons"
+)
+
+// WhatsAppTemplateCardHeaderFormatWrite is one of the values below, or one that Bird has added since.
+type WhatsAppTemplateCardHeaderFormatWrite string
+
+// The known values of WhatsAppTemplateCardHeaderFormatWrite.
+const (
+	WhatsAppTemplateCardHeaderFormatWriteImage WhatsAppTemplateCardHeaderFormatWrite = "image"
+	WhatsAppTemplateCardHeaderFormatWriteVideo WhatsAppTemplateCardHeaderFormatWrite = "video"
+)
+
+// WhatsAppTemplateCardComponentWriteParams is a request's body, or a part of one.
+type WhatsAppTemplateCardComponentWriteParams struct {
+	Type              WhatsAppTemplateCardComponentTypeWrite        `json:"type"` // required
+	Buttons           []WhatsAppTemplateButtonWriteParams           `json:"buttons,omitzero"`
+	ExampleParameters []WhatsAppTemplateExampleParameterWriteParams `json:"example_parameters,omitzero"`
+	Format            WhatsAppTemplateCardHeaderFormatWrite         `json:"format,omitzero"`
+	Text              string                                        `json:"text,omitzero"`
+}
+
+// WhatsAppTemplateCardWriteParams is a request's body, or a part of one.
+type WhatsAppTemplateCardWriteParams struct {
+	Components []WhatsAppTemplateCardComponentWriteParams `json:"components,omitzero"`
+}
+
+// WhatsAppTemplateHeaderFormatWrite is one of the values below, or one that Bird has added since.
+type WhatsAppTemplateHeaderFormatWrite string
+
+// The known values of WhatsAppTemplateHeaderFormatWrite.
+const (
+	WhatsAppTemplateHeaderFormatWriteText     WhatsAppTemplateHeaderFormatWrite = "text"
+	WhatsAppTemplateHeaderFormatWriteImage    WhatsAppTemplateHeaderFormatWrite = "image"
+	WhatsAppTemplateHeaderFormatWriteVideo    WhatsAppTemplateHeaderFormatWrite = "video"
+	WhatsAppTemplateHeaderFormatWriteGif      WhatsAppTemplateHeaderFormatWrite = "gif"
+	WhatsAppTemplateHeaderFormatWriteDocument WhatsAppTemplateHeaderFormatWrite = "document"
+	WhatsAppTemplateHeaderFormatWriteLocation WhatsAppTemplateHeaderFormatWrite = "location"
+)
+
+// WhatsAppTemplateComponentWriteParams is a request's body, or a part of one.
+type WhatsAppTemplateComponentWriteParams struct {
+	Type                      WhatsAppTemplateComponentTypeWrite            `json:"type"` // required
+	AddSecurityRecommendation Field[bool]                                   `json:"add_security_recommendation,omitzero"`
+	Buttons                   []WhatsAppTemplateButtonWriteParams           `json:"buttons,omitzero"`
+	Cards                     []WhatsAppTemplateCardWriteParams             `json:"cards,omitzero"`
+	CodeExpirationMinutes     Field[int]                                    `json:"code_expiration_minutes,omitzero"`
+	ExampleParameters         []WhatsAppTemplateExampleParameterWriteParams `json:"example_parameters,omitzero"`
+	Format                    WhatsAppTemplateHeaderFormatWrite             `json:"format,omitzero"`
+	Text                      string                                        `json:"text,omitzero"`
+}
+
+// WhatsAppTemplateBidStrategyWrite is one of the values below, or one that Bird has added since.
+type WhatsAppTemplateBidStrategyWrite string
+
+// The known values of WhatsAppTemplateBidStrategyWrite.
+const (
+	WhatsAppTemplateBidStrategyWriteLowestCostWithBidCap WhatsAppTemplateBidStrategyWrite = "lowest_cost_with_bid_cap"
+)
+
+// WhatsAppTemplateOptimizationSpecWriteParams is a request's body, or a part of one.
+type WhatsAppTemplateOptimizationSpecWriteParams struct {
+	BidAmount                     int                              `json:"bid_amount"`   // required
+	BidStrategy                   WhatsAppTemplateBidStrategyWrite `json:"bid_strategy"` // required
+	BidCountryMultiplierOverrides map[string]float64               `json:"bid_country_multiplier_overrides,omitzero"`
+}
+
+// WhatsAppTemplateLanguageUpsertParams is a request's body, or a part of one.
+type WhatsAppTemplateLanguageUpsertParams struct {
+	Components            []WhatsAppTemplateComponentWriteParams             `json:"components,omitzero"`
+	MessageSendTTLSeconds Field[int]                                         `json:"message_send_ttl_seconds,omitzero"` // can be cleared
+	OptimizationSpec      Field[WhatsAppTemplateOptimizationSpecWriteParams] `json:"optimization_spec,omitzero"`        // can be cleared
+	ParameterBindings     Field[map[string]any]                              `json:"parameter_bindings,omitzero"`       // can be cleared
+	Revision              Field[int]                                         `json:"revision,omitzero"`
+}
+
+// WhatsAppTemplateCreateParams is a request's body, or a part of one.
+type WhatsAppTemplateCreateParams struct {
+	WABA                   string                                          `json:"waba"`             // required
+	Slug                   string                                          `json:"slug"`             // required
+	Category               WhatsAppTemplateCategoryWrite                   `json:"category"`         // required
+	DefaultLanguage        string                                          `json:"default_language"` // required
+	Description            string                                          `json:"description,omitzero"`
+	LanguageSourceRequired Field[bool]                                     `json:"language_source_required,omitzero"`
+	Languages              map[string]WhatsAppTemplateLanguageUpsertParams `json:"languages,omitzero"`
+	Name                   string                                          `json:"name,omitzero"`
+	OnMissingLanguage      TemplateOnMissingLanguage                       `json:"on_missing_language,omitzero"`
 }
 
 // WhatsAppTemplateCategory is one of the values below, or one that Bird has added since.
@@ -148,6 +388,15 @@ type WhatsAppTemplate struct {
 	WABA                   string                                   `json:"waba,omitzero"`
 }
 
+// WhatsAppTemplateDuplicateParams is a request's body, or a part of one.
+type WhatsAppTemplateDuplicateParams struct {
+	WABA             string   `json:"waba"` // required
+	DefaultLanguage  string   `json:"default_language,omitzero"`
+	IncludeLanguages []string `json:"include_languages,omitzero"`
+	Name             string   `json:"name,omitzero"`
+	Slug             string   `json:"slug,omitzero"`
+}
+
 // WhatsAppTemplateListParams is the query of GET /v1/whatsapp/templates.
 type WhatsAppTemplateListParams struct {
 	WABA          string                   `query:"waba"`
@@ -158,6 +407,44 @@ type WhatsAppTemplateListParams struct {
 	Limit         int                      `query:"limit"`
 	StartingAfter string                   `query:"starting_after"`
 	EndingBefore  string                   `query:"ending_before"`
+}
+
+// WhatsAppTemplateListEventsParams is the query of GET /v1/whatsapp/templates/{template_ref}/events.
+type WhatsAppTemplateListEventsParams struct {
+	Language      string `query:"language"`
+	Limit         int    `query:"limit"`
+	StartingAfter string `query:"starting_after"`
+	EndingBefore  string `query:"ending_before"`
+}
+
+// WhatsAppTemplateEventType is one of the values below, or one that Bird has added since.
+type WhatsAppTemplateEventType string
+
+// The known values of WhatsAppTemplateEventType.
+const (
+	WhatsAppTemplateEventTypeWhatsAppTemplateStatusChanged  WhatsAppTemplateEventType = "whatsapp_template.status_changed"
+	WhatsAppTemplateEventTypeWhatsAppTemplateQualityUpdated WhatsAppTemplateEventType = "whatsapp_template.quality_updated"
+)
+
+// WhatsAppTemplateEvent is an answer of Bird's, or a part of one.
+type WhatsAppTemplateEvent struct {
+	ID        string                    `json:"id,omitzero"`
+	Type      WhatsAppTemplateEventType `json:"type,omitzero"`
+	Language  string                    `json:"language,omitzero"`
+	VersionID string                    `json:"version_id,omitzero"`
+	Summary   string                    `json:"summary,omitzero"`
+	Metadata  map[string]any            `json:"metadata,omitzero"`
+	CreatedAt time.Time                 `json:"created_at,omitzero"`
+}
+
+// WhatsAppTemplateUpdateParams is a request's body, or a part of one.
+type WhatsAppTemplateUpdateParams struct {
+	DefaultLanguage        Field[string]                    `json:"default_language,omitzero"`
+	Description            Field[string]                    `json:"description,omitzero"` // can be cleared
+	LanguageSourceRequired Field[bool]                      `json:"language_source_required,omitzero"`
+	Name                   Field[string]                    `json:"name,omitzero"`
+	OnMissingLanguage      Field[TemplateOnMissingLanguage] `json:"on_missing_language,omitzero"`
+	Slug                   Field[string]                    `json:"slug,omitzero"`
 }
 
 // WhatsAppTemplateParameterType is one of the values below, or one that Bird has added since.
@@ -235,6 +522,19 @@ type WhatsAppTemplateVersion struct {
 	VersionNumber *int                                       `json:"version_number,omitzero"`
 }
 
+// WhatsAppTemplateLanguageDiscardParams is a request's body, or a part of one.
+type WhatsAppTemplateLanguageDiscardParams struct {
+	Revision Field[int] `json:"revision,omitzero"`
+}
+
+// WhatsAppTemplateLanguageSaved is an answer of Bird's, or a part of one.
+type WhatsAppTemplateLanguageSaved struct {
+	Language    string    `json:"language,omitzero"`
+	Revision    int       `json:"revision"`
+	ContentHash string    `json:"content_hash,omitzero"`
+	UpdatedAt   time.Time `json:"updated_at,omitzero"`
+}
+
 // WhatsAppTemplateQualityScore is one of the values below, or one that Bird has added since.
 type WhatsAppTemplateQualityScore string
 
@@ -301,4 +601,25 @@ type WhatsAppTemplateVersionSummary struct {
 	CreatedAt     time.Time                                `json:"created_at,omitzero"`
 	Next          []bird.NextAction                        `json:"next,omitzero"`
 	VersionNumber *int                                     `json:"version_number,omitzero"`
+}
+
+// WhatsAppTemplateSubmitParams is a request's body, or a part of one.
+type WhatsAppTemplateSubmitParams struct {
+	ValidateOnly Field[bool] `json:"validate_only,omitzero"`
+}
+
+// WhatsAppTemplateSubmitProblem is an answer of Bird's, or a part of one.
+type WhatsAppTemplateSubmitProblem struct {
+	Code     string `json:"code,omitzero"`
+	Message  string `json:"message,omitzero"`
+	Field    string `json:"field,omitzero"`
+	Language string `json:"language,omitzero"`
+}
+
+// WhatsAppTemplateSubmitResult is an answer of Bird's, or a part of one.
+type WhatsAppTemplateSubmitResult struct {
+	Valid   bool                            `json:"valid"`
+	Errors  []WhatsAppTemplateSubmitProblem `json:"errors,omitzero"`
+	Next    []bird.NextAction               `json:"next,omitzero"`
+	Version *WhatsAppTemplateVersion        `json:"version,omitzero"`
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird/internal/bridge"
+	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/option"
 )
 
@@ -14,6 +15,12 @@ import (
 func (s *WorkspaceService) Get(ctx context.Context, opts ...option.RequestOption) (*Workspace, error) {
 	r := newRequest("GET", "/v1/workspace")
 	return bridge.Do[Workspace](ctx, bridge.Open(s.client), r, opts)
+}
+
+// List calls GET /v1/workspace/rate-limits.
+func (s *WorkspaceRateLimitsService) List(ctx context.Context, opts ...option.RequestOption) (*WorkspaceRateLimitList, error) {
+	r := newRequest("GET", "/v1/workspace/rate-limits")
+	return bridge.Do[WorkspaceRateLimitList](ctx, bridge.Open(s.client), expecting(r, channel.ObjectWith("data")), opts)
 }
 
 // WorkspaceNotificationEmails is an answer of Bird's, or a part of one.
@@ -31,4 +38,89 @@ type Workspace struct {
 	UpdatedAt          time.Time                   `json:"updated_at,omitzero"`
 	LogoURL            string                      `json:"logo_url,omitzero"`
 	SuspendedAt        time.Time                   `json:"suspended_at,omitzero"`
+}
+
+// WorkspaceRateLimitCapStatus is one of the values below, or one that Bird has added since.
+type WorkspaceRateLimitCapStatus string
+
+// The known values of WorkspaceRateLimitCapStatus.
+const (
+	WorkspaceRateLimitCapStatusActive  WorkspaceRateLimitCapStatus = "active"
+	WorkspaceRateLimitCapStatusExpired WorkspaceRateLimitCapStatus = "expired"
+)
+
+// WorkspaceRateLimitCap is an answer of Bird's, or a part of one.
+type WorkspaceRateLimitCap struct {
+	Value     int                         `json:"value"`
+	Status    WorkspaceRateLimitCapStatus `json:"status,omitzero"`
+	ExpiresAt time.Time                   `json:"expires_at,omitzero"`
+	UpdatedAt time.Time                   `json:"updated_at,omitzero"`
+}
+
+// WorkspaceRateLimitLimitSource is one of the values below, or one that Bird has added since.
+type WorkspaceRateLimitLimitSource string
+
+// The known values of WorkspaceRateLimitLimitSource.
+const (
+	WorkspaceRateLimitLimitSourceManual       WorkspaceRateLimitLimitSource = "manual"
+	WorkspaceRateLimitLimitSourceAutomatic    WorkspaceRateLimitLimitSource = "automatic"
+	WorkspaceRateLimitLimitSourceOrganization WorkspaceRateLimitLimitSource = "organization"
+)
+
+// WorkspaceRateLimitAttributionStatus is one of the values below, or one that Bird has added since.
+type WorkspaceRateLimitAttributionStatus string
+
+// The known values of WorkspaceRateLimitAttributionStatus.
+const (
+	WorkspaceRateLimitAttributionStatusUnavailable WorkspaceRateLimitAttributionStatus = "unavailable"
+	WorkspaceRateLimitAttributionStatusWarming     WorkspaceRateLimitAttributionStatus = "warming"
+	WorkspaceRateLimitAttributionStatusReady       WorkspaceRateLimitAttributionStatus = "ready"
+)
+
+// WorkspaceRateLimitAttribution is an answer of Bird's, or a part of one.
+type WorkspaceRateLimitAttribution struct {
+	Status  WorkspaceRateLimitAttributionStatus `json:"status,omitzero"`
+	ReadyAt time.Time                           `json:"ready_at,omitzero"`
+}
+
+// WorkspaceRateLimitUsageStatus is one of the values below, or one that Bird has added since.
+type WorkspaceRateLimitUsageStatus string
+
+// The known values of WorkspaceRateLimitUsageStatus.
+const (
+	WorkspaceRateLimitUsageStatusAvailable   WorkspaceRateLimitUsageStatus = "available"
+	WorkspaceRateLimitUsageStatusUnavailable WorkspaceRateLimitUsageStatus = "unavailable"
+)
+
+// WorkspaceRateLimitUsage is an answer of Bird's, or a part of one.
+type WorkspaceRateLimitUsage struct {
+	Status                WorkspaceRateLimitUsageStatus `json:"status,omitzero"`
+	ObservedAt            time.Time                     `json:"observed_at,omitzero"`
+	OrganizationLimit     *int                          `json:"organization_limit,omitzero"`
+	OrganizationRemaining *int                          `json:"organization_remaining,omitzero"`
+	WorkspaceLimit        *int                          `json:"workspace_limit,omitzero"`
+	WorkspaceRemaining    *int                          `json:"workspace_remaining,omitzero"`
+	ResetsInSeconds       *int                          `json:"resets_in_seconds,omitzero"`
+}
+
+// WorkspaceRateLimit is an answer of Bird's, or a part of one.
+type WorkspaceRateLimit struct {
+	Key               string                        `json:"key,omitzero"`
+	Name              string                        `json:"name,omitzero"`
+	Description       string                        `json:"description,omitzero"`
+	Unit              string                        `json:"unit,omitzero"`
+	WindowSeconds     int                           `json:"window_seconds"`
+	OrganizationLimit int                           `json:"organization_limit"`
+	WorkspaceLimit    *WorkspaceRateLimitCap        `json:"workspace_limit,omitzero"`
+	Limit             int                           `json:"limit"`
+	LimitSource       WorkspaceRateLimitLimitSource `json:"limit_source,omitzero"`
+	AutomaticLimit    *int                          `json:"automatic_limit,omitzero"`
+	AllocationEnabled bool                          `json:"allocation_enabled"`
+	Attribution       WorkspaceRateLimitAttribution `json:"attribution,omitzero"`
+	Usage             WorkspaceRateLimitUsage       `json:"usage,omitzero"`
+}
+
+// WorkspaceRateLimitList is an answer of Bird's, or a part of one.
+type WorkspaceRateLimitList struct {
+	Data []WorkspaceRateLimit `json:"data,omitzero"`
 }

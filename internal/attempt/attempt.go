@@ -69,8 +69,8 @@ type Reading struct {
 	// Decode, if set, is given each answer with a status of success, and reports whether
 	// it is JSON. What it made of one counts only if the attempt is accepted.
 	Decode func(body []byte) bool
-	// Redirect is set if the expected answer is one.
-	Redirect bool
+	// Download is set if the expected answer is a file, or a redirect to one.
+	Download bool
 	// Undecoded is set if nothing decodes the answer, so that it can have any number of values.
 	Undecoded bool
 	// Lookup is set for a read that searches for a send in doubt.
@@ -183,6 +183,9 @@ const UserAgent = "oncebird-bird (Go)"
 func (r *Request) header(apiKey string) http.Header {
 	values := []string{"Bearer " + apiKey, wire.JSON, UserAgent, r.ContentType, r.Key} // in one allocation
 	h := http.Header{"Authorization": values[0:1:1], "Accept": values[1:2:2], "User-Agent": values[2:3:3]}
+	if r.Download {
+		h["Accept"][0] = "*/*"
+	}
 	if id := r.Settings.WorkspaceID; id != "" {
 		h["X-Workspace-Id"] = []string{id}
 	}
@@ -221,7 +224,7 @@ func (e noAPIKey) Is(target error) bool {
 func (s *Sender) read(r *Request, result *Result, apiKey string) verdict.Answer {
 	resp := &result.Response
 	answer := verdict.Answer{Replayed: resp.Replayed, UnconfirmedConflicts: r.Route.UnconfirmedConflicts()}
-	switch success := resp.Status/100 == 2 || r.Redirect && r.Expect(channel.Answer{Response: *resp}); {
+	switch success := resp.Status/100 == 2 || r.Download && r.Expect(channel.Answer{Response: *resp}); {
 	case !success:
 		answer.ErrorStatus = resp.Status
 	case result.Failure == nil:

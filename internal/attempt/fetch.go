@@ -20,20 +20,26 @@ const mostRedirects = 10
 
 // Fetch gets a file from where an answer of the API points, with no header and no cookie of
 // the client's. The timeout covers the wait for the answer, and not the reading of its body,
-// which the caller closes. Zero is none.
+// which the caller closes. Zero is none. That of the user's http.Client covers both, as in net/http.
 func (s *Sender) Fetch(ctx context.Context, api *url.URL, location string, timeout time.Duration) (*http.Response, error) {
-	fetchCtx, cancel := context.WithCancelCause(ctx)
+	whole, end := withTimeout(ctx, s.client.Timeout)
+	fetchCtx, cancel := context.WithCancelCause(whole)
+	release := func() {
+		cancel(nil)
+		end()
+	}
 	if timeout > 0 {
 		defer time.AfterFunc(timeout, func() { cancel(ErrTimeout) }).Stop()
 	}
 	resp, err := s.follow(fetchCtx, api, location)
 	if err != nil {
-		if cancel(nil); ctx.Err() == nil {
+		release()
+		if ctx.Err() == nil {
 			err = disown(err, nil)
 		}
 		return nil, err
 	}
-	resp.Body = cancelOnClose{resp.Body, cancel}
+	resp.Body = releasingBody{resp.Body, release}
 	return resp, nil
 }
 
@@ -63,12 +69,13 @@ func maySwitch(from, to *url.URL) bool {
 	return to.Scheme == "https" || from.Scheme == "http" && to.Scheme == "http" && near
 }
 
-type cancelOnClose struct {
+// releasingBody ends its request's context when it is closed.
+type releasingBody struct {
 	io.ReadCloser
-	cancel context.CancelCauseFunc
+	release func()
 }
 
-func (c cancelOnClose) Close() error {
-	defer c.cancel(nil)
-	return c.ReadCloser.Close()
+func (b releasingBody) Close() error {
+	defer b.release()
+	return b.ReadCloser.Close()
 }

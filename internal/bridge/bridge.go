@@ -5,6 +5,7 @@ package bridge
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/oncebird/bird/internal/doubt"
@@ -24,6 +25,8 @@ type Caller interface {
 // cannot name.
 type Client[Message any] interface {
 	Caller
+	// Download gets the file that is a request's answer, or that its answer points to. Its error is a *bird.Error.
+	Download(ctx context.Context, r Request, opts []option.RequestOption) (*File, error)
 	// Freeze gives the parameters of any channel's send their key, their mark and their bytes.
 	Freeze(message Message, opts ...option.RequestOption) (wire.Request, error)
 	// Recipients returns those that the parameters name, as they were given. It is for ones that cannot be frozen.
@@ -34,6 +37,13 @@ type Client[Message any] interface {
 	ForgetBirdsTime()
 	// Sender returns one that works under the client's options and opts.
 	Sender(opts ...option.RequestOption) (Sender, error)
+}
+
+// File converts to a bird.Media.
+type File struct {
+	io.ReadCloser
+	ContentType string
+	Size        int64
 }
 
 // Door is embedded in bird.Client. Its one method is unexported, so only [Open] can call it.

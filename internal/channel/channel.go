@@ -4,6 +4,7 @@
 package channel
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -15,12 +16,8 @@ import (
 	"github.com/oncebird/bird/internal/wire"
 )
 
-// channels is the table. Each row is in its channel's own file.
-var channels = []*channel{&email, &sms, &whatsApp, &voice, &verify, &declining, &costly}
-
+// channel is what the sends of one have in common. Each is in a file of its own.
 type channel struct {
-	// endpoints are its mutations.
-	endpoints []endpoint
 	// batch is zero if it has no batches.
 	batch batchRules
 	// list is nil if Bird lists nothing of it.
@@ -29,13 +26,15 @@ type channel struct {
 	explain func(message json.RawMessage) []error
 }
 
-// endpoint is one mutation of a channel.
-type endpoint struct {
+// write is a row of [writes].
+type write struct {
 	method string
 	// path has a * in place of each id.
-	path  string
-	kind  kind
-	reach reach
+	path string
+	// channel is nil unless it sends messages that Bird lists.
+	channel *channel
+	kind    kind
+	reach   reach
 	// acceptance is what Bird answers when it takes the request.
 	acceptance Shape
 	// unconfirmedConflicts is set if a 409 with an unknown code may be about the key.
@@ -71,30 +70,32 @@ type List struct {
 // Route is a request's place in the table.
 type Route struct {
 	*channel
-	*endpoint
+	*write
 }
 
-// elsewhere is the route of every endpoint that the table lacks.
-var elsewhere = Route{new(channel), new(endpoint)}
+var (
+	noChannel = new(channel)
+	// elsewhere is the route of a read, and of a write that the table lacks.
+	elsewhere = Route{noChannel, new(write)}
+)
 
 // RouteOf looks a request up by its method and path.
 func RouteOf(r wire.Request) Route {
 	target := r.Endpoint()
-	for _, ch := range channels {
-		for i := range ch.endpoints {
-			if e := &ch.endpoints[i]; e.method == r.Method && e.matches(target) {
-				return Route{ch, e}
-			}
+	for i := range writes {
+		if w := &writes[i]; w.method == r.Method && w.matches(target) {
+			return Route{cmp.Or(w.channel, noChannel), w}
 		}
 	}
 	return elsewhere
 }
 
-func (e *endpoint) matches(target string) bool {
-	if !strings.Contains(e.path, "*") {
-		return target == e.path
+func (w *write) matches(target string) bool {
+	start, _, hasID := strings.Cut(w.path, "*")
+	if !hasID || !strings.HasPrefix(target, start) { // which is far quicker than a match
+		return target == w.path
 	}
-	matched, _ := path.Match(e.path, target) // the table's patterns are well formed
+	matched, _ := path.Match(w.path, target) // the table's patterns are well formed
 	return matched
 }
 
@@ -105,12 +106,7 @@ func (r Route) Acceptance() Shape { return r.acceptance }
 func (r Route) UnconfirmedConflicts() bool { return r.unconfirmedConflicts }
 
 // List returns the list in which Bird shows what the request sends, or nil if there is none.
-func (r Route) List() *List {
-	if r.kind == otherAction {
-		return nil
-	}
-	return r.list
-}
+func (r Route) List() *List { return r.list }
 
 // IsBatch reports whether the request holds a list of messages.
 func (r Route) IsBatch() bool { return r.kind == sendBatch }

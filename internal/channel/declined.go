@@ -1,23 +1,14 @@
 package channel
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 
 	"github.com/oncebird/bird/internal/jsondec"
 )
-
-// declining has the endpoints, of no channel, whose 2xx can say no.
-var declining = channel{endpoints: []endpoint{
-	{method: http.MethodPost, path: "/v1/preferences", declined: notApplied},
-	{method: http.MethodDelete, path: "/v1/preferences/*", declined: notApplied},
-	{method: http.MethodPost, path: "/v1/email/templates/*/versions/*/submit", declined: notValid},
-	{method: http.MethodPost, path: "/v1/contacts/batch", declined: failedContacts},
-	{method: http.MethodPost, path: "/v1/webhooks/*/test", declined: failedTest},
-}}
 
 // ErrDeclined is matched by the error of a call whose answer has a [Decline].
 var ErrDeclined = errors.New("the answer says no")
@@ -99,6 +90,57 @@ func failedTest(answer []byte) *Decline {
 		reason += fmt.Sprint(", as the endpoint answered ", result.Answered)
 	}
 	return &Decline{Reason: because(reason, result.Error)}
+}
+
+// failedBroadcast is nil for one that failed on the way, as that has taken effect.
+func failedBroadcast(answer []byte) *Decline {
+	var broadcast struct {
+		Status    string
+		Reason    string `json:"failure_reason"`
+		Detail    string `json:"failure_detail"`
+		StartedAt string `json:"started_at"`
+		SentCount int    `json:"sent_count"`
+	}
+	if jsondec.Lenient(answer, &broadcast); broadcast.Status != "failed" || broadcast.StartedAt != "" || broadcast.SentCount > 0 {
+		return nil
+	}
+	return &Decline{Reason: because("the broadcast failed before it started", broadcast.Reason, broadcast.Detail)}
+}
+
+func failedOrder(answer []byte) *Decline {
+	var order struct {
+		Status string
+		Reason string `json:"failure_reason"`
+	}
+	if jsondec.Lenient(answer, &order); order.Status != "failed" {
+		return nil
+	}
+	return &Decline{Reason: because("the order failed", order.Reason)}
+}
+
+func failedVerification(answer []byte) *Decline {
+	if string(jsondec.Member(answer, "status")) != `"failed"` {
+		return nil
+	}
+	return &Decline{Reason: "the number's verification has failed; delete the number, and create it again"}
+}
+
+// notReady leaves out the warnings, which do not stop a broadcast.
+func notReady(answer []byte) *Decline {
+	if string(jsondec.Member(answer, "ready_for_admission")) != "false" {
+		return nil
+	}
+	var result struct {
+		Problems []struct{ Severity, Pointer, Site, Code string }
+	}
+	jsondec.Lenient(answer, &result)
+	d := &Decline{Reason: "the broadcast is not ready to be sent"}
+	for _, problem := range result.Problems {
+		if problem.Severity != "warning" {
+			d.Details = append(d.Details, Detail{cmp.Or(problem.Pointer, problem.Site), problem.Code})
+		}
+	}
+	return d
 }
 
 // because adds the causes that Bird gave.

@@ -3,14 +3,12 @@ package channel
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"net/mail"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/proof"
@@ -23,11 +21,6 @@ const (
 )
 
 var email = channel{
-	endpoints: []endpoint{
-		{method: http.MethodPost, path: EmailsPath, kind: sendOne, reach: named(guard.Email), acceptance: Item},
-		{method: http.MethodPost, path: EmailBatchesPath, kind: sendBatch, reach: named(guard.Email), acceptance: items},
-		{method: http.MethodPost, path: EmailsPath + "/*/cancel", acceptance: Status(http.StatusNoContent)},
-	},
 	// 16 MiB stays well under Bird's 20 MB, whichever MB that is.
 	batch:   batchRules{path: EmailBatchesPath, messages: 100, bytes: 16 << 20, allOrNothing: true},
 	list:    &List{Path: EmailsPath, HasReference: true, sent: outlineSentEmail, listed: outlineListedEmail},

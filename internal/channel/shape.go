@@ -65,6 +65,9 @@ func Redirect(a Answer) bool {
 	return slices.Contains(redirects, a.Status) && a.Header.Get("Location") != ""
 }
 
+// File is a file of any type, or says where one is.
+func File(a Answer) bool { return a.Status == http.StatusOK || Redirect(a) }
+
 // Anything is for a read whose answer is not decoded.
 func Anything(Answer) bool { return true }
 

@@ -3,13 +3,11 @@ package channel
 import (
 	"bytes"
 	"encoding/json"
-	"net/http"
 	"net/url"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/proof"
@@ -25,10 +23,6 @@ const (
 var outbound = url.Values{"direction": {"outbound"}}
 
 var sms = channel{
-	endpoints: []endpoint{
-		{method: http.MethodPost, path: SMSPath, kind: sendOne, reach: named(guard.SMS), acceptance: Item},
-		{method: http.MethodPost, path: SMSBatchesPath, kind: sendBatch, reach: named(guard.SMS), acceptance: items},
-	},
 	// What is bounded is the answer, as Bird may not keep one of over 256 KiB for a
 	// replay. Nothing says that a 5xx cannot leave a batch partly queued.
 	batch: batchRules{path: SMSBatchesPath, messages: 100, bytes: 250 << 10, size: smsAnswerSize},

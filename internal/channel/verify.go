@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/wire"
 )
@@ -18,13 +17,6 @@ const (
 	NextChannelPath   = VerificationsPath + "/next-channel"
 	CheckPath         = VerificationsPath + "/check"
 )
-
-// Bird lists no verifications, so none can be looked up. The check is left out of the
-// table: it has rules of its own, and is never frozen.
-var verify = channel{endpoints: []endpoint{
-	{method: http.MethodPost, path: VerificationsPath, kind: sendOne, reach: named(guard.Verify), acceptance: Item, caution: withinCooldown},
-	{method: http.MethodPost, path: NextChannelPath, reach: named(guard.Verify), acceptance: Item, caution: askThePerson},
-}}
 
 // askThePerson is all that there is to do, as no read shows a code.
 func askThePerson([]byte) Caution {

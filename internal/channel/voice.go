@@ -3,11 +3,9 @@ package channel
 import (
 	"cmp"
 	"encoding/json"
-	"net/http"
 	"net/url"
 	"time"
 
-	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/proof"
 )
@@ -39,9 +37,6 @@ func IsOverCallRate(status, rejectionReason string) bool {
 }
 
 var voice = channel{
-	endpoints: []endpoint{
-		{method: http.MethodPost, path: CallsPath, kind: sendOne, reach: named(guard.Voice), acceptance: Item, unconfirmedConflicts: true},
-	},
 	list: &List{Path: LegsPath, Query: url.Values{"direction": {"outbound"}, "status": {AllLegs}}, sent: outlineSentCall, listed: outlineListedLeg},
 }
 

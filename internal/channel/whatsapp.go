@@ -3,13 +3,11 @@ package channel
 import (
 	"cmp"
 	"encoding/json"
-	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
 	"time"
 
-	"github.com/oncebird/bird/guard"
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/proof"
 )
@@ -18,12 +16,6 @@ import (
 const WhatsAppPath = "/v1/whatsapp/messages"
 
 var whatsApp = channel{
-	endpoints: []endpoint{
-		{method: http.MethodPost, path: WhatsAppPath, kind: sendOne, reach: named(guard.WhatsApp), acceptance: Item},
-		{method: http.MethodPost, path: WhatsAppPath + "/*/read", acceptance: Status(http.StatusAccepted)},
-		{method: http.MethodPut, path: WhatsAppPath + "/*/reaction", reach: unnamed(guard.WhatsApp), acceptance: Item},
-		{method: http.MethodDelete, path: WhatsAppPath + "/*/reaction", acceptance: Status(http.StatusAccepted)},
-	},
 	list: &List{Path: WhatsAppPath, Query: outbound, HasReference: true, sent: outlineSentWhatsApp, listed: outlineListedWhatsApp},
 }
 

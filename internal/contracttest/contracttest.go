@@ -59,20 +59,20 @@ func Check(t *testing.T, schema string, body []byte) error {
 	return check(t, filepath.Join(dir(t), "openapi.json"), schema, body)
 }
 
-// Surface returns surface.json, which describes all of Bird's endpoints.
+// Surface returns surface-2.json, which describes all of Bird's endpoints.
 func Surface(t *testing.T) []byte {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(dir(t), "surface.json"))
+	data, err := os.ReadFile(filepath.Join(dir(t), "surface-2.json"))
 	require.NoError(t, err)
 	return data
 }
 
 var addSurface sync.Once
 
-// CheckSurface validates a body against a schema of surface.json.
+// CheckSurface validates a body against a schema of surface-2.json.
 func CheckSurface(t *testing.T, schema string, body []byte) error {
 	t.Helper()
-	const name = "file:///surface.json"
+	const name = "file:///surface-2.json"
 	data := Surface(t)
 	addSurface.Do(func() {
 		description, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))

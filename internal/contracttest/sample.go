@@ -11,13 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Schema is one of surface.json.
+// Schema is one of surface-2.json.
 type Schema struct {
 	Ref                   string `json:"$ref"`
 	Type, Format, Pattern string
 	AllOf, OneOf          []*Schema
 	Enum                  []json.RawMessage
 	MaxLength             int
+	Minimum               float64
 	Items                 *Schema
 	Properties            map[string]*Schema
 	AdditionalProperties  json.RawMessage
@@ -60,12 +61,12 @@ func (s Schemas) Sample(t *testing.T, of *Schema) json.RawMessage {
 	case of.Type == "boolean":
 		return Encode(t, true)
 	case of.Type == "integer", of.Type == "number":
-		return Encode(t, 7)
+		return Encode(t, max(7, of.Minimum))
 	case formats[of.Format] != "":
 		return Encode(t, formats[of.Format])
 	}
 	prefix, _, _ := strings.Cut(strings.TrimPrefix(of.Pattern, "^"), "_")
-	texts := []string{"sample", prefix + "_01krdgeqcxet5s7t44vh8rt9mg", "+12025550178", "en", "US", "a.b"}
+	texts := []string{"sample", prefix + "_01krdgeqcxet5s7t44vh8rt9mg", "+12025550178", "en", "US", "EUR", "482913", "a.b"}
 	fits := func(text string) bool {
 		return regexp.MustCompile(of.Pattern).MatchString(text) && (of.MaxLength == 0 || len(text) <= of.MaxLength)
 	}

@@ -31,6 +31,8 @@ type Writer struct {
 	blobs    []blob
 	blobSize int
 	err      error
+	// setAside has the errors of earlier rows; see [Writer.NextRow].
+	setAside []error
 	// depth counts the open containers. The first few are in shallow, so that most bodies
 	// need no allocation for them, and the rest are in deep.
 	depth   int
@@ -226,6 +228,14 @@ func (w *Writer) Fail(name string, err error) {
 	}
 }
 
+// NextRow sets the error so far aside, so that the fault of a batch's next row is found too.
+// A body that is too large is not worth going on with.
+func (w *Writer) NextRow() {
+	if w.err != nil && !errors.Is(w.err, ErrTooLarge) {
+		w.setAside, w.err = append(w.setAside, w.err), nil
+	}
+}
+
 // path locates the current member the way Bird does: messages[3].to[0].
 func (w *Writer) path(name string) string {
 	var path strings.Builder
@@ -245,7 +255,10 @@ func (w *Writer) path(name string) string {
 // Bytes returns what was written, or the first error.
 func (w *Writer) Bytes() ([]byte, error) {
 	if !w.fits("", 0) {
-		return nil, w.err
+		w.setAside = append(w.setAside, w.err)
+	}
+	if err := wire.JoinFaults(w.setAside); err != nil {
+		return nil, err
 	}
 	if len(w.blobs) == 0 {
 		return w.buf, nil

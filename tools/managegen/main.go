@@ -18,7 +18,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 )
 
-// resources are named as in Bird's SDK. Each takes in those under it, and gets a file.
+// resources are named as in Bird's SDK. Each takes in those under it, or is one method, and gets a file.
 // A type that several share goes in the file of the first.
 var resources = []string{
 	"domains",
@@ -44,21 +44,42 @@ var resources = []string{
 	"smsKeywordRules",
 	"whatsapp.numbers",
 	"whatsapp.businessAccounts",
+	"whatsapp.suppressions",
+	"whatsapp.keywordRules",
+	"email.health",
+	"email.inboundMessages",
+	"smsSenders",
+	"smsSenderRequirements",
+	"smsSenderRegistrations",
+	"complianceRequirements",
+	"complianceSubmissions",
+	"complianceIdentities",
+	"complianceAttachments",
+	"voice.verifiedNumbers",
+	"voice.destinations",
+	"voice.numbers",
+	"voice.settings",
+	"voice.calls.recordings",
+	"voice.calls.transcript",
+	"voice.legs.recordings",
 }
 
 // written are the schemas whose Go types exist already, with the schemas that those need.
 var written = map[string]struct{ goType, needs string }{
-	"NextAction":               {goType: "bird.NextAction"},
-	"ErrorDetail":              {goType: "bird.ErrorDetail"},
-	"Tag":                      {goType: "bird.Tag"},
-	"EmailAddress":             {goType: "bird.EmailAddress"},
-	"EmailAddressInput":        {goType: "string"},
-	"EmailRecipient":           {goType: "bird.EmailRecipient"},
-	"EmailEvent":               {goType: "bird.EmailEvent"},
-	"EmailEventType":           {goType: "bird.EmailEventType"},
-	"WebhookEvent":             {goType: "json.RawMessage"},
-	"WebhookDestination":       {"WebhookDestination", "WebhookConnectorBinding"},
-	"WebhookDestinationCreate": {"WebhookDestinationCreateParams", "WebhookConnectorSetup"},
+	"NextAction":                       {goType: "bird.NextAction"},
+	"ErrorDetail":                      {goType: "bird.ErrorDetail"},
+	"Tag":                              {goType: "bird.Tag"},
+	"EmailAddress":                     {goType: "bird.EmailAddress"},
+	"EmailAddressInput":                {goType: "string"},
+	"EmailMessage":                     {goType: "bird.EmailMessage"},
+	"VoiceParty":                       {goType: "bird.VoiceParty"},
+	"WhatsAppTemplateParameterBinding": {goType: "WhatsAppTemplateParameterBindingParams"},
+	"EmailRecipient":                   {goType: "bird.EmailRecipient"},
+	"EmailEvent":                       {goType: "bird.EmailEvent"},
+	"EmailEventType":                   {goType: "bird.EmailEventType"},
+	"WebhookEvent":                     {goType: "json.RawMessage"},
+	"WebhookDestination":               {"WebhookDestination", "WebhookConnectorBinding"},
+	"WebhookDestinationCreate":         {"WebhookDestinationCreateParams", "WebhookConnectorSetup"},
 }
 
 func main() {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -18,7 +19,7 @@ type operation struct {
 
 type generator struct {
 	doc *openapi3.T
-	// operations are by their SDK method, such as "domains.create".
+	// operations are by their method in Bird's SDK, or the name that stands in for one, such as "domains.create".
 	operations map[string]operation
 	// patched has the schemas that a PATCH can send.
 	patched map[*openapi3.Schema]bool
@@ -37,7 +38,7 @@ func newGenerator(doc *openapi3.T) *generator {
 	}
 	for path, item := range doc.Paths.Map() {
 		for method, op := range item.Operations() {
-			if name, ok := op.Extensions["x-sdk-method"].(string); ok {
+			if name, ok := cmp.Or(op.Extensions["x-sdk-method"], op.Extensions["x-method"]).(string); ok {
 				g.operations[name] = operation{op, method, path}
 			}
 			if method == http.MethodPatch && op.RequestBody != nil {
@@ -61,7 +62,7 @@ func (g *generator) resource(resource string) string {
 	var methods strings.Builder
 	g.types.Reset()
 	for _, name := range slices.Sorted(maps.Keys(g.operations)) {
-		if strings.HasPrefix(name, resource+".") {
+		if strings.HasPrefix(name+".", resource+".") {
 			methods.WriteString(g.method(name, g.operations[name]))
 		}
 	}
@@ -104,26 +105,49 @@ func (g *generator) method(sdkName string, op operation) string {
 			name, does, op.method, op.path, serviceName(service), name, params, results, request, call)
 	}
 
-	answer := answerOf(op)
 	switch {
-	case answer == nil:
-		return declare(name, "calls", "error", "act(ctx, s.client, r, opts)")
-	case op.Extensions["x-pagination"] != nil:
-		item := g.goType(answer.Value.Properties["data"].Value.Items, "", received)
-		return declare(name, "yields the items of every page of", "iter.Seq2[*"+item+", error]", "bridge.List["+item+"](ctx, bridge.Open(s.client), r, opts)") +
-			declare(name+"Page", "returns one page of", "(*Page["+item+"], error)", "bridge.Do[Page["+item+"]](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)")
+	case op.Extensions["x-redirect-download"] == true:
+		return declare(name, "downloads the file of", "(*bird.Media, error)", "download(ctx, s.client, expecting(r, channel.Redirect), opts)")
+	case op.Extensions["x-raw-download"] == true:
+		return declare(name, "downloads the file of", "(*bird.Media, error)", "download(ctx, s.client, expecting(r, channel.File), opts)")
 	}
-	result, expecting := g.goType(answer, "", received), "r"
+	answer := answerOf(op)
+	if answer == nil {
+		return declare(name, "calls", "error", "act(ctx, s.client, r, opts)")
+	}
+	whole := func(does string) string {
+		result := g.goType(answer, "", received)
+		return declare(name, does, "(*"+result+", error)", fmt.Sprintf("bridge.Do[%s](ctx, bridge.Open(s.client), %s, opts)", result, g.expecting(sdkName, answer)))
+	}
+	if op.Extensions["x-pagination"] == nil {
+		return whole("calls")
+	}
+	iterator := func(name string) string {
+		item := g.itemOf(answer)
+		return declare(name, "yields the items of every page of", "iter.Seq2[*"+item+", error]", "bridge.List["+item+"](ctx, bridge.Open(s.client), r, opts)")
+	}
+	if isBreakdown := answer.Value.Properties["period"] != nil; isBreakdown { // a Page has no room for its period
+		return whole("returns one page of") + iterator(name+"All")
+	}
+	page := "Page[" + g.itemOf(answer) + "]"
+	return iterator(name) + declare(name+"Page", "returns one page of", "(*"+page+", error)", "bridge.Do["+page+"](ctx, bridge.Open(s.client), expecting(r, channel.Page), opts)")
+}
+
+func (g *generator) itemOf(page *openapi3.SchemaRef) string {
+	return g.goType(page.Value.Properties["data"].Value.Items, "", received)
+}
+
+// expecting returns the code of a request that knows its answer by a member which that always has.
+func (g *generator) expecting(sdkName string, answer *openapi3.SchemaRef) string {
 	switch required := answer.Value.Required; {
 	case slices.Contains(required, "id"):
+		return "r"
 	case len(required) > 0:
-		expecting = fmt.Sprintf("expecting(r, channel.ObjectWith(%q))", required[0])
-	case op.method == http.MethodGet:
-		expecting = "expecting(r, channel.Object)"
-	default:
+		return fmt.Sprintf("expecting(r, channel.ObjectWith(%q))", required[0])
+	case g.operations[sdkName].method != http.MethodGet:
 		g.fail("the answer of %s has no member to know it by", sdkName)
 	}
-	return declare(name, "calls", "(*"+result+", error)", fmt.Sprintf("bridge.Do[%s](ctx, bridge.Open(s.client), %s, opts)", result, expecting))
+	return "expecting(r, channel.Object)"
 }
 
 // answerOf returns nil for an operation whose success has no body.
@@ -157,6 +181,8 @@ func hintFor(p *openapi3.Parameter) string {
 	switch schema := p.Schema.Value; {
 	case p.Required:
 		return "// required"
+	case schema.Extensions["x-unavailable"] == true:
+		return "// Bird refuses it for now"
 	case schema.Format == "date":
 		return "// a day, such as 2026-03-01"
 	case schema.Extensions["x-date-or-date-time"] == true:
@@ -178,7 +204,7 @@ func (g *generator) client() string {
 		return fields
 	}
 	for _, service := range services {
-		fmt.Fprintf(&code, "\n// %s is what Bird's SDK calls %s.\ntype %[1]s struct {\n%[3]s\nclient *bird.Client\n}\n", serviceName(service), service, children(service))
+		fmt.Fprintf(&code, "\n// %s has the methods of the resource %s.\ntype %[1]s struct {\n%[3]s\nclient *bird.Client\n}\n", serviceName(service), service, children(service))
 		wiring.WriteString("m")
 		for part := range strings.SplitSeq(service, ".") {
 			wiring.WriteString("." + exported(part))

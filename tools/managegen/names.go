@@ -12,7 +12,7 @@ var spellings = map[string]string{"ids": "IDs", "ips": "IPs", "whatsapp": "Whats
 // respelled mends the names of schemas.
 var respelled = strings.NewReplacer("SimSwap", "SIMSwap", "SendingIp", "SendingIP")
 
-const initialisms = " amp api css dkim dlr dmarc dns html http id ip json mcc mms mnc ms mx oob os otp pin sim sms spf sso tls ttl txt cname uri url waba "
+const initialisms = " amp api css dkim dlr dmarc dns html http id ip json mcc mms mnc ms mx oob os otp pin sim sip sms spf sso tls ttl txt cname uri url waba "
 
 // exported turns snake_case, camelCase or dotted.words into a Go name.
 func exported(name string) string {

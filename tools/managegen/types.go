@@ -135,7 +135,7 @@ func (g *generator) structType(schema *openapi3.Schema, stem string, d direction
 			nullable: ref.Value.Nullable || unwrap(ref).Value.Nullable, object: len(unwrap(ref).Value.Properties) > 0,
 		}
 		if d == sent {
-			f.holds = addressKind(ref)
+			f.holds = kindOfText(property, ref)
 			fields.WriteString(f.inRequest(g.patched[schema]))
 		} else {
 			fields.WriteString(f.inAnswer())
@@ -148,25 +148,29 @@ func (g *generator) structType(schema *openapi3.Schema, stem string, d direction
 	return name
 }
 
-// addressKind says whether a member, or each of its items, is an "address" or a "mailbox",
-// which can have a name too. It is empty for any other.
-func addressKind(ref *openapi3.SchemaRef) string {
+// kindOfText says whether a member, or each of its items, is an "address", a "mailbox", which can
+// have a name too, or the "language" to send in. It is empty for any other.
+func kindOfText(member string, ref *openapi3.SchemaRef) string {
 	switch ref = unwrap(ref); {
 	case ref.Value.Items != nil:
-		return addressKind(ref.Value.Items)
+		return kindOfText(member, ref.Value.Items)
 	case path.Base(ref.Ref) == "EmailAddressInput":
 		return "mailbox"
 	case ref.Value.Format == "email":
 		return "address"
+	case path.Base(ref.Ref) == "LanguageTag" && member == "language":
+		return "language"
 	}
 	return ""
 }
 
 type field struct {
 	name, goType string
-	// holds is its [addressKind].
+	// holds is its [kindOfText].
 	holds                      string
 	required, nullable, object bool
+	// mustBeGiven is set for a Field that cannot be left alone.
+	mustBeGiven bool
 }
 
 // zeroCounts is true of the types whose zero is an ordinary value.
@@ -176,6 +180,9 @@ func (f field) zeroCounts() bool {
 
 func (f field) inRequest(patched bool) string {
 	switch {
+	case f.nullable && f.required:
+		f.mustBeGiven = true
+		return f.line("Field["+f.goType+"]", true, "// required; can be cleared")
 	case f.nullable:
 		return f.line("Field["+f.goType+"]", true, "// can be cleared")
 	case f.required:
@@ -202,6 +209,9 @@ func (f field) line(goType string, omitZero bool, comment string) string {
 	tag := fmt.Sprintf("json:%q", member)
 	if f.holds != "" {
 		tag += fmt.Sprintf(" holds:%q", f.holds)
+	}
+	if f.mustBeGiven {
+		tag += ` required:"true"`
 	}
 	return fmt.Sprintf("%s %s `%s` %s\n", exported(f.name), goType, tag, comment)
 }
