@@ -2,7 +2,7 @@ package birdtest
 
 import "cmp"
 
-// mostCommands stops a run that goes in circles.
+// mostCommands is where Bird ends a call.
 const mostCommands = 16
 
 type traceJSON struct {
@@ -30,7 +30,12 @@ type sequenceRun struct {
 // run goes through the nodes with a person who presses digits at each question, or nothing.
 func (s sequence) run(digits string) sequenceRun {
 	r := sequenceRun{trace: traceJSON{Spans: []spanJSON{}}}
-	for n := s.nodes[s.entry]; n != nil && len(r.trace.Spans) <= mostCommands; { // the start is no command
+	left := mostCommands + 1 // the start is no command
+	for n := s.nodes[s.entry]; n != nil; {
+		r.said = append(r.said, n.speech[:min(len(n.speech), left)]...)
+		if left -= n.commands(); left < 0 {
+			break
+		}
 		port, output := "", fields{}
 		switch n.kind {
 		case startNode, sayNode:
@@ -41,10 +46,19 @@ func (s sequence) run(digits string) sequenceRun {
 		}
 		var span spanJSON
 		span.Data.Type, span.Data.NodeID, span.Data.Port, span.Data.Output = "node", n.id, orNull(port), output
-		r.said, r.trace.Spans = append(r.said, n.speech...), append(r.trace.Spans, span)
+		r.trace.Spans = append(r.trace.Spans, span)
 		n = s.nodes[n.next[port]]
 	}
 	return r
+}
+
+// commands counts each prompt of a question, as Bird does. Whether the question itself and the hang-up
+// count is not said, so they do here: what fits then fits either way.
+func (n *node) commands() int {
+	if n.kind == gatherNode {
+		return len(n.speech) + 1
+	}
+	return 1
 }
 
 // gather gives no reason once digits are pressed, as Bird's word for that is not known.

@@ -11,11 +11,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/oncebird/bird/internal/pasted"
 )
 
 // The limits of an inline sequence.
 const (
-	mostNodes   = 16
+	// A run stops after 16 commands, and each part that is spoken is one. The question and the hang-up may count too.
+	mostParts   = 14
 	longestText = 160 // bytes
 	mostPrompts = 4
 )
@@ -38,27 +41,25 @@ type Node = map[string]any
 
 // Say returns the nodes that speak a text and hang up.
 func Say(text, language string) ([]Node, error) {
-	parts, err := partsOf(text, mostNodes-2)
+	parts, err := speechesOf(text, language)
 	if err != nil {
 		return nil, err
 	}
-	return append(speaking(parts, language, exitID), exit("spoken")), nil
+	return append(speaking(parts, exitID), exit("spoken")), nil
 }
 
 // Ask returns the nodes that speak a text, wait for one of some digits, and hang up. The end of
 // the text is the question's own prompts, and what does not fit there is spoken before it.
 func Ask(text, language string, digits []string) ([]Node, error) {
 	const answerSeconds, nextDigitSeconds = 10, 3
-	parts, err := partsOf(text, mostNodes-3+mostPrompts)
+	parts, err := speechesOf(text, language)
 	if err = cmp.Or(err, checkDigits(digits)); err != nil {
 		return nil, err
 	}
 	lead := max(len(parts)-mostPrompts, 0)
-	var prompts []Node
-	for _, part := range parts[lead:] {
-		prompt := speech(part, language)
+	prompts := parts[lead:]
+	for _, prompt := range prompts {
 		prompt["type"] = "say"
-		prompts = append(prompts, prompt)
 	}
 	matches, ports := map[string]string{}, []string{timeoutPort, otherPort}
 	for i, digit := range digits {
@@ -69,19 +70,27 @@ func Ask(text, language string, digits []string) ([]Node, error) {
 		"prompts": prompts, "matches": matches, "max_digits": 1, "finish_on_key": nil, "private": false,
 		"timeout_seconds": answerSeconds, "inter_digit_timeout_seconds": nextDigitSeconds,
 	})
-	return append(speaking(parts[:lead], language, questionID), connected(question, exitID, ports...), exit("asked")), nil
+	return append(speaking(parts[:lead], questionID), connected(question, exitID, ports...), exit("asked")), nil
 }
 
-func partsOf(text string, most int) ([]string, error) {
-	if strings.TrimSpace(text) == "" {
+// speechesOf returns the input that speaks each part of a text.
+func speechesOf(text, language string) (speeches []Node, err error) {
+	if trim(text) == "" {
 		return nil, errors.New("the text is blank")
 	}
-	parts, fits := split(text, most)
-	if !fits {
-		return nil, fmt.Errorf("the text is too long: its %d bytes do not fit in a call's %d nodes, which speak at most %d parts of %d bytes",
-			len(text), mostNodes, most, longestText)
+	// Nothing says that Bird checks the language before the phone rings.
+	if language, err = pasted.LanguageTag(language); err != nil {
+		return nil, fmt.Errorf("the language %w", err)
 	}
-	return parts, nil
+	parts, fits := split(text)
+	if !fits {
+		return nil, fmt.Errorf("the text is too long: its %d bytes do not fit in %d parts of %d bytes", len(text), mostParts, longestText)
+	}
+	for _, part := range parts {
+		// A string is spoken as it is. Only an object can hold an expression.
+		speeches = append(speeches, Node{"text": part, "language": cmp.Or(language, "en")})
+	}
+	return speeches, nil
 }
 
 func checkDigits(digits []string) error {
@@ -100,7 +109,7 @@ func checkDigits(digits []string) error {
 }
 
 // speaking returns the nodes that start a call, speak some parts, and go on to another node.
-func speaking(parts []string, language, then string) []Node {
+func speaking(parts []Node, then string) []Node {
 	nodes, port := []Node{node(Entry, "trigger.start_call", Node{}, Node{})}, "event"
 	for i, part := range parts {
 		id := "say"
@@ -108,15 +117,10 @@ func speaking(parts []string, language, then string) []Node {
 			id = fmt.Sprint("say_", i+1)
 		}
 		connected(nodes[i], id, port)
-		nodes, port = append(nodes, node(id, "voice.say", Node{}, speech(part, language))), "next"
+		nodes, port = append(nodes, node(id, "voice.say", Node{}, part)), "next"
 	}
 	connected(nodes[len(parts)], then, port)
 	return nodes
-}
-
-// speech gives the text as a string, which is spoken as it is. Only an object can hold an expression.
-func speech(text, language string) Node {
-	return Node{"text": text, "language": cmp.Or(language, "en")}
 }
 
 func exit(reason string) Node {

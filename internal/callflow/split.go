@@ -6,67 +6,49 @@ import (
 	"unicode/utf8"
 )
 
-// split cuts a text into at most so many parts that a node can speak, and returns false if it
-// takes more. A text that fits in one is left as it is.
-func split(text string, most int) ([]string, bool) {
+// split cuts a text into the parts that a call can speak, and returns false if it takes too
+// many. A text that fits in one is left as it is.
+func split(text string) (parts []string, fits bool) {
 	if len(text) <= longestText {
 		return []string{text}, true
 	}
-	if parts, fits := splitAt(text, most, endsSentence, endsWord, endsCharacter); fits {
-		return parts, true
+	// Parts that end at the best places can be far from full, so each try settles for less.
+	for enough := afterSentence; enough >= afterSyllable && !fits; enough-- {
+		parts, fits = splitAt(text, enough)
 	}
-	// Parts that end with their sentences can be far from full.
-	return splitAt(text, most, endsWord, endsCharacter)
+	return parts, fits
 }
 
-// boundary reports whether a text can be cut between two runes.
-type boundary func(before, after rune) bool
-
-func splitAt(text string, most int, boundaries ...boundary) (parts []string, fits bool) {
-	for text = strings.TrimSpace(text); text != ""; {
-		if len(parts) == most {
+func splitAt(text string, enough place) (parts []string, fits bool) {
+	for text = trim(text); text != ""; {
+		if len(parts) == mostParts {
 			return nil, false
 		}
-		cut := firstCut(text, boundaries)
-		parts, text = append(parts, strings.TrimSpace(text[:cut])), strings.TrimSpace(text[cut:])
+		cut := firstCut(text, enough)
+		parts = append(parts, trim(text[:cut]))
+		text = trim(text[cut:])
 	}
 	return parts, true
 }
 
-// firstCut returns the length of the longest part that ends at the best kind of boundary.
-func firstCut(text string, boundaries []boundary) int {
+// firstCut returns the length of the longest part that ends at a place that is good enough, or else at the best.
+func firstCut(text string, enough place) int {
 	if len(text) <= longestText {
 		return len(text)
 	}
-	whole := longestText
-	for whole > longestText-utf8.UTFMax && !utf8.RuneStart(text[whole]) {
-		whole--
-	}
-	for _, canCut := range boundaries {
-		for cut := whole; cut > 0; {
-			before, size := utf8.DecodeLastRuneInString(text[:cut])
-			if after, _ := utf8.DecodeRuneInString(text[cut:]); canCut(before, after) {
-				return cut
-			}
-			cut -= size
+	text = text[:min(len(text), 2*longestText)] // so that a huge text is refused quickly
+	cut, best := longestText, place(-1)
+	for at := longestText; at > 0 && best < enough; at-- {
+		if !utf8.RuneStart(text[at]) {
+			continue
+		}
+		if here := placeBetween(text[:at], text[at:]); here > best {
+			cut, best = at, here
 		}
 	}
-	return whole
+	return cut
 }
 
-// endsSentence takes a full stop only before a space, so that 3.14 stays whole. Chinese and
-// Japanese have stops of their own, and no space after them.
-func endsSentence(before, after rune) bool {
-	return after == '\n' || unicode.Is(unicode.Sentence_Terminal, before) && (endsWord(before, after) || strings.ContainsRune("。！？", before))
-}
-
-func endsWord(_, after rune) bool {
-	const noBreak = "\u00a0\u2007\u202f"
-	return unicode.IsSpace(after) && !strings.ContainsRune(noBreak, after)
-}
-
-// endsCharacter keeps a letter with its accents, and an emoji with its parts.
-func endsCharacter(before, after rune) bool {
-	const joiner = '\u200d'
-	return !unicode.In(after, unicode.M, unicode.Sk) && after != joiner && before != joiner
+func trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == zeroWidthSpace })
 }

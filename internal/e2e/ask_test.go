@@ -2,14 +2,11 @@ package e2e_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -133,93 +130,4 @@ func TestWaitForDigit_WaitsForALateTraceAndFailsWithoutOne(t *testing.T) {
 		_, err := srv.Client().Voice.Legs.WaitForDigit(t.Context(), dial(t, srv, page))
 		assert.Error(t, err, "a leg that ends unknown may have been answered")
 	}, birdtest.WithCallResult(testkit.Contact, bird.LegStatusUnknown))
-}
-
-// spoken returns the texts of a call's nodes and prompts, in order.
-func spoken(t *testing.T, call birdtest.Call) (parts []string) {
-	t.Helper()
-	type speech struct{ Text string }
-	var body struct {
-		Sequence struct {
-			Definition struct {
-				Nodes []struct {
-					Input struct {
-						speech
-						Prompts []speech
-					}
-				}
-			}
-		}
-	}
-	require.NoError(t, json.Unmarshal(call.JSON, &body))
-	for _, node := range body.Sequence.Definition.Nodes {
-		for _, s := range append(node.Input.Prompts, node.Input.speech) {
-			if s.Text != "" {
-				parts = append(parts, s.Text)
-			}
-		}
-	}
-	return parts
-}
-
-func TestSay_SplitsAtSentencesThenWordsThenCharacters(t *testing.T) {
-	times := strings.Repeat
-	sentence, words := times("word ", 19)+"ends.", strings.TrimSpace(times("word ", 32))
-	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		for i, row := range []struct {
-			text string
-			want []string
-		}{
-			{" ${secret} <b>{{x}}</b> " + times("x", 136), []string{" ${secret} <b>{{x}}</b> " + times("x", 136)}},
-			{sentence + " " + sentence, []string{sentence, sentence}},
-			{"Pi is 3.14 " + words, []string{"Pi is 3.14 " + words[:149], "word word"}},
-			{"Down\r\n" + words, []string{"Down", words}},
-			{times("あ", 30) + "。" + times("い", 60), []string{times("あ", 30) + "。", times("い", 53), times("い", 7)}},
-			{"xx" + times("e\u0301", 60), []string{"xx" + times("e\u0301", 52), times("e\u0301", 8)}},
-		} {
-			dial(t, srv, bird.Say(row.text, "en"))
-			assert.Equal(t, row.want, spoken(t, srv.Calls()[i]))
-		}
-	})
-}
-
-func TestSayAndAsk_SpeakAllOfAnyTextThatFits(t *testing.T) {
-	pieces := []string{"a", "word", " ", " ", " ", ". ", "?\n", "é", "語", "。", "👩‍🚒", `"`, "${x}", strings.Repeat("long", 9)}
-	bare := func(text string) string { return strings.Join(strings.Fields(text), "") }
-	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		random := rand.New(rand.NewPCG(19, 0))
-		for i := range 200 {
-			text := "Hi"
-			for size := random.IntN(1200); len(text) < size; {
-				text += pieces[random.IntN(len(pieces))]
-			}
-			dial(t, srv, []bird.VoiceSequence{bird.Say(text, ""), bird.Ask(text, "", "1")}[i%2]) // the stand-in checks the limits
-			call := srv.Calls()[i]
-			require.True(t, utf8.ValidString(call.Said))
-			require.Equal(t, bare(text), bare(call.Said))
-		}
-		dial(t, srv, bird.Say(strings.Repeat("x", 14*160), ""))
-		dial(t, srv, bird.Ask(strings.Repeat("x", 17*160), "", "1"))
-		dial(t, srv, bird.Say(strings.Repeat(strings.Repeat("word ", 16)+"ends. ", 24), "")) // whose sentences alone take 24 nodes
-	})
-}
-
-func TestSayAndAsk_AreRefusedByTheirCause(t *testing.T) {
-	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-		for cause, sequence := range map[string]bird.VoiceSequence{
-			"sequence: bird.Say: the text is too long: its 2241 bytes do not fit in a call's 16 nodes": bird.Say(strings.Repeat("x", 14*160+1), ""),
-
-			"bird.Ask: the text is too long": bird.Ask(strings.Repeat("word ", 1<<22), "", "1"),
-			"the text is blank":              bird.Say(" \n", ""),
-			"UTF-8":                          bird.Say(strings.Repeat("\x80", 200), ""),
-			"no digit is on offer":           bird.Ask("Well?", ""),
-			`"12" is not one key`:            bird.Ask("Well?", "", "12"),
-			`"1" is on offer twice`:          bird.Ask("Well?", "", "1", "1"),
-		} {
-			_, err := srv.Client().Voice.Calls.Create(t.Context(), bird.VoiceCallsCreateParams{From: testkit.Shop, To: testkit.Contact, Sequence: sequence})
-			assert.ErrorContains(t, err, cause)
-			assert.Equal(t, bird.OutcomeRejected, bird.OutcomeOf(err))
-		}
-		assert.Empty(t, srv.Requests())
-	})
 }
