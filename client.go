@@ -64,6 +64,9 @@ func NewClient(opts ...option.RequestOption) (*Client, error) {
 	if err == nil {
 		err = complete(s)
 	}
+	if err == nil && s.Certificate != nil {
+		s.HTTPClient, err = attempt.WithCertificate(s.HTTPClient, s.Certificate)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("bird: %w", err)
 	}
@@ -107,6 +110,9 @@ func complete(s *settings.Settings) (err error) {
 		}
 	}
 	s.BaseURL = &url.URL{Scheme: "https", Host: s.Region + ".platform.bird.com"}
+	if s.Certificate != nil {
+		s.BaseURL.Host = "mtls." + s.BaseURL.Host
+	}
 	return nil
 }
 

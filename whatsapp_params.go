@@ -36,7 +36,7 @@ type WhatsAppSendParams struct {
 	Language   string
 	Parameters map[string]any
 	Components []WhatsAppComponent
-	// BidMultiplier is 0.01 to 100, or zero for none.
+	// BidMultiplier is 0.1 to 2, or zero for none.
 	BidMultiplier float64
 
 	Image        *WhatsAppMedia

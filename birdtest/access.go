@@ -37,9 +37,9 @@ var scopes = map[string][]string{
 	"workspace":           {"workspace"},
 	"email_management":    {"email/templates", "email/suppressions"},
 	"email_marketing":     {"contacts", "audiences", "email/broadcasts"},
-	"sms_management":      {"sms/templates", "sms/suppressions"},
+	"sms_management":      {"sms/templates", "sms/suppressions", "sms/senders"},
 	"whatsapp_management": {"whatsapp/templates", "whatsapp/suppressions"},
-	"voice_management":    nil, // see scopesOf
+	"voice_management":    {"voice/verified-numbers", "voice/destinations", "voice/numbers", "voice/settings"}, // see scopesOf too
 	"mailbox":             {"email/threads"},
 	"mailbox_management":  {"email/mailboxes"},
 	"domains":             {"email/domains"},

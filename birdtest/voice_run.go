@@ -2,7 +2,7 @@ package birdtest
 
 import "cmp"
 
-// mostCommands is where Bird ends a call.
+// mostCommands is where Bird ends a call. Each text that is spoken is one, a question's prompts too.
 const mostCommands = 16
 
 type traceJSON struct {
@@ -30,10 +30,13 @@ type sequenceRun struct {
 // run goes through the nodes with a person who presses digits at each question, or nothing.
 func (s sequence) run(digits string) sequenceRun {
 	r := sequenceRun{trace: traceJSON{Spans: []spanJSON{}}}
-	left := mostCommands + 1 // the start is no command
+	left := mostCommands
 	for n := s.nodes[s.entry]; n != nil; {
 		r.said = append(r.said, n.speech[:min(len(n.speech), left)]...)
-		if left -= n.commands(); left < 0 {
+		if n.kind == sayNode || n.kind == gatherNode {
+			left -= max(len(n.speech), 1) // so that a silent question cannot go in circles
+		}
+		if left < 0 {
 			break
 		}
 		port, output := "", fields{}
@@ -50,15 +53,6 @@ func (s sequence) run(digits string) sequenceRun {
 		n = s.nodes[n.next[port]]
 	}
 	return r
-}
-
-// commands counts each prompt of a question, as Bird does. Whether the question itself and the hang-up
-// count is not said, so they do here: what fits then fits either way.
-func (n *node) commands() int {
-	if n.kind == gatherNode {
-		return len(n.speech) + 1
-	}
-	return 1
 }
 
 // gather gives no reason once digits are pressed, as Bird's word for that is not known.

@@ -67,6 +67,26 @@ func TestAnswerThatSaysNo_IsAnErrorBesideTheResult(t *testing.T) {
 			},
 			`{"id":"b","status":"failed","sent_count":3}`, `{"id":"b","status":"failed","failure_reason":"empty_audience"}`, bird.OutcomeRejected, "started: empty_audience",
 		},
+		{
+			func(ctx context.Context, m *manage.Client) (bool, error) {
+				return hasResult(m.Broadcasts.Validate(ctx, "eb_1", manage.EmailBroadcastValidationParams{}))
+			},
+			`{"ready_for_admission":true,"problems":[{"severity":"warning"}]}`,
+			`{"ready_for_admission":false,"problems":[{"severity":"warning"},{"severity":"error","pointer":"/name","code":"missing"}]}`,
+			bird.OutcomeRejected, "not ready to be sent: [/name: missing]",
+		},
+		{
+			func(ctx context.Context, m *manage.Client) (bool, error) {
+				return hasResult(m.WhatsApp.Templates.Versions.Submit(ctx, "welcome", "wav_1", manage.WhatsAppTemplateSubmitParams{}))
+			},
+			`{"valid":true}`, `{"valid":false,"errors":[{"language":"nl","field":null,"message":"has no body"}]}`, bird.OutcomeRejected, "not valid: [nl: has no body]",
+		},
+		{
+			func(ctx context.Context, m *manage.Client) (bool, error) {
+				return hasResult(m.Voice.VerifiedNumbers.Verify(ctx, "vn_1", manage.VoiceVerifiedNumberVerifyParams{}))
+			},
+			`{"id":"n","status":"pending"}`, `{"id":"n","status":"failed"}`, bird.OutcomeRejected, "create it again",
+		},
 		{importContacts, `{"data":[` + created + `]}`, `{"data":[` + failed + `]}`, bird.OutcomeRejected, "1 of 1 contacts failed"},
 		{importContacts, `{"data":[]}`, `{"data":[` + created + `,` + failed + `]}`, bird.OutcomePartial, "1 of 2 contacts failed: [contacts[1].email: is taken]"},
 	} {

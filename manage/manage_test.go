@@ -170,3 +170,40 @@ func TestList_FollowsCursorsPastAnEmptyPageAndStopsAtALoop(t *testing.T) {
 	}
 	assert.ErrorContains(t, last, "repeats")
 }
+
+func TestRequiredField_IsNeverClearedByLeavingItOut(t *testing.T) {
+	m, srv := answering(t, 200, `{"id":"x"}`)
+	var stored manage.VoiceVerifiedNumberUpdateParams
+	require.NoError(t, json.Unmarshal(contracttest.Encode(t, stored), &stored))
+	_, err := m.Voice.VerifiedNumbers.Update(t.Context(), "vn_1", stored)
+	require.ErrorContains(t, err, "name: is required; give manage.Set or manage.Clear")
+	_, err = m.Voice.Settings.Update(t.Context(), manage.VoiceSettingsUpdateParams{DailySpendLimit: manage.Set(manage.VoiceDailySpendLimitUpdateParams{})})
+	require.ErrorContains(t, err, "daily_spend_limit.workspace_limit: is required")
+
+	_, err = m.Voice.VerifiedNumbers.Update(t.Context(), "vn_1", manage.VoiceVerifiedNumberUpdateParams{Name: manage.Clear[string]()})
+	require.NoError(t, err)
+	require.Len(t, srv.Requests(), 1)
+	assert.Equal(t, `{"name":null}`, string(srv.Requests()[0].Body))
+}
+
+func TestBreakdown_ReachesRowsPastTheFirstPage(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		srv.Handle("GET /v1/email/stats/tags", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			assert.Equal(t, "2026-03-01", r.URL.Query().Get("from"))
+			page := map[string]string{
+				"":  `"data":[{"tag":"a"}],"next_cursor":"c"`,
+				"c": `"data":[],"next_cursor":"d"`,
+				"d": `"data":[{"tag":"b"}],"next_cursor":null`,
+			}[r.URL.Query().Get("starting_after")]
+			fmt.Fprintf(w, `{"period":{},"total":2,%s}`, page)
+		}))
+		stats, params := manage.New(srv.Client()).Email.Stats, manage.EmailStatsByTagParams{From: "2026-03-01"}
+		first, err := stats.ByTag(t.Context(), params)
+		require.NoError(t, err)
+		assert.Equal(t, 2, first.Total)
+		assert.Equal(t, "c", first.NextCursor)
+		all := testkit.Collect(t, stats.ByTagAll(t.Context(), params))
+		require.Len(t, all, 2)
+		assert.Equal(t, "b", all[1].Tag)
+	})
+}

@@ -1,6 +1,8 @@
 package manage_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -76,4 +78,49 @@ func TestMailboxesAndNumbers_AreCleanedWhereverTheyStand(t *testing.T) {
 	_, err = m.Numbers.Available.Get(t.Context(), "+12025550178.0")
 	assert.ErrorContains(t, err, "number: ends as a spreadsheet")
 	assert.Len(t, srv.Requests(), 3)
+}
+
+func faultyFields(t *testing.T, err error) (fields []string) {
+	t.Helper()
+	for _, cause := range testkit.Failure(t, err).Unwrap() {
+		var invalid *bird.InvalidError
+		require.ErrorAs(t, cause, &invalid)
+		fields = append(fields, invalid.Field)
+	}
+	return fields
+}
+
+func TestBatchOfContacts_NamesEachBadRow(t *testing.T) {
+	m, srv := answering(t, 200, `{"data":[]}`)
+	contacts := []manage.ContactCreateParams{{PhoneNumber: "+12025550178.0"}, {}, {Email: "a@b.dev, c@d.dev"}, {FirstName: "Ren\xe9"}}
+	_, err := m.Contacts.Batch(t.Context(), manage.ContactUpsertParams{Contacts: contacts})
+	assert.Equal(t, []string{"contacts[0].phone_number", "contacts[2].email", "contacts[3].first_name"}, faultyFields(t, err))
+	assert.Regexp(t, `contacts\[0].*; contacts\[2].*; contacts\[3]`, err.Error())
+	assert.Equal(t, bird.OutcomeRejected, bird.OutcomeOf(err))
+
+	_, err = m.Contacts.Batch(t.Context(), manage.ContactUpsertParams{Contacts: slices.Repeat(contacts, 250)})
+	assert.Len(t, faultyFields(t, err), 750)
+	assert.True(t, strings.HasSuffix(err.Error(), "; and 740 more"), err)
+	assert.Empty(t, srv.Requests())
+}
+
+func TestNewResources_CleanOnlyWhatIsANumberOrAnAddress(t *testing.T) {
+	m, srv := answering(t, 200, `{"id":"x","language":"en","data":[]}`)
+	ctx := t.Context()
+	require.NoError(t, errorOf(m.WhatsApp.Suppressions.Add(ctx, manage.WhatsAppSuppressionCreateParams{Address: "+44 07700 900123"})))
+	require.NoError(t, errorOf(m.Voice.VerifiedNumbers.Verify(ctx, "vn_1", manage.VoiceVerifiedNumberVerifyParams{Code: "482 913\n"})))
+	require.NoError(t, errorOf(m.Broadcasts.Create(ctx, manage.EmailBroadcastCreateParams{Template: manage.EmailBroadcastTemplateCreateParams{ID: "emt_1", Language: "pt_BR"}})))
+	require.NoError(t, errorOf(m.WhatsApp.Templates.Versions.Languages.Set(ctx, "t", "v", "en", manage.WhatsAppTemplateLanguageUpsertParams{
+		ParameterBindings: manage.Set(map[string]manage.WhatsAppTemplateParameterBindingParams{
+			"1": {Text: "name"}, "2": {Location: manage.WhatsAppTemplateLocationBindingParams{Latitude: "1", Longitude: "2", Address: "+1 Quay,\n@ Pier 4."}},
+		}),
+	})))
+	require.NoError(t, errorOf(m.Email.InboundMessages.ListPage(ctx, manage.EmailInboundMessageListParams{From: "Ida <ida@harbor.dev>"})))
+	for i, want := range []string{
+		`{"address":"+447700900123"}`, `{"code":"482913"}`, `{"template":{"id":"emt_1","language":"pt-BR"}}`,
+		`{"parameter_bindings":{"1":"name","2":{"address":"+1 Quay,\n@ Pier 4.","latitude":"1","longitude":"2"}}}`,
+	} {
+		assert.Equal(t, want, string(srv.Requests()[i].Body))
+	}
+	assert.Equal(t, "/v1/email/inbound-messages?from=ida%40harbor.dev", srv.Requests()[4].Path)
 }

@@ -281,11 +281,11 @@ type WhatsAppTemplateOptimizationSpecWriteParams struct {
 
 // WhatsAppTemplateLanguageUpsertParams is a request's body, or a part of one.
 type WhatsAppTemplateLanguageUpsertParams struct {
-	Components            []WhatsAppTemplateComponentWriteParams             `json:"components,omitzero"`
-	MessageSendTTLSeconds Field[int]                                         `json:"message_send_ttl_seconds,omitzero"` // can be cleared
-	OptimizationSpec      Field[WhatsAppTemplateOptimizationSpecWriteParams] `json:"optimization_spec,omitzero"`        // can be cleared
-	ParameterBindings     Field[map[string]any]                              `json:"parameter_bindings,omitzero"`       // can be cleared
-	Revision              Field[int]                                         `json:"revision,omitzero"`
+	Components            []WhatsAppTemplateComponentWriteParams                   `json:"components,omitzero"`
+	MessageSendTTLSeconds Field[int]                                               `json:"message_send_ttl_seconds,omitzero"` // can be cleared
+	OptimizationSpec      Field[WhatsAppTemplateOptimizationSpecWriteParams]       `json:"optimization_spec,omitzero"`        // can be cleared
+	ParameterBindings     Field[map[string]WhatsAppTemplateParameterBindingParams] `json:"parameter_bindings,omitzero"`       // can be cleared
+	Revision              Field[int]                                               `json:"revision,omitzero"`
 }
 
 // WhatsAppTemplateCreateParams is a request's body, or a part of one.

@@ -2,6 +2,7 @@ package option
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -89,6 +90,20 @@ func WithRegion(region string) RequestOption {
 			return errors.New("a region is two letters and a number, such as us1 or eu1")
 		}
 		s.Region = region
+		return nil
+	})
+}
+
+// WithMutualTLS sends to the region's host for mutual TLS, and shows it a certificate, such as one
+// from tls.LoadX509KeyPair. A base URL, also from BIRD_BASE_URL, wins over that host. With
+// [WithHTTPClient], the certificate goes in a copy of its transport, which has to be an
+// *http.Transport. Client only.
+func WithMutualTLS(certificate tls.Certificate) RequestOption {
+	return define("WithMutualTLS", settings.Client, func(s *settings.Settings) error {
+		if len(certificate.Certificate) == 0 || certificate.PrivateKey == nil {
+			return errors.New("the certificate lacks its chain or its private key")
+		}
+		s.Certificate = func() *tls.Certificate { return &certificate }
 		return nil
 	})
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // NewHTTPTransport returns a transport set up like the one that clients share
-// by default. Start from it to add a proxy or client certificates.
+// by default. Start from it to add a proxy or a certificate authority.
 func NewHTTPTransport() *http.Transport {
 	// The standard pool keeps 2 per host, so every burst of sends would dial anew.
 	const idleConnections = 512

@@ -285,7 +285,7 @@ func kindOf(failure error, unsent bool) verdict.Failure {
 	switch {
 	case failure == nil:
 		return verdict.NoFailure
-	case unsent && errors.As(failure, new(*tls.CertificateVerificationError)):
+	case unsent && errors.As(failure, new(*tls.CertificateVerificationError)), unsent && isCertificateRefused(failure):
 		return verdict.BadCertificate
 	case unsent && errors.As(failure, new(noAPIKey)):
 		return verdict.NoAPIKey

@@ -2,9 +2,11 @@ package attempt
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 
 	"github.com/oncebird/bird/internal/wire"
 )
@@ -51,3 +53,31 @@ func (e *disownedError) Is(target error) bool {
 }
 
 func (e *disownedError) As(target any) bool { return errors.As(e.err, target) }
+
+// proxyError is why there was no connection through a proxy.
+type proxyError struct {
+	proxy string
+	cause error
+}
+
+func (e proxyError) Error() string {
+	return "no connection through the proxy " + e.proxy + ": " + e.cause.Error()
+}
+func (e proxyError) Unwrap() error { return e.cause }
+
+// Timeout is what url.Error asks, which does not unwrap.
+func (e proxyError) Timeout() bool { return isTimeout(e.cause) }
+
+// certificateAlerts are those by which a server refuses the client's certificate, or its lack; see RFC 8446.
+var certificateAlerts = []tls.AlertError{42, 43, 44, 45, 46, 48, 116}
+
+// isCertificateRefused reports whether a server has ended the handshake, and so has read no request.
+// In TLS 1.3 that comes after the client has its connection, and has begun to write.
+func isCertificateRefused(err error) bool {
+	var remote *net.OpError
+	if !errors.As(err, &remote) || remote.Op != "remote error" {
+		return false
+	}
+	// The alert's own type is not exported.
+	return slices.ContainsFunc(certificateAlerts, func(alert tls.AlertError) bool { return remote.Err.Error() == alert.Error() })
+}

@@ -51,9 +51,10 @@ func (s *Sender) follow(ctx context.Context, from *url.URL, location string) (*h
 		if err != nil || !maySwitch(from, to) {
 			return nil, fmt.Errorf("%w: it is not an HTTPS URL", ErrBadLocation)
 		}
-		resp, err := s.transmit((&http.Request{Method: http.MethodGet, URL: to, Header: http.Header{}, Body: http.NoBody}).WithContext(ctx))
+		w := new(tracer)
+		resp, err := s.transmit((&http.Request{Method: http.MethodGet, URL: to, Header: http.Header{}, Body: http.NoBody}).WithContext(w.watch(ctx)))
 		if err != nil {
-			return nil, redact.Error(err, to.RawQuery)
+			return nil, redact.Error(w.nameProxy(err, to), to.RawQuery)
 		}
 		if from, location = to, resp.Header.Get("Location"); resp.StatusCode/100 != 3 || location == "" {
 			return resp, nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"strings"
 	"time"
 
@@ -40,7 +39,7 @@ type exchanged struct {
 	transport.Response
 	// err matches a context error only if the caller's context ended.
 	err error
-	// unsent is proof that nothing left the machine, and resent means that it left more than once.
+	// unsent is proof that no server has read the request, and resent means that it left more than once.
 	unsent, resent bool
 	// untraced is set if it failed with no answer, and no hook of net/http's fired.
 	untraced bool
@@ -53,7 +52,6 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 	defer cancel()
 
 	w := &tracer{cancel: cancel, permit: limits.permit, bodyless: len(r.Body) == 0, atMostOnce: limits.atMostOnce}
-	w.trace.GetConn, w.trace.GotConn = w.getConn, w.gotConn
 	if !limits.shareOf.IsZero() {
 		w.limitSilence(limits.shareOf)
 		defer w.silence.Stop()
@@ -64,7 +62,7 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 	req := (&http.Request{
 		Method: r.Method, URL: r.URL, Host: r.URL.Host, Header: header,
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Body: http.NoBody,
-	}).WithContext(httptrace.WithClientTrace(attemptCtx, &w.trace))
+	}).WithContext(w.watch(attemptCtx))
 	if !w.bodyless {
 		w.body.Reset(r.Body)
 		req.Body, req.ContentLength = io.NopCloser(&w.body), int64(len(r.Body))
@@ -89,10 +87,14 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 		// probably broken the others. Each would cost a retry.
 		s.client.CloseIdleConnections()
 	}
-	result.err = redact.Error(result.err, r.URL.RawQuery)
+	result.err = redact.Error(w.nameProxy(result.err, r.URL), r.URL.RawQuery)
 	// If no hook fired, the transport is not net/http's and proves nothing.
-	result.untraced = result.Status == 0 && !w.asked.Load() && connections == 0
-	result.unsent = result.Status == 0 && w.asked.Load() && connections == 0 && w.body.Len() == len(r.Body)
+	asked := w.firstHop() != ""
+	result.untraced = result.Status == 0 && !asked && connections == 0
+	result.unsent = result.Status == 0 && asked && connections == 0 && w.body.Len() == len(r.Body)
+	if result.Status == 0 && connections == 1 && isCertificateRefused(result.err) {
+		result.unsent = true
+	}
 	switch {
 	case ctx.Err() != nil:
 	case w.gaveUp.Load():

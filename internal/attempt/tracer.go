@@ -2,8 +2,14 @@ package attempt
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
+	"net"
 	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -21,14 +27,47 @@ type tracer struct {
 	permit func() error
 	denied atomic.Pointer[error]
 
-	asked     atomic.Bool
+	// sought is the host and port to which a connection was sought, if one was.
+	sought string
+	mu     sync.Mutex
+
 	connected atomic.Int32
 	reused    atomic.Bool
 	// gaveUp is set once the exchange has had its share of the deadline.
 	gaveUp atomic.Bool
 }
 
-func (w *tracer) getConn(string) { w.asked.Store(true) }
+// watch returns the context for the request.
+func (w *tracer) watch(ctx context.Context) context.Context {
+	w.trace.GetConn, w.trace.GotConn = w.getConn, w.gotConn
+	return httptrace.WithClientTrace(ctx, &w.trace)
+}
+
+func (w *tracer) getConn(address string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.sought = address
+}
+
+func (w *tracer) firstHop() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.sought
+}
+
+// nameProxy adds the proxy to the error of a request that got no connection through one.
+// net/http gives just the status of a refused tunnel, which reads as if the server had said it.
+func (w *tracer) nameProxy(err error, to *url.URL) error {
+	hop := w.firstHop()
+	direct := net.JoinHostPort(to.Hostname(), cmp.Or(to.Port(), defaultPorts[to.Scheme]))
+	var failed *url.Error
+	if hop == "" || strings.EqualFold(hop, direct) || w.connected.Load() > 0 || !errors.As(err, &failed) {
+		return err
+	}
+	return &url.Error{Op: failed.Op, URL: failed.URL, Err: proxyError{hop, failed.Err}}
+}
+
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
 
 func (w *tracer) gotConn(info httptrace.GotConnInfo) {
 	if w.silence != nil {

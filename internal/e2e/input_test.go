@@ -168,3 +168,15 @@ func TestSettings_MayKeepTheirQuotes(t *testing.T) {
 	assert.Equal(t, "Bearer "+secretKey, s.requests[0].Header.Get("Authorization"))
 	assert.Equal(t, "ws_1", s.requests[0].Header.Get("X-Workspace-Id"))
 }
+
+func TestBatch_NamesEachBadMessage(t *testing.T) {
+	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
+		good := testkit.Welcome()
+		_, err := srv.Client().Email.SendBatch(t.Context(), bird.EmailSendBatchParams{Messages: []bird.EmailSendParams{
+			testkit.WelcomeTo("a@b.dev\nBcc: c@d.dev"), good, testkit.WelcomeTo(""), testkit.WelcomeTo("ren\xe9@harbor.dev"), good,
+		}})
+		assert.Regexp(t, `: messages\[0]\.to\[0]: .*; messages\[2]\.to: .*; messages\[3]\.to\[0]: [^;]*$`, err.Error())
+		assert.Equal(t, bird.OutcomeRejected, bird.OutcomeOf(err))
+		assert.Empty(t, srv.Requests())
+	})
+}

@@ -11,7 +11,7 @@ const longestTag = 35
 var (
 	languageTag = regexp.MustCompile(`^[A-Za-z]{2,3}(-[A-Za-z0-9]{1,8})*$`)
 	// notOfTheLanguage ends a system's locale: its encoding and its currency, as in de_DE.UTF-8@euro.
-	notOfTheLanguage = regexp.MustCompile(`(?i)(\.(utf|iso|euc|koi|gb|big|cp|sjis|ansi|\d)[\w-]*)?(@euro)?$`)
+	notOfTheLanguage = regexp.MustCompile(`(?i)(\.(utf|iso|euc|koi|gb[k0-9]|big|cp|sjis|ansi|\d)[\w-]*)?(@euro)?$`)
 )
 
 // LanguageTag returns a language as a BCP 47 tag, such as pt-BR. It takes a system's locale

@@ -28,6 +28,22 @@ func FuzzCleaning_IsFinal(f *testing.F) {
 	})
 }
 
+func TestLanguageTag(t *testing.T) {
+	for typed, want := range map[string]string{
+		"": "", " \r": "", "nl": "nl", "en-us": "en-us", "es-419": "es-419", "\ufeffnl\r\n": "nl", `"nl"`: "nl", "pt_BR": "pt-BR", "zh_Hant_TW": "zh-Hant-TW",
+		"de_DE.UTF-8": "de-DE", "de_DE.utf8": "de-DE", "de_DE@euro": "de-DE", "nl_NL.ISO-8859-15@euro": "nl-NL", "ja_JP.eucJP": "ja-JP",
+	} {
+		got, err := pasted.LanguageTag(typed)
+		assert.NoError(t, err, typed)
+		assert.Equal(t, want, got)
+	}
+	for _, typed := range []string{"Dutch", "C", "C.UTF-8", "POSIX", "en,nl", "en-US;q=0.9", "en US", "en.GB", "sr_RS@latin", "nl\nen", "en-"} {
+		_, err := pasted.LanguageTag(typed)
+		assert.ErrorContains(t, err, "is not the tag of one language", typed)
+		assert.Equal(t, typed, pasted.Language(typed))
+	}
+}
+
 func TestAbroad_CompletesOnlyWhatHasOneMeaning(t *testing.T) {
 	for _, c := range []struct{ number, country, want string }{
 		{"06 12345678", "NL", "+31612345678"}, {"0031 6 12345678", "NL", "+31612345678"}, {"(202) 555-0178", "US", "+12025550178"}, {"1 202 555 0178", "US", "+12025550178"},

@@ -3,6 +3,7 @@ package settings
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -39,6 +40,8 @@ type Settings struct {
 	Region      string
 	WorkspaceID string
 	HTTPClient  *http.Client
+	// Certificate is nil without mutual TLS. It is a function for the same reason as APIKey.
+	Certificate func() *tls.Certificate
 	// InsecureHTTP allows a BaseURL without TLS on any host.
 	InsecureHTTP bool
 

@@ -78,7 +78,7 @@ func (g *generator) goType(ref *openapi3.SchemaRef, name string, d direction) st
 // memberType is that of a map's values.
 func (g *generator) memberType(ref *openapi3.SchemaRef, name string, d direction, secret bool) string {
 	switch {
-	case ref == nil, ref.Value.Type == nil && len(ref.Value.AllOf) == 0: // the user's own JSON
+	case ref == nil, ref.Value.Type == nil && len(ref.Value.AllOf)+len(ref.Value.OneOf) == 0: // the user's own JSON
 		return "any"
 	case secret && ref.Value.Type.Is("string"):
 		return "Secret"
