@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -51,6 +52,24 @@ var costlyCalls = map[string]struct {
 	"reply": {func(ctx context.Context, m *manage.Client) error {
 		return errorOf(m.Email.Threads.Messages.Reply(ctx, "thr_1", "rem_1", manage.EmailThreadMessageReplyParams{}))
 	}, "Email.Threads.Messages.List"},
+	"test a broadcast": {func(ctx context.Context, m *manage.Client) error {
+		return errorOf(m.Broadcasts.Test(ctx, "eb_1", manage.EmailBroadcastTestParams{}))
+	}, "the inbox"},
+	"ring a number": {func(ctx context.Context, m *manage.Client) error {
+		return errorOf(m.Voice.VerifiedNumbers.Create(ctx, manage.VoiceVerifiedNumberCreateParams{PhoneNumber: "+12025550178"}))
+	}, "Voice.VerifiedNumbers.List"},
+	"verify a number": {func(ctx context.Context, m *manage.Client) error {
+		return errorOf(m.Voice.VerifiedNumbers.Verify(ctx, "vn_1", manage.VoiceVerifiedNumberVerifyParams{}))
+	}, "Voice.VerifiedNumbers.Get"},
+	"buy a registration": {func(ctx context.Context, m *manage.Client) error {
+		return errorOf(m.SMSSenderRegistrations.Create(ctx, "snd_1", manage.SMSCountryRegistrationCreateParams{}))
+	}, "SMSSenderRequirements.List"},
+	"buy a review": {func(ctx context.Context, m *manage.Client) error {
+		return errorOf(m.ComplianceSubmissions.Create(ctx, manage.ComplianceSubmissionCreateParams{}))
+	}, "ComplianceRequirements.Get"},
+	"confirm a contact": {func(ctx context.Context, m *manage.Client) error {
+		return errorOf(m.ComplianceSubmissions.SendContactConfirmation(ctx, "sub_1"))
+	}, "the inbox"},
 }
 
 // forgetful runs a test against a server that forgets a key after a 5xx, and counts what it runs.
@@ -124,10 +143,10 @@ func TestCostlyCall_ThatReachesPeopleMeetsTheGuard(t *testing.T) {
 	forgetful(t, func(t *testing.T, srv *birdtest.Server, runs *atomic.Int32) {
 		m := manage.New(srv.Client(option.WithGuard(guard.OnlyTo("@"))))
 		for name, costly := range costlyCalls {
-			assert.Equal(t, name != "buy a number", errors.Is(costly.call(t.Context(), m), guard.ErrRefused), name)
+			assert.Equal(t, !strings.HasPrefix(name, "buy "), errors.Is(costly.call(t.Context(), m), guard.ErrRefused), name)
 		}
 		require.NoError(t, creating(manage.EmailBroadcastCreateParams{})(t.Context(), m), "a draft")
-		assert.EqualValues(t, 2, runs.Load())
+		assert.EqualValues(t, 4, runs.Load())
 	})
 }
 
@@ -159,17 +178,4 @@ func TestCostlyCall_FollowsTheRuleThroughPostToo(t *testing.T) {
 		require.NoError(t, client.Submit(t.Context(), op, nil))
 		assert.EqualValues(t, 1, runs.Load())
 	})
-}
-
-func TestCostlyCall_IsKnownByItsPathAlone(t *testing.T) {
-	for _, path := range []string{
-		"/v1/email/broadcasts/eb_1/test", "/v1/voice/verified-numbers", "/v1/voice/verified-numbers/vn_1/verify",
-		"/v1/sms/senders/snd_1/registrations", "/v1/compliance/submissions", "/v1/compliance/submissions/sub_1/contact-confirmation",
-	} {
-		forgetful(t, func(t *testing.T, srv *birdtest.Server, runs *atomic.Int32) {
-			srv.Inject(birdtest.DropAfter().ForgettingKey())
-			assert.ErrorIs(t, srv.Client().Post(t.Context(), path, []byte(`{}`), nil), bird.ErrUnsafeToResend, path)
-			assert.EqualValues(t, 1, runs.Load(), path)
-		})
-	}
 }

@@ -36,17 +36,28 @@ func contentOf(t *testing.T, file *bird.Media) string {
 func TestRawDownload_GivesTheBytesAsTheyAre(t *testing.T) {
 	for _, content := range []string{"", "Subject: \xe9\r\n\r\n\x00", `{"secret":"whsec_1", "cut`} {
 		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
-			srv.Handle("GET /v1/email/inbound-messages/rem_1/raw", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			srv.Handle("GET /v1/email/inbound-messages/rem_1/attachments/rea_1", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				assert.Equal(t, "*/*", r.Header.Get("Accept"))
-				w.Header().Set("Content-Type", "message/rfc822")
+				w.Header().Set("Content-Type", "text/html")
 				_, _ = io.WriteString(w, content)
 			}))
 			srv.Inject(birdtest.StatusBefore(500), birdtest.CutBody())
-			file, err := manage.New(srv.Client()).Email.InboundMessages.Raw(t.Context(), "rem_1")
+			file, err := manage.New(srv.Client()).Email.InboundMessages.Attachment(t.Context(), "rem_1", "rea_1")
 			require.NoError(t, err)
-			assert.Equal(t, "message/rfc822", file.ContentType)
+			assert.Equal(t, "text/html", file.ContentType)
 			assert.Equal(t, content, contentOf(t, file))
 		})
+	}
+}
+
+func TestRaw_IsNeitherEmptyNorAProxysPage(t *testing.T) {
+	for answer, isMail := range map[string]bool{"Subject: Hi\r\n\r\n<html>": true, "": false, "<html>Sign in": false} {
+		m, _ := answering(t, http.StatusOK, answer)
+		file, err := m.Email.InboundMessages.Raw(t.Context(), "rem_1")
+		require.Equal(t, isMail, err == nil, answer)
+		if isMail {
+			assert.Equal(t, answer, contentOf(t, file))
+		}
 	}
 }
 

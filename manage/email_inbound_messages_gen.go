@@ -52,7 +52,7 @@ func (s *EmailInboundMessagesService) ListPage(ctx context.Context, params Email
 // Raw downloads the file of GET /v1/email/inbound-messages/{inbound_message_id}/raw.
 func (s *EmailInboundMessagesService) Raw(ctx context.Context, inboundMessageID string, opts ...option.RequestOption) (*bird.Media, error) {
 	r := newRequest("GET", "/v1/email/inbound-messages/{inbound_message_id}/raw", inboundMessageID)
-	return download(ctx, s.client, expecting(r, channel.File), opts)
+	return download(ctx, s.client, expecting(r, channel.Mail), opts)
 }
 
 // InboundAttachment is an answer of Bird's, or a part of one.

@@ -59,12 +59,12 @@ func (e *encoder) plain(v reflect.Value, path string) any {
 		for i := range v.NumField() {
 			tag := v.Type().Field(i).Tag
 			name, rule, _ := strings.Cut(tag.Get("json"), ",")
-			switch at := strings.TrimPrefix(path+"."+name, "."); {
+			switch {
 			case name == "": // it is of the query
 			case rule != "omitzero" || !v.Field(i).IsZero():
-				members[name] = e.member(v.Field(i), at, cleanerFor(name, tag))
+				members[name] = e.member(v.Field(i), below(path, name), cleanerFor(name, tag))
 			case tag.Get("required") != "": // null in its place would erase the value
-				e.fail(wire.InField(at, errLeftAlone))
+				e.fail(wire.InField(below(path, name), errLeftAlone))
 			}
 		}
 		return members
@@ -88,6 +88,8 @@ func (e *encoder) plain(v reflect.Value, path string) any {
 		return v.Interface()
 	}
 }
+
+func below(path, name string) string { return strings.TrimPrefix(path+"."+name, ".") }
 
 // member is plain for a field of ours. The members of a map are the user's own, and are not cleaned.
 func (e *encoder) member(v reflect.Value, path string, clean cleaner) any {

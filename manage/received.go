@@ -15,11 +15,11 @@ import (
 var ErrNotInAThread = errors.New("no thread has the message; it may not be filed yet, or may not have come to a mailbox")
 
 // Find returns a received message as its thread has it, with the ThreadID that Reply needs. It is
-// for the event email.received, which names no thread. The sender's address is not needed, and can be empty.
+// for the event email.received, which names no thread. The second string, the sender's address, is not used.
 //
 // If the message is in no thread, or Bird does not know its id, the error matches [ErrNotInAThread].
 // [EmailInboundMessagesService] reads any received message, in a thread or not.
-func (s *EmailThreadMessagesService) Find(ctx context.Context, inboundMessageID, from string, opts ...option.RequestOption) (*EmailThreadMessage, error) {
+func (s *EmailThreadMessagesService) Find(ctx context.Context, inboundMessageID, _ string, opts ...option.RequestOption) (*EmailThreadMessage, error) {
 	message, err := s.find(ctx, inboundMessageID, opts)
 	var answer *bird.APIError
 	if errors.As(err, &answer) && answer.StatusCode == http.StatusNotFound {

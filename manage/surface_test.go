@@ -37,6 +37,7 @@ type operation struct {
 	SDKMethod string `json:"x-sdk-method"`
 	// Method stands in where Bird's SDK has none.
 	Method      string    `json:"x-method"`
+	RawDownload bool      `json:"x-raw-download"`
 	Pagination  *struct{} `json:"x-pagination"`
 	Parameters  []parameter
 	RequestBody struct{ Content content }
@@ -90,13 +91,17 @@ func TestEveryMethodFollowsTheDescription(t *testing.T) {
 func (s surface) try(t *testing.T, verb, route string, op operation) {
 	status := slices.Min(slices.Collect(maps.Keys(op.Responses)))
 	answer := s.Components.Schemas.Sample(t, op.Responses[status].Content["application/json"].Schema)
+	var file string
+	if op.RawDownload {
+		file = "a file"
+	}
 	files := fileHost(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "a file") })
 	srv, served := birdtest.New(t), make(chan *http.Request, 3)
 	srv.Handle(verb+" "+route, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		served <- r
 		w.Header().Set("Location", files.URL)
 		w.WriteHeader(map[string]int{"200": 200, "201": 201, "202": 202, "204": 204, "302": 302}[status])
-		_, _ = w.Write(answer)
+		_, _ = io.WriteString(w, cmp.Or(string(answer), file))
 	}))
 	neverResent := slices.Contains([]string{
 		"broadcasts.create", "broadcasts.send", "numbers.orders.create", "email.mailboxes.messages.create", "email.threads.messages.reply",
@@ -137,8 +142,8 @@ func (s surface) try(t *testing.T, verb, route string, op operation) {
 	results := method.Call(append(args, reflect.ValueOf(option.WithResponseInto(&response))))
 	require.Nil(t, results[len(results)-1].Interface())
 
-	if file, ok := reflect.TypeAssert[*bird.Media](results[0]); ok {
-		require.NoError(t, file.Close())
+	if media, ok := reflect.TypeAssert[*bird.Media](results[0]); ok {
+		assert.Equal(t, "a file", contentOf(t, media))
 	}
 
 	got := <-served

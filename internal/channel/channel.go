@@ -1,5 +1,5 @@
-// Package channel is the channel table: what is particular to email, SMS, WhatsApp, voice
-// and Verify, as data. The retry loop, the look-ups and the outbox ask it, and name no
+// Package channel is the channel table: what is particular to email, SMS, WhatsApp, voice,
+// Verify and each of Bird's other writes, as data. The retry loop, the look-ups and the outbox ask it, and name no
 // channel and no path.
 package channel
 
@@ -81,6 +81,9 @@ var (
 
 // RouteOf looks a request up by its method and path.
 func RouteOf(r wire.Request) Route {
+	if wire.IsRead(r.Method) {
+		return elsewhere
+	}
 	target := r.Endpoint()
 	for i := range writes {
 		if w := &writes[i]; w.method == r.Method && w.matches(target) {

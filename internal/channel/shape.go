@@ -68,6 +68,12 @@ func Redirect(a Answer) bool {
 // File is a file of any type, or says where one is.
 func File(a Answer) bool { return a.Status == http.StatusOK || Redirect(a) }
 
+// Mail is a [File] with a whole email, which is neither empty nor a proxy's page. Its type is not confirmed.
+func Mail(a Answer) bool {
+	isPage := strings.Contains(a.Header.Get("Content-Type"), "html")
+	return Redirect(a) || File(a) && !a.isBlank() && !isPage
+}
+
 // Anything is for a read whose answer is not decoded.
 func Anything(Answer) bool { return true }
 

@@ -109,6 +109,7 @@ func TestSayAndAsk_AreRefusedByTheirCause(t *testing.T) {
 }
 
 func TestSay_KeepsTogetherWhatIsSpokenAsOne(t *testing.T) {
+	const words = "so "
 	// Each is put at every place around the end of the first part, in a text with no better place to cut.
 	for filler, wholes := range map[string][]string{
 		"请":   {"482913", "AB12CD34", "４８２９１３", "四八二九一三", "¥1,280.50", "50%", "10：30", "138-0013-8000"},
@@ -118,14 +119,14 @@ func TestSay_KeepsTogetherWhatIsSpokenAsOne(t *testing.T) {
 		"ការ": {"ស្រុ"},
 		"မ":   {"မြန်"},
 		"क":   {"क्षि"},
-		"so ": {"Dr. Jansen", "Prof. Berg", "J. Smith", "128 500", "+1 202 555 0178", "(202) 555-0178", "€ 128", "fini !", "« oui »", "4, 8, 2"},
+		words: {"Dr. Jansen", "Prof. Berg", "J. Smith", "128 500", "+1 202 555 0178", "(202) 555-0178", "€ 128", "fini !", "« oui »", "4, 8, 2"},
 	} {
 		testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 			for _, whole := range wholes {
 				for at := 160 - len(whole) - 3; at <= 160; at++ {
 					before := strings.Repeat("x", at%len(filler)) + strings.Repeat(filler, at/len(filler))
 					after := strings.Repeat(filler, 8)
-					if strings.HasSuffix(filler, " ") {
+					if filler == words {
 						after = " " + after
 					}
 					dial(t, srv, bird.Say(before+whole+after, ""))

@@ -30,7 +30,7 @@ func FuzzCleaning_IsFinal(f *testing.F) {
 
 func TestLanguageTag(t *testing.T) {
 	for typed, want := range map[string]string{
-		"": "", " \r": "", "nl": "nl", "en-us": "en-us", "es-419": "es-419", "\ufeffnl\r\n": "nl", `"nl"`: "nl", "pt_BR": "pt-BR", "zh_Hant_TW": "zh-Hant-TW",
+		"": "", "\r": "", "nl": "nl", "en-us": "en-us", "es-419": "es-419", "\ufeffnl\r\n": "nl", `"nl"`: "nl", "pt_BR": "pt-BR", "zh_Hant_TW": "zh-Hant-TW",
 		"de_DE.UTF-8": "de-DE", "de_DE.utf8": "de-DE", "de_DE@euro": "de-DE", "nl_NL.ISO-8859-15@euro": "nl-NL", "ja_JP.eucJP": "ja-JP",
 	} {
 		got, err := pasted.LanguageTag(typed)

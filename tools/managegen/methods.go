@@ -105,11 +105,8 @@ func (g *generator) method(sdkName string, op operation) string {
 			name, does, op.method, op.path, serviceName(service), name, params, results, request, call)
 	}
 
-	switch {
-	case op.Extensions["x-redirect-download"] == true:
-		return declare(name, "downloads the file of", "(*bird.Media, error)", "download(ctx, s.client, expecting(r, channel.Redirect), opts)")
-	case op.Extensions["x-raw-download"] == true:
-		return declare(name, "downloads the file of", "(*bird.Media, error)", "download(ctx, s.client, expecting(r, channel.File), opts)")
+	if shape := downloadOf(op); shape != "" {
+		return declare(name, "downloads the file of", "(*bird.Media, error)", "download(ctx, s.client, expecting(r, channel."+shape+"), opts)")
 	}
 	answer := answerOf(op)
 	if answer == nil {
@@ -148,6 +145,19 @@ func (g *generator) expecting(sdkName string, answer *openapi3.SchemaRef) string
 		g.fail("the answer of %s has no member to know it by", sdkName)
 	}
 	return "expecting(r, channel.Object)"
+}
+
+// downloadOf names the shape of a download's answer, and is empty for any other operation.
+func downloadOf(op operation) string {
+	switch {
+	case op.Extensions["x-redirect-download"] == true:
+		return "Redirect"
+	case op.Extensions["x-raw-download"] != true:
+		return ""
+	case op.Responses.Status(http.StatusOK).Value.Content["message/rfc822"] != nil:
+		return "Mail"
+	}
+	return "File"
 }
 
 // answerOf returns nil for an operation whose success has no body.
