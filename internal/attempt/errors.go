@@ -63,6 +63,7 @@ type proxyError struct {
 func (e proxyError) Error() string {
 	return "no connection through the proxy " + e.proxy + ": " + e.cause.Error()
 }
+
 func (e proxyError) Unwrap() error { return e.cause }
 
 // Timeout is what url.Error asks, which does not unwrap.

@@ -92,7 +92,8 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 	asked := w.firstHop() != ""
 	result.untraced = result.Status == 0 && !asked && connections == 0
 	result.unsent = result.Status == 0 && asked && connections == 0 && w.body.Len() == len(r.Body)
-	if result.Status == 0 && connections == 1 && isCertificateRefused(result.err) {
+	// After a pooled connection, the refusal can be that of net/http's own second try.
+	if result.Status == 0 && connections == 1 && !w.reused.Load() && isCertificateRefused(result.err) {
 		result.unsent = true
 	}
 	switch {

@@ -1,6 +1,6 @@
 // Package channel is the channel table: what is particular to email, SMS, WhatsApp, voice,
-// Verify and each of Bird's other writes, as data. The retry loop, the look-ups and the outbox ask it, and name no
-// channel and no path.
+// Verify and each of Bird's other writes, as data. The retry loop, the look-ups and the
+// outbox ask it, and name no channel and no path.
 package channel
 
 import (

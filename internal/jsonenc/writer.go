@@ -252,7 +252,7 @@ func (w *Writer) path(name string) string {
 	return strings.TrimPrefix(path.String(), ".")
 }
 
-// Bytes returns what was written, or the first error.
+// Bytes returns what was written, or the first error of each row.
 func (w *Writer) Bytes() ([]byte, error) {
 	if !w.fits("", 0) {
 		w.setAside = append(w.setAside, w.err)
