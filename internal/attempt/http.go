@@ -89,7 +89,7 @@ func (s *Sender) exchange(ctx context.Context, r *Request, header http.Header, l
 	}
 	result.err = redact.Error(w.nameProxy(result.err, r.URL), r.URL.RawQuery)
 	// If no hook fired, the transport is not net/http's and proves nothing.
-	asked := w.firstHop() != ""
+	asked := w.asked.Load()
 	result.untraced = result.Status == 0 && !asked && connections == 0
 	result.unsent = result.Status == 0 && asked && connections == 0 && w.body.Len() == len(r.Body)
 	// After a pooled connection, the refusal can be that of net/http's own second try.

@@ -31,6 +31,7 @@ type tracer struct {
 	sought string
 	mu     sync.Mutex
 
+	asked     atomic.Bool
 	connected atomic.Int32
 	reused    atomic.Bool
 	// gaveUp is set once the exchange has had its share of the deadline.
@@ -44,6 +45,7 @@ func (w *tracer) watch(ctx context.Context) context.Context {
 }
 
 func (w *tracer) getConn(address string) {
+	w.asked.Store(true)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.sought = address
