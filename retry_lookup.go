@@ -211,7 +211,7 @@ func (c *call) remember(accepted bool) {
 // noteAcceptance makes a new message the witness of later look-ups. A call is none, as its leg may never register.
 func (c *call) noteAcceptance(result *attempt.Result) {
 	if list := c.Route.List(); list != nil && list.HasReference && !result.Response.Replayed {
-		c.account.Lists.Watcher(list).Accepted(c.Route, result.Response, result.Ended)
+		c.account.Lists.Watcher(list).Accepted(c.Route, result.Response, result.Began, result.Ended)
 	}
 }
 

@@ -21,6 +21,7 @@ type lagGauge struct {
 	answer     []byte
 	date       string
 	acceptedAt time.Time
+	took       time.Duration
 
 	// previous is the newest page as it was at previousAt, without its rows.
 	previous   page
@@ -38,18 +39,20 @@ type seenLag struct {
 // neither it nor any later row, the list is behind, and its silence means nothing.
 type witness struct {
 	id string
-	// createdAt is by Bird's clock, and acceptedAt by ours.
-	createdAt, acceptedAt time.Time
+	// created is when it can have been, by Bird's clock. A batch's answer does not say.
+	created wire.Span
+	// acceptedAt is by our clock.
+	acceptedAt time.Time
 	// backdated is how much earlier than the witness a row can be, and still show that the list has caught up.
 	backdated  time.Duration
 	wasMissing bool
 }
 
-// Accepted notes an answer with which Bird has just taken a new message.
-func (w *Watcher) Accepted(route channel.Route, answer transport.Response, at time.Time) {
+// Accepted notes the answer to an attempt with which Bird has just taken a new message.
+func (w *Watcher) Accepted(route channel.Route, answer transport.Response, began, ended time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.route, w.acceptedAt = route, at
+	w.route, w.acceptedAt, w.took = route, ended, ended.Sub(began)
 	w.answer, w.date = append(w.answer[:0], answer.Body...), answer.Header.Get("Date")
 }
 
@@ -64,7 +67,9 @@ func (s *Search) TakeWitness(began time.Time) {
 	if receipts := w.route.Receipts(w.answer); len(receipts) > 0 {
 		last := receipts[len(receipts)-1]
 		date, _ := http.ParseTime(w.date)
-		s.witness = &witness{id: last.ID, createdAt: cmp.Or(last.CreatedAt, date, w.acceptedAt), acceptedAt: w.acceptedAt}
+		answeredAt := cmp.Or(date, w.acceptedAt)
+		created := wire.Span{Since: cmp.Or(last.CreatedAt, answeredAt.Add(-w.took)), Until: cmp.Or(last.CreatedAt, answeredAt)}
+		s.witness = &witness{id: last.ID, created: created, acceptedAt: w.acceptedAt}
 	}
 }
 
@@ -85,7 +90,9 @@ func (s *Search) BackdateWitness(to time.Time) {
 // isMetBy reports whether a newest page has caught up with the witness.
 func (w *witness) isMetBy(p *page) bool {
 	_, listed := p.ids[w.id]
-	return listed || !p.newest.Add(w.backdated).Before(w.createdAt)
+	hasALaterRow := !p.newest.Add(w.backdated).Before(w.created.Until)
+	mayBeFurtherDown := p.next != "" && !p.oldest.Before(w.created.Since)
+	return listed || hasALaterRow || mayBeFurtherDown
 }
 
 // checkWitness lets the witness go once the newest page, as of a time, has caught up with it.

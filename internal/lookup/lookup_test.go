@@ -223,7 +223,7 @@ func TestWatcher_SpreadsItsReadsOverTheQuotasWindow(t *testing.T) {
 func TestSearch_IsBehindWhileItsWitnessIsMissing(t *testing.T) {
 	withList(t, func(t *testing.T, l *list) {
 		answer, _ := json.Marshal(l.add(1, "earlier", 20*second))
-		l.Accepted(emails, transport.Response{Body: answer}, time.Now())
+		l.Accepted(emails, transport.Response{Body: answer}, time.Now(), time.Now())
 		search := l.Search(sought("k"))
 		search.TakeWitness(time.Now())
 
@@ -238,6 +238,36 @@ func TestSearch_IsBehindWhileItsWitnessIsMissing(t *testing.T) {
 		assert.Equal(t, 20*second, time.Since(l.start))
 		assert.Equal(t, 19*second, found.Lag)
 	})
+}
+
+// A batch's answer does not say when its messages were created, and its Date can be later than every row.
+func TestSearch_TellsAWitnessThatIsFurtherDownFromOneThatIsMissing(t *testing.T) {
+	for name, c := range map[string]struct {
+		lag       time.Duration
+		laterRows int
+		want      doubt.Sight
+	}{
+		"on the newest page": {0, wire.MaxPageSize - 1, doubt.Nothing},
+		"further down":       {0, wire.MaxPageSize, doubt.Nothing},
+		"missing":            {time.Hour, wire.MaxPageSize - 1, doubt.Behind},
+	} {
+		withList(t, func(t *testing.T, l *list) {
+			l.add(2*wire.MaxPageSize, "earlier", 0)
+			time.Sleep(time.Minute)
+			began := time.Now()
+			answer, _ := json.Marshal(map[string]string{"id": l.add(1, "witness", c.lag).ID})
+			l.add(c.laterRows, "later", 0)
+			time.Sleep(3 * second)
+			header := http.Header{"Date": {time.Now().UTC().Format(http.TimeFormat)}}
+			l.Accepted(emails, transport.Response{Header: header, Body: answer}, began, time.Now())
+
+			search := l.Search(sought("k"))
+			search.TakeWitness(time.Now())
+			ctx, cancel := context.WithTimeout(t.Context(), 10*second)
+			defer cancel()
+			assert.Equal(t, c.want, await(ctx, search, 5*second).Sight, name)
+		})
+	}
 }
 
 func TestSearch_GivesUpOnAFilterWithTooManyRows(t *testing.T) {
