@@ -2,121 +2,163 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"encoding/json"
+	"flag"
 	"net/http"
+	"slices"
 	"strconv"
-	"sync"
+	"strings"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/manage"
+	"github.com/oncebird/bird/webhook"
 )
 
+var onlyRows = flag.String("rows", "", "in the section cost, time only the rows whose names have this `text`")
+
+// task is one piece of work, done by hand and done with this library.
+type task struct {
+	name         string
+	byHand, bird func()
+}
+
 func cost() {
-	table("In memory", "By hand", "go-retryablehttp", "bird")
-	for _, w := range []struct {
-		name   string
-		emails []bird.EmailSendParams
-	}{
-		{"Small email", batch(1)}, {"100 KB of HTML", withHTML(100_000)},
-		{"10 MiB attachment", withAttachment(10 << 20)}, {"Batch of 100", batch(100)},
-	} {
-		s := compare(accepting(byHand, w.emails), accepting(retryable, w.emails), accepting(withBird, w.emails))
-		row(w.name+", time", s[0].time(), times(s[1].seconds/s[0].seconds), times(s[2].seconds/s[0].seconds))
-	}
-
-	small := compare(accepting(withBird, batch(1)), acceptingSMS())
-	row("An SMS, time against bird's small email", "", "", times(small[1].seconds/small[0].seconds))
-
-	emails := withAttachment(10 << 20)
-	_, body := encode(emails)
-	s := compare(accepting(byHand, emails), thirdTimeLucky(retryable, emails), thirdTimeLucky(withBird, emails))
-	wire := float64(len(body))
-	row("That attachment over three attempts, bytes allocated against its wire size",
-		times(s[0].bytes/wire)+" (one attempt)", times(s[1].bytes/wire), times(s[2].bytes/wire))
-}
-
-func acceptingSMS() func() {
-	answer := []byte(`{"id":"sms_01aaaaaaaaaaaaaaaaaaaaaaaa","direction":"outbound","status":"accepted","to":"+12025550178","from":"+12025550143",` +
-		`"text":"Your order is ready.","category":"transactional","requested_language":null,"resolved_language":null,"template_id":null,` +
-		`"template_version_id":null,"template_content_hash":null,"segments":{"count":1,"encoding":"GSM_7BIT","characters":20},` +
-		`"created_at":"2026-01-01T00:00:00Z"}`)
-	client := setup{url: nowhere, transport: inMemory(func(*http.Request) (int, []byte) { return http.StatusAccepted, answer })}.client()
-	params := bird.SMSSendParams{From: "+12025550143", To: "+12025550178", Text: "Your order is ready.", Category: bird.CategoryTransactional}
-	return func() { must(client.SMS.Send(context.Background(), params)) }
-}
-
-func thirdTimeLucky(p maker, emails []bird.EmailSendParams) func() {
-	attempts := 0
-	send := p(setup{url: nowhere, hurry: true, transport: inMemory(func(req *http.Request) (int, []byte) {
-		if req.Method == http.MethodGet {
-			return http.StatusForbidden, nil // so that a look-up is no attempt, and does not wait for the list
+	table("In memory", "By hand", "bird")
+	for _, t := range slices.Concat(emailTasks(), channelTasks(), readTasks(), untypedTasks(), manageTasks(), webhookTasks()) {
+		if strings.Contains(t.name, *onlyRows) {
+			s := compare(t.byHand, t.bird)
+			row(t.name, s[0].time(), times(s[1].seconds/s[0].seconds))
 		}
-		if attempts++; attempts%3 != 0 {
-			return http.StatusBadGateway, nil
-		}
-		return http.StatusAccepted, []byte(accepted)
-	})})
-	return func() { check(send(emails...)) }
-}
-
-func scale() {
-	table("Ten times the size", "By hand, time", "bird, time", "bird, bytes allocated")
-	growth := func(small, large sample) (time, bytes string) {
-		return fmt.Sprintf("%.1f×", large.seconds/small.seconds), fmt.Sprintf("%.1f×", large.bytes/small.bytes)
-	}
-	for _, w := range []struct {
-		name string
-		size int
-		make func(maker, int) func()
-	}{
-		{"Messages in a batch", 100, func(p maker, n int) func() { return accepting(p, batch(n)) }},
-		{"Attachment, KiB", 2048, func(p maker, n int) func() { return accepting(p, withAttachment(n<<10)) }},
-		{"Goroutines, all in flight at once", 1000, inFlight},
-	} {
-		s := compare(w.make(byHand, w.size), w.make(byHand, 10*w.size), w.make(withBird, w.size), w.make(withBird, 10*w.size))
-		baseline, _ := growth(s[0], s[1])
-		time, bytes := growth(s[2], s[3])
-		row(fmt.Sprintf("%s: %d to %d", w.name, w.size, 10*w.size), baseline, time, bytes)
-	}
-	s := compare(listing(10), listing(100))
-	time, bytes := growth(s[0], s[1])
-	row("Pages listed: 10 to 100", "", time, bytes)
-}
-
-func inFlight(p maker, goroutines int) func() {
-	var arriving sync.WaitGroup
-	email, body := small(0), answerTo(1)
-	send := p(setup{url: nowhere, transport: inMemory(func(*http.Request) (int, []byte) {
-		arriving.Done()
-		arriving.Wait()
-		return http.StatusAccepted, body
-	})})
-	return func() {
-		arriving.Add(goroutines)
-		share(goroutines, goroutines, func(int) { check(send(email)) })
 	}
 }
 
-func listing(pages int) func() {
-	const pageSize = 100
-	bodies, cursor := map[string][]byte{}, ""
-	for page := 1; page <= pages; page++ {
-		next := "null"
-		if page < pages {
-			next = strconv.Quote(strconv.Itoa(page))
-		}
-		bodies[cursor], cursor = []byte(`{"data":[`+repeated(accepted, pageSize)+`],"next_cursor":`+next+`}`), strconv.Itoa(page)
+func emailTasks() []task {
+	ctx := context.Background()
+	sending := func(name string, emails []bird.EmailSendParams) task {
+		return task{name, accepting(byHand, emails), accepting(withBird, emails)}
 	}
-	client := setup{url: nowhere, transport: inMemory(func(req *http.Request) (int, []byte) {
-		return http.StatusOK, bodies[req.URL.Query().Get("starting_after")]
-	})}.client()
-	return func() {
-		listed := 0
-		for _, err := range client.Email.List(context.Background(), bird.EmailListParams{}) {
-			check(err)
-			listed++
-		}
-		if listed != pages*pageSize {
-			check(fmt.Errorf("%d pages gave %d messages", pages, listed))
+	one, many := answeringWith(emailAnswer(1)), answeringWith(rowsOf(100, batchRowAnswer))
+	client, batchClient := one.client(), many.client()
+	guarded, guardedBatches := one.with(anyAddress).client(), many.with(anyAddress).client()
+	email, full := small(1), invoice(1)
+	invoices, wireInvoices := bird.EmailSendBatchParams{Messages: several(100, invoice)}, wireBatch{several(100, wireInvoice)}
+	return []task{
+		sending("A small email, with a short answer and no headers", batch(1)),
+		sending("A batch of 100 of those", batch(100)),
+		sending("One of those with 100 KB of HTML", withHTML(100_000)),
+		sending("One of those with a 10 MiB attachment", withAttachment(10<<20)),
+		{"A small email, against only fetching and decoding its answer", plainRead[bird.EmailMessage](one), func() {
+			must(client.Email.Send(ctx, email))
+		}},
+		{"An invoice, with names, tags, metadata and a reference", plainWrite[bird.EmailMessage](one, wireInvoice(1)), func() {
+			must(client.Email.Send(ctx, full))
+		}},
+		{"A batch of 100 invoices", plainWrite[bird.EmailBatch](many, wireInvoices), func() {
+			must(batchClient.Email.SendBatch(ctx, invoices))
+		}},
+		{"An invoice with a guard, against none by hand", plainWrite[bird.EmailMessage](one, wireInvoice(1)), func() {
+			must(guarded.Email.Send(ctx, full))
+		}},
+		{"100 invoices with a guard, against none by hand", plainWrite[bird.EmailBatch](many, wireInvoices), func() {
+			must(guardedBatches.Email.SendBatch(ctx, invoices))
+		}},
+	}
+}
+
+func channelTasks() []task {
+	ctx := context.Background()
+	sms, smsBatch, whatsApp := answeringWith(smsAnswer(1)), answeringWith(rowsOf(100, smsAnswer)), answeringWith(whatsAppAnswer(1))
+	voice, verify := answeringWith(callAnswer), answeringWith(verificationAnswer)
+	smsClient, batchClient, whatsAppClient := sms.client(), smsBatch.client(), whatsApp.client()
+	voiceClient, verifyClient := voice.client(), verify.client()
+
+	text, texts := pickup(1), bird.SMSSendBatchParams{Messages: several(100, pickup)}
+	values := map[string]any{"name": "Ada", "desk": "North"}
+	template := bird.WhatsAppSendParams{From: text.From, To: text.To, Template: "parcel_ready", Language: "en", Parameters: values}
+	wireTemplate := wireMessage{From: text.From, To: []string{text.To}, Template: &wireTemplate{"parcel_ready", "en", values}}
+	call := bird.VoiceCallsCreateParams{From: text.From, To: text.To, Sequence: bird.VoiceSequence{ID: "vsq_01kq7d3v9x2c8n4b6m0z000004", EntryNodeID: "outbound", TriggerData: values}}
+	code := bird.VerifyCreateParams{To: bird.VerifyRecipient{PhoneNumber: text.To}}
+	return []task{
+		{"An SMS", plainWrite[bird.SMSMessage](sms, wireSMS(1)), func() { must(smsClient.SMS.Send(ctx, text)) }},
+		{"A batch of 100 SMS", plainWrite[bird.SMSBatch](smsBatch, wireBatch{several(100, wireSMS)}), func() {
+			must(batchClient.SMS.SendBatch(ctx, texts))
+		}},
+		{"A WhatsApp template", plainWrite[bird.WhatsAppMessage](whatsApp, wireTemplate), func() { must(whatsAppClient.WhatsApp.Send(ctx, template)) }},
+		{"A call", plainWrite[bird.VoiceCall](voice, wireTemplate), func() { must(voiceClient.Voice.Calls.Create(ctx, call)) }},
+		{"A one-time code", plainWrite[bird.Verification](verify, wireMessage{To: []string{text.To}}), func() {
+			must(verifyClient.Verify.Create(ctx, code))
+		}},
+	}
+}
+
+func readTasks() []task {
+	ctx := context.Background()
+	one, page := answeringWith(emailAnswer(1)), answeringWith(rowsOf(100, emailAnswer))
+	client, pageClient := one.client(), page.client()
+	return []task{
+		{"Reading an email", plainRead[bird.EmailMessage](one), func() { must(client.Email.Get(ctx, "em_01kq7d3v9x2c8n4b6m0z000001")) }},
+		{"A page of 100 emails", plainRead[bird.Page[bird.EmailMessage]](page), func() {
+			must(pageClient.Email.ListPage(ctx, bird.EmailListParams{}))
+		}},
+	}
+}
+
+func untypedTasks() []task {
+	type ownAnswer struct{ ID, Status string }
+	ctx, s := context.Background(), answeringWith(emailAnswer(1))
+	client, body := s.client(), wireInvoice(1)
+	storing := func(email bird.EmailSendParams) func() {
+		return func() {
+			var stored bird.Operation
+			check(json.Unmarshal(must(json.Marshal(must(client.Email.PrepareSend(email)))), &stored))
+			stored.InDoubtSince = time.Time{}
+			check(client.Submit(ctx, &stored, new(bird.EmailMessage)))
 		}
 	}
+	large := withAttachment(10 << 20)[0]
+	return []task{
+		{"`Post`, with the caller's own types", plainWrite[ownAnswer](s, body), func() {
+			check(client.Post(ctx, "/v1/email/messages", body, new(ownAnswer)))
+		}},
+		{"The code by hand, on `RoundTripper`", plainWrite[bird.EmailMessage](s, body), plainWrite[bird.EmailMessage](setup{transport: client.RoundTripper()}, body)},
+		{"Storing an invoice as JSON, reading it back and sending it", plainJob[bird.EmailMessage](s, body), storing(invoice(1))},
+		{"The same with a 10 MiB attachment", plainJob[bird.EmailMessage](s, toWire(&large)), storing(large)},
+	}
+}
+
+func manageTasks() []task {
+	ctx := context.Background()
+	one, page, rows := answeringWith(contactAnswer(1)), answeringWith(rowsOf(100, contactAnswer)), answeringWith(rowsOf(1000, upsertAnswer))
+	contacts, pages, batches := manage.New(one.client()).Contacts, manage.New(page.client()).Contacts, manage.New(rows.client()).Contacts
+	person, people := contact(1), manage.ContactUpsertParams{Contacts: several(1000, contact)}
+	return []task{
+		{"`manage`: a new contact", plainWrite[manage.Contact](one, person), func() { must(contacts.Create(ctx, person)) }},
+		{"`manage`: a batch of 1,000 contacts", plainWrite[manage.ContactUpsertResult](rows, people), func() { must(batches.Batch(ctx, people)) }},
+		{"`manage`: a page of 100 contacts", plainRead[manage.Page[manage.Contact]](page), func() {
+			must(pages.ListPage(ctx, manage.ContactListParams{}))
+		}},
+	}
+}
+
+func webhookTasks() []task {
+	const secret = "whsec_YmVuY2htYXJrcyBvbmx5LCBub3QgYSBzZWNyZXQ="
+	plain, verifier := must(standardwebhooks.NewWebhook(secret)), must(webhook.NewVerifier(secret))
+	body, now := []byte(deliveredEvent(1)), time.Now()
+	header := http.Header{
+		"Content-Type": {"application/json"}, "User-Agent": {"Bird"}, "Webhook-Id": {"evt_1"},
+		"Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)}, "Webhook-Signature": {must(plain.Sign("evt_1", now, body))},
+	}
+	byHand := func() {
+		var event struct {
+			Type      string
+			Timestamp time.Time
+			Data      webhook.EmailData
+		}
+		check(plain.Verify(body, header))
+		check(json.Unmarshal(body, &event))
+	}
+	return []task{{"Verifying and decoding a webhook", byHand, func() { must(verifier.Verify(body, header)) }}}
 }

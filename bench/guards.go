@@ -16,16 +16,6 @@ import (
 var anyAddress = option.WithGuard(guard.OnlyTo("@"))
 
 func guards() {
-	guarded := func(s setup) sender {
-		s.option = anyAddress
-		return withBird(s)
-	}
-	table("In memory", "Without a guard", "With `guard.OnlyTo`")
-	for _, n := range []int{1, 100} {
-		s := compare(accepting(withBird, batch(n)), accepting(guarded, batch(n)))
-		row(fmt.Sprint("A send of ", n), s[0].time(), times(s[1].seconds/s[0].seconds))
-	}
-
 	srv := httptest.NewServer(http.HandlerFunc(acceptAll))
 	defer srv.Close()
 	sending := func(n int, fill func(store, int) phases) func(string) string {

@@ -18,7 +18,7 @@ type sample struct{ seconds, bytes float64 }
 // moment hits all alike, and returns the fastest turn of each. Medians of the
 // large workloads differed twofold for identical code.
 func compare(functions ...func()) []sample {
-	const rounds, turn, leastCalls = 41, 50 * time.Millisecond, 5
+	const rounds, turn, leastCalls = 31, 15 * time.Millisecond, 3
 	turns, order := make([][]sample, len(functions)), rand.New(rand.NewPCG(1, 1))
 	for range rounds {
 		for _, i := range order.Perm(len(functions)) {

@@ -71,10 +71,7 @@ func faults() {
 		birdtest.WithWeakIdempotency(), birdtest.WithListLag(time.Second))
 }
 
-func byKeyAlone(s setup) sender {
-	s.option = option.WithoutLookup()
-	return withBird(s)
-}
+func byKeyAlone(s setup) sender { return withBird(s.with(option.WithoutLookup())) }
 
 func faultTable(title string, sends int, peers []peer, opts ...birdtest.Option) {
 	table(title, "Failed", "Of those, accepted", "Reported as not sent, but accepted", "Duplicates")

@@ -48,6 +48,11 @@ func (s setup) limit() time.Duration {
 	return s.timeout
 }
 
+func (s setup) with(o option.RequestOption) setup {
+	s.option = o
+	return s
+}
+
 func (s setup) client() *bird.Client {
 	opts := []option.RequestOption{
 		option.WithAPIKey(birdtest.APIKey), option.WithBaseURL(s.url), option.WithTimeout(s.limit()), option.WithHTTPClient(&http.Client{Transport: s.transport}),

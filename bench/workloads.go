@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/oncebird/bird"
+	"github.com/oncebird/bird/manage"
 )
 
 func small(i int) bird.EmailSendParams {
@@ -21,12 +22,35 @@ func small(i int) bird.EmailSendParams {
 	}
 }
 
-func batch(n int) (emails []bird.EmailSendParams) {
-	for i := range n {
-		emails = append(emails, small(i))
+func batch(n int) []bird.EmailSendParams { return several(n, small) }
+
+// invoice is an email as a shop would write it.
+func invoice(i int) bird.EmailSendParams {
+	return bird.EmailSendParams{
+		From: "Harbor Supply <orders@harbor.dev>", To: []string{fmt.Sprintf("Ada Customer <customer%d@harbor.dev>", i)},
+		ReplyTo: []string{"desk@harbor.dev"}, Subject: fmt.Sprintf("Your invoice %06d", i), Category: bird.CategoryTransactional,
+		HTML: "<h1>Thank you</h1><p>Your invoice over <b>€ 129.00</b> is paid.</p>", Text: "Thank you. Your invoice over € 129.00 is paid.",
+		Tags: checkoutTags, Metadata: basket(i), Reference: fmt.Sprintf("invoice/%06d", i),
 	}
-	return emails
 }
+
+func pickup(i int) bird.SMSSendParams {
+	return bird.SMSSendParams{
+		From: "+12025550143", To: fmt.Sprintf("+120255501%02d", i%100), Text: "Your parcel is at the desk, and can be fetched until six.",
+		Category: bird.CategoryTransactional, Tags: checkoutTags, Metadata: basket(i),
+	}
+}
+
+func contact(i int) manage.ContactCreateParams {
+	return manage.ContactCreateParams{
+		Email: fmt.Sprintf("customer%d@harbor.dev", i), ExternalID: fmt.Sprint("user_", i), FirstName: "Ada", LastName: "Customer",
+		Data: map[string]any{"plan": "team", "seats": i},
+	}
+}
+
+var checkoutTags = []bird.Tag{{Name: "flow", Value: "checkout"}}
+
+func basket(i int) map[string]any { return map[string]any{"basket": fmt.Sprintf("bsk_%06d", i)} }
 
 func withHTML(size int) []bird.EmailSendParams {
 	const line = `<tr><td class="item" style="padding:8px;font-family:Arial">Café table &amp; two chairs</td><td align="right">€ 129.00</td></tr>` + "\n"
