@@ -9,6 +9,7 @@ import (
 
 	"github.com/oncebird/bird/internal/bridge"
 	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/wire"
 )
 
@@ -123,7 +124,7 @@ func (op *Operation) UnmarshalJSON(data []byte) error {
 		return damaged(ErrTooLarge)
 	}
 	var stored storedOperation
-	if err := json.Unmarshal(data, &stored); err != nil {
+	if err := jsondec.Strict(data, &stored); err != nil {
 		// A later version may give its fields other types.
 		var head struct {
 			Version int `json:"version"`

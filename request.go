@@ -80,7 +80,7 @@ func encodeRaw(body any) (bridge.Body, error) {
 		return encodeRaw(json.RawMessage(body))
 	case json.RawMessage:
 		raw, err := encodeRaw(RawBody{ContentType: wire.JSON, Data: body})
-		if err == nil && (!json.Valid(body) || !utf8.Valid(body)) {
+		if err == nil && (!jsondec.Valid(body) || !utf8.Valid(body)) {
 			err = wire.InField("body", errors.New("the bytes are not JSON in UTF-8; use bird.RawBody for other content"))
 		}
 		return raw, err
@@ -139,9 +139,9 @@ func (c *Client) runInto(ctx context.Context, op *Operation, s *settings.Setting
 		*raw = RawBody{ContentType: done.answer.Header.Get("Content-Type"), Data: done.answer.Body}
 	case reading.Undecoded, done.answer.Status == http.StatusNoContent:
 	case !wire.IsRead(op.Method):
-		jsondec.Lenient(done.answer.Body, out) // it is accepted, whatever fits
+		jsondec.LenientForCaller(done.answer.Body, out) // it is accepted, whatever fits
 	default:
-		if err := jsondec.Strict(done.answer.Body, out); err != nil {
+		if err := jsondec.StrictForCaller(done.answer.Body, out); err != nil {
 			return done.fail(ctx, err)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 	"github.com/oncebird/bird/internal/attempt"
 	"github.com/oncebird/bird/internal/channel"
 	"github.com/oncebird/bird/internal/doubt"
+	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/lookup"
 	"github.com/oncebird/bird/internal/pace"
 	"github.com/oncebird/bird/internal/proof"
@@ -265,7 +265,7 @@ func sightOf(result *attempt.Result) doubt.Sight {
 		return doubt.Refused
 	}
 	body := bytes.TrimSpace(result.Response.Body)
-	isCutShort := bytes.HasPrefix(body, []byte("{")) && !json.Valid(body)
+	isCutShort := bytes.HasPrefix(body, []byte("{")) && !jsondec.Valid(body)
 	if result.Mocked || errors.Is(result.Failure, attempt.ErrNotBirds) && !isCutShort {
 		return doubt.NotAList
 	}

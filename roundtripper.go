@@ -99,28 +99,39 @@ func readBody(req *http.Request) (bridge.Body, error) {
 	if req.ContentLength > wire.MaxBody {
 		return bridge.Body{}, jsonenc.ErrTooLarge
 	}
-	var data []byte
-	if req.Body != nil {
-		// In a goroutine, since a Read cannot be canceled. Closing the body ends it.
-		var err error
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
-			data, err = io.ReadAll(io.LimitReader(req.Body, wire.MaxBody+1))
-		}()
-		select {
-		case <-done:
-		case <-req.Context().Done():
-			return bridge.Body{}, fmt.Errorf("%w: %w", errUnreadBody, contextError(req.Context()))
-		}
-		if err != nil {
-			return bridge.Body{}, fmt.Errorf("%w: %w", errUnreadBody, err)
-		}
+	data, err := readUnlessCanceled(req)
+	if err != nil {
+		return bridge.Body{}, fmt.Errorf("%w: %w", errUnreadBody, err)
 	}
 	if req.ContentLength > 0 && req.ContentLength != int64(len(data)) {
 		return bridge.Body{}, fmt.Errorf("the body has %d bytes, but its ContentLength is %d", len(data), req.ContentLength)
 	}
 	return bridge.Body{ContentType: req.Header.Get("Content-Type"), Data: data}, nil
+}
+
+func readUnlessCanceled(req *http.Request) ([]byte, error) {
+	if req.Body == nil {
+		return nil, nil
+	}
+	if req.GetBody != nil || req.Body == http.NoBody { // a body that can be had again is at hand
+		return wire.ReadBody(req.Body, req.ContentLength)
+	}
+	// In a goroutine, since a Read cannot be canceled. Closing the body ends it.
+	var (
+		data []byte
+		err  error
+	)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		data, err = wire.ReadBody(req.Body, req.ContentLength)
+	}()
+	select {
+	case <-done:
+		return data, err
+	case <-req.Context().Done():
+		return nil, contextError(req.Context())
+	}
 }
 
 var errUnreadBody = errors.New("reading the body")

@@ -3,127 +3,170 @@ package manage
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"reflect"
+	"slices"
 	"strings"
+	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/oncebird/bird/internal/jsonenc"
+	"github.com/oncebird/bird/internal/pasted"
 	"github.com/oncebird/bird/internal/wire"
 )
 
-// encoder turns parameters into plain JSON values. Their members are then written in
-// the order of their names, so the bytes do not depend on the order of a struct's fields.
+// encoder writes parameters as JSON. Members are in the order of their names, so the bytes
+// do not depend on the order of a struct's fields.
 type encoder struct {
+	*jsonenc.Writer
 	// sending is set for a request. Only then are values cleaned, and secrets revealed and listed.
 	sending bool
 	secrets []string
-	// faults has each value that cannot be sent.
-	faults []error
 }
 
 var errLeftAlone = errors.New("is required; give manage.Set or manage.Clear")
 
-// fail notes a fault, unless err is nil.
-func (e *encoder) fail(err error) {
-	if err != nil {
-		e.faults = append(e.faults, err)
-	}
-}
-
-func (e *encoder) err() error { return wire.JoinFaults(e.faults) }
-
 // selfEncoding is a Field, a Secret or a union.
 type selfEncoding interface {
-	encode(e *encoder, path string) any
+	encode(e *encoder, name string, clean cleaner)
 }
 
-// plain returns the value at a path, such as contacts[3].email.
-func (e *encoder) plain(v reflect.Value, path string) any {
-	switch value := v.Interface().(type) {
-	case selfEncoding:
-		return value.encode(e, path)
-	case time.Time, []byte:
-		return value
-	case string:
-		if e.sending && !utf8.ValidString(value) { // found here, so that each such row of a batch is named
-			e.fail(wire.InField(path, jsonenc.ErrNotUTF8))
-		}
-		return value
+// stored returns the JSON of a parameter that is not being sent.
+func stored(value selfEncoding) ([]byte, error) {
+	e := encoder{Writer: jsonenc.New(0)}
+	value.encode(&e, "", nil)
+	return e.Bytes()
+}
+
+var (
+	selfEncodingType = reflect.TypeFor[selfEncoding]()
+	stringType       = reflect.TypeFor[string]()
+	stringsType      = reflect.TypeFor[[]string]()
+)
+
+// write writes a value. clean is for it or its items, and can be nil.
+func (e *encoder) write(name string, v reflect.Value, clean cleaner) {
+	defer e.NextRow() // so that each fault is named, and not just the first
+	if !e.sending {
+		clean = nil
 	}
-	members := map[string]any{}
+	switch kind := v.Kind(); {
+	case v.Type() == stringType && clean != nil:
+		e.writeCleaned(name, v.String(), clean)
+	case v.Type() == stringsType && clean != nil:
+		typed, _ := reflect.TypeAssert[[]string](v)
+		e.writeEachCleaned(name, typed, clean)
+	case kind == reflect.String:
+		e.String(name, v.String())
+	case kind == reflect.Struct && layoutOf(v.Type()).isParams:
+		e.writeStruct(name, v)
 	// A nil slice or map that is set is an empty one: null would clear the field.
-	switch v.Kind() {
-	case reflect.Struct:
-		for i := range v.NumField() {
-			tag := v.Type().Field(i).Tag
-			name, rule, _ := strings.Cut(tag.Get("json"), ",")
-			switch {
-			case name == "": // it is of the query
-			case rule != "omitzero" || !v.Field(i).IsZero():
-				members[name] = e.member(v.Field(i), below(path, name), cleanerFor(name, tag))
-			case tag.Get("required") != "": // null in its place would erase the value
-				e.fail(wire.InField(below(path, name), errLeftAlone))
-			}
+	case kind == reflect.Map:
+		e.writeMap(name, v)
+	case kind == reflect.Slice && v.Type().Elem().Kind() != reflect.Uint8:
+		e.Array(name)
+		for i := range v.Len() {
+			e.write("", v.Index(i), nil)
 		}
-		return members
-	case reflect.Map:
-		for key, value := range v.Seq2() {
-			if field, ok := value.Interface().(interface {
-				selfEncoding
-				IsZero() bool
-			}); !ok || !field.IsZero() {
-				members[key.String()] = e.plain(value, path+"."+key.String())
-			}
-		}
-		return members
-	case reflect.Slice:
-		items := make([]any, v.Len())
-		for i := range items {
-			items[i] = e.plain(v.Index(i), fmt.Sprintf("%s[%d]", path, i))
-		}
-		return items
-	default: // a scalar, or the user's own JSON
-		return v.Interface()
+		e.End()
+	default:
+		e.writeAny(name, v.Interface(), clean)
 	}
 }
 
-func below(path, name string) string { return strings.TrimPrefix(path+"."+name, ".") }
-
-// member is plain for a field of ours. The members of a map are the user's own, and are not cleaned.
-func (e *encoder) member(v reflect.Value, path string, clean cleaner) any {
-	value := e.plain(v, path)
-	if !e.sending || clean == nil {
-		return value
+func (e *encoder) writeAny(name string, value any, clean cleaner) {
+	if own, isOwn := value.(selfEncoding); isOwn {
+		own.encode(e, name, clean)
+	} else { // a scalar, a time, or the user's own JSON
+		e.Value(name, value)
 	}
-	switch value := value.(type) {
-	case string:
-		return e.clean(path, value, clean)
-	case []any:
-		return e.cleanEach(path, value, clean)
-	}
-	return value
 }
 
-// queryOf returns the fields of params that are set, under the names in their tags.
-func queryOf[P any](params P) (url.Values, error) {
-	var e encoder
-	q, v := url.Values{}, reflect.ValueOf(params)
-	for i := range v.NumField() {
-		name, field := v.Type().Field(i).Tag.Get("query"), v.Field(i)
-		moment, isTime := reflect.TypeAssert[time.Time](field)
-		switch {
-		case name == "", field.IsZero():
-		case isTime:
-			q.Set(name, moment.UTC().Format(time.RFC3339Nano))
-		case field.Kind() == reflect.Slice:
-			for _, item := range field.Seq2() {
-				q.Add(name, e.clean(name, item.String(), cleaners[name]))
-			}
-		default:
-			q.Set(name, e.clean(name, fmt.Sprint(field), cleaners[name]))
+func (e *encoder) writeCleaned(name, typed string, clean cleaner) {
+	value, err := pasted.Field(name, typed, clean)
+	if err != nil {
+		_, cause := wire.FieldOf(err)
+		e.Fail(name, cause)
+	}
+	e.String(name, value)
+}
+
+// writeEachCleaned leaves out blank items, which splitting an empty setting gives.
+func (e *encoder) writeEachCleaned(name string, typed []string, clean cleaner) {
+	var kept []string
+	for i, item := range typed {
+		value, err := clean(item)
+		if err != nil {
+			e.Fail(fmt.Sprintf("%s[%d]", name, i), err)
+			e.NextRow()
+		} else if value != "" {
+			kept = append(kept, value)
 		}
 	}
-	return q, e.err()
+	e.write(name, reflect.ValueOf(kept), nil)
+}
+
+func (e *encoder) writeStruct(name string, v reflect.Value) {
+	e.Object(name)
+	for _, m := range layoutOf(v.Type()).members {
+		switch field := v.Field(m.index); {
+		case !m.optional || !field.IsZero():
+			e.write(m.name, field, m.clean)
+		case m.required: // null in its place would erase the value
+			e.Fail(m.name, errLeftAlone)
+			e.NextRow()
+		}
+	}
+	e.End()
+}
+
+// writeMap cleans nothing, as a map's members are the user's own. It leaves out a [Field] that is left alone.
+func (e *encoder) writeMap(name string, v reflect.Value) {
+	keys := v.MapKeys()
+	slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
+	e.Object(name)
+	for _, key := range keys {
+		value := v.MapIndex(key)
+		field, isField := value.Interface().(interface {
+			selfEncoding
+			IsZero() bool
+		})
+		if !isField || !field.IsZero() {
+			e.write(e.Key(key.String()), value, nil)
+		}
+	}
+	e.End()
+}
+
+// layout is what the tags of a struct say.
+type layout struct {
+	// isParams is false for a struct that is not written member by member.
+	isParams bool
+	members  []member
+}
+
+type member struct {
+	index              int
+	name               string
+	optional, required bool
+	clean              cleaner
+}
+
+// layouts has a *layout for each reflect.Type that has been written.
+var layouts sync.Map
+
+func layoutOf(t reflect.Type) *layout {
+	if known, ok := layouts.Load(t); ok {
+		return known.(*layout)
+	}
+	l := &layout{isParams: t != reflect.TypeFor[time.Time]() && !t.Implements(selfEncodingType)}
+	for i := range t.NumField() {
+		tag := t.Field(i).Tag
+		name, rule, _ := strings.Cut(tag.Get("json"), ",")
+		if name != "" { // any other is of the query
+			l.members = append(l.members, member{i, name, rule == "omitzero", tag.Get("required") != "", cleanerFor(name, tag)})
+		}
+	}
+	slices.SortFunc(l.members, func(a, b member) int { return strings.Compare(a.name, b.name) })
+	layouts.Store(t, l)
+	return l
 }

@@ -1,7 +1,6 @@
 package manage
 
 import (
-	"encoding/json"
 	"reflect"
 
 	"github.com/oncebird/bird/internal/jsondec"
@@ -25,13 +24,7 @@ func Clear[T any]() Field[T] { return Field[T]{cleared: true} }
 func (f Field[T]) IsZero() bool { return !f.set && !f.cleared }
 
 // MarshalJSON lets parameters be stored, as does UnmarshalJSON.
-func (f Field[T]) MarshalJSON() ([]byte, error) {
-	if !f.set {
-		return []byte("null"), nil
-	}
-	var e encoder
-	return json.Marshal(f.encode(&e, ""))
-}
+func (f Field[T]) MarshalJSON() ([]byte, error) { return stored(f) }
 
 // UnmarshalJSON takes null as [Clear], and anything else as [Set].
 func (f *Field[T]) UnmarshalJSON(data []byte) error {
@@ -40,12 +33,13 @@ func (f *Field[T]) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	*f = Field[T]{set: true}
-	return jsondec.Strict(data, &f.value)
+	return jsondec.StrictForCaller(data, &f.value)
 }
 
-func (f Field[T]) encode(e *encoder, path string) any {
+func (f Field[T]) encode(e *encoder, name string, clean cleaner) {
 	if !f.set {
-		return nil
+		e.Value(name, nil)
+		return
 	}
-	return e.plain(reflect.ValueOf(&f.value).Elem(), path)
+	e.write(name, reflect.ValueOf(&f.value).Elem(), clean)
 }

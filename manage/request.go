@@ -31,7 +31,7 @@ type request = bridge.Request
 
 // newRequest puts each value in the place of a {name} of the route.
 func newRequest(method, route string, values ...string) request {
-	var e encoder
+	var found faults
 	r := request{Method: method, Conceal: concealing(nil)}
 	for segment := range strings.SplitSeq(route[1:], "/") {
 		if !strings.HasPrefix(segment, "{") {
@@ -39,14 +39,14 @@ func newRequest(method, route string, values ...string) request {
 			continue
 		}
 		name := strings.Trim(segment, "{}")
-		path, err := apipath.Item(r.Path, e.clean(name, values[0], cleaners[name]))
+		path, err := apipath.Item(r.Path, found.clean(name, values[0]))
 		if err != nil {
 			r.Err = wire.InField(name, err)
 			break
 		}
 		r.Path, values = path, values[1:]
 	}
-	r.Err = cmp.Or(e.err(), r.Err)
+	r.Err = cmp.Or(wire.JoinFaults(found), r.Err)
 	return r
 }
 
@@ -63,17 +63,19 @@ func concealing(secrets []string) func(string) string {
 				text = redact.Word(redact.Word(text, string(quoted[1:len(quoted)-1])), secret)
 			}
 		}
-		return signingSecret.ReplaceAllString(secretMember.ReplaceAllString(text, "${1}"+hidden), hidden)
+		if strings.Contains(text, `"secret"`) || strings.Contains(text, `_url"`) { // which is far quicker than a match
+			text = secretMember.ReplaceAllString(text, "${1}"+hidden)
+		}
+		return signingSecret.ReplaceAllString(text, hidden)
 	}
 }
 
 func withBody[P any](r request, params P) request {
-	e := encoder{sending: true}
-	body := e.plain(reflect.ValueOf(params), "")
-	r.Encode = func(string, *settings.Settings) (bridge.Body, error) {
-		return bridge.JSON(jsonenc.Marshal("body", body))
-	}
-	r.Err, r.Conceal, r.HasCredentials = cmp.Or(r.Err, e.err()), concealing(e.secrets), len(e.secrets) > 0
+	e := encoder{Writer: jsonenc.New(256), sending: true}
+	e.write("", reflect.ValueOf(params), nil)
+	body, err := bridge.JSON(e.Bytes())
+	r.Encode = func(string, *settings.Settings) (bridge.Body, error) { return body, nil }
+	r.Err, r.Conceal, r.HasCredentials = cmp.Or(r.Err, err), concealing(e.secrets), len(e.secrets) > 0
 	return r
 }
 

@@ -42,10 +42,11 @@ func (s *Secret) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (s Secret) encode(e *encoder, _ string) any {
+func (s Secret) encode(e *encoder, name string, _ cleaner) {
 	if !e.sending {
-		return hidden
+		e.String(name, hidden)
+		return
 	}
 	e.secrets = append(e.secrets, s.Reveal())
-	return s.Reveal()
+	e.String(name, s.Reveal())
 }

@@ -1,12 +1,9 @@
 package manage
 
 import (
-	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/oncebird/bird/internal/pasted"
-	"github.com/oncebird/bird/internal/wire"
 )
 
 type cleaner = func(typed string) (string, error)
@@ -54,7 +51,7 @@ func cleanerFor(name string, tag reflect.StructTag) cleaner {
 }
 
 func addressOrPhone(text string) (string, error) {
-	if strings.ContainsAny(text, "@＠") {
+	if pasted.HasAt(text) {
 		return pasted.Address(text)
 	}
 	return pasted.Phone(text)
@@ -63,33 +60,3 @@ func addressOrPhone(text string) (string, error) {
 func trimmed(text string) (string, error)     { return pasted.Trim(text), nil }
 func language(text string) (string, error)    { return pasted.Language(text), nil }
 func oneTimeCode(text string) (string, error) { return pasted.Code(text), nil }
-
-// clean returns the value for the member at a path, such as contacts[3].email. clean can be nil.
-func (e *encoder) clean(path, typed string, clean cleaner) string {
-	if clean == nil {
-		return typed
-	}
-	value, err := pasted.Field(path, typed, clean)
-	e.fail(err)
-	return value
-}
-
-// cleanEach leaves out blank items, which splitting an empty setting gives.
-func (e *encoder) cleanEach(path string, items []any, clean cleaner) []any {
-	kept := []any{}
-	for i, item := range items {
-		typed, isText := item.(string)
-		if !isText {
-			kept = append(kept, item)
-			continue
-		}
-		value, err := clean(typed)
-		if err != nil {
-			e.fail(wire.InField(fmt.Sprintf("%s[%d]", path, i), err))
-		}
-		if value != "" {
-			kept = append(kept, value)
-		}
-	}
-	return kept
-}

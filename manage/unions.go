@@ -7,7 +7,6 @@ import (
 	"reflect"
 
 	"github.com/oncebird/bird/internal/jsondec"
-	"github.com/oncebird/bird/internal/wire"
 )
 
 // WebhookDestinationType says where an endpoint's events go.
@@ -72,11 +71,7 @@ type WhatsAppTemplateLocationBindingParams struct {
 var errTwoBindings = errors.New("has both Text and Location; give one")
 
 // MarshalJSON writes a string or an object, as Bird has it.
-func (b WhatsAppTemplateParameterBindingParams) MarshalJSON() ([]byte, error) {
-	var e encoder
-	data, err := json.Marshal(b.encode(&e, "binding"))
-	return data, errors.Join(err, e.err())
-}
+func (b WhatsAppTemplateParameterBindingParams) MarshalJSON() ([]byte, error) { return stored(b) }
 
 // UnmarshalJSON reads what MarshalJSON wrote.
 func (b *WhatsAppTemplateParameterBindingParams) UnmarshalJSON(data []byte) error {
@@ -87,13 +82,14 @@ func (b *WhatsAppTemplateParameterBindingParams) UnmarshalJSON(data []byte) erro
 	return json.Unmarshal(data, &b.Text)
 }
 
-func (b WhatsAppTemplateParameterBindingParams) encode(e *encoder, path string) any {
+func (b WhatsAppTemplateParameterBindingParams) encode(e *encoder, name string, _ cleaner) {
 	location := reflect.ValueOf(b.Location)
 	if location.IsZero() {
-		return b.Text
+		e.String(name, b.Text)
+		return
 	}
 	if b.Text != "" {
-		e.fail(wire.InField(path, errTwoBindings))
+		e.Fail(name, errTwoBindings)
 	}
-	return e.plain(location, path)
+	e.write(name, location, nil)
 }

@@ -75,14 +75,24 @@ func (v *Verifier) Verify(body []byte, header http.Header) (*Event, error) {
 	if len(body) == 0 {
 		return nil, fmt.Errorf("%w: the body is empty; middleware may have read it already", ErrUnverified)
 	}
-	header = signedHeaders(header)
+	if v.check(body, header) != nil {
+		header = signedHeaders(header)
+		if err := v.check(body, header); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrUnverified, err)
+		}
+	}
+	return decode(header.Get("Webhook-Id"), body)
+}
+
+// check returns nil if any of the secrets has signed the body.
+func (v *Verifier) check(body []byte, header http.Header) error {
 	err := errors.New("no signing secret")
 	for _, check := range v.checks {
 		if err = check(body, header); err == nil {
-			return decode(header.Get("Webhook-Id"), body)
+			return nil
 		}
 	}
-	return nil, fmt.Errorf("%w: %w", ErrUnverified, err)
+	return err
 }
 
 var signaturePattern = regexp.MustCompile(`v1,\s*([A-Za-z0-9+/=]+)`)

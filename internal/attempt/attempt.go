@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
@@ -262,7 +261,7 @@ func (r *Request) check(resp transport.Response) error {
 		}
 	}
 	answer := channel.Answer{Response: resp}
-	if r.Decode == nil && json.Valid(resp.Body) || r.Decode != nil && r.Decode(resp.Body) {
+	if r.Decode == nil && jsondec.Valid(resp.Body) || r.Decode != nil && r.Decode(resp.Body) {
 		answer.JSON = resp.Body
 	}
 	if !r.Expect(answer) {
@@ -275,10 +274,11 @@ func (r *Request) declined(body []byte) *channel.Decline {
 	if !r.Route.CanDecline() {
 		return nil
 	}
-	if r.Conceal != nil {
-		body = []byte(r.Conceal(string(body)))
+	decline := r.Route.Declined(body)
+	if decline == nil || r.Conceal == nil {
+		return decline
 	}
-	return r.Route.Declined(body)
+	return r.Route.Declined([]byte(r.Conceal(string(body))))
 }
 
 func kindOf(failure error, unsent bool) verdict.Failure {

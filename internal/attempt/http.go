@@ -125,13 +125,13 @@ func (s *Sender) roundTrip(req *http.Request) (transport.Response, error) {
 	answer := transport.Response{
 		Status:    resp.StatusCode,
 		Header:    resp.Header,
-		RequestID: resp.Header.Get("X-Request-Id"),
-		Replayed:  strings.EqualFold(resp.Header.Get("Idempotency-Replay"), "true"),
+		RequestID: wire.HeaderValue(resp.Header, "X-Request-Id"),
+		Replayed:  strings.EqualFold(wire.HeaderValue(resp.Header, "Idempotency-Replay"), "true"),
 	}
 	if resp.ContentLength > wire.MaxBody && req.Method != http.MethodHead {
 		return answer, errReplyTooLarge
 	}
-	answer.Body, err = io.ReadAll(io.LimitReader(resp.Body, wire.MaxBody+1))
+	answer.Body, err = wire.ReadBody(resp.Body, resp.ContentLength)
 	if len(answer.Body) > wire.MaxBody {
 		answer.Body, err = nil, errReplyTooLarge
 	}

@@ -35,7 +35,7 @@ func ReadTrace(data []byte) (t Trace, err error) {
 		return t, ErrUnknownShape
 	}
 	t.Truncated = !slices.Contains([]string{"", "null", "false"}, string(jsondec.Member(data, "truncated")))
-	for span := range jsondec.Elements(spans) {
+	for span := range jsondec.Rows(data, "spans") {
 		var node struct {
 			Type   string `json:"type"`
 			ID     string `json:"node_id"`

@@ -1,7 +1,6 @@
 package channel
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/oncebird/bird/internal/jsondec"
@@ -51,7 +50,7 @@ func isScheduled(body []byte) bool {
 // isDraft reports whether a new broadcast is neither sent nor scheduled.
 func isDraft(body []byte) bool {
 	var broadcast struct{ Send bool }
-	return json.Unmarshal(body, &broadcast) == nil && !broadcast.Send && !isScheduled(body)
+	return jsondec.Strict(body, &broadcast) == nil && !broadcast.Send && !isScheduled(body)
 }
 
 func unlessDraft(body []byte) Caution {
@@ -66,7 +65,7 @@ func ofMail(what, method string) func([]byte) Caution {
 	onceSent := withMethod(what, method)
 	untilThen := withMethod("the mailbox's scheduled messages", "Email.Mailboxes.ScheduledMessages.List")
 	return func(body []byte) Caution {
-		if json.Valid(body) && isScheduled(body) {
+		if jsondec.Valid(body) && isScheduled(body) {
 			return toRead(untilThen + ", and once it is due " + onceSent)
 		}
 		return toRead(onceSent)

@@ -123,7 +123,7 @@ func (r Route) messages(body []byte) []json.RawMessage {
 		var batch struct {
 			Messages []json.RawMessage `json:"messages"`
 		}
-		if json.Unmarshal(body, &batch) == nil {
+		if jsondec.Strict(body, &batch) == nil {
 			return batch.Messages
 		}
 	case otherAction:

@@ -2,7 +2,6 @@ package channel
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -29,7 +28,7 @@ func (r Route) CanDecline() bool { return r.declined != nil }
 
 // Declined returns nil unless a 2xx says no. It needs [Route.CanDecline].
 func (r Route) Declined(answer []byte) *Decline {
-	if !json.Valid(answer) || jsondec.CheckSize(answer) != nil {
+	if !jsondec.Valid(answer) || jsondec.CheckSize(answer) != nil {
 		return nil
 	}
 	return r.declined(answer)

@@ -46,13 +46,14 @@ type emailFields struct {
 type anyAddress string
 
 func (a *anyAddress) UnmarshalJSON(data []byte) error {
+	if text, isText := jsondec.Text(data); isText {
+		*a = anyAddress(text)
+		return nil
+	}
 	var object struct {
 		Email string `json:"email"`
 	}
-	err := json.Unmarshal(data, &object.Email)
-	if err != nil {
-		err = json.Unmarshal(data, &object)
-	}
+	err := jsondec.Strict(data, &object)
 	*a = anyAddress(object.Email)
 	return err
 }
@@ -89,7 +90,7 @@ func (f *emailFields) outline() proof.Outline {
 
 func outlineSentEmail(message json.RawMessage) (proof.Outline, bool) {
 	var f emailFields
-	if json.Unmarshal(message, &f) != nil || len(f.To) == 0 {
+	if jsondec.Strict(message, &f) != nil || len(f.To) == 0 {
 		return proof.Outline{}, false
 	}
 	if f.Parameters != nil && (strings.Contains(f.Subject, "{{") || strings.Contains(f.Subject, "{%")) {

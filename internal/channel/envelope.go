@@ -2,7 +2,6 @@ package channel
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -68,96 +67,34 @@ func (r Route) Envelopes(body []byte) (all []Envelope, err error) {
 	if r.reach.by == "" {
 		return nil, nil
 	}
-	var read struct {
-		addressed
-		Messages everyMessage
-	}
-	err = json.Unmarshal(body, &read) // which passes over a member of the wrong type
-	isObject := !errors.As(err, new(*json.SyntaxError)) && Object(Answer{JSON: body})
+	reader := jsondec.Open(body)
+	defer reader.Close()
+	isObject := reader.Kind() == '{'
+	messages := r.readAddressed(reader)
+	isReadable := isObject && reader.Valid() && len(messages) > 0
 	switch {
-	case r.reach.unnamed:
-		read.To, read.Cc, read.Bcc = nil, nil, nil
-	case !isObject, r.IsBatch() && len(read.Messages) == 0:
+	case !isReadable && !r.reach.unnamed:
 		return nil, errNoMessage
+	case !isReadable:
+		messages = []addressed{{}}
+	case r.reach.unnamed:
+		messages[0].to, messages[0].cc, messages[0].bcc = nil, nil, nil
 	}
-	if !r.IsBatch() {
-		read.Messages = everyMessage{read.addressed}
-	}
-	for _, message := range read.Messages {
-		all = append(all, message.envelope(r.reach.by))
+	all = make([]Envelope, len(messages))
+	for i := range messages {
+		all[i] = messages[i].envelope(r.reach.by)
 	}
 	return all, nil
 }
 
-// addressed is the part of any channel's message that names it.
-type addressed struct {
-	To, Cc, Bcc everyRecipient
-	// Number is one that is rung to be verified.
-	Number            everyRecipient `json:"phone_number"`
-	Country           string         `json:"to_country_code"`
-	Subject, Category string
-	Template          struct{ ID, Slug, Name string }
-}
-
-func (a addressed) envelope(by guard.Channel) Envelope {
-	e := Envelope{People: 1, Subject: a.Subject, Category: a.Category, Template: cmp.Or(a.Template.Slug, a.Template.ID, a.Template.Name)}
-	given := slices.Concat(a.To, a.Cc, a.Bcc, a.Number)
+func (a *addressed) envelope(by guard.Channel) Envelope {
+	e := Envelope{People: 1, Subject: a.subject, Category: a.category, Template: cmp.Or(a.template.slug, a.template.id, a.template.name)}
+	given := slices.Concat(a.to, a.cc, a.bcc, a.number)
 	for _, recipient := range given {
-		e.To = append(e.To, pasted.Abroad(string(recipient), strings.ToUpper(a.Country)))
+		e.To = append(e.To, pasted.Abroad(string(recipient), strings.ToUpper(a.country)))
 	}
 	if by == guard.Email && len(given) != 1 {
 		e.People = len(bareOnce(given))
 	}
 	return e
-}
-
-// A caller's own bytes can have a member twice, and which of the two Bird takes is not known. So these keep both.
-type (
-	everyMessage   []addressed
-	everyRecipient []anyAddress
-)
-
-func (all *everyMessage) UnmarshalJSON(data []byte) error {
-	for element := range jsondec.Elements(data) {
-		var message addressed
-		_ = json.Unmarshal(element, &message)
-		*all = append(*all, message)
-	}
-	return nil
-}
-
-// UnmarshalJSON takes a text, an object with an address or a number, or a list of those.
-func (all *everyRecipient) UnmarshalJSON(data []byte) error {
-	if data[0] != '[' {
-		all.add(data)
-	}
-	for element := range jsondec.Elements(data) {
-		all.add(element)
-	}
-	return nil
-}
-
-func (all *everyRecipient) add(data []byte) {
-	var one struct {
-		Number everyText `json:"phone_number"`
-		Email  everyText
-	}
-	if data[0] == '{' {
-		_ = json.Unmarshal(data, &one)
-	} else {
-		_ = one.Email.UnmarshalJSON(data)
-	}
-	*all = append(append(*all, one.Number...), one.Email...)
-}
-
-type everyText []anyAddress
-
-// UnmarshalJSON takes any value but a string as it is written, such as a number without quotes.
-func (all *everyText) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) != nil {
-		text = string(data)
-	}
-	*all = append(*all, anyAddress(text))
-	return nil
 }

@@ -1,7 +1,6 @@
 package channel
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -73,12 +72,13 @@ func (r Route) AnswerWith(ids []string) transport.Response {
 
 // IDs returns those in an acceptance, one for each message. It is quicker than [Route.Receipts].
 func (r Route) IDs(answer []byte) (ids []string) {
-	items := slices.Values([][]byte{answer})
+	rows := slices.Values([][]byte{answer})
 	if r.kind == sendBatch {
-		items = jsondec.Elements(jsondec.Member(answer, "data"))
+		rows = jsondec.Rows(answer, "data")
 	}
-	for item := range items {
-		ids = append(ids, string(bytes.Trim(jsondec.Member(item, "id"), `"`)))
+	for row := range rows {
+		id, _ := jsondec.Text(jsondec.Member(row, "id"))
+		ids = append(ids, id)
 	}
 	return ids
 }
@@ -96,8 +96,8 @@ func (l *List) PagePath(filter, cursor string) string {
 
 // ReadPage outlines the rows of a page. next is empty on the last.
 func (l *List) ReadPage(body []byte) (rows []*proof.Outline, next string) {
-	_ = json.Unmarshal(jsondec.Member(body, "next_cursor"), &next) // what is no string is no cursor
-	for row := range jsondec.Elements(jsondec.Member(body, "data")) {
+	next, _ = jsondec.Text(jsondec.Member(body, "next_cursor")) // what is no string is no cursor
+	for row := range jsondec.Rows(body, "data") {
 		listed := l.listed(row)
 		listed.Row = row
 		rows = append(rows, &listed)
@@ -165,11 +165,16 @@ type marks struct {
 
 // on returns an outline with the marks.
 func (m marks) on(o proof.Outline) proof.Outline {
-	var members map[string]json.RawMessage
-	if json.Unmarshal(m.Metadata, &members) == nil && len(members) > 0 {
+	r := jsondec.Open(m.Metadata)
+	defer r.Close()
+	for name := range r.Members() {
 		o.HasMetadata = true
-		_ = json.Unmarshal(members[proof.MetadataMark], &o.MetadataKey) // what is no string is no key
-		_ = json.Unmarshal(members[proof.SpareMark], &o.SpareKey)
+		switch string(name) {
+		case proof.MetadataMark:
+			o.MetadataKey, _ = jsondec.Text(r.Value()) // what is no string is no key
+		case proof.SpareMark:
+			o.SpareKey, _ = jsondec.Text(r.Value())
+		}
 	}
 	o.Reference = m.Reference
 	return o

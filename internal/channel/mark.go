@@ -2,7 +2,6 @@ package channel
 
 import (
 	"bytes"
-	"encoding/json"
 
 	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/jsonenc"
@@ -16,8 +15,8 @@ func Marked(send wire.Request) bool {
 		return false
 	}
 	isKey := func(value []byte) bool {
-		var text string
-		return json.Unmarshal(value, &text) == nil && text == send.Key
+		text, isText := jsondec.Text(value)
+		return isText && text == send.Key
 	}
 	if isKey(jsondec.Member(send.Body, "reference")) {
 		return true

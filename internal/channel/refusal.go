@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/wire"
 )
 
@@ -20,7 +21,7 @@ func (r Route) NeverAcceptable(body []byte, status int, code string) bool {
 			Template    json.RawMessage `json:"template"`
 			ScheduledAt json.RawMessage `json:"scheduled_at"`
 		}
-		return json.Unmarshal(message, &changing) == nil && (changing.Template != nil || changing.ScheduledAt != nil)
+		return jsondec.Strict(message, &changing) == nil && (changing.Template != nil || changing.ScheduledAt != nil)
 	})
 }
 

@@ -26,14 +26,17 @@ type Answer struct {
 func Item(a Answer) bool { return hasID(a.JSON) }
 
 func hasID(object []byte) bool {
+	if rest, isFirst := bytes.CutPrefix(object, []byte(`{"id":"`)); isFirst { // as Bird writes it
+		return rest[0] != '"'
+	}
 	id := jsondec.Member(object, "id")
 	return len(id) > len(`""`) && id[0] == '"'
 }
 
 // items is a batch's answer, with an id for each message.
 func items(a Answer) (all bool) {
-	for item := range jsondec.Elements(jsondec.Member(a.JSON, "data")) {
-		if all = hasID(item); !all {
+	for row := range jsondec.Rows(a.JSON, "data") {
+		if all = hasID(row); !all {
 			break
 		}
 	}
@@ -42,8 +45,9 @@ func items(a Answer) (all bool) {
 
 // Page is a page of a list. An empty one may have null for its data.
 func Page(a Answer) bool {
-	data := jsondec.Member(a.JSON, "data")
-	return bytes.HasPrefix(data, []byte("[")) || string(data) == "null"
+	r := jsondec.Open(a.JSON)
+	defer r.Close()
+	return r.Seek("data") && (r.Kind() == '[' || r.Kind() == 'n')
 }
 
 // Object is any object.

@@ -52,7 +52,7 @@ func outlineSentSMS(message json.RawMessage) (proof.Outline, bool) {
 		To string `json:"to"`
 		marks
 	}
-	if json.Unmarshal(message, &sent) != nil || sent.To == "" {
+	if jsondec.Strict(message, &sent) != nil || sent.To == "" {
 		return proof.Outline{}, false
 	}
 	return sent.on(proof.Outline{Recipients: international(sent.To), Alias: lastDigits(sent.To), Filter: url.Values{"to": {cleanNumber(sent.To)}}}), true

@@ -1,7 +1,6 @@
 package channel
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
@@ -46,5 +45,5 @@ func CheckResult(a Answer) bool {
 
 // CheckFailed reports whether a 2xx says that the code was not accepted.
 func CheckFailed(answer []byte) bool {
-	return json.Valid(answer) && string(jsondec.Member(answer, "success")) == "false"
+	return jsondec.Valid(answer) && string(jsondec.Member(answer, "success")) == "false"
 }

@@ -53,7 +53,7 @@ type callFields struct {
 
 func outlineSentCall(message json.RawMessage) (proof.Outline, bool) {
 	var call callFields
-	if json.Unmarshal(message, &call) != nil || call.From == "" || call.To == "" {
+	if jsondec.Strict(message, &call) != nil || call.From == "" || call.To == "" {
 		return proof.Outline{}, false
 	}
 	from, to := cleanNumber(call.From), cleanNumber(call.To)

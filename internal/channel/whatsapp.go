@@ -28,7 +28,7 @@ func outlineSentWhatsApp(message json.RawMessage) (proof.Outline, bool) {
 		To string `json:"to"`
 		marks
 	}
-	if json.Unmarshal(message, &sent) != nil || sent.To == "" {
+	if jsondec.Strict(message, &sent) != nil || sent.To == "" {
 		return proof.Outline{}, false
 	}
 	var o proof.Outline

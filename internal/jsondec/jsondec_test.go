@@ -52,6 +52,7 @@ func TestProperty_PartsAreThoseThatUnmarshalFinds(t *testing.T) {
 		for _, name := range []string{"id", "data"} {
 			require.Equal(t, string(members[name]), string(jsondec.Member(data, name)), "%s", data)
 		}
-		require.Equal(t, fmt.Sprintf("%s", elements), fmt.Sprintf("%s", slices.Collect(jsondec.Elements(data))), "%s", data)
+		rows := jsondec.Rows(fmt.Appendf(nil, `{"next":[1],"data":%s}`, data), "data")
+		require.Equal(t, fmt.Sprintf("%s", elements), fmt.Sprintf("%s", slices.Collect(rows)), "%s", data)
 	}
 }

@@ -3,58 +3,56 @@ package jsondec
 import (
 	"bytes"
 	"iter"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// The functions in this file pick parts out of JSON that is known to be valid. Decoding an
-// answer a second time, only to see that it has an id, would add half to the cost of a send.
+// The functions in this file pick parts out of JSON without decoding it. They read no further
+// than they have to, so a result does not show that the rest is valid.
+
+// Valid reports whether data is one JSON value, as encoding/json has it.
+func Valid(data []byte) bool { return jsontext.Value(data).IsValid(options...) }
 
 // Member returns the value of an object's member, or nil if data has none of that name.
 func Member(data []byte, name string) []byte {
-	for member := range parts(data, '{') {
-		label, value, _ := bytes.Cut(member, []byte(":"))
-		if label = bytes.TrimSpace(label); len(label) == len(name)+2 && string(label[1:len(label)-1]) == name && label[len(label)-1] == '"' {
-			return bytes.TrimSpace(value)
-		}
+	r := Open(data)
+	defer r.Close()
+	if !r.Seek(name) {
+		return nil
 	}
-	return nil
+	return r.Value()
 }
 
-// Elements yields those of an array, and nothing if data is something else.
-func Elements(data []byte) iter.Seq[[]byte] { return parts(data, '[') }
-
-// parts yields what is between the commas of an object or an array.
-func parts(data []byte, opener byte) iter.Seq[[]byte] {
+// Rows yields the elements of an object's member, and nothing unless that is an array.
+func Rows(data []byte, name string) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		data := bytes.TrimSpace(data)
-		if len(data) == 0 || data[0] != opener {
+		r := Open(data)
+		defer r.Close()
+		if !r.Seek(name) {
 			return
 		}
-		start, depth := 1, 0
-		for i := 1; i < len(data); i++ {
-			switch c := data[i]; {
-			case c == '"':
-				i = endOfString(data, i)
-			case c == '{' || c == '[':
-				depth++
-			case (c == '}' || c == ']') && depth > 0:
-				depth--
-			case c == ',' && depth == 0, c == '}', c == ']':
-				if part := bytes.TrimSpace(data[start:i]); len(part) == 0 || !yield(part) {
-					return
-				}
-				start = i + 1
+		for range r.Elements() {
+			if row := r.Value(); row == nil || !yield(row) {
+				return
 			}
 		}
 	}
 }
 
-// endOfString returns the place of the quote that closes the one at start.
-func endOfString(data []byte, start int) int {
-	i := start + 1
-	for ; i < len(data) && data[i] != '"'; i++ {
-		if data[i] == '\\' {
-			i++
-		}
+// Text returns the string that a valid value is, and reports whether it is one.
+func Text(value []byte) (string, bool) {
+	if len(value) == 0 || value[0] != '"' {
+		return "", false
 	}
-	return i
+	return string(unquoted(value)), true
+}
+
+// unquoted replaces what is not UTF-8, as encoding/json does.
+func unquoted(literal []byte) []byte {
+	if text := literal[1 : len(literal)-1]; bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
+		return text
+	}
+	text, _ := jsontext.AppendUnquote(nil, literal) // its error is for what it has replaced
+	return text
 }

@@ -1,6 +1,7 @@
 package jsondec
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/oncebird/bird/internal/wire"
@@ -22,28 +23,33 @@ func (tooManyError) Error() string {
 func (tooManyError) Is(target error) bool { return target == wire.ErrTooLarge }
 
 // CheckSize refuses JSON that has too many values to decode. Its error matches
-// wire.ErrTooLarge. It counts commas and brackets, and checks no syntax.
+// wire.ErrTooLarge. It counts as far as data is valid, since no decoder gets further.
 func CheckSize(data []byte) error {
-	if len(data) < MaxItems {
+	if len(data) < MaxItems || hasFewValues(data) {
 		return nil
 	}
+	r := Open(data)
+	defer r.Close()
 	values := 0
-	items := []int{0} // of each open array or object
-	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case c == '"':
-			i = endOfString(data, i)
-		case c == '[' || c == '{':
-			values, items = values+1, append(items, 1)
-		case (c == ']' || c == '}') && len(items) > 1:
-			items = items[:len(items)-1]
-		case c == ',':
+	for next := r.Kind(); next != 0; next = r.Kind() {
+		container, read := r.decoder.StackIndex(r.decoder.StackDepth())
+		isName := container == '{' && read%2 == 0
+		if container == '{' {
+			read /= 2
+		}
+		if !isName && next != '}' && next != ']' {
 			values++
-			items[len(items)-1]++
+			if values > MaxValues || read >= MaxItems {
+				return tooManyError{}
+			}
 		}
-		if values > MaxValues || items[len(items)-1] > MaxItems {
-			return tooManyError{}
-		}
+		r.step()
 	}
 	return nil
+}
+
+// hasFewValues is far quicker than counting them. Each but the outermost follows a comma or an opening bracket.
+func hasFewValues(data []byte) bool {
+	commas := bytes.Count(data, []byte(","))
+	return commas < MaxItems && commas+bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) < MaxValues
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -38,6 +39,13 @@ var (
 // UTC and no HTML escaping. It refuses text that is not UTF-8, with an error
 // that locates it under name.
 func Marshal(name string, value any) ([]byte, error) {
+	if data, isPlain := appendPlain(make([]byte, 0, 128), value); isPlain {
+		return data, nil
+	}
+	return marshalAny(name, value)
+}
+
+func marshalAny(name string, value any) ([]byte, error) {
 	var t tidier
 	if at, err := t.tidy(reflect.ValueOf(&value).Elem(), 0); err != nil {
 		return nil, wire.InField(fmt.Sprintf("%s%.200s", name, at), err)
@@ -76,14 +84,14 @@ func (t *tidier) tidy(v reflect.Value, depth int) (string, error) {
 			return "", ErrTooLarge
 		}
 	}
-	switch methods := reflect.PointerTo(v.Type()); {
+	switch {
 	case !v.CanSet() && v.Kind() != reflect.Struct:
 		return "", nil
 	case v.Type() == timeType && v.CanSet():
 		moment, _ := reflect.TypeAssert[time.Time](v)
 		v.Set(reflect.ValueOf(moment.UTC()))
 		return "", nil
-	case methods.Implements(marshalerType), methods.Implements(textMarshalerType):
+	case factsOf(v.Type()).encodesItself:
 		return "", nil
 	}
 
@@ -176,14 +184,37 @@ func (t *tidier) tidyList(v reflect.Value, depth int) (string, error) {
 }
 
 func (t *tidier) tidyStruct(v reflect.Value, depth int) (string, error) {
-	for i := range v.NumField() {
-		field := v.Type().Field(i)
-		if field.Tag.Get("json") == "-" || !field.IsExported() && !field.Anonymous {
-			continue
-		}
+	for _, i := range factsOf(v.Type()).fields {
 		if at, err := t.tidy(v.Field(i), depth+1); err != nil {
-			return "." + field.Name + at, err
+			return "." + v.Type().Field(i).Name + at, err
 		}
 	}
 	return "", nil
+}
+
+// typeFacts are what is slow to ask of a type each time.
+type typeFacts struct {
+	encodesItself bool
+	// fields has the indexes of those that are encoded, for a struct.
+	fields []int
+}
+
+// knownTypes has a *typeFacts for each reflect.Type that has been met.
+var knownTypes sync.Map
+
+func factsOf(t reflect.Type) *typeFacts {
+	if known, ok := knownTypes.Load(t); ok {
+		return known.(*typeFacts)
+	}
+	methods := reflect.PointerTo(t)
+	facts := &typeFacts{encodesItself: methods.Implements(marshalerType) || methods.Implements(textMarshalerType)}
+	if t.Kind() == reflect.Struct {
+		for field := range t.Fields() {
+			if field.Tag.Get("json") != "-" && (field.IsExported() || field.Anonymous) {
+				facts.fields = append(facts.fields, field.Index[0])
+			}
+		}
+	}
+	knownTypes.Store(t, facts)
+	return facts
 }

@@ -143,13 +143,21 @@ func (w *Writer) StringMap(name string, values map[string]string) {
 	}
 	w.Object(name)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if !utf8.ValidString(key) {
-			w.Fail(strconv.Quote(key), ErrNotUTF8)
-		}
-		quoted := appendString(nil, key)
-		w.String(string(quoted[1:len(quoted)-1]), values[key])
+		w.String(w.Key(key), values[key])
 	}
 	w.End()
+}
+
+// Key returns the name under which to write a member that the user has named.
+func (w *Writer) Key(key string) string {
+	if !utf8.ValidString(key) {
+		w.Fail(strconv.Quote(key), ErrNotUTF8)
+	}
+	quoted := appendString(make([]byte, 0, 64), key)
+	if len(quoted) == len(key)+len(`""`) {
+		return key
+	}
+	return string(quoted[1 : len(quoted)-1])
 }
 
 // Int writes a number, unless it is zero.
@@ -199,7 +207,12 @@ func (w *Writer) Value(name string, value any) {
 	if w.err != nil {
 		return
 	}
-	data, err := Marshal(w.path(name), value)
+	if buf, isPlain := appendPlain(w.buf, value); isPlain {
+		w.buf = buf
+		w.fits(name, 0)
+		return
+	}
+	data, err := marshalAny(w.path(name), value)
 	if err != nil {
 		w.err = err
 	} else if w.fits(name, len(data)) {

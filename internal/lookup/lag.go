@@ -53,7 +53,7 @@ func (w *Watcher) Accepted(route channel.Route, answer transport.Response, began
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.route, w.acceptedAt, w.took = route, ended, ended.Sub(began)
-	w.answer, w.date = append(w.answer[:0], answer.Body...), answer.Header.Get("Date")
+	w.answer, w.date = append(w.answer[:0], answer.Body...), wire.HeaderValue(answer.Header, "Date")
 }
 
 // TakeWitness picks the one for an attempt that began at a time, unless the search still waits for an earlier one.

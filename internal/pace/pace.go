@@ -234,7 +234,7 @@ func (p *Pacer) Done(turn *Turn, status int, header http.Header, retryAfter time
 		standing.Ordered, ok = ok || len(b.line) == 0, true
 	}
 	// Retry-After wins over the reset.
-	if told := retryAfter > 0 || header.Get("Retry-After") == "0"; told && ok && r.left == 0 && retryAfter <= maxPause {
+	if told := retryAfter > 0 || wire.HeaderValue(header, "Retry-After") == "0"; told && ok && r.left == 0 && retryAfter <= maxPause {
 		r.reset, r.guessed = retryAfter, false
 	}
 	if spent && r.policy != "" {

@@ -13,6 +13,9 @@ import (
 // what was pasted around the address, and leaves the name alone. A blank one becomes "".
 // With an error, the text is returned as it is.
 func Mailbox(text string) (string, error) {
+	if _, ok := ordinary(text); ok {
+		return text, nil
+	}
 	name, address, bracketed, err := split(text)
 	switch {
 	case err != nil:
@@ -25,6 +28,9 @@ func Mailbox(text string) (string, error) {
 
 // Address is [Mailbox] for where Bird takes no name, and drops that too.
 func Address(text string) (string, error) {
+	if address, ok := ordinary(text); ok {
+		return address, nil
+	}
 	_, address, _, err := split(text)
 	switch {
 	case err != nil:
@@ -60,9 +66,12 @@ func split(text string) (name, address string, bracketed bool, err error) {
 
 func trimAddress(text string) string { return trimItem(trimStop(trimItem(text))) }
 
+// HasAt reports whether text has the @ of an address, in either width.
+func HasAt(text string) bool { return strings.Contains(text, "@") || strings.Contains(text, "＠") }
+
 // trimStop drops the full stop of a sentence that ended in an address.
 func trimStop(text string) string {
-	if strings.ContainsAny(text, "@＠") {
+	if HasAt(text) {
 		return strings.TrimRight(text, ".。")
 	}
 	return text

@@ -25,6 +25,9 @@ func IsWhatsAppID(text string) bool { return whatsAppID.MatchString(text) }
 
 // OneAddress is [Address] in lower case, for a text that has to be an address.
 func OneAddress(text string) (string, error) {
+	if address, ok := ordinary(text); ok {
+		return strings.ToLower(address), nil
+	}
 	address, err := Address(text)
 	if err != nil {
 		return "", err
@@ -40,7 +43,7 @@ func OneAddress(text string) (string, error) {
 // Recipients returns all that a server could take a text to name. An address is as [OneAddress] has
 // it, and a number is in E.164 form or only digits.
 func Recipients(text string) (all []string, err error) {
-	if !strings.ContainsAny(text, "@＠") {
+	if !HasAt(text) {
 		number, err := Phone(text)
 		return []string{cmp.Or(National(number), number)}, err
 	}
@@ -48,7 +51,7 @@ func Recipients(text string) (all []string, err error) {
 		return []string{address}, nil
 	}
 	for _, word := range betweenAddresses.Split(text, -1) {
-		if strings.ContainsAny(word, "@＠") {
+		if HasAt(word) {
 			address, err := OneAddress(word)
 			if err != nil {
 				return nil, err

@@ -35,7 +35,7 @@ var (
 
 // findAddresses returns those in a text, and the rest of the text.
 func findAddresses(text string) (all []found, rest string) {
-	if !strings.ContainsAny(text, "@＠") {
+	if !pasted.HasAt(text) {
 		return nil, text
 	}
 	text = norm.NFC.String(width.Fold.String(strings.Map(visible, text)))
