@@ -154,6 +154,7 @@ linters:
             - $gostd
             - github.com/oncebird/bird/internal/screen
             - github.com/oncebird/bird/internal/doubt
+            - github.com/oncebird/bird/internal/jsondec
             - github.com/oncebird/bird/internal/wire
             - github.com/oncebird/bird/outbox/internal/database
             - github.com/oncebird/bird/outbox/internal/model

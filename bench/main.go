@@ -21,7 +21,7 @@ type section struct {
 var sections = []section{
 	{"cost", cost}, {"network", network}, {"defaults", defaults}, {"faults", faults}, {"pacing", pacing}, {"scale", scale}, {"outbox", outboxes},
 	{"stream", streams}, {"postgres", costsOnPostgres},
-	{"backlog", backlogs}, {"outage", outages}, {"add", adding}, {"groups", groups}, {"workers", manyWorkers}, {"chains", chains}, {"console", consoles},
+	{"backlog", backlogs}, {"outage", outages}, {"add", adding}, {"groups", groups}, {"workers", manyWorkers}, {"chains", chains}, {"methods", methods}, {"standin", standIn},
 	{"guards", guards}, {"engines", engines},
 }
 

@@ -26,6 +26,8 @@ type store struct {
 	box *outbox.Box
 	// place is the file or the schema.
 	place string
+	// flags have birdoutbox open it.
+	flags []string
 	river func(river.Config) riverClient
 	// has reports whether "FROM from" has a row.
 	has   func(from string) bool
@@ -74,7 +76,7 @@ func openSQLite(client *bird.Client, opts ...outbox.Option) store {
 	ctx, dir := context.Background(), must(os.MkdirTemp("", "bench"))
 	box := must(sqlite.Open(ctx, filepath.Join(dir, "outbox.db"), client, append(opts, outbox.WithLogger(quiet))...))
 	return store{
-		box: box.Box, place: filepath.Join(dir, "outbox.db"),
+		box: box.Box, place: filepath.Join(dir, "outbox.db"), flags: []string{"-db", filepath.Join(dir, "outbox.db")},
 		river: func(config river.Config) riverClient {
 			driver := riversqlite.New(box.DB())
 			must(must(rivermigrate.New(driver, &rivermigrate.Config{Logger: quiet})).Migrate(ctx, rivermigrate.DirectionUp, nil))
@@ -102,7 +104,7 @@ func openPostgres(client *bird.Client, opts ...outbox.Option) store {
 	pool := must(pgxpool.New(ctx, os.Getenv(postgresVariable)))
 	box := must(postgres.OpenSchema(ctx, pool, schema, client, append(opts, outbox.WithLogger(quiet))...))
 	return store{
-		box: box.Box, place: schema,
+		box: box.Box, place: schema, flags: []string{"-db", os.Getenv(postgresVariable), "-schema", schema},
 		river: func(config river.Config) riverClient {
 			config.Schema = schema
 			driver := riverpgxv5.New(pool)

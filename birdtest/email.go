@@ -132,11 +132,7 @@ func getContent(x *exchange, m *message, now time.Time) reply {
 }
 
 func listRecipients(x *exchange, m *message, now time.Time) reply {
-	var rows []row[recipientJSON]
-	for i, r := range m.recipients {
-		rows = append(rows, row[recipientJSON]{i, func() recipientJSON { return m.recipientAt(r, now) }})
-	}
-	return page(x.filters(), rows)
+	return page(x.filters(), inOrder(m.recipients, func(r *recipient) recipientJSON { return m.recipientAt(r, now) }))
 }
 
 func listEvents(x *exchange, m *message, now time.Time) reply {
@@ -147,13 +143,9 @@ func listEvents(x *exchange, m *message, now time.Time) reply {
 		events = append(events, m.past(r, now)...)
 	}
 	slices.SortStableFunc(events, func(a, b eventJSON) int { return a.OccurredAt.Compare(b.OccurredAt) })
-	var rows []row[eventJSON]
-	for i, event := range events {
-		if admits(kind, event.Type) {
-			rows = append(rows, row[eventJSON]{i, func() eventJSON { return event }})
-		}
-	}
-	return page(f, rows)
+	all := inOrder(events, func(event eventJSON) eventJSON { return event })
+	all.admits = func(i int) bool { return admits(kind, events[i].Type) }
+	return page(f, all)
 }
 
 var emailStatuses = []string{"scheduled", "accepted", "processed", "deferred", "delivered", "partial_failure", "bounced", "complained", "rejected", "canceled"}
@@ -167,17 +159,15 @@ func (s *Server) listEmails(x *exchange) reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
-	var rows []row[messageJSON]
-	for _, m := range slices.Backward(s.emails.rows) {
-		if admits(reference, m.Reference) && x.visible(m.WorkspaceID, m.listedAt, now) &&
+	matches := func(m *message) bool {
+		return admits(reference, m.Reference) && x.visible(m.WorkspaceID, m.listedAt, now) &&
 			broadcast == "" && admits(category, m.Category) && tagged(m.view.Tags, tags) &&
 			(from == "" || strings.EqualFold(from, m.From)) && (to == "" || m.reaches(to)) &&
 			!m.CreatedAt.Before(after) && (before.IsZero() || m.CreatedAt.Before(before)) &&
-			(status == "" || m.at(now).Status == status) {
-			rows = append(rows, row[messageJSON]{-m.serial, func() messageJSON { return m.at(now) }})
-		}
+			(status == "" || m.at(now).Status == status)
 	}
-	return page(f, rows)
+	serial := func(m *message) int { return m.serial }
+	return page(f, newestFirst(s.emails.rows, serial, matches, func(m *message) messageJSON { return m.at(now) }))
 }
 
 func (m *message) reaches(address string) bool {

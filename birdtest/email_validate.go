@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/oncebird/bird/internal/jsondec"
 )
 
 var (
@@ -80,9 +82,7 @@ func readMessage(v value, now time.Time) *message {
 
 	m.From, m.Subject, m.Category, m.Reference = view.From.Email, view.Subject, view.Category, view.Reference
 	if view.Parameters != nil {
-		parameters := json.NewDecoder(bytes.NewReader(view.Parameters))
-		parameters.UseNumber()
-		_ = parameters.Decode(&m.Parameters) // it is an object
+		jsondec.Lenient(view.Parameters, &m.Parameters)
 	}
 	return m
 }
@@ -92,7 +92,7 @@ func sizeWithoutContent(message value) int {
 		HTML, Text  json.RawMessage
 		Attachments []struct{ Content json.RawMessage }
 	}
-	_ = json.Unmarshal(message.raw, &content) // what does not fit is refused elsewhere
+	jsondec.Lenient(message.raw, &content) // what does not fit is refused elsewhere
 	size := len(message.raw) - len(content.HTML) - len(content.Text)
 	for _, file := range content.Attachments {
 		size -= len(file.Content)

@@ -69,11 +69,47 @@ func (f *filters) unless(answer reply) reply {
 // admits reports whether a filter, which may be unset, lets value through.
 func admits(filter, value string) bool { return filter == "" || filter == value }
 
-// row is an item of a list. Positions rise along the list, and stay put when
-// items are added.
-type row[T any] struct {
-	position int
-	render   func() T
+// list is what an endpoint pages through.
+type list[T any] struct {
+	length int
+	// position rises along the list, and stays put when items are added.
+	position func(i int) int
+	// admits is the query's filter.
+	admits func(i int) bool
+	render func(i int) T
+}
+
+// inOrder lists all of some items, which are only ever appended to.
+func inOrder[Item, T any](items []Item, render func(Item) T) list[T] {
+	return list[T]{
+		length: len(items), position: func(i int) int { return i }, admits: func(int) bool { return true },
+		render: func(i int) T { return render(items[i]) },
+	}
+}
+
+// newestFirst lists items that are kept oldest first.
+func newestFirst[Item, T any](items []Item, serial func(Item) int, admits func(Item) bool, render func(Item) T) list[T] {
+	at := func(i int) Item { return items[len(items)-1-i] }
+	return list[T]{
+		length: len(items), position: func(i int) int { return -serial(at(i)) }, admits: func(i int) bool { return admits(at(i)) },
+		render: func(i int) T { return render(at(i)) },
+	}
+}
+
+// find returns the indexes of up to so many admitted items, going from an index in steps of 1 or -1.
+func (l list[T]) find(most, from, step int) (found []int) {
+	for i := from; i >= 0 && i < l.length && len(found) < most; i += step {
+		if l.admits(i) {
+			found = append(found, i)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+// firstPast returns the index of the first item past a position.
+func (l list[T]) firstPast(position int) int {
+	return sort.Search(l.length, func(i int) bool { return l.position(i) > position })
 }
 
 type pageJSON[T any] struct {
@@ -83,7 +119,7 @@ type pageJSON[T any] struct {
 	RefreshCursor *string `json:"refresh_cursor"`
 }
 
-func page[T any](f *filters, rows []row[T]) reply {
+func page[T any](f *filters, l list[T]) reply {
 	limit := 25
 	if text := f.text("limit"); text != "" {
 		if limit, _ = strconv.Atoi(text); limit < 1 || limit > 100 {
@@ -91,32 +127,31 @@ func page[T any](f *filters, rows []row[T]) reply {
 			limit = 0
 		}
 	}
-	start, end := 0, min(limit, len(rows))
-	if after, before := f.text("starting_after"), f.text("ending_before"); after+before != "" {
-		position, ok := readCursor(after + before)
-		switch {
-		case !ok:
-			return f.x.failure(errCursor, "The cursor is not valid; start the listing again.").reply()
-		case after != "":
-			start = sort.Search(len(rows), func(i int) bool { return rows[i].position > position })
-			end = min(start+limit, len(rows))
-		default:
-			end = sort.Search(len(rows), func(i int) bool { return rows[i].position >= position })
-			start = max(end-limit, 0)
-		}
+	after, before := f.text("starting_after"), f.text("ending_before")
+	var shown []int
+	switch position, ok := readCursor(after + before); {
+	case after+before == "":
+		shown = l.find(limit, 0, 1)
+	case !ok:
+		return f.x.failure(errCursor, "The cursor is not valid; start the listing again.").reply()
+	case after != "":
+		shown = l.find(limit, l.firstPast(position), 1)
+	default:
+		shown = l.find(limit, l.firstPast(position-1)-1, -1)
 	}
 
-	body := pageJSON[T]{Data: []T{}}
-	for _, r := range rows[start:end] {
-		body.Data = append(body.Data, r.render())
+	body := pageJSON[T]{Data: make([]T, len(shown))}
+	for i, index := range shown {
+		body.Data[i] = l.render(index)
 	}
-	if start < end {
-		body.RefreshCursor = cursor(rows[start].position)
-		if start > 0 {
+	if len(shown) > 0 {
+		first, last := shown[0], shown[len(shown)-1]
+		body.RefreshCursor = cursor(l.position(first))
+		if l.find(1, first-1, -1) != nil {
 			body.PrevCursor = body.RefreshCursor
 		}
-		if end < len(rows) {
-			body.NextCursor = cursor(rows[end-1].position)
+		if l.find(1, last+1, 1) != nil {
+			body.NextCursor = cursor(l.position(last))
 		}
 	}
 	return f.unless(jsonReply(http.StatusOK, body))

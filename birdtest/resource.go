@@ -66,15 +66,14 @@ func (c *collection[T]) list(s *Server, members ...string) func(*exchange) reply
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		var rows []row[fields]
-		for _, item := range slices.Backward(c.items) {
+		now := s.now()
+		matches := func(item T) bool {
 			r := item.base()
 			differs := func(name string) bool { return wanted[name] != nil && !bytes.EqualFold(wanted[name], r.view[name]) }
-			if r.workspace == x.workspace && r.exists(s.now()) && !slices.ContainsFunc(members, differs) {
-				rows = append(rows, row[fields]{-r.serial, func() fields { return r.view }})
-			}
+			return r.workspace == x.workspace && r.exists(now) && !slices.ContainsFunc(members, differs)
 		}
-		return page(f, rows)
+		serial := func(item T) int { return item.base().serial }
+		return page(f, newestFirst(c.items, serial, matches, func(item T) fields { return item.base().view }))
 	}
 }
 

@@ -22,6 +22,8 @@ type suppressions struct {
 	channel, idPrefix string
 	// recipient is what Bird calls that.
 	recipient string
+	// byRecipient has the items by their recipient in lower case.
+	byRecipient map[string][]*suppression
 }
 
 // The reasons that the stand-in tells apart.
@@ -36,11 +38,12 @@ func (s *Server) suppressionRoutes() {
 	s.smsBlocks = suppressions{channel: "sms", idPrefix: "ssu", recipient: "destination"}
 	s.whatsAppBlocks = suppressions{channel: "whatsapp", idPrefix: "sup", recipient: "address"} // its prefix is not confirmed
 	for c, filters := range map[*suppressions][]string{&s.emailBlocks: nil, &s.smsBlocks: {"originator"}, &s.whatsAppBlocks: {"waba"}} {
+		c.byRecipient = map[string][]*suppression{}
 		path := "/v1/" + c.channel + "/suppressions"
 		s.route("POST "+path, "write", func(x *exchange) reply { return s.suppressByHand(x, c) })
 		s.route("GET "+path, "list", c.list(s, append(filters, c.recipient, "reason")...))
 		s.route("GET "+path+"/{id}", "read", c.with(s, c.get))
-		s.route("DELETE "+path+"/{id}", "write", c.with(s, c.remove))
+		s.route("DELETE "+path+"/{id}", "write", c.with(s, c.lift))
 	}
 }
 
@@ -63,12 +66,18 @@ func typedAddress(address string) string {
 
 // inForce returns those that hold for a recipient at a time.
 func (c *suppressions) inForce(workspace, to, from string, at time.Time) (found []*suppression) {
-	for _, block := range c.items {
-		if block.workspace == workspace && strings.EqualFold(block.to, to) && block.from == from && !block.hasEnded && block.exists(at) {
+	for _, block := range c.byRecipient[strings.ToLower(to)] {
+		if block.workspace == workspace && block.from == from && !block.hasEnded && block.exists(at) {
 			found = append(found, block)
 		}
 	}
 	return found
+}
+
+func (c *suppressions) lift(x *exchange, gone *suppression) reply {
+	to := strings.ToLower(gone.to)
+	c.byRecipient[to] = slices.DeleteFunc(c.byRecipient[to], func(block *suppression) bool { return block == gone })
+	return c.remove(x, gone)
 }
 
 func withReason(blocks []*suppression, reason string) *suppression {
@@ -118,6 +127,8 @@ func (s *Server) suppress(c *suppressions, block *suppression, own fields) {
 	block.view = view.with(event).with(own)
 	s.register(&block.resource, c.idPrefix)
 	c.items = append(c.items, block)
+	to := strings.ToLower(block.to)
+	c.byRecipient[to] = append(c.byRecipient[to], block)
 	event["suppression_id"], event["workspace_id"] = marshal(block.id), marshal(block.workspace)
 	s.announce(c.channel+"_suppression.created", block.createdAt, event, block.cause)
 }

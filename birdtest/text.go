@@ -262,16 +262,14 @@ func (s *Server) listTexts(f *filters, channel string, own func(m *text, now tim
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
-	var rows []row[fields]
-	for _, m := range slices.Backward(s.texts(channel).rows) {
-		if admits(reference, m.Reference) && f.x.visible(m.WorkspaceID, m.listedAt, now) &&
+	matches := func(m *text) bool {
+		return admits(reference, m.Reference) && f.x.visible(m.WorkspaceID, m.listedAt, now) &&
 			(to == "" || to == m.To && !isGroup(to)) && admits(from, m.From) && admits(category, m.Category) && admits(direction, m.direction()) &&
 			tagged(m.tags, tags) && !m.CreatedAt.Before(after) && (before.IsZero() || m.CreatedAt.Before(before)) &&
-			(len(statuses) == 0 || slices.Contains(statuses, m.state(now).status)) && own(m, now) {
-			rows = append(rows, row[fields]{-m.serial, func() fields { return m.at(now) }})
-		}
+			(len(statuses) == 0 || slices.Contains(statuses, m.state(now).status)) && own(m, now)
 	}
-	return page(f, rows)
+	serial := func(m *text) int { return m.serial }
+	return page(f, newestFirst(s.texts(channel).rows, serial, matches, func(m *text) fields { return m.at(now) }))
 }
 
 // named is a refusal that Bird's documents give a name, and perhaps a code.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/oncebird/bird/internal/jsondec"
 )
 
 type problem struct {
@@ -28,7 +30,7 @@ type value struct {
 
 // parseBody returns the request's JSON, or false if it has none.
 func (x *exchange) parseBody() (value, bool) {
-	return value{raw: x.body, found: new(problems)}, utf8.Valid(x.body) && json.Valid(x.body)
+	return value{raw: x.body, found: new(problems)}, utf8.Valid(x.body) && jsondec.Valid(x.body)
 }
 
 func (v value) present() bool { return v.raw != nil }
@@ -55,7 +57,7 @@ func decode[T any](v value, kind string) (out T, ok bool) {
 	if !v.present() {
 		return out, false
 	}
-	if bytes.Equal(v.raw, []byte("null")) || json.Unmarshal(v.raw, &out) != nil {
+	if bytes.Equal(v.raw, []byte("null")) || jsondec.Strict(v.raw, &out) != nil {
 		v.refuse("must be %s", kind)
 		return out, false
 	}

@@ -221,17 +221,15 @@ func (s *Server) listLegs(x *exchange) reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
-	var rows []row[legJSON]
-	for _, c := range slices.Backward(s.calls.rows) {
-		if x.visible(c.WorkspaceID, c.listedAt, now) && sip == "" && admits(direction, "outbound") &&
+	matches := func(c *call) bool {
+		return x.visible(c.WorkspaceID, c.listedAt, now) && sip == "" && admits(direction, "outbound") &&
 			admits(callID, c.ID) && admits(from, c.From) && admits(to, c.To) &&
 			(strings.Contains(c.From, number) || strings.Contains(c.To, number)) &&
 			!c.CreatedAt.Before(after) && (before.IsZero() || !c.CreatedAt.After(before)) &&
-			slices.Contains(statuses, c.at(now).Status) {
-			rows = append(rows, row[legJSON]{-c.serial, func() legJSON { return x.legFor(c.at(now)) }})
-		}
+			slices.Contains(statuses, c.at(now).Status)
 	}
-	return page(f, rows)
+	serial := func(c *call) int { return c.serial }
+	return page(f, newestFirst(s.calls.rows, serial, matches, func(c *call) legJSON { return x.legFor(c.at(now)) }))
 }
 
 // wholeNumber takes a filter's number with a +, with 00, or bare.

@@ -143,9 +143,5 @@ func react(x *exchange, m *text, o object, now time.Time) reply {
 }
 
 func listReactions(x *exchange, m *text, _ time.Time) reply {
-	var rows []row[fields]
-	for i, reaction := range m.reactions {
-		rows = append(rows, row[fields]{i, func() fields { return reaction }})
-	}
-	return page(x.filters(), rows)
+	return page(x.filters(), inOrder(m.reactions, func(reaction fields) fields { return reaction }))
 }

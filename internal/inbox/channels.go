@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/oncebird/bird/internal/jsondec"
 )
 
 // This file has what the stand-in records of each channel's messages, and what the page shows of that.
@@ -69,7 +71,7 @@ func withoutFiles(m Message, message []byte) []byte {
 	var email struct {
 		Attachments []struct{ Content json.RawMessage }
 	}
-	_ = json.Unmarshal(message, &email) // it has been accepted
+	jsondec.Lenient(message, &email) // it has been accepted
 	for _, file := range email.Attachments {
 		message = bytes.Replace(message, file.Content, abridged(file.Content, 200), 1)
 	}

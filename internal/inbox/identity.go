@@ -1,13 +1,15 @@
 package inbox
 
 import (
-	"bytes"
 	"encoding/json"
 	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/proof"
 )
 
@@ -53,24 +55,26 @@ func (r *Request) digest() uint64 {
 // messages returns the JSON of each. It has none for a request that sends nothing, or that cannot be read.
 func (r *Request) messages() []json.RawMessage {
 	switch {
-	case !r.isSend() || !json.Valid(r.Body):
+	case !r.isSend() || !jsondec.Valid(r.Body):
 		return nil
 	case !r.isBatch():
 		return []json.RawMessage{r.Body}
 	}
 	var batch struct{ Messages []json.RawMessage }
-	_ = json.Unmarshal(r.Body, &batch) // any other shape has none
+	jsondec.Lenient(r.Body, &batch) // any other shape has none
 	return batch.Messages
 }
 
 // identify returns the identity of one of a request's messages, and whether that carries a name which a list would show.
 func (r *Request) identify(message []byte) (id identity, isMarked bool) {
 	var members, metadata map[string]json.RawMessage
-	_ = json.Unmarshal(message, &members) // what is no object has no members
-	_ = json.Unmarshal(members["metadata"], &metadata)
+	jsondec.Lenient(message, &members) // what is no object has no members
+	jsondec.Lenient(members["metadata"], &metadata)
 	// The later of these is the more telling, as a client uses it only if the earlier are taken.
 	for _, mark := range []json.RawMessage{members["reference"], metadata[proof.MetadataMark], metadata[proof.SpareMark]} {
-		_ = json.Unmarshal(mark, &id.name)
+		if name, isText := jsondec.Text(mark); isText {
+			id.name = name
+		}
 	}
 	isMarked = id.name != ""
 	if !isMarked {
@@ -87,9 +91,9 @@ func (r *Request) identify(message []byte) (id identity, isMarked bool) {
 	for _, object := range []map[string]json.RawMessage{members, metadata} {
 		for _, name := range slices.Sorted(maps.Keys(object)) {
 			maphash.WriteComparable(&hash, name)
-			var value bytes.Buffer
-			_ = json.Compact(&value, object[name]) // as a batch can be indented deeper than a single message
-			_, _ = value.WriteTo(&hash)
+			value := jsontext.Value(object[name])
+			_ = value.Compact() // as a batch can be indented deeper than a single message
+			_, _ = hash.Write(value)
 		}
 	}
 	id.content = content(hash.Sum64())

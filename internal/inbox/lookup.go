@@ -1,11 +1,11 @@
 package inbox
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 
+	"github.com/oncebird/bird/internal/jsondec"
 	"github.com/oncebird/bird/internal/wire"
 )
 
@@ -52,7 +52,7 @@ func (in *Inbox) noteLookup(r *Request, e Ending) {
 		return
 	}
 	var page struct{ Data []struct{ ID string } }
-	_ = json.Unmarshal(e.Answer.Body, &page) // a fault's answer lists nothing
+	jsondec.Lenient(e.Answer.Body, &page) // a fault's answer lists nothing
 	listed := map[string]bool{}
 	for _, row := range page.Data {
 		listed[row.ID] = e.isWhole()

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/oncebird/bird/internal/jsondec"
 )
 
 // field ties a column to a place in a Go value. By the type of the place, the column is:
@@ -83,7 +85,7 @@ func (f field) set(c cell) {
 			v.SetString(c.text)
 		case v.CanInt():
 			v.SetInt(c.number)
-		case c.text != null && json.Unmarshal([]byte(c.text), place) != nil:
+		case c.text != null && jsondec.Strict([]byte(c.text), place) != nil:
 			v.SetZero()
 			if f.ifDamaged != nil {
 				f.ifDamaged()
