@@ -46,6 +46,7 @@ test-browser:
 # 300 stories in virtual time, 8 of them also on PostgreSQL with three workers, and two times 500 kills on each of the two databases.
 # Then 5,000 jobs on each of River and Temporal, beside the obvious worker.
 soak:
+	go test -timeout 2h -run TestDefault_ ./internal/e2e -soak
 	go -C outbox test -timeout 2h ./internal/simtest -seeds 300
 	go -C outbox test -timeout 2h -parallel 8 ./internal/simtest -seeds 0 -postgres-seeds 8
 	go -C outbox test -v -timeout 2h -run TestKillsWith ./internal/crashtest -kills 500
@@ -54,9 +55,6 @@ soak:
 
 bench:
 	go -C bench run . $(SECTIONS)
-ifndef SECTIONS
-	go test -run none -bench Inbox ./birdtest
-endif
 
 generate: generate-manage
 	go -C tools/phonegen run . "$(CURDIR)/internal/pasted/countries_gen.go"

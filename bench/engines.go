@@ -60,7 +60,7 @@ func compareWorkers(title string, run engineRun) {
 	for _, latency := range []time.Duration{0, 20 * time.Millisecond} {
 		server := answering(latency)
 		type round struct{ obvious, module float64 }
-		rounds := make([]round, 11)
+		rounds := make([]round, 3)
 		for i := range rounds {
 			rounds[i] = round{run(setup{url: server.URL}.client(), false), run(setup{url: server.URL}.client(), true)}
 		}

@@ -11,6 +11,7 @@ import (
 	"runtime/pprof"
 	"slices"
 	"strings"
+	"time"
 )
 
 type section struct {
@@ -19,10 +20,8 @@ type section struct {
 }
 
 var sections = []section{
-	{"cost", cost}, {"network", network}, {"defaults", defaults}, {"faults", faults}, {"pacing", pacing}, {"scale", scale}, {"outbox", outboxes},
-	{"stream", streams}, {"postgres", costsOnPostgres},
-	{"backlog", backlogs}, {"outage", outages}, {"add", adding}, {"groups", groups}, {"workers", manyWorkers}, {"chains", chains}, {"methods", methods}, {"standin", standIn},
-	{"guards", guards}, {"engines", engines},
+	{"harsh", harsh}, {"limits", limits}, {"cost", cost}, {"scale", scale}, {"network", network},
+	{"outbox", outboxes}, {"methods", methods}, {"postgres", costsOnPostgres}, {"engines", engines}, {"standin", standIn},
 }
 
 func main() {
@@ -44,7 +43,7 @@ func main() {
 	fmt.Printf("%s, %s/%s, %d CPUs\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	for _, s := range sections {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), s.name) {
-			s.run()
+			log.Printf("section %s took %v", s.name, timed(s.run).Round(time.Second))
 		}
 	}
 }

@@ -41,13 +41,10 @@ func child(spec string) {
 	case "attachment":
 		s := stores[name](client)
 		must(s.box.EnqueueEmail(ctx, "report", withAttachment(15 << 20)[0]))
-		s.drain(1)
-	case "cancel":
-		must(existing().CancelGroup(ctx, group))
-	case "record":
-		recordAll(existing(), must(strconv.Atoi(words[4])), 8)
+		s.sendAll(1)
+		s.close()
 	case "work":
-		awhile, cancel := context.WithTimeout(ctx, 5*time.Second)
+		awhile, cancel := context.WithTimeout(ctx, 3*time.Second)
 		defer cancel()
 		check(existing().Run(awhile))
 	}

@@ -1,18 +1,15 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/birdtest"
-	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/transport"
 )
 
@@ -34,8 +31,8 @@ func network() {
 		h2 := transport.NewHTTPTransport()
 		h2.TLSClientConfig = srv.Client().Transport.(*http.Transport).TLSClientConfig.Clone()
 		send, email := p.make(setup{url: srv.URL, transport: h2}), small(0)
-		check(send(email))
-		runs = append(runs, func() { share(sends, 64, func(int) { check(send(email)) }) })
+		check(send(context.Background(), email))
+		runs = append(runs, func() { share(sends, 64, func(int) { check(send(context.Background(), email)) }) })
 	}
 	cells = []string{"Sends a second by 64 goroutines, TLS and HTTP/2"}
 	for _, s := range compare(runs...) {
@@ -60,64 +57,7 @@ func connections(p peer) int {
 	defer srv.Close()
 	send := p.make(setup{url: srv.URL})
 	for range 40 {
-		share(64, 64, func(i int) { check(send(small(i))) })
+		share(64, 64, func(i int) { check(send(context.Background(), small(i))) })
 	}
 	return int(opened.Load())
-}
-
-func faults() {
-	faultTable("5,000 sends by 500 goroutines, if Bird keeps keys", 5000, peers)
-	faultTable("1,500 sends by 500 goroutines, if Bird forgets keys after a 5xx", 1500, append(peers[1:3:3], peer{"bird, `WithoutLookup`", byKeyAlone}),
-		birdtest.WithWeakIdempotency(), birdtest.WithListLag(time.Second))
-}
-
-func byKeyAlone(s setup) sender { return withBird(s.with(option.WithoutLookup())) }
-
-func faultTable(title string, sends int, peers []peer, opts ...birdtest.Option) {
-	table(title, "Failed", "Of those, accepted", "Reported as not sent, but accepted", "Duplicates")
-	for _, p := range peers {
-		srv := must(birdtest.Start(append(opts, birdtest.WithRandomFaults(1, 0.3))...))
-		send, errs := p.make(setup{url: srv.URL, timeout: time.Second}), make([]error, sends)
-		share(sends, 500, func(i int) { errs[i] = send(small(i)) })
-		srv.Close()
-
-		copies := map[string]int{}
-		for _, email := range srv.Emails() {
-			copies[email.To[0]]++
-		}
-		var failed, went, misreported, duplicates int
-		for i, err := range errs {
-			n := copies[small(i).To[0]]
-			duplicates += max(n-1, 0)
-			if err != nil {
-				failed, went = failed+1, went+min(n, 1)
-				if bird.OutcomeOf(err) != bird.OutcomeUnknown {
-					misreported += min(n, 1)
-				}
-			}
-		}
-		told := "(no outcomes)"
-		if strings.HasPrefix(p.name, "bird") {
-			told = strconv.Itoa(misreported)
-		}
-		row(p.name, strconv.Itoa(failed), strconv.Itoa(went), told, strconv.Itoa(duplicates))
-	}
-}
-
-func pacing() {
-	const sends, quota, window = 400, 40, 2 * time.Second
-	shortest := (sends/quota - 1) * window
-	table("400 sends by 60 goroutines, 40 allowed per 2 s", "Failed", "Refusals", "Time, against the shortest possible")
-	for _, p := range peers[1:] {
-		srv := must(birdtest.Start(birdtest.WithQuota("email_send", quota, window)))
-		send := p.make(setup{url: srv.URL})
-		var failed atomic.Int32
-		took := share(sends, 60, func(i int) {
-			if send(small(i)) != nil {
-				failed.Add(1)
-			}
-		})
-		srv.Close()
-		row(p.name, fmt.Sprint(failed.Load()), strconv.Itoa(len(srv.Requests())-len(srv.Emails())), times(took.Seconds()/shortest.Seconds()))
-	}
 }

@@ -21,8 +21,6 @@ type setup struct {
 	url string
 	// transport is nil to have each peer use its own default.
 	transport http.RoundTripper
-	// timeout is per attempt, and a minute if zero.
-	timeout time.Duration
 	// hurry takes the waits out of retries.
 	hurry bool
 	// option is for bird, and can be nil.
@@ -30,7 +28,7 @@ type setup struct {
 }
 
 // sender sends one email, or several as a batch.
-type sender func(...bird.EmailSendParams) error
+type sender func(context.Context, ...bird.EmailSendParams) error
 
 type maker func(setup) sender
 
@@ -41,12 +39,8 @@ type peer struct {
 
 var peers = []peer{{"By hand", byHand}, {"go-retryablehttp", retryable}, {"bird", withBird}}
 
-func (s setup) limit() time.Duration {
-	if s.timeout == 0 {
-		return time.Minute
-	}
-	return s.timeout
-}
+// attemptTimeout is the default of the client.
+const attemptTimeout = time.Minute
 
 func (s setup) with(o option.RequestOption) setup {
 	s.option = o
@@ -55,7 +49,7 @@ func (s setup) with(o option.RequestOption) setup {
 
 func (s setup) client() *bird.Client {
 	opts := []option.RequestOption{
-		option.WithAPIKey(birdtest.APIKey), option.WithBaseURL(s.url), option.WithTimeout(s.limit()), option.WithHTTPClient(&http.Client{Transport: s.transport}),
+		option.WithAPIKey(birdtest.APIKey), option.WithBaseURL(s.url), option.WithHTTPClient(&http.Client{Transport: s.transport}),
 	}
 	if s.hurry {
 		opts = append(opts, option.WithBackoff(1, 1))
@@ -65,11 +59,11 @@ func (s setup) client() *bird.Client {
 
 func withBird(s setup) sender {
 	client := s.client()
-	return func(emails ...bird.EmailSendParams) (err error) {
+	return func(ctx context.Context, emails ...bird.EmailSendParams) (err error) {
 		if len(emails) == 1 {
-			_, err = client.Email.Send(context.Background(), emails[0])
+			_, err = client.Email.Send(ctx, emails[0])
 		} else {
-			_, err = client.Email.SendBatch(context.Background(), bird.EmailSendBatchParams{Messages: emails})
+			_, err = client.Email.SendBatch(ctx, bird.EmailSendBatchParams{Messages: emails})
 		}
 		return err
 	}
@@ -79,8 +73,8 @@ func withBird(s setup) sender {
 // makes no idempotency key.
 func byHand(s setup) sender {
 	client := &http.Client{Transport: s.transport}
-	return func(emails ...bird.EmailSendParams) error {
-		ctx, cancel := context.WithTimeout(context.Background(), s.limit())
+	return func(ctx context.Context, emails ...bird.EmailSendParams) error {
+		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 		defer cancel()
 		path, body := encode(emails)
 		req := must(http.NewRequestWithContext(ctx, http.MethodPost, s.url+path, bytes.NewReader(body)))
@@ -97,7 +91,7 @@ func byHand(s setup) sender {
 // retryable has an idempotency key, and bird's numbers of retries and waits.
 func retryable(s setup) sender {
 	client := retryablehttp.NewClient()
-	client.Logger, client.HTTPClient.Timeout = nil, s.limit()
+	client.Logger, client.HTTPClient.Timeout = nil, attemptTimeout
 	client.RetryMax, client.RetryWaitMin, client.RetryWaitMax = 5, 250*time.Millisecond, 8*time.Second
 	if s.hurry {
 		client.RetryWaitMin, client.RetryWaitMax = 1, 1
@@ -105,9 +99,9 @@ func retryable(s setup) sender {
 	if s.transport != nil {
 		client.HTTPClient.Transport = s.transport
 	}
-	return func(emails ...bird.EmailSendParams) error {
+	return func(ctx context.Context, emails ...bird.EmailSendParams) error {
 		path, body := encode(emails)
-		req := must(retryablehttp.NewRequestWithContext(context.Background(), http.MethodPost, s.url+path, body))
+		req := must(retryablehttp.NewRequestWithContext(ctx, http.MethodPost, s.url+path, body))
 		authorize(req.Header)
 		req.Header.Set("Idempotency-Key", uuid.NewString())
 		resp, err := client.Do(req)

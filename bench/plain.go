@@ -35,7 +35,7 @@ func plainJob[Answer, Body any](s setup, body Body) func() {
 }
 
 func plainCall[Answer any](client *http.Client, method string, body io.Reader) {
-	ctx, cancel := context.WithTimeout(context.Background(), setup{}.limit())
+	ctx, cancel := context.WithTimeout(context.Background(), attemptTimeout)
 	defer cancel()
 	req := must(http.NewRequestWithContext(ctx, method, nowhere+"/v1/email/messages", body))
 	authorize(req.Header)

@@ -16,7 +16,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/oncebird/bird"
-	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/postgres"
 )
@@ -31,10 +30,9 @@ func costsOnPostgres() {
 	client := setup{url: srv.URL}.client()
 	table("On PostgreSQL with pgx", "Result")
 	row("Round trips of `AddTx` for one message", tripsOfAddTx(client))
-	row("A worker's round trips for a lone email, with its polling; an idle worker's in a second", tripsOfAWorker(client))
-	row("Until another process's worker has sent a new entry: median; slowest of 100", untilAnotherHasSent())
+	row("Round trips of an idle worker in a second", tripsOfAnIdleWorker(client))
+	row("Until another process's worker has sent a new message: the median of 40, and the slowest", untilAnotherHasSent())
 	row("Connections of 30 running outboxes on one pool of 10", connectionsOfThirty(client))
-	row("Deadlocks among 3 workers over packed chains, in 40 s", deadlocksOverChains())
 }
 
 // wireMeter counts the round trips and the connections of a pool, on the wire.
@@ -104,24 +102,16 @@ func tripsOfAddTx(client *bird.Client) string {
 	return fmt.Sprint(median(trips))
 }
 
-// tripsOfAWorker has another process add an email every 4 seconds, after some that warm the connections.
-func tripsOfAWorker(client *bird.Client) string {
-	const emails, gap, idle = 10, 4 * time.Second, 40 * time.Second
+// tripsOfAnIdleWorker counts those of a second, once the worker has settled.
+func tripsOfAnIdleWorker(client *bird.Client) string {
+	const idle = 15 * time.Second
 	meter, s := new(wireMeter), openPostgres(client)
 	defer s.close()
 	defer s.join("PostgreSQL", client, meter.tune)()
-	addEvery := func(gap time.Duration, from int) {
-		for i := from; i < from+emails; i++ {
-			must(s.box.Add(context.Background(), outbox.Message{Key: keyOf(i), Params: small(i)}))
-			time.Sleep(gap)
-		}
-	}
-	addEvery(gap/4, 0)
-	warm := meter.trips.Load()
-	addEvery(gap, emails)
-	busy := meter.trips.Load()
+	time.Sleep(2 * time.Second)
+	settled := meter.trips.Load()
 	time.Sleep(idle)
-	return fmt.Sprintf("%.1f; %.2f", float64(busy-warm)/emails, float64(meter.trips.Load()-busy)/idle.Seconds())
+	return fmt.Sprintf("%.1f", float64(meter.trips.Load()-settled)/idle.Seconds())
 }
 
 // untilAnotherHasSent adds entries up to 400 ms apart, so that some come while their process may send no notice.
@@ -140,7 +130,7 @@ func untilAnotherHasSent() string {
 	defer s.join("PostgreSQL", client, nil)()
 	time.Sleep(time.Second)
 	var waits []time.Duration
-	for i := range 100 {
+	for i := range 40 {
 		start := time.Now()
 		must(s.box.Add(context.Background(), outbox.Message{Key: keyOf(i), Params: small(i)}))
 		waits = append(waits, (<-arrived).Sub(start))
@@ -166,47 +156,12 @@ func connectionsOfThirty(client *bird.Client) string {
 	share(outboxes*emails, outboxes, func(i int) {
 		must(boxes[i%outboxes].box.Add(ctx, outbox.Message{Key: keyOf(i), Params: small(i)}))
 	})
-	for range 50 {
+	for range 20 {
 		most = max(most, meter.open.Load())
 		time.Sleep(100 * time.Millisecond)
 	}
 	return fmt.Sprint(most)
 }
-
-// deadlocksOverChains keeps adding chains of three bulk emails, whose steps are packed with those of other chains.
-func deadlocksOverChains() string {
-	const lasts, chainsAtOnce = 40 * time.Second, 100
-	ctx, srv := context.Background(), must(birdtest.Start())
-	defer srv.Close()
-	s := openPostgres(srv.Client())
-	defer s.close()
-	pool := must(pgxpool.New(ctx, os.Getenv(postgresVariable)))
-	defer pool.Close()
-	deadlocks := func() (n int) {
-		check(pool.QueryRow(ctx, "SELECT deadlocks FROM pg_stat_database WHERE datname = current_database()").Scan(&n))
-		return n
-	}
-	before, random := deadlocks(), rand.New(rand.NewPCG(1, 1))
-	leave := s.crowd("PostgreSQL", 3, srv, func(config *pgxpool.Config) { config.MaxConns = 6 })
-	for start := time.Now(); time.Since(start) < lasts; time.Sleep(500 * time.Millisecond) {
-		var messages []outbox.Message
-		for range chainsAtOnce {
-			var fallback outbox.Fallback
-			for range 3 {
-				m := outbox.Message{Key: fmt.Sprint(random.Uint64()), Params: undelivered, Priority: outbox.PriorityBulk, Fallback: fallback}
-				fallback = outbox.Fallback{For: m.Key, After: time.Duration(random.IntN(1000)) * time.Millisecond}
-				messages = append(messages, m)
-			}
-		}
-		must(s.box.Add(ctx, messages...))
-	}
-	s.awaitNo("bird_outbox_requests")
-	leave() // a session reports its numbers when it ends
-	time.Sleep(time.Second)
-	return fmt.Sprintf("%d, over %d emails", deadlocks()-before, len(srv.Emails()))
-}
-
-var undelivered = bird.EmailSendParams{From: "shop@yourdomain.com", To: []string{"bounce@messagebird.dev"}, Subject: "Hello", Text: "Hello."}
 
 func median[T ~int64 | ~float64](values []T) T {
 	return slices.Sorted(slices.Values(values))[len(values)/2]

@@ -52,7 +52,7 @@ func thirdTimeLucky(p maker, emails []bird.EmailSendParams) func() {
 		}
 		return http.StatusAccepted, []byte(accepted)
 	})})
-	return func() { check(send(emails...)) }
+	return func() { check(send(context.Background(), emails...)) }
 }
 
 func inFlight(p maker, goroutines int) func() {
@@ -65,7 +65,7 @@ func inFlight(p maker, goroutines int) func() {
 	})})
 	return func() {
 		arriving.Add(goroutines)
-		share(goroutines, goroutines, func(int) { check(send(email)) })
+		share(goroutines, goroutines, func(int) { check(send(context.Background(), email)) })
 	}
 }
 

@@ -126,3 +126,25 @@ func openPostgres(client *bird.Client, opts ...outbox.Option) store {
 		},
 	}
 }
+
+// join starts another worker on a store, with connections of its own. tune can be nil.
+func (s store) join(name string, client *bird.Client, tune func(*pgxpool.Config)) (leave func()) {
+	ctx := context.Background()
+	if name == "SQLite" {
+		box := must(sqlite.Open(ctx, s.place, client, outbox.WithLogger(quiet)))
+		store{box: box.Box}.start()
+		return func() { check(box.Close()) }
+	}
+	config := must(pgxpool.ParseConfig(os.Getenv(postgresVariable)))
+	config.MaxConns = 2
+	if tune != nil {
+		tune(config)
+	}
+	pool := must(pgxpool.NewWithConfig(ctx, config))
+	box := must(postgres.OpenSchema(ctx, pool, s.place, client, outbox.WithLogger(quiet), outbox.WithShutdownGrace(0)))
+	store{box: box.Box}.start()
+	return func() {
+		check(box.Close())
+		pool.Close()
+	}
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -110,7 +111,7 @@ const nowhere = "http://127.0.0.1:1"
 func accepting(p maker, emails []bird.EmailSendParams) func() {
 	body := answerTo(len(emails))
 	send := p(setup{url: nowhere, transport: inMemory(func(*http.Request) (int, []byte) { return http.StatusAccepted, body })})
-	return func() { check(send(emails...)) }
+	return func() { check(send(context.Background(), emails...)) }
 }
 
 // acceptAll is a server that does next to nothing, so that the sender is what is measured.

@@ -171,16 +171,3 @@ func TestInbox_ForgetsAttachmentsBeforeMessages(t *testing.T) {
 	assert.Equal(t, "attachment; filename=a.html", file.Header().Get("Content-Disposition"))
 	assert.True(t, bytes.Equal(content, file.Body.Bytes()))
 }
-
-func BenchmarkInbox_With50000Messages(b *testing.B) {
-	srv := birdtest.New(b, birdtest.WithInbox(), birdtest.WithMemoryLimit(512<<20))
-	fillInbox(b, srv, 500)
-	require.Len(b, srv.Emails(), 50_000)
-	for name, query := range map[string]string{"open": "", "search": "q=nowhere", "filter": "fate=bounced"} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				browse(srv, srv.URL+"/?"+query, "")
-			}
-		})
-	}
-}

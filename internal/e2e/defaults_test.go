@@ -23,16 +23,9 @@ import (
 	"github.com/oncebird/bird/option"
 )
 
-// These tests are of a client with no options, where Bird forgets keys. They run in virtual
-// time, and are the source of a table in docs/performance.md.
+// These tests are of a client with no options, where Bird forgets keys. They run in virtual time.
 
-var printRows = flag.Bool("rows", false, "print what TestDefault_* measure, and run the one with 100,000 sends")
-
-func row(situation, result string, args ...any) {
-	if *printRows {
-		fmt.Printf("| %s | "+result+" |\n", append([]any{situation}, args...)...)
-	}
-}
+var soak = flag.Bool("soak", false, "run TestDefault_* at their full size")
 
 // forgetful runs test against a stand-in that forgets keys, and whose list lags.
 func forgetful(t *testing.T, lag time.Duration, test func(*testing.T, *birdtest.Server), opts ...birdtest.Option) {
@@ -98,13 +91,6 @@ type tally struct{ sends, duplicates, untrue, failed, unknown int }
 
 func (sum *tally) percent(count int) float64 { return 100 * float64(count) / float64(sum.sends) }
 
-func (sum *tally) plus(other tally) tally {
-	return tally{
-		sends: sum.sends + other.sends, duplicates: sum.duplicates + other.duplicates, untrue: sum.untrue + other.untrue,
-		failed: sum.failed + other.failed, unknown: sum.unknown + other.unknown,
-	}
-}
-
 func (sum *tally) add(srv *birdtest.Server, errs []error) {
 	copies := map[string]int{}
 	for _, email := range srv.Emails() {
@@ -132,7 +118,6 @@ func (sum *tally) check(t *testing.T, what string) {
 	t.Helper()
 	assert.Zero(t, sum.duplicates, what)
 	assert.Zero(t, sum.untrue, what)
-	row(what+", 30% of requests fail, the list lags 2 s", "%d duplicates, %d false outcomes, %d failed", sum.duplicates, sum.untrue, sum.failed)
 }
 
 func onABadDay(t *testing.T, w way, seed uint64, sends, goroutines int, sum *tally) {
@@ -165,8 +150,8 @@ func TestDefault_1500SendsOnABadDay(t *testing.T) {
 }
 
 func TestDefault_100000SendsOnABadDay(t *testing.T) {
-	if !*printRows {
-		t.Skip("skipped: it is part of make bench")
+	if !*soak {
+		t.Skip("skipped: it is part of make soak")
 	}
 	var sum tally
 	for round := range 100 {
@@ -184,11 +169,9 @@ func TestDefault_AnyOneFaultWithinADeadline(t *testing.T) {
 	}
 	stalls := []birdtest.Fault{birdtest.StallBefore(), birdtest.StallAfter(), birdtest.Slow(6 * time.Second), birdtest.Slow(8 * time.Second)}
 	for _, limit := range []struct {
-		name     string
 		deadline time.Duration
 		faults   []birdtest.Fault
-	}{{"A 10 s deadline and any one fault", 10 * time.Second, append(stalls, faults...)}, {"A 3 s deadline and any but a stall", 3 * time.Second, faults}} {
-		runs, once := 0, 0
+	}{{10 * time.Second, append(stalls, faults...)}, {3 * time.Second, faults}} {
 		for _, fault := range limit.faults {
 			// An earlier send makes a witness, whose age matters.
 			for _, earlier := range []time.Duration{-1, 0, 300 * time.Millisecond, 700 * time.Millisecond, time.Minute} {
@@ -202,13 +185,11 @@ func TestDefault_AnyOneFaultWithinADeadline(t *testing.T) {
 					srv.Inject(fault)
 					_, err := client.Email.Send(within(t, limit.deadline), testkit.Welcome())
 					time.Sleep(time.Minute)
-					if runs++; assert.NoError(t, err, "%v %v %v", limit.deadline, fault, earlier) && assert.Len(t, srv.Emails(), before+1, fault.String()) {
-						once++
-					}
+					assert.NoError(t, err, "%v %v %v", limit.deadline, fault, earlier)
+					assert.Len(t, srv.Emails(), before+1, fault.String())
 				})
 			}
 		}
-		row(limit.name+"; the list lags 1 s", "%d of %d accepted, once", once, runs)
 	}
 }
 
@@ -223,19 +204,15 @@ func spoilReads(srv *birdtest.Server, fault birdtest.Fault) {
 }
 
 func TestDefault_ShortDeadlineAndAListThatFails(t *testing.T) {
-	for i, reads := range []birdtest.Fault{birdtest.StatusBefore(500), birdtest.DropBefore()} {
+	for _, reads := range []birdtest.Fault{birdtest.StatusBefore(500), birdtest.DropBefore()} {
 		forgetful(t, time.Second, func(t *testing.T, srv *birdtest.Server) {
 			spoilReads(srv, reads)
 			srv.Inject(birdtest.DropBefore())
-			start := time.Now()
 			var resp bird.Response
 			_, err := srv.Client().Email.Send(within(t, 3*time.Second), testkit.Welcome(), option.WithResponseInto(&resp))
 			require.NoError(t, err, reads.String())
 			assert.True(t, resp.PossibleDuplicate)
 			assert.Len(t, srv.Emails(), 1)
-			if i == 0 {
-				row("A 3 s deadline, one attempt that ran nothing, and a list that answers 500", "Accepted after %.1f s", time.Since(start).Seconds())
-			}
 		})
 	}
 	forgetful(t, time.Second, func(t *testing.T, srv *birdtest.Server) {
@@ -256,7 +233,6 @@ func TestDefault_FindsWhatRanAndAnswered500(t *testing.T) {
 		assert.Equal(t, []string{msg.ID}, emailIDs(srv))
 		assert.True(t, resp.Reconciled)
 		assert.Less(t, time.Since(start), 3*time.Second)
-		row("It ran, answered 500, and is listed 1 s later", "Found after %.1f s", time.Since(start).Seconds())
 	})
 }
 
@@ -267,10 +243,8 @@ func TestDefault_WaitsForAListThatIsSeenToLag(t *testing.T) {
 		testkit.Send(t, client, testkit.Welcome())
 		time.Sleep(10 * time.Second)
 		srv.Inject(birdtest.StatusAfter(500), birdtest.StatusAfter(500))
-		start := time.Now()
 		testkit.Send(t, client, testkit.Welcome())
 		require.Len(t, srv.Emails(), 2)
-		row("The list lags 40 s, and the client has sent something just before", "One email, found after %.0f s", time.Since(start).Seconds())
 
 		testkit.Send(t, client, testkit.Welcome())
 		assert.Len(t, srv.Emails(), 3, "its witness is listed by now, but the lag is remembered")
@@ -295,12 +269,8 @@ func TestDefault_WaitsForAListThatIsSeenToLag(t *testing.T) {
 
 func TestDefault_500CallsInDoubtShareTheListsQuota(t *testing.T) {
 	const calls = 500
-	for _, mix := range []struct {
-		name   string
-		faults []birdtest.Fault
-	}{
-		{"", []birdtest.Fault{birdtest.StatusAfter(500)}}, {"", []birdtest.Fault{birdtest.DropBefore()}},
-		{"500 calls fall in doubt over 10 s, on a list quota of 150 a minute; half of them ran", []birdtest.Fault{birdtest.StatusAfter(500), birdtest.StatusBefore(500)}},
+	for _, mix := range [][]birdtest.Fault{
+		{birdtest.StatusAfter(500)}, {birdtest.DropBefore()}, {birdtest.StatusAfter(500), birdtest.StatusBefore(500)},
 	} {
 		forgetful(t, 2*time.Second, func(t *testing.T, srv *birdtest.Server) {
 			var tried sync.Map
@@ -308,7 +278,7 @@ func TestDefault_500CallsInDoubtShareTheListsQuota(t *testing.T) {
 				if _, again := tried.LoadOrStore(r.Key, true); again || r.Method != http.MethodPost {
 					return birdtest.Slow(30 * time.Millisecond)
 				}
-				return mix.faults[r.Number%len(mix.faults)]
+				return mix[r.Number%len(mix)]
 			})
 			client, errs, took := srv.Client(), make([]error, calls), make([]time.Duration, calls)
 			var senders sync.WaitGroup
@@ -325,9 +295,6 @@ func TestDefault_500CallsInDoubtShareTheListsQuota(t *testing.T) {
 			assert.Equal(t, tally{sends: calls}, sum)
 			assert.Less(t, slices.Max(took), 15*time.Second)
 			assert.LessOrEqual(t, reads(srv), 75)
-			if mix.name != "" {
-				row(mix.name, "%d failed; the slowest took %.1f s; %d reads", sum.failed, slices.Max(took).Seconds(), reads(srv))
-			}
 		}, birdtest.WithQuota("list", 150, time.Minute))
 	}
 }
@@ -369,7 +336,6 @@ func TestDefault_WhatHasNoMarkIsNotResentBesideItsLookAlike(t *testing.T) {
 		})
 	}
 	assert.Equal(t, len(unmarkedSends), runs)
-	row("A call, and an email through `Post` and `RoundTripper`, run and answer 500", "%d sends ran %d times, and ended `unknown`", len(unmarkedSends), runs)
 }
 
 func TestDefault_ReadsASharedReferenceOnlyBackToTheDoubt(t *testing.T) {
@@ -388,9 +354,6 @@ func TestDefault_ReadsASharedReferenceOnlyBackToTheDoubt(t *testing.T) {
 			assert.Len(t, srv.Emails(), 1101)
 			for _, r := range srv.Requests() {
 				assert.NotContains(t, r.Path, "starting_after")
-			}
-			if fault == birdtest.StatusAfter(500) {
-				row("1,100 recent messages share the caller's `Reference`, and one more is in doubt", "Found with %d read", reads(srv))
 			}
 		})
 	}
@@ -423,7 +386,6 @@ func TestDefault_GoesByTheKeyIfThereIsNoList(t *testing.T) {
 		check(t, newClient(t, "http://127.0.0.1:1", mock), mock.GetTotalCallCount)
 	})
 	assert.Less(t, slowest, 30*time.Second)
-	row("Every POST gets a 500, and the list gives 403, 500 or no list, or is not in an `httpmock`", "Six POSTs, within %.0f s", slowest.Seconds()+0.5)
 }
 
 func TestDefault_AnOlderMessageUnderTheKeyIsNoProof(t *testing.T) {
@@ -441,15 +403,12 @@ func TestDefault_AnOlderMessageUnderTheKeyIsNoProof(t *testing.T) {
 			assert.Equal(t, conflict, bird.OutcomeOf(err), name)
 			again := client.Submit(t.Context(), reloaded(t, testkit.Failure(t, err).Operation()), nil)
 			assert.Equal(t, conflict, bird.OutcomeOf(again), name)
-			if assert.Len(t, srv.SMS(), 1); name == "for both" {
-				row("An SMS went a minute ago. Another text goes under the same key, and its connection drops", "`%v`", bird.OutcomeOf(err))
-			}
+			assert.Len(t, srv.SMS(), 1)
 		})
 	}
 }
 
 func TestDefault_SubmitGoesOnAsTheCallWouldHave(t *testing.T) {
-	emails := 0
 	for _, stored := range []bool{false, true} {
 		forgetful(t, 2*time.Second, func(t *testing.T, srv *birdtest.Server) {
 			srv.Inject(birdtest.StatusAfter(500))
@@ -462,10 +421,8 @@ func TestDefault_SubmitGoesOnAsTheCallWouldHave(t *testing.T) {
 			var msg bird.EmailMessage
 			require.NoError(t, srv.Client().Submit(t.Context(), op, &msg))
 			assert.Equal(t, []string{msg.ID}, emailIDs(srv))
-			emails = max(emails, len(srv.Emails()))
 		})
 	}
-	row("It ran, answered 500 and ended `unknown`, and is submitted again at once", "%d email", emails)
 }
 
 func TestDefault_ReconcileThatGivesUpIsAnError(t *testing.T) {
@@ -481,7 +438,6 @@ func TestDefault_ReconcileThatGivesUpIsAnError(t *testing.T) {
 		}
 		_, err := client.Reconcile(t.Context(), op)
 		require.ErrorContains(t, err, "cannot tell")
-		row("`Reconcile` stops after 10 pages", "An error, after %d reads", reads(srv))
 
 		assert.Equal(t, unknown, bird.OutcomeOf(client.Submit(within(t, 6*time.Second), op, nil)), "nor is it resent")
 		assert.Len(t, srv.Emails(), 1101)

@@ -130,11 +130,8 @@ func (p Parcel) HasRequest() bool { return p.Request.WireKey != "" }
 func (r Request) IsReady() bool { return r.Lease == "" && !r.Paused && r.Step != Wait }
 
 // EntriesOf returns those of some parcels.
-func EntriesOf(parcels []Parcel) (entries []Entry) {
-	for _, p := range parcels {
-		entries = append(entries, p.Entries...)
-	}
-	return entries
+func EntriesOf(parcels []Parcel) []Entry {
+	return slices.Concat(slice.Map(parcels, func(p Parcel) []Entry { return p.Entries })...)
 }
 
 // Clone returns a parcel whose entries can be assigned to.

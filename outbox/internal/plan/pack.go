@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/oncebird/bird/internal/channel"
@@ -28,6 +29,7 @@ func Choose(candidates []model.Request, limits channel.BatchLimits, now time.Tim
 		bytes int
 		span  model.Span
 	)
+	chosen = slices.Grow(chosen, min(len(candidates), limits.Messages))
 	expiriesMatter := len(candidates) > 0 && !ExpiriesBeside(candidates[0], now).Never
 	for _, r := range candidates {
 		wider := span.With(model.Span{Since: r.Deadline, Until: r.Deadline})
@@ -42,7 +44,7 @@ func Choose(candidates []model.Request, limits channel.BatchLimits, now time.Tim
 // Pack joins loose parcels into one batch, which has to be leased before it is stored.
 func Pack(singles []model.Parcel, m Moment) model.Parcel {
 	batch := model.Request{WireKey: m.Rules.NewKey(), Form: model.Packed, Step: model.First}
-	var entries []model.Entry
+	entries := make([]model.Entry, 0, len(singles))
 	for _, p := range singles {
 		batch.DueAt, batch.Attempts = wire.Earliest(batch.DueAt, p.Request.DueAt), max(batch.Attempts, p.Request.Attempts)
 	}

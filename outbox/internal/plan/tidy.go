@@ -61,8 +61,8 @@ func Tidy(p model.Parcel, m Moment) []model.Parcel {
 		return []model.Parcel{p}
 	}
 	r := p.Request
-	var settled, pending []model.Entry
-	for _, e := range p.Entries {
+	var settled, pending []model.Entry // an entry is a kilobyte, so each of these grows only once
+	for i, e := range p.Entries {
 		switch {
 		case e.State != model.Pending || r.InDoubt():
 		case e.CancelWanted:
@@ -73,9 +73,9 @@ func Tidy(p model.Parcel, m Moment) []model.Parcel {
 			e = end(e, r, model.Expired, nil, m)
 		}
 		if e.State == model.Pending {
-			pending = append(pending, e)
+			pending = append(slices.Grow(pending, len(p.Entries)-i), e)
 		} else {
-			settled = append(settled, e)
+			settled = append(slices.Grow(settled, len(p.Entries)-i), e)
 		}
 		if e.Erased { // the error may quote it
 			r.Failure = nil

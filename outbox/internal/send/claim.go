@@ -205,7 +205,11 @@ func (c *claim) lease(requests []model.Request, pack bool) {
 
 // review returns the parcels whose step still stands, and apart from them whatever the rest have become.
 func (c *claim) review(parcels []model.Parcel) (ready, rest []model.Parcel) {
-	chains := worker.ChainsOf(c.tx, slice.Filter(model.EntriesOf(parcels), model.Entry.Awaits))
+	var awaiting []model.Entry
+	for _, p := range parcels {
+		awaiting = append(awaiting, slice.Filter(p.Entries, model.Entry.Awaits)...)
+	}
+	chains := worker.ChainsOf(c.tx, awaiting)
 	ready = make([]model.Parcel, 0, len(parcels))
 	for _, p := range parcels {
 		c.touched = append(c.touched, p.Request.WireKey)

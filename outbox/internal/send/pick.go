@@ -70,16 +70,14 @@ func (p *picker) pickOldest(queues level, group *string, most int) int {
 			pick.Except = append(pick.Except, r.WireKey)
 		}
 	}
-	var due []model.Request
-	for _, q := range queues {
-		due = append(due, p.tx.LockDue(q, pick)...)
-	}
+	due := slices.Concat(slice.Map(queues, func(q model.Queue) []model.Request { return p.tx.LockDue(q, pick) })...)
 	if len(queues) > 1 && !p.fromTheBack {
 		slices.SortStableFunc(due, func(a, b model.Request) int { return a.DueAt.Compare(b.DueAt) })
 	}
 
-	had := len(p.picked)
-	for _, r := range due[:min(len(due), most)] {
+	had, due := len(p.picked), due[:min(len(due), most)]
+	p.picked = slices.Grow(p.picked, len(due))
+	for _, r := range due {
 		if p.fits != nil && !p.fits(r) {
 			p.turnedDown = true
 			break

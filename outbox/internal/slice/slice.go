@@ -17,7 +17,13 @@ func Map[T, U any](items []T, of func(T) U) []U {
 
 // Filter returns the items that pass a test.
 func Filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+	kept := items[:0:0] // which is nil only if items is
+	for i, item := range items {
+		if keep(item) {
+			kept = append(slices.Grow(kept, len(items)-i), item)
+		}
+	}
+	return kept
 }
 
 // Unique returns each item once, sorted.
