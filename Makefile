@@ -1,15 +1,26 @@
-.PHONY: test test-client test-outbox test-otelbird test-engines test-riverbird test-temporalbird test-integrations test-phonegen test-browser generate generate-manage soak bench
+.PHONY: test test-all skipped test-client test-outbox test-otelbird test-engines test-riverbird test-temporalbird test-integrations test-phonegen test-browser generate generate-manage soak bench
 
-# Many tests mostly wait, so more of them run at once than there are CPUs, and the longest
-# packages start first. With -race, give JOBS=1.
-JOBS ?= 3
+# The quick tests of all modules. Many mostly wait, so more of them run at once than there are
+# CPUs, and the longest packages start first. A lazier collector saves a tenth of the time.
 test:
+	GOWORK="$(CURDIR)/scripts/test.work" CGO_ENABLED=0 GOGC=400 \
+		go test -short -vet=off -p 6 -parallel 12 $(TESTFLAGS) ./outbox ./internal/e2e ./outbox/cmd/... ./riverbird/... work
+	@echo "Left out: the kill tests, the builds of earlier releases, the cgo driver, the long seeded runs and other tests that take seconds. make test-all runs them."
+	@$(MAKE) --no-print-directory skipped
+
+# Each module by itself, with the versions of its own go.mod. With -race, give JOBS=1.
+JOBS ?= 3
+test-all:
 	$(MAKE) -j$(JOBS) --no-print-directory test-outbox test-client test-engines test-otelbird test-integrations test-phonegen
+	@$(MAKE) --no-print-directory skipped
+
+skipped:
+	@echo "Left out: the tests in a browser. make test-browser runs them."
 ifeq ($(wildcard ../shared),)
 	@echo "Skipped: the tests against Bird's schema and examples, as ../shared is absent."
 endif
 ifndef BIRD_TEST_POSTGRES
-	@echo "Skipped: the tests of the outbox and of riverbird on PostgreSQL. Set BIRD_TEST_POSTGRES to a URL, or run: scripts/with-postgres make test"
+	@echo "Skipped: the tests on PostgreSQL. Set BIRD_TEST_POSTGRES to a URL, or put scripts/with-postgres before make."
 endif
 ifeq ($(shell command -v temporal),)
 	@echo "Skipped: the tests on Temporal's development server. Put its CLI, temporal, on PATH."
@@ -43,7 +54,7 @@ test-phonegen:
 test-browser:
 	go -C browsertest test . $(TESTFLAGS)
 
-# 300 stories in virtual time, 8 of them also on PostgreSQL with three workers, and two times 500 kills on each of the two databases.
+# The bad days at full size, 300 stories in virtual time, 8 of them also on PostgreSQL with three workers, and two times 500 kills on each of the two databases.
 # Then 5,000 jobs on each of River and Temporal, beside the obvious worker.
 soak:
 	go test -timeout 2h -run TestDefault_ ./internal/e2e -soak

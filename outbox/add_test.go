@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
@@ -265,6 +266,7 @@ func TestAdd_TakesBytesThatDifferOnlyByTheMarkForTheSame(t *testing.T) {
 }
 
 func TestAdd_RefusesWhatIsPastItsLimits(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		_, err := r.Add(t.Context(), make([]outbox.Message, 250_001)...)
 		assert.ErrorContains(t, err, "at most 250000")

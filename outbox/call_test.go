@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 	"github.com/oncebird/bird/webhook"
@@ -112,6 +113,7 @@ func TestCall_WhoseLegNeverShowsIsGivenUp(t *testing.T) {
 }
 
 func TestCalls_OverBirdsLimitsEachRingOnce(t *testing.T) {
+	testkit.Long(t)
 	for _, length := range []time.Duration{100 * time.Millisecond, 20 * time.Second} {
 		t.Run(fmt.Sprint("of ", length), func(t *testing.T) {
 			virtual(t, func(t *testing.T, r *rig) {
@@ -194,6 +196,7 @@ func TestCall_ThatWasTurnedAwayGoesAgainUnlessItIsNoLongerWanted(t *testing.T) {
 }
 
 func TestCall_ThatWasTurnedAwayIsNotLostWhileItsLegCannotBeRead(t *testing.T) {
+	testkit.Long(t)
 	for name, row := range map[string]struct {
 		status     int
 		runs, rest time.Duration

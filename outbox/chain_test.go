@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
@@ -141,6 +142,7 @@ func TestFallback_GoesWhileTheEarlierMessageIsHeldByAnOutage(t *testing.T) {
 }
 
 func TestFallback_WaitsAMinuteForABirdThatCannotBeRead(t *testing.T) {
+	testkit.Long(t)
 	for name, fault := range map[string]birdtest.Fault{
 		"down": birdtest.StatusBefore(503), "silent": birdtest.StallBefore(), "forbidden": birdtest.StatusBefore(403),
 		"missing": birdtest.StatusBefore(404), "out of quota for an hour": birdtest.RateLimited(time.Hour), "always out of quota": birdtest.RateLimited(5 * time.Second),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/outbox"
 )
 
@@ -151,6 +152,7 @@ func TestCancel_OfARejectedEntryIsKeptUntilItsOwnRetry(t *testing.T) {
 }
 
 func TestChain_TakesReadsThatGrowWithItsSteps(t *testing.T) {
+	testkit.Long(t)
 	for fate, most := range map[bird.SMSStatus]int{bird.SMSStatusFailed: 250, bird.SMSStatusSent: 500} {
 		t.Run(string(fate), func(t *testing.T) {
 			virtual(t, func(t *testing.T, r *rig) {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
@@ -213,6 +214,7 @@ func TestClock_ThatWasWrongWhenTheBackupWasTakenHidesNoRestore(t *testing.T) {
 
 // On PostgreSQL, time passes for the database and for Bird, and not for this machine.
 func TestClock_OfAMachineThatHasSleptAgesNoKey(t *testing.T) {
+	testkit.Long(t)
 	each(t, func(t *testing.T, r *rig) {
 		r.Start(t)
 		r.enqueue("before")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
@@ -202,6 +203,7 @@ func TestDoubt_OfABuriedBatchIsClearedByAListThatFailsNowAndThen(t *testing.T) {
 
 // The batch takes a read for each message, and its lane has no quota to spare when that is done.
 func TestDoubt_OfALargeBatchIsClearedOnABadDayBesideABacklog(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		r.enqueueAll(emails(100))
 		r.spoilOnce(birdtest.DropBefore())

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/internal/wire"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
@@ -60,6 +61,7 @@ func TestDrain_RidesOutFaultsAndLeavesWhatIsForLater(t *testing.T) {
 }
 
 func TestDrain_SaysWhatWasLeftAndWhy(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		r.enqueueSingly(emails(3))
 		r.srv.SetFaults(always(birdtest.StatusBefore(401)))

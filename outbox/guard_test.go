@@ -18,6 +18,7 @@ import (
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/guard"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
@@ -86,6 +87,7 @@ func TestGuard_CostsTheOtherReadersNoRequest(t *testing.T) {
 }
 
 func TestGuard_PacksWhatOverflowsAndKeepsToABatchsLimits(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		all := newsletter(30, 0)
 		for i := range all {

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
@@ -27,6 +28,7 @@ func (r *rig) enqueueSingly(all []outbox.Email) {
 }
 
 func TestOutage_PutsInDoubtOnlyWhatWasInFlightAndAFewProbes(t *testing.T) {
+	testkit.Long(t)
 	const workers = 8
 	for name, down := range map[string]func(birdtest.Request) birdtest.Fault{
 		"everything fails": always(birdtest.StatusBefore(500)),
@@ -97,6 +99,7 @@ func TestListLag_IsWaitedOutOnTheWeakReading(t *testing.T) {
 }
 
 func TestOutage_DoesNotOutlastItselfForUrgentMessages(t *testing.T) {
+	testkit.Long(t)
 	for name, down := range map[string]func(birdtest.Request) birdtest.Fault{
 		"everything fails": always(birdtest.StatusBefore(500)), "only sends fail": on(http.MethodPost, birdtest.StatusBefore(500)),
 	} {
@@ -128,6 +131,7 @@ func TestOutage_DoesNotOutlastItselfForUrgentMessages(t *testing.T) {
 }
 
 func TestOutage_EndsForEveryMessageOnceReadsSucceed(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		r.srv.SetFaults(always(birdtest.StatusBefore(502)))
 		for range 5 {

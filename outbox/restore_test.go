@@ -13,6 +13,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
@@ -248,6 +249,7 @@ func TestRestore_IsNoticedWhateverCameFirstAndHasGoneSince(t *testing.T) {
 }
 
 func TestRestore_IsNoticedWhenTheFirstFallbackWasSkipped(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		r.neverArrives()
 		for i, m := range newsletter(50, outbox.PriorityBulk) {

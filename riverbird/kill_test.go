@@ -14,6 +14,7 @@ import (
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/enginetest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/riverbird"
 )
@@ -70,6 +71,7 @@ func work(client *bird.Client, schema string) error {
 }
 
 func TestKills(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	enginetest.KillWorkers(t, func(t *testing.T) enginetest.Engine {
 		q, preparer := openPgx(t, nil), birdtest.New(t).Client()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/internal/enginetest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/temporalbird"
 )
@@ -43,6 +44,7 @@ func work(mail *bird.Client, place string) error {
 }
 
 func TestKills(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	enginetest.KillWorkers(t, func(t *testing.T) enginetest.Engine {
 		e := newEngine(t)

@@ -139,6 +139,7 @@ func onABadDay(t *testing.T, w way, seed uint64, sends, goroutines int, sum *tal
 }
 
 func TestDefault_1500SendsOnABadDay(t *testing.T) {
+	testkit.Long(t)
 	failed := 0
 	for i, w := range ways {
 		var sum tally

@@ -30,6 +30,7 @@ func harshRound(t *testing.T, seed uint64, lag time.Duration, perSecond, sends i
 }
 
 func TestDefault_HarshDay(t *testing.T) {
+	testkit.Long(t)
 	rounds, sends := uint64(1), 1500
 	// The backoff's jitter has no seed, so a small day needs room for chance.
 	mostTwice, mostUnknown := 0.2, 11.0
@@ -89,6 +90,7 @@ func harshJobs(t *testing.T, seed uint64, lag time.Duration, jobs int, sum *tall
 }
 
 func TestDefault_HarshDayOfJobs(t *testing.T) {
+	testkit.Long(t)
 	rounds, jobs := uint64(1), 600
 	if *soak {
 		rounds, jobs = 4, 5000

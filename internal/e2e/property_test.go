@@ -79,6 +79,7 @@ var preparers = map[string]func(*bird.Client) (*bird.Operation, error){
 }
 
 func TestProperty_NoDuplicateAndNoFalseOutcome(t *testing.T) {
+	testkit.Long(t)
 	kinds := slices.Sorted(maps.Keys(preparers))
 	for name, w := range worlds {
 		for _, weak := range []bool{false, true} {
@@ -167,6 +168,7 @@ func executions(srv *birdtest.Server) (n int) {
 }
 
 func TestWithoutLookup_5000SendsThroughAFailingNetwork(t *testing.T) {
+	testkit.Long(t)
 	const senders, each = 500, 10
 	testkit.Bubble(t, func(t *testing.T, srv *birdtest.Server) {
 		client := srv.Client(option.WithTimeout(time.Second), option.WithoutLookup())

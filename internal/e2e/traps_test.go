@@ -161,6 +161,7 @@ func (c deadConn) Write(p []byte) (int, error) {
 }
 
 func TestTrap_DeadHTTP2ConnectionIsReplaced(t *testing.T) {
+	t.Parallel()
 	srv := birdtest.New(t, birdtest.WithHTTP2())
 	h2 := transport.NewHTTPTransport()
 	defer h2.CloseIdleConnections()
@@ -256,6 +257,7 @@ func (c staleConn) Write(p []byte) (int, error) {
 }
 
 func TestTrap_StaleConnectionsDoNotUseUpTheRetries(t *testing.T) {
+	t.Parallel()
 	srv, pool := birdtest.New(t), transport.NewHTTPTransport()
 	defer pool.CloseIdleConnections()
 	var generation atomic.Pointer[atomic.Bool]

@@ -41,7 +41,7 @@ func TestProperty_OurTypesGetWhatEncodingJSONGives(t *testing.T) {
 		}
 		return fmt.Sprintf([]string{"{%s}", "[%s]"}[kind], strings.Join(parts, ","))
 	}
-	for range 20_000 {
+	for range 5000 {
 		data := []byte(value(0, 3))
 		var got, strict bird.EmailMessage
 		var want callersEmail

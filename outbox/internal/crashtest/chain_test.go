@@ -18,6 +18,7 @@ import (
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/proctest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
@@ -38,6 +39,7 @@ type step struct {
 
 // Two workers are killed in turn while chains run, with no webhook.
 func TestKillsWithChainsAndCallLimits(t *testing.T) {
+	testkit.Long(t)
 	program := proctest.Build(t)
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		const seed = 19

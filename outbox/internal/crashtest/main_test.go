@@ -21,6 +21,7 @@ import (
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/proctest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
@@ -111,6 +112,7 @@ var quickFaults = []birdtest.Fault{
 }
 
 func TestTenKillsLoseNothingAndDuplicateNothing(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	program := proctest.Build(t)
 	for name, c := range map[string]struct {
@@ -145,6 +147,7 @@ func TestTenKillsLoseNothingAndDuplicateNothing(t *testing.T) {
 }
 
 func TestABulkSendThatIsKilledAndChangedReachesEachRecipientOnce(t *testing.T) {
+	testkit.Long(t)
 	program := proctest.Build(t)
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		s, names := shop{t, program, db, birdtest.New(t)}, users(5000)
@@ -182,6 +185,7 @@ func TestABulkSendThatIsKilledAndChangedReachesEachRecipientOnce(t *testing.T) {
 }
 
 func TestAWorkerFrozenInATransactionStrandsNothing(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	s, names := shop{t, proctest.Build(t), dbtest.Postgres(t), birdtest.New(t)}, users(5)
 	s.db.Open(nil)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/proctest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
@@ -38,6 +39,7 @@ func buildReleased(t *testing.T, commit string) proctest.Program {
 
 // The old worker has sends in flight when the database is migrated under it.
 func TestAnEarlierReleaseThatIsStillRunningFailsAndHarmsNothing(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	for name, commit := range releases {
 		t.Run(name, func(t *testing.T) {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/proctest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 	"github.com/oncebird/bird/webhook"
@@ -27,6 +28,7 @@ var kills = flag.Int("kills", 12, "how often to kill a worker on each database")
 // Two workers are killed in turn, while this process adds, cancels and records. What
 // the ledger says in the end is judged by the server's record.
 func TestKillsWithPackingExpiryCancelsAndWebhooks(t *testing.T) {
+	testkit.Long(t)
 	program := proctest.Build(t)
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		const seed = 11

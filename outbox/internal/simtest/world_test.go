@@ -23,6 +23,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
@@ -42,6 +43,7 @@ const (
 )
 
 func TestSimulation(t *testing.T) {
+	testkit.Long(t)
 	for seed := *first; seed < *first+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) { newWorld(t, db, seed).run() })
