@@ -12,6 +12,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
@@ -53,6 +54,7 @@ func TestEnqueueEmails_PacksNewKeysByCount(t *testing.T) {
 }
 
 func TestEnqueueEmails_PacksBySize(t *testing.T) {
+	testkit.Long(t)
 	dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {
 		r := newRig(t, db, db.Server())
 		all := emails(17)

@@ -125,6 +125,7 @@ func TestFallback_IsNotResentOnceAnEarlierMessageIsKnownToHaveArrived(t *testing
 }
 
 func TestFallback_GoesWhileTheEarlierMessageIsHeldByAnOutage(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		r.neverArrives()
 		r.srv.SetFaults(spoilPath("POST /v1/whatsapp", birdtest.Unavailable()))

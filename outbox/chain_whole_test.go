@@ -173,6 +173,7 @@ func TestChain_TakesReadsThatGrowWithItsSteps(t *testing.T) {
 }
 
 func TestChain_ThatIsLongStillNoticesALateDelivery(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		r.srv.SetSMSFate(ida, bird.SMSStatusSent)
 		steps := []outbox.Message{chat("chat")}

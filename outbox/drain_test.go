@@ -119,6 +119,7 @@ func TestDrain_ReturnsByItsDeadlineAndLeavesNoRunToOneEntry(t *testing.T) {
 }
 
 func TestDrain_WaitsForACallThatIsTurnedAwayAndItsFallback(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		r.add(append(chainOf(time.Hour, ask("ida", ida), message("mail")), ask("bo", bo))...)
 		require.NoError(t, drainWithin(t, r.Box, 30*time.Minute))

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 	"github.com/oncebird/bird/webhook"
@@ -32,6 +33,7 @@ func (r *rig) filesHold(text string) (n int) {
 }
 
 func TestErase_OverwritesItsRowsInSQLitesFiles(t *testing.T) {
+	testkit.Long(t)
 	for name, viaDB := range map[string]bool{"Open": false, "OpenDB": true} {
 		t.Run(name, func(t *testing.T) {
 			dbtest.Virtual(t, func(t *testing.T, db *dbtest.DB) {

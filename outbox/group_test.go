@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
@@ -69,6 +70,7 @@ func TestGroups_OfOnePriorityTakeTurns(t *testing.T) {
 }
 
 func TestGroups_ASmallOneJoinsWhileALargeOneIsSent(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		// Many groups have something for later, on either side of the two.
 		var later []outbox.Message
@@ -90,6 +92,7 @@ func TestGroups_ASmallOneJoinsWhileALargeOneIsSent(t *testing.T) {
 }
 
 func TestGroups_AStreamOfNewOnesDoesNotStarveTheOldest(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		single := func(key, group string) outbox.Message {
 			return outbox.Message{Key: key, Params: email(key), Group: group, AtMostOnce: true}
@@ -107,6 +110,7 @@ func TestGroups_AStreamOfNewOnesDoesNotStarveTheOldest(t *testing.T) {
 }
 
 func TestRun_NoticesARestoreByTheGroupWhoseTurnItWas(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		r.add(tenant("z", 100, outbox.PriorityBulk)...)
 		time.Sleep(time.Minute)

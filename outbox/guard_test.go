@@ -327,6 +327,7 @@ func TestGuard_LetsAFallbackGoForWhatItWithholds(t *testing.T) {
 }
 
 func TestGuard_DoesNotWidenAProbe(t *testing.T) {
+	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {
 		r.srv.SetFaults(on(http.MethodPost, birdtest.Unavailable()))
 		r.add(newsletter(300, outbox.PriorityBulk)...)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
@@ -132,6 +133,7 @@ func TestDatabase_FullRefusesTheNewAndKeepsTheOld(t *testing.T) {
 }
 
 func TestDatabase_LockedSendsNothingUntilItIsFree(t *testing.T) {
+	testkit.Long(t)
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		want := "database is locked"
 		if db.Schema != "" {
