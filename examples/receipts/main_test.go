@@ -12,6 +12,7 @@ import (
 
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/proctest"
+	"github.com/oncebird/bird/internal/testkit"
 )
 
 func TestReceipts_UseNoKeyUnlessLive(t *testing.T) {
@@ -21,6 +22,7 @@ func TestReceipts_UseNoKeyUnlessLive(t *testing.T) {
 }
 
 func TestReceipts_SurviveAKillAndTheKeysExpiry(t *testing.T) {
+	testkit.Long(t)
 	srv, dir := birdtest.New(t), t.TempDir()
 	service := proctest.Build(t).Against(srv.URL)
 	srv.Inject(birdtest.StallAfter())

@@ -16,6 +16,7 @@ import (
 
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/console"
@@ -152,6 +153,7 @@ func TestSearch_TakesAnAddressAKeyAGroupOrAnID(t *testing.T) {
 }
 
 func TestEveryLinkWorksAndChangesNothingAndNoPageHasABody(t *testing.T) {
+	testkit.Long(t)
 	each(t, func(t *testing.T, d *desk) {
 		var many []outbox.Message
 		for i := range 60 {

@@ -15,6 +15,7 @@ import (
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/guard"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/option"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/console"
@@ -64,6 +65,7 @@ func onSends(fault birdtest.Fault) func(*desk) {
 }
 
 func TestStory_GivesTheReasonInPlainWordsAndSaysWhoHasToAct(t *testing.T) {
+	testkit.Long(t)
 	const nobody, someone = ".* Nobody has to act", ".* Someone has to act"
 	ada := mail("k", "", "ada@harbor.dev")
 	for name, c := range map[string]struct {

@@ -14,11 +14,13 @@ import (
 	"github.com/oncebird/bird"
 	"github.com/oncebird/bird/birdtest"
 	"github.com/oncebird/bird/internal/proctest"
+	"github.com/oncebird/bird/internal/testkit"
 	"github.com/oncebird/bird/outbox"
 	"github.com/oncebird/bird/outbox/internal/dbtest"
 )
 
 func TestFindAbandonAndErase(t *testing.T) {
+	testkit.Long(t)
 	program := proctest.Build(t)
 	dbtest.InRealTime(t, func(t *testing.T, db *dbtest.DB) {
 		srv := birdtest.New(t)

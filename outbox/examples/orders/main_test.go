@@ -6,9 +6,11 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/oncebird/bird/internal/proctest"
+	"github.com/oncebird/bird/internal/testkit"
 )
 
 func TestEachCommittedEmailArrivesOnce(t *testing.T) {
+	testkit.Long(t)
 	out := proctest.Build(t).Run()
 	assert.Contains(t, out, "ord_25 was rolled back")
 	assert.Contains(t, out, "receipts: 96 delivered, 0 failed\nspring-news is paused, with 250 pending")

@@ -6,9 +6,11 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/oncebird/bird/internal/proctest"
+	"github.com/oncebird/bird/internal/testkit"
 )
 
 func TestThePageGoesOnAcrossARestartUntilSomeoneTakesIt(t *testing.T) {
+	testkit.Long(t)
 	program := proctest.Build(t)
 	out := program.Run()
 	assert.Contains(t, out, "It starts again.\n  page/7/ida: accepted, and 2 was pressed\n  page/7/bo: accepted\n  page/7/team: accepted\nNeither call")
