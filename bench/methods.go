@@ -95,7 +95,7 @@ func (t *tour) onceSent() {
 	t.page("Console: a search for an address that has half of the messages", "q="+archive)
 	t.page("Console: a search for one of Bird's ids", "q=em_776")
 	t.page("Console: a search for a prefix of all groups", "q=tenant")
-	t.page("Console: a group's bounces", "group="+largeGroup+"&fate=failed")
+	t.page("Console: a group's bounces", "group="+largeGroup+"&delivery=failed")
 	t.page("Console: the confirmation of erasing half of the messages", "do=erase&group="+largeGroup)
 }
 

@@ -47,7 +47,7 @@ func timeStandIn(size int) (t timings) {
 	t.each("The first page of suppressions", func(int) {
 		must(manage.New(client).Suppressions.ListPage(ctx, manage.SuppressionListParams{}))
 	})
-	for _, page := range [][2]string{{"Inbox: the first page", ""}, {"Inbox: a search that finds nothing", "q=nowhere"}, {"Inbox: the bounces", "fate=bounced"}} {
+	for _, page := range [][2]string{{"Inbox: the first page", ""}, {"Inbox: a search that finds nothing", "q=nowhere"}, {"Inbox: the bounces", "status=bounced"}} {
 		t.each(page[0], func(int) { load(srv, "http://127.0.0.1/?"+page[1]) })
 	}
 	large := withAttachment(10 << 20)[0]

@@ -193,7 +193,7 @@ func (s *Server) nextFault(r Request) (fault Fault, inOutage bool) {
 	return fault, false
 }
 
-// isLookup reports whether a request is a client's look for a send in doubt, or an outbox's for a fate.
+// isLookup reports whether a request is a client's look for a send in doubt, or an outbox's for a delivery status.
 func isLookup(header http.Header) bool {
 	return strings.HasSuffix(header.Get("User-Agent"), wire.LookupAgent)
 }

@@ -81,7 +81,7 @@ func TestInbox_ShowsSharedLookUpsOnEachSendThatTheyServe(t *testing.T) {
 		require.NotContains(t, srv.Requests()[6].Path, "reference")
 		require.Len(t, srv.Emails(), 6)
 		for _, sent := range srv.Emails()[1:] {
-			assert.Regexp(t, "Took effect no answer drop-after .* Looked up .*not found .* Looked up in the list found Fate", read(srv, "id="+sent.ID))
+			assert.Regexp(t, "Took effect no answer drop-after .* Looked up .*not found .* Looked up in the list found Delivery status", read(srv, "id="+sent.ID))
 		}
 		assert.NotContains(t, read(srv, "id="+first.ID), "Looked up")
 	}, birdtest.WithListLag(2*time.Second))
@@ -113,7 +113,7 @@ func TestInbox_ListsWhatAnOutageDroppedAndWhatHadNoKey(t *testing.T) {
 		curl(t, srv, "/v1/email/messages", key, body)
 	}
 	assert.Regexp(t, "went anyway .* went anyway .* Open that message", read(srv, "tab=dropped&id="+dropped[1]))
-	assert.Regexp(t, `It came with no key, so a retry would send it again. \S+ UTC Took effect answered 202 Fate`, read(srv, "id="+srv.Emails()[1].ID))
+	assert.Regexp(t, `It came with no key, so a retry would send it again. \S+ UTC Took effect answered 202 Delivery status`, read(srv, "id="+srv.Emails()[1].ID))
 }
 
 func TestInbox_SaysWhatToDoAboutARefusalInTheSandboxsTerms(t *testing.T) {

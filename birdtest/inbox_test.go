@@ -149,7 +149,7 @@ func TestInbox_ShowsAndFindsAllThatAReaderSees(t *testing.T) {
 		"q=zoË": {mail}, "q=lovelace": {mail}, "q=brass+compass+ships": {mail}, "q=our+logo": {mail}, "q=invoice-9": {mail}, "q=gold": {mail}, "q=tail": {mail},
 		"q=your+door": {image}, "q=disk+is": {call}, "q=%2B1+(202)+555-0178": {image}, "q=" + mail: {mail},
 		"q=teal": nil, "q=hidden": nil, "q=a>b": nil, "q=QUJD": nil,
-		"kind=Email": {template, mail}, "fate=bounced": {template}, "fate=scheduled&kind=Email": {mail}, "fate=bounced&kind=SMS": nil,
+		"kind=Email": {template, mail}, "status=bounced": {template}, "status=scheduled&kind=Email": {mail}, "status=bounced&kind=SMS": nil,
 	} {
 		assert.Equal(t, want, rows(srv, query), query)
 	}

@@ -104,7 +104,7 @@ func TestInbox_CallsADuplicateOnlyWhatReachedSomeoneTwice(t *testing.T) {
 				srv.Advance(time.Second)
 
 				require.True(t, srv.Requests()[1].Executed)
-				assert.Len(t, rows(srv, "fate=duplicate"), c.duplicates)
+				assert.Len(t, rows(srv, "status=duplicate"), c.duplicates)
 				assert.Equal(t, c.duplicates, strings.Count(read(srv, ""), "duplicate"))
 			}, birdtest.WithCallLimits(1, 0))
 		})

@@ -170,7 +170,7 @@ func (m *text) plan(fate []string, deliveryTime time.Duration) {
 	add := func(status string, after time.Duration) {
 		next := step{id: newID(map[string]string{"sms": "evt", "whatsapp": "ev"}[m.channel]), status: status, at: m.CreatedAt.Add(after)}
 		if code := troubles[m.channel][status]; code != "" {
-			next.trouble = fields{"code": marshal(code), "description": marshal("The fate that the test chose."), "occurred_at": marshal(next.at)}
+			next.trouble = fields{"code": marshal(code), "description": marshal("The status that the test chose."), "occurred_at": marshal(next.at)}
 		}
 		m.steps = append(m.steps, next)
 	}

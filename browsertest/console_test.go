@@ -210,7 +210,7 @@ func TestConsole_SaysWhyAndWhoTookIt(t *testing.T) {
 	page := openBrowser(t, app.URL+"?key=page/8/bo")
 	page.sees("main", `\+12025550163 took it.*Pressed nothing.*Pressed 2 Passed it on.*Call ended.*GMT\+9.*Pressed 1 Took it.*Skipped`)
 	page.pictures("console-chain")
-	page.MustNavigate(app.URL + "?group=acme/march&fate=failed")
+	page.MustNavigate(app.URL + "?group=acme/march&delivery=failed")
 	page.sees("main", "Undelivered.*mail server refused it")
 	page.pictures("console-bounces")
 	page.MustNavigate(app.URL + "?key=welcome/88")

@@ -20,7 +20,7 @@ const mostMessages = 250_000
 
 // Add stores messages to be sent, all or none, and returns an entry for each, in order.
 //
-// With quota to spare, a message goes alone. When more are due than the quota allows,
+// A message goes alone while the rate limit has room. When more are due than that allows,
 // they are packed into batches, the most urgent first. An operation is never packed.
 //
 // A known key sends nothing new, and returns its entry. If the content differs, the

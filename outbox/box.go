@@ -6,14 +6,15 @@
 //	entries, err := box.Add(ctx, outbox.Message{Key: "receipt/ord_1", Params: params})
 //	err = box.Run(ctx) // works until ctx ends
 //
-// An entry is sent under one idempotency key for as long as Bird remembers it,
-// and never after that. If it is still in doubt then, and Bird's lists give no
-// proof, it waits for a person as [StateUnresolved]. The client's limit holds here
-// too: on the weaker reading of Bird's guarantee, a request that took effect can
-// run again if Bird's list does not show it within [WithListLag].
+// Each message becomes an entry, under a key that you choose. A worker is one call of [Box.Run] or [Box.Drain].
 //
-// The outbox's own tables, the ledger, are the truth about each key. On SQLite it goes by
-// Go's clock, so it follows the time of testing/synctest.
+// An entry is in doubt while an attempt may have reached Bird, and the result is not known. It is then resent
+// only if Bird's list of messages lacks it, and only in the 3 hours for which Bird remembers its key. After
+// that it waits for a person, as [StateUnresolved].
+//
+// This is not "exactly once". If Bird forgets a key, and lists the message later than [WithListLag], it can go twice.
+//
+// On SQLite the outbox goes by Go's clock, so it follows the time of testing/synctest.
 package outbox
 
 import (

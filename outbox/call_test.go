@@ -36,7 +36,7 @@ func (r *rig) rings() map[string]int {
 	return n
 }
 
-func (r *rig) awaitFate(key string, want outbox.DeliveryStatus) {
+func (r *rig) awaitStatus(key string, want outbox.DeliveryStatus) {
 	r.t.Helper()
 	dbtest.Until(r.t, key+" is "+string(want), func() bool { return r.delivery(key).Status == want })
 }
@@ -229,7 +229,7 @@ func TestCall_ThatIsRejectedForAnotherReasonHasFailed(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		r.add(ask("call", ida))
 		r.Start(t)
-		r.awaitFate("call", outbox.DeliveryFailed)
+		r.awaitStatus("call", outbox.DeliveryFailed)
 		assert.Len(t, r.posts(), 1)
 	}, birdtest.WithCallResult(ida, bird.LegStatusRejected))
 }
@@ -242,7 +242,7 @@ func TestCall_ThatWasTurnedAwayDoesNotRingAgainAfterARestore(t *testing.T) {
 				takenAt, restore := time.Now(), r.backUp()
 				time.Sleep(time.Minute)
 				stop := r.Start(t)
-				r.awaitFate("call", outbox.DeliveryDelivered)
+				r.awaitStatus("call", outbox.DeliveryDelivered)
 				stop()
 				restore()
 				want := outbox.StateAccepted

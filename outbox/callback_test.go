@@ -107,7 +107,7 @@ func TestCallback_IsNotLostToAWorkerThatHasNone(t *testing.T) {
 	})
 }
 
-func TestDeliveryCallback_HearsEachFateOnceItIsKnownAndWhenItChanges(t *testing.T) {
+func TestDeliveryCallback_HearsEachStatusOnceItIsKnownAndWhenItChanges(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		var failed atomic.Bool
 		heard := make(chan string, 100)
@@ -126,7 +126,7 @@ func TestDeliveryCallback_HearsEachFateOnceItIsKnownAndWhenItChanges(t *testing.
 		r.pass(2 * time.Hour)
 		r.srv.SetDigit(ida, "7")
 		r.add(append(chainOf(time.Hour, ask("call", ida), text("text")), message("mail"), message("not an address"))...)
-		r.usual(r.client, outbox.WithCallback(func(context.Context, *outbox.Entry) error { return nil })).Start(t) // which leaves fates to others
+		r.usual(r.client, outbox.WithCallback(func(context.Context, *outbox.Entry) error { return nil })).Start(t) // which leaves delivery statuses to others
 		r.Settled(t)
 
 		r.usual(r.client, outbox.WithLease(time.Second), outbox.WithDeliveryCallback(func(_ context.Context, d *outbox.Delivery) error {

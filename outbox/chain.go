@@ -22,7 +22,7 @@ import (
 // A message with its fallbacks, and theirs, is a chain, of up to 100 messages. Once one of them has
 // reached its person, all that are untried end as [StateSkipped]. Once one is canceled, those after it do.
 //
-// Before a fallback goes, a worker reads the other messages' fates from Bird, so it needs no
+// Before a fallback goes, a worker reads the other messages' delivery statuses from Bird, so it needs no
 // webhook. It waits for a call that is still going on. If Bird cannot be read for a minute, it goes.
 type Fallback struct {
 	// For is the key of the earlier message. That has to be in the outbox, or earlier in the same call of Add.
@@ -114,7 +114,7 @@ type ChainStep struct {
 
 // Chain returns the whole chain that an entry is in. Without fallbacks, that has one step. Like
 // [Box.Delivery] it reads nothing from Bird, and nothing waits on the step that goes last: unless that is a
-// call, its fate comes from [Box.Record] or [Box.Refresh].
+// call, its delivery status comes from [Box.Record] or [Box.Refresh].
 func (b *Box) Chain(ctx context.Context, key string) (*Chain, error) {
 	chain, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) *Chain {
 		standings := tx.Chains([]string{tx.Get(key).Entry.Head()})

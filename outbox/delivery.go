@@ -16,7 +16,7 @@ import (
 	"github.com/oncebird/bird/webhook"
 )
 
-// DeliveryStatus is a message's fate, as far as Bird has reported it. Any of them can
+// DeliveryStatus says whether a message has arrived, as far as Bird has reported it. Any of them can
 // still change: a late bounce overrides a delivery, and a late report an SMS failure.
 type DeliveryStatus string
 
@@ -36,7 +36,7 @@ const (
 	DeliveryCanceled DeliveryStatus = "canceled"
 	// DeliveryUnknown means that a call is over, and that Bird cannot say how it ended. It
 	// may have rung, and been answered. For a call that asks, a digit may have been pressed.
-	// It is also the fate of an entry that was abandoned.
+	// It is also the delivery status of an entry that was abandoned.
 	DeliveryUnknown DeliveryStatus = "unknown"
 )
 
@@ -74,11 +74,11 @@ type Recipient struct {
 	Status string    `json:"status"`
 	Reason string    `json:"reason,omitempty"`
 	At     time.Time `json:"at,omitzero"`
-	// Fate is what Status comes to. It is never partial.
-	Fate DeliveryStatus `json:"fate"`
+	// Delivery is the delivery status that Status comes to. It is never partial.
+	Delivery DeliveryStatus `json:"delivery"`
 }
 
-// DeliveryCounts is the number of entries with each fate.
+// DeliveryCounts is the number of entries with each delivery status.
 type DeliveryCounts struct {
 	Pending   int `json:"pending"`
 	Delivered int `json:"delivered"`
@@ -108,13 +108,13 @@ func (b *Box) Record(ctx context.Context, event *webhook.Event) error {
 	return nil
 }
 
-// Delivery returns an entry's fate, from what [Box.Record], [Box.Refresh] and the workers have taken in.
+// Delivery returns an entry's delivery status, from what [Box.Record], [Box.Refresh] and the workers have taken in.
 func (b *Box) Delivery(ctx context.Context, key string) (*Delivery, error) {
 	found, err := ledger.Query(ctx, b.ledger, func(tx *ledger.Tx) *Delivery { return deliveriesOf(tx, []model.Standing{tx.Get(key)})[0] })
 	return found, keyError(key, err)
 }
 
-// Refresh reads an entry's fate from Bird, for those who have no webhook. It reads
+// Refresh reads an entry's delivery status from Bird, for those who have no webhook. It reads
 // nothing for an entry that is not accepted. For a code, and for an entry that was
 // erased, the error matches errors.ErrUnsupported.
 func (b *Box) Refresh(ctx context.Context, key string) (*Delivery, error) {
@@ -127,7 +127,7 @@ func (b *Box) Refresh(ctx context.Context, key string) (*Delivery, error) {
 	return b.Delivery(ctx, key)
 }
 
-// GroupDeliveries yields the fates of a group's entries that have a status, or all for
+// GroupDeliveries yields the delivery statuses of a group's entries that have a status, or all for
 // an empty one, and ends after an error. With [DeliveryFailed] it is the bounce report.
 func (b *Box) GroupDeliveries(ctx context.Context, group string, status DeliveryStatus) iter.Seq2[*Delivery, error] {
 	searches := slice.Map(model.States, func(state model.State) search {
@@ -160,14 +160,14 @@ func deliveryOf(e model.Entry, found plan.Delivery) *Delivery {
 		if e.Erased {
 			r = r.Erased()
 		}
-		d.Recipients = append(d.Recipients, Recipient{MessageID: r.MessageID, Address: r.Address, Status: r.Status, Reason: r.Reason, At: r.At, Fate: DeliveryStatus(r.Delivery)})
+		d.Recipients = append(d.Recipients, Recipient{MessageID: r.MessageID, Address: r.Address, Status: r.Status, Reason: r.Reason, At: r.At, Delivery: DeliveryStatus(r.Delivery)})
 	}
 	return d
 }
 
 // neverReached returns the recipients of an entry that has failed before it left.
 func neverReached(e model.Entry) []Recipient {
-	all := Recipient{Status: string(e.State), Reason: "it expired before it could be sent", At: e.StateSince, Fate: DeliveryFailed}
+	all := Recipient{Status: string(e.State), Reason: "it expired before it could be sent", At: e.StateSince, Delivery: DeliveryFailed}
 	if e.Failure != nil {
 		all.Reason = e.Failure.Message
 	}

@@ -40,7 +40,7 @@ func (r *rig) delivery(key string) *outbox.Delivery {
 	return d
 }
 
-func TestRecord_GivesOneFateInAnyOrder(t *testing.T) {
+func TestRecord_GivesOneStatusInAnyOrder(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		random, start := rand.New(rand.NewPCG(1, 1)), time.Now().Truncate(time.Second).UTC()
 		at := func(seconds int) time.Time { return start.Add(time.Duration(seconds) * time.Second) }
@@ -70,7 +70,7 @@ func TestRecord_GivesOneFateInAnyOrder(t *testing.T) {
 			d := r.delivery(mail.Reference)
 			assert.Equal(t, outbox.DeliveryPartial, d.Status)
 			assert.Equal(t, outbox.Recipient{
-				MessageID: mail.ID, Address: "er_2@harbor.dev", Status: "bounced", Reason: "email.out_of_band_bounce", At: at(3), Fate: outbox.DeliveryFailed,
+				MessageID: mail.ID, Address: "er_2@harbor.dev", Status: "bounced", Reason: "email.out_of_band_bounce", At: at(3), Delivery: outbox.DeliveryFailed,
 			}, d.Recipients[1])
 		}
 		counts, err := r.GroupDeliveryCounts(t.Context(), "g")
@@ -113,7 +113,7 @@ func TestRecord_TakesOnlyATimelyAcceptanceForProof(t *testing.T) {
 	}, birdtest.WithWeakIdempotency(), birdtest.WithListLag(100*time.Hour))
 }
 
-func TestRefresh_ReadsEachChannelsFate(t *testing.T) {
+func TestRefresh_ReadsEachChannelsStatus(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		mixed := email("a")
 		mixed.Bcc = []string{"bounce@messagebird.dev"}
@@ -207,7 +207,7 @@ func TestGroupDeliveries_HasTheAddressAndTheReasonOfWhatNeverLeft(t *testing.T) 
 		for d, err := range r.GroupDeliveries(t.Context(), "news", outbox.DeliveryFailed) {
 			require.NoError(t, err)
 			require.Len(t, d.Recipients, 1)
-			report = append(report, fmt.Sprint(d.Recipients[0].Address, " ", d.Recipients[0].Status, " ", d.Recipients[0].Fate, ": ", d.Recipients[0].Reason))
+			report = append(report, fmt.Sprint(d.Recipients[0].Address, " ", d.Recipients[0].Status, " ", d.Recipients[0].Delivery, ": ", d.Recipients[0].Reason))
 		}
 		assert.Regexp(t, `^ida@harbor.dev rejected failed: .*invisible.*\nnobody rejected failed: .*422.*\nbo@harbor.dev expired failed: it expired`, strings.Join(report, "\n"))
 		r.eraseAddress("ida@harbor.dev")

@@ -33,7 +33,7 @@ const (
 	StateAbandoned State = "abandoned"
 )
 
-// Entry is what the ledger knows of one key. Times are by the database's clock.
+// Entry is what the outbox knows of one key. Times are by the database's clock.
 type Entry struct {
 	Key    string `json:"key"`
 	State  State  `json:"state"`

@@ -37,7 +37,7 @@ const (
 const (
 	FailureAccount   FailureKind = "account"    // the API key is refused, or something on the way refuses the request
 	FailureFunds     FailureKind = "funds"      // the wallet is empty
-	FailureRateLimit FailureKind = "rate_limit" // a quota is spent, or a call was turned away
+	FailureRateLimit FailureKind = "rate_limit" // a rate limit is spent, or a call was turned away
 	FailureOutage    FailureKind = "outage"     // there was no connection, no answer, or an error on Bird's side
 	FailureList      FailureKind = "list"       // Bird's list cannot yet show whether it went
 )
@@ -48,7 +48,7 @@ const (
 	FailureKeyExpired  FailureKind = "key_expired"  // it was in doubt for all of Bird's 3 hours
 	FailureLookAlike   FailureKind = "look_alike"   // Bird lists what may be it, or part of its batch
 	FailureNotResent   FailureKind = "not_resent"   // it goes at most once, or is no longer wanted or allowed
-	FailureRestored    FailureKind = "restored"     // it may have gone since the backup that the ledger is from
+	FailureRestored    FailureKind = "restored"     // it may have gone since the backup that was restored
 	FailureDamaged     FailureKind = "damaged"      // what is stored of it cannot be trusted
 )
 

@@ -131,7 +131,7 @@ func (b *Box) entries(ctx context.Context, s search) iter.Seq2[*Entry, error] {
 }
 
 // Query asks [Box.Browse] for one page of entries. It names an Address, an ID, a State, or a
-// Group with either a State or a Fate.
+// Group with either a State or a Delivery.
 type Query struct {
 	// Address is as for [Box.Find].
 	Address string
@@ -140,8 +140,8 @@ type Query struct {
 	// State by itself has first the entries that entered it last. A group's come in the order of their keys.
 	State State
 	Group string
-	// Fate chooses among a group's accepted entries. It cannot be [DeliveryPending].
-	Fate DeliveryStatus
+	// Delivery chooses among a group's accepted entries. It cannot be [DeliveryPending].
+	Delivery DeliveryStatus
 
 	// After is the Next of the page before, and empty at first.
 	After string
@@ -149,7 +149,7 @@ type Query struct {
 	Size int
 }
 
-// Page is some entries, each with its fate at the same index.
+// Page is some entries, each with its delivery status at the same index.
 type Page struct {
 	Entries    []*Entry    `json:"entries"`
 	Deliveries []*Delivery `json:"deliveries"`
@@ -175,7 +175,7 @@ func (b *Box) Browse(ctx context.Context, q Query) (*Page, error) {
 
 func (q Query) search() search {
 	var err error
-	switch named := (Query{Address: q.Address, ID: q.ID, State: q.State, Group: q.Group, Fate: q.Fate}); {
+	switch named := (Query{Address: q.Address, ID: q.ID, State: q.State, Group: q.Group, Delivery: q.Delivery}); {
 	case q.Size < 0 || q.Size > ledger.Chunk:
 		err = fmt.Errorf("a page has 1 to %d entries", ledger.Chunk)
 	case named == Query{Address: q.Address}:
@@ -185,15 +185,15 @@ func (q Query) search() search {
 		err = checkState(q.State)
 	case named == Query{Group: q.Group, State: q.State}:
 		err = cmp.Or(checkGroup(q.Group), checkState(q.State))
-	case named == Query{Group: q.Group, Fate: q.Fate} && q.Fate != DeliveryPending:
-		err = cmp.Or(checkGroup(q.Group), checkStatus(q.Fate))
+	case named == Query{Group: q.Group, Delivery: q.Delivery} && q.Delivery != DeliveryPending:
+		err = cmp.Or(checkGroup(q.Group), checkStatus(q.Delivery))
 	default:
-		err = errors.New("a query names an address, an id, a state, or a group with either a state or a fate other than pending")
+		err = errors.New("a query names an address, an id, a state, or a group with either a state or a delivery status other than pending")
 	}
 	if err != nil {
 		return search{refusal: queryError{err}}
 	}
-	return search{listing: ledger.Listing{ID: pasted.Trim(q.ID), Group: q.Group, State: model.State(q.State), Status: model.DeliveryStatus(q.Fate)}}
+	return search{listing: ledger.Listing{ID: pasted.Trim(q.ID), Group: q.Group, State: model.State(q.State), Status: model.DeliveryStatus(q.Delivery)}}
 }
 
 func placeOf(next string) (ledger.Place, error) {

@@ -30,7 +30,7 @@ type Group struct {
 	// own, or a wider one that ends in /.
 	Paused   bool   `json:"paused,omitempty"`
 	PausedBy string `json:"paused_by,omitempty"`
-	// Counts has its entries by state, and Deliveries has the same entries by fate.
+	// Counts has its entries by state, and Deliveries has the same entries by delivery status.
 	Counts     Counts         `json:"counts"`
 	Deliveries DeliveryCounts `json:"deliveries"`
 }
@@ -66,7 +66,7 @@ func (b *Box) GroupCounts(ctx context.Context, group string) (Counts, error) {
 	return g.Counts, err
 }
 
-// GroupDeliveryCounts counts a group's entries by their fate.
+// GroupDeliveryCounts counts a group's entries by their delivery status.
 func (b *Box) GroupDeliveryCounts(ctx context.Context, group string) (DeliveryCounts, error) {
 	g, err := b.group(ctx, group)
 	return g.Deliveries, err

@@ -165,7 +165,7 @@ func TestGroups_ListsThoseUnderAPrefixWithTheirCounts(t *testing.T) {
 		assert.Len(t, r.groups("t/1%"), 1)
 		assert.Empty(t, r.groups("t/\x00\xff"))
 
-		page, err := r.Browse(t.Context(), outbox.Query{Group: "t/1/news", Fate: outbox.DeliveryFailed})
+		page, err := r.Browse(t.Context(), outbox.Query{Group: "t/1/news", Delivery: outbox.DeliveryFailed})
 		require.NoError(t, err)
 		require.Len(t, page.Entries, 1)
 		assert.Equal(t, "late bounce", page.Entries[0].Key)
@@ -180,7 +180,7 @@ func TestGroups_ListsThoseUnderAPrefixWithTheirCounts(t *testing.T) {
 }
 
 // Each event comes before the answer to its send, or at the same moment.
-func TestGroups_CountAFateThatComesWithItsAcceptance(t *testing.T) {
+func TestGroups_CountAStatusThatComesWithItsAcceptance(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		var (
 			events sync.WaitGroup
@@ -238,7 +238,7 @@ func TestGroups_StayRightThroughTransactionsReplacementAndTheRetention(t *testin
 	})
 }
 
-func TestGroups_CountAFateThatComesWhileItsAcceptanceCommits(t *testing.T) {
+func TestGroups_CountAStatusThatComesWhileItsAcceptanceCommits(t *testing.T) {
 	t.Parallel()
 	db := dbtest.Postgres(t)
 	r := newRig(t, db, db.Server())

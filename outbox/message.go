@@ -31,7 +31,7 @@ const (
 	// PriorityUrgent goes before all that has not been tried.
 	PriorityUrgent Priority = 1
 	// PriorityBulk goes last, and only in batches if its channel has them. That leaves
-	// the quota for single sends to the rest.
+	// the rate limit of single sends to the rest.
 	PriorityBulk Priority = -1
 )
 

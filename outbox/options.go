@@ -61,17 +61,17 @@ func WithCallback(callback func(context.Context, *Entry) error) Option {
 	return checked(callback != nil, "WithCallback needs a function", func(c *config) { c.callback = callback })
 }
 
-// WithDeliveryCallback has [Box.Run] call callback when an entry's fate is first other than
+// WithDeliveryCallback has [Box.Run] call callback when an entry's delivery status is first other than
 // [DeliveryPending], and whenever it becomes another, as when a bounce follows a delivery. It gets
-// the fate as it is by then. The guarantees are those of [WithCallback], and the two never run at once.
+// the delivery status as it is by then. The guarantees are those of [WithCallback], and the two never run at once.
 //
-// The outbox reads fates from Bird only for calls, and for messages that a fallback waits on.
+// The outbox reads delivery statuses from Bird only for calls, and for messages that a fallback waits on.
 // It knows any other's from [Box.Record] and [Box.Refresh].
 func WithDeliveryCallback(callback func(context.Context, *Delivery) error) Option {
 	return checked(callback != nil, "WithDeliveryCallback needs a function", func(c *config) { c.deliveryCallback = callback })
 }
 
-// WithWorkers sets how many sends [Box.Run] makes at once in each lane; 64 by
+// WithWorkers sets how many sends one worker makes at once in each lane; 64 by
 // default. Fewer go at once if their bodies are over 24 MiB together.
 func WithWorkers(n int) Option {
 	return checked(n >= 1 && n <= 1000, "WithWorkers needs 1 to 1000", func(c *config) { c.workers = n })
@@ -85,7 +85,7 @@ func WithLease(d time.Duration) Option {
 
 // WithListLag sets the longest that Bird is expected to take to list a message;
 // 10 s by default. An entry in doubt is resent only if the list lacks it that long
-// after its attempt. On the weak reading of Bird's guarantee, a message that is
+// after its attempt. If Bird has forgotten its key, a message that is
 // listed later can go twice.
 func WithListLag(d time.Duration) Option {
 	return checked(d >= 0, "WithListLag needs a time that is not negative", func(c *config) { c.listLag = d })

@@ -134,7 +134,7 @@ func TestPostgres_PlansOfASmallOutboxDoNotReadALargeOne(t *testing.T) {
 		require.NoError(t, err)
 		for _, q := range []outbox.Query{
 			{State: outbox.StatePending}, {State: outbox.StateAccepted}, {ID: r.srv.Emails()[0].ID}, {Address: r.srv.Emails()[0].To[0]},
-			{Group: name, State: outbox.StateAccepted}, {Group: name, Fate: outbox.DeliveryDelivered},
+			{Group: name, State: outbox.StateAccepted}, {Group: name, Delivery: outbox.DeliveryDelivered},
 		} {
 			_, err := r.Browse(ctx, q)
 			require.NoError(t, err)

@@ -32,7 +32,7 @@ func (b *Box) Run(ctx context.Context) error {
 
 // Drain is [Box.Run] for a script or a test. It returns nil once nothing is due or in doubt, no call
 // is going on, and the callbacks that are due have been made. It rides out an outage, and waits for a
-// spent quota. It also applies the retention. That nothing is left does not mean that all was accepted; see [Box.Counts].
+// spent rate limit. It also applies the retention. That nothing is left does not mean that all was accepted; see [Box.Counts].
 //
 // It does not wait for what is paused or postponed, a later start time, or a fallback whose time has not come, and
 // those are no error. Nor does it wait for a call that Bird has not let it read for a minute.

@@ -18,7 +18,7 @@ import (
 // its own sake, but is if it is in a batch with others that are wanted. It ends accepted
 // if it went, canceled if it provably did not, and otherwise unresolved. ErrWrongState
 // means that it is accepted, unresolved or abandoned, so that it has or may have gone. It still does not go
-// again: a retry that was queued is taken back, and so is a call that Bird turns away.
+// again: a pending retry is taken back, and so is a call that Bird turns away.
 //
 // Once a message is canceled, the fallbacks after it are skipped. So are those of one that was rejected or has expired.
 func (b *Box) Cancel(ctx context.Context, key string) (*Entry, error) { return b.cancel(ctx, nil, key) }

@@ -43,7 +43,7 @@ func FromEvent(e *webhook.Event) (Report, bool) {
 	}
 
 	m, known := statuses[r.Status]
-	r.Fate, r.Rank = m.Fate, m.Rank
+	r.Delivery, r.Rank = m.Delivery, m.Rank
 	// No other event shows an acceptance: an open can be about last month's mail.
 	if r.Status == "accepted" || r.Status == "scheduled" {
 		r.AcceptedIn = lane

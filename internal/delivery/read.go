@@ -76,7 +76,7 @@ func (r Reader) sms(ctx context.Context, id string) (Reading, error) {
 		return Reading{}, err
 	}
 	report := Report{MessageID: id, Address: m.To, Status: string(m.Status), At: wire.Latest(m.CreatedAt, m.SentAt, m.DeliveredAt, m.LastError.OccurredAt)}
-	if statusesOf.SMS[report.Status].Fate == Failed {
+	if statusesOf.SMS[report.Status].Delivery == Failed {
 		report.Reason = m.LastError.Code
 	}
 	return Reading{Reports: report.explained(statusesOf.SMS)}, nil

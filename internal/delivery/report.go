@@ -4,23 +4,23 @@ package delivery
 
 import "time"
 
-// Fate is what a status comes to. The outbox stores these words.
-type Fate string
+// Status is a delivery status: what one of Bird's own statuses comes to. The outbox stores these words.
+type Status string
 
-// The fates.
+// The delivery statuses.
 const (
-	Pending   Fate = "pending"
-	Delivered Fate = "delivered"
-	Failed    Fate = "failed"
+	Pending   Status = "pending"
+	Delivered Status = "delivered"
+	Failed    Status = "failed"
 	// Canceled means that the sender took the message back.
-	Canceled Fate = "canceled"
+	Canceled Status = "canceled"
 	// Unknown means that it is over, and that Bird cannot say how it ended.
-	Unknown Fate = "unknown"
+	Unknown Status = "unknown"
 )
 
 // meaning is what a status says.
 type meaning struct {
-	Fate Fate
+	Delivery Status
 	// Rank says which of two statuses holds: the higher, and between equals the later.
 	Rank int
 }
@@ -71,7 +71,7 @@ type Report struct {
 	Status, Reason string
 	At             time.Time
 
-	Fate Fate
+	Delivery Status
 	// Rank says which of two reports holds: the higher, and between equals the later.
 	// It is zero for a report that says nothing of delivery.
 	Rank int
@@ -91,6 +91,6 @@ func (r Report) explained(statuses map[string]meaning) []Report {
 	if !known {
 		return nil
 	}
-	r.Fate, r.Rank = m.Fate, m.Rank
+	r.Delivery, r.Rank = m.Delivery, m.Rank
 	return []Report{r}
 }

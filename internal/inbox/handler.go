@@ -72,7 +72,7 @@ func queryOf(values url.Values) query {
 		Window: window{Before: number("before"), After: number("after"), Through: number("through")},
 	}
 	if q.Tab != refusedTab && q.Tab != droppedTab {
-		q.Tab, q.Status = messagesTab, values.Get("fate")
+		q.Tab, q.Status = messagesTab, values.Get("status")
 	}
 	return q
 }

@@ -52,7 +52,7 @@ const (
 )
 
 const (
-	// LookupAgent ends the User-Agent of a look-up's reads, and of an outbox's reads of fates.
+	// LookupAgent ends the User-Agent of a look-up's reads, and of an outbox's reads of delivery statuses.
 	LookupAgent = " (look-up)"
 	// AsideAgent is in the User-Agent of what an outbox asks before it sends.
 	AsideAgent = " (outbox check)"

@@ -39,7 +39,7 @@ func canBeRetried(e *outbox.Entry) bool {
 
 var (
 	retry = &entryAction{
-		name: "retry", done: "Queued again", danger: true, appliesTo: canBeRetried,
+		name: "retry", done: "Pending again", danger: true, appliesTo: canBeRetried,
 		effect: "The workers send the same content anew, with no expiry.",
 		risk: callout{Tone: warn, Headline: "This can send it twice", Text: []string{
 			"An earlier attempt may have gone. The outbox looks in Bird's list once more, and sends nothing if that has proof. " +

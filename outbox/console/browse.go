@@ -106,11 +106,11 @@ func (c *console) groups(ctx context.Context, prefix, after string) (table group
 }
 
 func groupRowOf(g outbox.Group) groupRow {
-	row, fate := groupRow{Group: g, Total: display.Total(g.Counts), Undelivered: display.Undelivered(g)}, outbox.DeliveryFailed
+	row, delivery := groupRow{Group: g, Total: display.Total(g.Counts), Undelivered: display.Undelivered(g)}, outbox.DeliveryFailed
 	if row.Undelivered == g.Deliveries.Partial {
-		fate = outbox.DeliveryPartial
+		delivery = outbox.DeliveryPartial
 	}
-	row.Settled, row.UndeliveredLink = row.Total-g.Counts.Pending, link("group", g.Name, "fate", string(fate))
+	row.Settled, row.UndeliveredLink = row.Total-g.Counts.Pending, link("group", g.Name, "delivery", string(delivery))
 	return row
 }
 
@@ -196,13 +196,13 @@ func (c *console) showGroup(ctx context.Context, q url.Values) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	query := outbox.Query{Group: g.Name, State: outbox.State(q.Get("state")), Fate: outbox.DeliveryStatus(q.Get("fate")), After: q.Get("after")}
-	if query.State == "" && query.Fate == "" { // then it opens on what most needs a person
+	query := outbox.Query{Group: g.Name, State: outbox.State(q.Get("state")), Delivery: outbox.DeliveryStatus(q.Get("delivery")), After: q.Get("after")}
+	if query.State == "" && query.Delivery == "" { // then it opens on what most needs a person
 		query.State = display.States[max(slices.IndexFunc(display.States, func(s outbox.State) bool { return display.InState(g.Counts, s) > 0 }), 0)]
 	}
 	l := &listing{Group: new(groupRowOf(g)), State: query.State, Tiles: tilesOf(g.Counts, g.Name, query.State), Heading: stateMeanings[query.State]}
 	for _, kind := range []struct {
-		fate           outbox.DeliveryStatus
+		delivery       outbox.DeliveryStatus
 		label, meaning string
 		count          int
 		tone           tone
@@ -211,15 +211,15 @@ func (c *console) showGroup(ctx context.Context, q url.Values) (view, error) {
 		{outbox.DeliveryFailed, "Undelivered", "Bird accepted these, and then they bounced or failed.", l.Group.Undelivered - g.Deliveries.Partial, bad},
 		{outbox.DeliveryPartial, "Partly delivered", "These reached only some of their recipients.", g.Deliveries.Partial, bad},
 	} {
-		current := kind.fate == query.Fate
+		current := kind.delivery == query.Delivery
 		if current {
 			l.Heading = kind.meaning
 		}
 		if current || kind.count > 0 {
-			l.Tiles = append(l.Tiles, tile{kind.label, link("group", g.Name, "fate", string(kind.fate)), kind.count, kind.tone, current})
+			l.Tiles = append(l.Tiles, tile{kind.label, link("group", g.Name, "delivery", string(kind.delivery)), kind.count, kind.tone, current})
 		}
 	}
-	l.Table, err = c.entries(ctx, query, "group", g.Name, "state", string(query.State), "fate", string(query.Fate))
+	l.Table, err = c.entries(ctx, query, "group", g.Name, "state", string(query.State), "delivery", string(query.Delivery))
 	return view{Title: g.Name, Listing: l, Refreshes: true}, err
 }
 

@@ -199,7 +199,7 @@ func TestActions_NeedTheOptionAConfirmationAndTheSameSite(t *testing.T) {
 func TestRetry_SentAgainDoesNotRingAgain(t *testing.T) {
 	each(t, func(t *testing.T, d *desk) {
 		confirmation := d.get("?do=retry&key=call")
-		assert.Contains(t, d.submit(confirmation, "same-origin").text(), "Queued again")
+		assert.Contains(t, d.submit(confirmation, "same-origin").text(), "Pending again")
 		d.srv.Inject(birdtest.StatusAfter(500))
 		d.send()
 		require.Equal(t, outbox.StateUnresolved, d.box.Entry(t, "call").State)
@@ -216,13 +216,13 @@ func TestActions_OnManyTakeOnlyWhatWasCounted(t *testing.T) {
 		assert.Regexp(t, "Retry the 2 entries that ended unresolved in t/2\\? .* twice", confirmation.text())
 		time.Sleep(5 * time.Millisecond)
 		d.send(d.old("old/3"))
-		assert.Contains(t, d.submit(confirmation, "same-origin").text(), "Queued again: 2 entries")
+		assert.Contains(t, d.submit(confirmation, "same-origin").text(), "Pending again: 2 entries")
 		d.send()
 		assert.Len(t, d.srv.Emails(), 3)
 
 		assert.Contains(t, d.do("?do=abandon&state=unresolved"), "Abandoned: 2 entries")
 		assert.Contains(t, d.do("?do=resolve&key=call"), "Marked as sent by a person")
-		assert.Contains(t, d.do("?do=retry&state=rejected"), "Queued again: 1 entry")
+		assert.Contains(t, d.do("?do=retry&state=rejected"), "Pending again: 1 entry")
 		assert.Contains(t, d.do("?do=pause&group=t/1"), "Paused")
 		assert.Contains(t, d.search(oddKey), "Sending has been paused")
 		assert.Contains(t, d.do("?do=cancel&group=t/1"), "Canceled")

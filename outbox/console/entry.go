@@ -152,7 +152,7 @@ func timelineOf(e *outbox.Entry) (line []moment) {
 	case e.State != outbox.StatePending:
 		line = append(line, moment{At: e.ChangedAt, Tone: stateVerdicts[e.State].Tone, What: capitalized(string(e.State))})
 	case e.ChangedAt.After(e.CreatedAt):
-		line = append(line, moment{At: e.ChangedAt, What: "Queued again"})
+		line = append(line, moment{At: e.ChangedAt, What: "Pending again"})
 	}
 	slices.SortStableFunc(line, func(a, b moment) int { return a.At.Compare(b.At) })
 	return line
@@ -164,13 +164,13 @@ func peopleOf(e *outbox.Entry, d *outbox.Delivery) (people []person) {
 		if len(e.Recipients) == 1 {
 			address = cmp.Or(address, e.Recipients[0])
 		}
-		p := person{Address: address, Status: strings.ReplaceAll(r.Status, "_", " "), Tone: fateVerdicts[r.Fate].Tone, At: r.At}
+		p := person{Address: address, Status: strings.ReplaceAll(r.Status, "_", " "), Tone: deliveryVerdicts[r.Delivery].Tone, At: r.At}
 		switch {
 		case e.State != outbox.StateAccepted:
 		case wasAsked(d):
 			v := verdictOf(e, d)
 			p.Status, p.Tone = strings.ToLower(v.Label), v.Tone
-		case r.Fate == outbox.DeliveryFailed:
+		case r.Delivery == outbox.DeliveryFailed:
 			p.Reason = reasonFor(r).why
 		}
 		people = append(people, p)

@@ -23,8 +23,8 @@ var (
 		outbox.StatePending: {"Not sent yet", plain}, outbox.StateRejected: {"Rejected", bad}, outbox.StateUnresolved: {"Unresolved", warn},
 		outbox.StateAbandoned: {"Abandoned", warn}, outbox.StateExpired: {"Expired", bad}, outbox.StateCanceled: {"Canceled", plain}, outbox.StateSkipped: {"Skipped", plain},
 	}
-	// fateVerdicts are for an accepted entry.
-	fateVerdicts = map[outbox.DeliveryStatus]verdict{
+	// deliveryVerdicts are for an accepted entry.
+	deliveryVerdicts = map[outbox.DeliveryStatus]verdict{
 		outbox.DeliveryPending: {"Accepted", plain}, outbox.DeliveryDelivered: {"Delivered", good}, outbox.DeliveryFailed: {"Undelivered", bad},
 		outbox.DeliveryPartial: {"Partly delivered", warn}, outbox.DeliveryCanceled: {"Canceled at Bird", plain}, outbox.DeliveryUnknown: {"Outcome unknown", warn},
 	}
@@ -37,7 +37,7 @@ func verdictOf(e *outbox.Entry, d *outbox.Delivery) verdict {
 	case e.State != outbox.StateAccepted:
 		return stateVerdicts[e.State]
 	case !wasAsked(d):
-		return fateVerdicts[d.Status]
+		return deliveryVerdicts[d.Status]
 	case d.Digit == d.FirstDigit:
 		return verdict{"Pressed " + d.Digit, good}
 	}
@@ -54,7 +54,7 @@ func narrowed(e *outbox.Entry, d *outbox.Delivery, address string) *outbox.Deliv
 	sought, _ := recipient.One(address)
 	for _, r := range d.Recipients {
 		if len(e.Recipients) > 1 && e.State == outbox.StateAccepted && recipient.Same(r.Address, sought) {
-			return &outbox.Delivery{Status: r.Fate, Recipients: []outbox.Recipient{r}}
+			return &outbox.Delivery{Status: r.Delivery, Recipients: []outbox.Recipient{r}}
 		}
 	}
 	return d
@@ -66,7 +66,7 @@ func reasonsOf(e *outbox.Entry, d *outbox.Delivery) (reasons []reason) {
 		return []reason{reasonOf(e)}
 	}
 	for _, r := range d.Recipients {
-		if r.Fate == outbox.DeliveryFailed {
+		if r.Delivery == outbox.DeliveryFailed {
 			reasons = append(reasons, reasonFor(r))
 		}
 	}

@@ -146,7 +146,7 @@ func TestUndelivered_HaveTheirReasonsInTheStoryAndInTheList(t *testing.T) {
 			_, err := d.box.Refresh(t.Context(), key)
 			require.NoError(t, err)
 			assert.Contains(t, d.story(key), want)
-			assert.Contains(t, d.get("?group=g&fate=failed").text(), want)
+			assert.Contains(t, d.get("?group=g&delivery=failed").text(), want)
 			assert.NotRegexp(t, jargon, d.beforeDetails(key))
 		}
 		assert.Regexp(t, "Error in full .*recipient_suppressed", d.get("?key=blocked").text())

@@ -47,7 +47,7 @@ function show(fresh, wanted, sameList) {
   localizeTimes(fresh);
   document.body.className = fresh.body.className;
   for (const part of document.querySelectorAll("[data-live]")) morph(part, fresh.getElementById(part.id));
-  search.fate.disabled = fresh.querySelector("[name=fate]").disabled;
+  search.status.disabled = fresh.querySelector("[name=status]").disabled;
   shown = wanted;
 
   if (!sameList) list.scrollTop = 0;
@@ -102,7 +102,7 @@ function fillSearch() {
 }
 
 function searchNow() {
-  const query = without(location.search, "before", "after", "q", "kind", "fate");
+  const query = without(location.search, "before", "after", "q", "kind", "status");
   for (const field of search.elements) if (field.value) query.set(field.name, field.value);
   go("/?" + query, "replaceState");
 }

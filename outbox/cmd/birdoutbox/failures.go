@@ -43,13 +43,13 @@ func failures(cmd *cli.Command) (job, error) {
 // eachFailure reads only the entries that have one.
 func (o operator) eachFailure(ctx context.Context, show func(failure)) error {
 	for _, q := range []outbox.Query{
-		{Fate: outbox.DeliveryFailed}, {Fate: outbox.DeliveryPartial}, {State: outbox.StateRejected}, {State: outbox.StateExpired},
+		{Delivery: outbox.DeliveryFailed}, {Delivery: outbox.DeliveryPartial}, {State: outbox.StateRejected}, {State: outbox.StateExpired},
 	} {
 		q.Group = o.group
 		err := o.browse(ctx, q, func(e shown) {
-			failed := slice.Filter(e.Delivery.Recipients, func(r outbox.Recipient) bool { return r.Fate == outbox.DeliveryFailed })
+			failed := slice.Filter(e.Delivery.Recipients, func(r outbox.Recipient) bool { return r.Delivery == outbox.DeliveryFailed })
 			if len(failed) == 0 { // it is erased
-				failed = []outbox.Recipient{{Status: string(e.State), At: e.ChangedAt, Fate: outbox.DeliveryFailed}}
+				failed = []outbox.Recipient{{Status: string(e.State), At: e.ChangedAt, Delivery: outbox.DeliveryFailed}}
 			}
 			for _, r := range failed {
 				if r.Address == "" { // the report is about the whole message

@@ -75,7 +75,7 @@ func TestCommands(t *testing.T) {
 		assert.Contains(t, program.Fail(at("resolve", "old 1", "it went")...), "not one of Bird's ids")
 		assert.Contains(t, run("rebind"), "unresolved  2")
 		assert.Contains(t, program.Fail(at("restored", "2999-01-01 02:00:00+01")...), "in the future")
-		assert.Regexp(t, `(?s)state +accepted\n.*ids +em_1\naccepted by +person\nfate +pending`, run("resolve", "old 1", "em_1"))
+		assert.Regexp(t, `(?s)state +accepted\n.*ids +em_1\naccepted by +person\ndelivery +pending`, run("resolve", "old 1", "em_1"))
 		assert.Regexp(t, `state +pending\n`, run("retry", "old 2"))
 
 		watch := program.Command(at("status", "-watch")...)
@@ -187,7 +187,7 @@ func TestGroupsAndHealth(t *testing.T) {
 			return err == nil && d.Status == outbox.DeliveryFailed
 		})
 		program.Run(at("status", "-check")...)
-		assert.Regexp(t, `fate +failed\nrecipient +bounce@messagebird.dev bounced .*550`, program.Run(at("show", "d")...))
+		assert.Regexp(t, `delivery +failed\nrecipient +bounce@messagebird.dev bounced .*550`, program.Run(at("show", "d")...))
 		assert.Contains(t, program.Fail(at("cancel", "d")...), "it is accepted")
 		assert.NotContains(t, program.Run(at("erase", "d")...), "messagebird")
 

@@ -98,7 +98,7 @@ func printRows[T printable](o operator, heads []string, cells func(T) []string, 
 	return cmp.Or(failed, t.Flush())
 }
 
-// shown is an entry with its fate, and its chain if it is in one.
+// shown is an entry with its delivery status, and its chain if it is in one.
 type shown struct {
 	*outbox.Entry
 	Delivery *outbox.Delivery `json:"delivery"`
@@ -125,7 +125,7 @@ func (o operator) printEntry(e shown) error {
 		{"group", e.Group}, {"priority", map[outbox.Priority]string{outbox.PriorityUrgent: "urgent", outbox.PriorityBulk: "bulk"}[e.Priority]},
 		{"expires", moment(e.ExpiresAt)}, {"cancel wanted", yes(e.CancelWanted)}, {"erased", yes(e.Erased)}, {"at most once", yes(e.AtMostOnce)},
 		{"accepted by", string(e.AcceptedBy)}, {"possible duplicate", yes(e.PossibleDuplicate)},
-		{"fate", string(e.Delivery.Status)}, {"pressed", e.Delivery.Digit},
+		{"delivery", string(e.Delivery.Status)}, {"pressed", e.Delivery.Digit},
 	}
 	for _, r := range e.Delivery.Recipients {
 		rows = append(rows, [2]string{"recipient", strings.TrimSpace(strings.Join([]string{r.Address, r.Status, moment(r.At), r.Reason}, " "))})
@@ -161,7 +161,7 @@ func printChain(chain *outbox.Chain) error {
 		fmt.Print("\nIts chain is under way.\n")
 	}
 	t := newTable()
-	t.row("STEP", "STATE", "SINCE", "FATE", "PRESSED", "FALLBACK FOR")
+	t.row("STEP", "STATE", "SINCE", "DELIVERY", "PRESSED", "FALLBACK FOR")
 	for _, step := range chain.Steps {
 		e, fallback := step.Entry, ""
 		if e.Fallback.For != "" {

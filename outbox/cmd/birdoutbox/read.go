@@ -20,7 +20,7 @@ func readingCommands() []*cli.Command {
 	const category = "Look"
 	return []*cli.Command{{
 		Name: "status", Category: category, Usage: "count the entries in each state, and show each lane",
-		Description: "With -check it exits with 1 if all is paused, no worker is alive, a lane is held by more than its quota,\n" +
+		Description: "With -check it exits with 1 if all is paused, no worker is alive, a lane is held by more than its rate limit,\n" +
 			"or an entry is unresolved, was rejected in the last hour, or has been due for too long.",
 		Flags: groupFlags("count only the entries of this `GROUP`",
 			&cli.BoolFlag{Name: "watch", Usage: "show progress until nothing is pending"},
@@ -39,7 +39,7 @@ func readingCommands() []*cli.Command {
 		Flags:       groupFlags("list only the entries of this `GROUP`"),
 		Action:      action(list),
 	}, {
-		Name: "show", Category: category, Usage: "show one entry, its attempts, its fate and its chain", ArgsUsage: "KEY",
+		Name: "show", Category: category, Usage: "show one entry, its attempts, its delivery status and its chain", ArgsUsage: "KEY",
 		Action: action(func(cmd *cli.Command) (job, error) { return onKey(cmd, (*outbox.Box).Get) }),
 	}, {
 		Name: "groups", Category: category, Usage: "list the groups with their counts", ArgsUsage: "[PREFIX]",
@@ -116,7 +116,7 @@ func find(cmd *cli.Command) (job, error) {
 	if !cmd.Args().Present() {
 		return job{}, errors.New("find takes an email address or a number")
 	}
-	heads := []string{"KEY", "STATE", "FATE", "ENQUEUED", "TO", "IDS OR ERROR"}
+	heads := []string{"KEY", "STATE", "DELIVERY", "ENQUEUED", "TO", "IDS OR ERROR"}
 	cells := func(e shown) []string {
 		return []string{e.Key, string(e.State), string(e.Delivery.Status), moment(e.CreatedAt), display.SomeOf(e.Recipients), idsOrError(e.Entry)}
 	}

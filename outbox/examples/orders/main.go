@@ -107,7 +107,7 @@ func trade(ctx context.Context, box *sqlite.Box) error {
 			return err
 		}
 	}
-	return awaitFates(ctx, box, receipts)
+	return awaitStatuses(ctx, box, receipts)
 }
 
 // placeOrder stores the order and its messages, or neither.
@@ -145,7 +145,7 @@ func sendNewsletter(ctx context.Context, box *sqlite.Box) error {
 	if err := box.Resume(ctx, newsletter); err != nil {
 		return err
 	}
-	if err := awaitFates(ctx, box, newsletter); err != nil {
+	if err := awaitStatuses(ctx, box, newsletter); err != nil {
 		return err
 	}
 	for d, err := range box.GroupDeliveries(ctx, newsletter, outbox.DeliveryFailed) {
@@ -161,7 +161,7 @@ func sendNewsletter(ctx context.Context, box *sqlite.Box) error {
 	return nil
 }
 
-func awaitFates(ctx context.Context, box *sqlite.Box, group string) error {
+func awaitStatuses(ctx context.Context, box *sqlite.Box, group string) error {
 	for ; ; time.Sleep(200 * time.Millisecond) {
 		n, err := box.GroupDeliveryCounts(ctx, group)
 		if err != nil {

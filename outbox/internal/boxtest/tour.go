@@ -101,7 +101,7 @@ func Tour(t *testing.T, srv *birdtest.Server, open func(*bird.Client, ...outbox.
 	tourChain(t, srv, box)
 	Until(t, "the delivery callback has heard of the call", pressed.Load)
 	assert.Equal(t, 8, count(t, box.Find(ctx, sound)))
-	for _, q := range []outbox.Query{{ID: srv.Emails()[0].ID}, {State: outbox.StateExpired}, {Group: "tour", Fate: outbox.DeliveryFailed}} {
+	for _, q := range []outbox.Query{{ID: srv.Emails()[0].ID}, {State: outbox.StateExpired}, {Group: "tour", Delivery: outbox.DeliveryFailed}} {
 		assert.NotEmpty(t, must(box.Browse(ctx, q))(t).Entries)
 	}
 	for _, s := range []outbox.Selection{{Group: "tour"}, {Since: time.Now().Add(-time.Hour)}} {

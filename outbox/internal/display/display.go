@@ -46,7 +46,7 @@ func SomeOf(recipients []string) string {
 	return strings.Join(recipients, ", ")
 }
 
-// StepOf returns an entry with its fate, given the chain that it is in.
+// StepOf returns an entry with its delivery status, given the chain that it is in.
 func StepOf(chain *outbox.Chain, key string) outbox.ChainStep {
 	return slice.First(slice.Filter(chain.Steps, func(step outbox.ChainStep) bool { return step.Entry.Key == key }))
 }

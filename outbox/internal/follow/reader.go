@@ -108,7 +108,7 @@ func (f *follower) read(leased ledger.DueTask, list string, beganAt time.Time, s
 	var hasBegunToFail bool
 	f.withGate(list, func(gate *plan.ReadGate) { hasBegunToFail = gate.End(answer, began) })
 	if hasBegunToFail && w.Context().Err() == nil {
-		w.Logger.Warn("bird outbox: fates cannot be read, which calls and fallbacks go by", "list", list, "cause", plan.Cause(worker.FailureOf(err)))
+		w.Logger.Warn("bird outbox: delivery statuses cannot be read, which calls and fallbacks go by", "list", list, "cause", plan.Cause(worker.FailureOf(err)))
 	}
 
 	ctx, cancel := context.WithTimeout(context.Background(), worker.WriteTimeout)

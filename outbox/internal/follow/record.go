@@ -112,7 +112,7 @@ func saveReports(tx *ledger.Tx, reports []delivery.Report, owners ledger.Owners)
 		row := model.Report{
 			MessageID: report.MessageID, RecipientID: short(report.RecipientID), Person: model.PersonOf(report.Address),
 			Address: short(report.Address), Status: report.Status, Reason: short(report.Reason), At: report.At,
-			Delivery: model.DeliveryStatus(report.Fate),
+			Delivery: model.DeliveryStatus(report.Delivery),
 		}.Weighed(report.Rank)
 		if len(owners.Of(report.MessageID)) == 0 {
 			row.UnmatchedAt, row.Mark = tx.Now(), short(report.Mark)

@@ -32,7 +32,7 @@ func TestAnnounced(t *testing.T) {
 	}
 }
 
-func TestFateOf(t *testing.T) {
+func TestStatusOf(t *testing.T) {
 	const delivered, failed = model.DeliveryDelivered, model.DeliveryFailed
 	word := func(messageID, recipientID, address string, fate model.DeliveryStatus, rank int) model.Report {
 		return model.Report{MessageID: messageID, RecipientID: recipientID, Address: address, Delivery: fate}.Weighed(rank)

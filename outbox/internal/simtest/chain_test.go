@@ -51,7 +51,7 @@ func (w *world) addChain() {
 	w.addThese(some)
 }
 
-func (w *world) hearFate(_ context.Context, d *outbox.Delivery) error {
+func (w *world) hearStatus(_ context.Context, d *outbox.Delivery) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.fates[d.Key] = *d
@@ -63,7 +63,7 @@ func (w *world) hearFate(_ context.Context, d *outbox.Delivery) error {
 }
 
 // forgetFatesSince is for a ledger that has lost what came after a time.
-func (w *world) forgetFatesSince(t time.Time) {
+func (w *world) forgetStatusesSince(t time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.DeleteFunc(w.reachedAt, func(_ string, at time.Time) bool { return !at.Before(t) })
@@ -176,7 +176,7 @@ func (w *world) followedCalls() []*outbox.Entry {
 }
 
 // judgeFatesHeard checks that the delivery callback has heard the last of each that is known.
-func (w *world) judgeFatesHeard() {
+func (w *world) judgeStatusesHeard() {
 	went := 0
 	for _, m := range w.live() {
 		d, err := w.box().Delivery(w.t.Context(), m.Key)

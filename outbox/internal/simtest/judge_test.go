@@ -168,7 +168,7 @@ func (w *world) judgeTheEnd() {
 	for _, m := range live {
 		states[m.Key] = w.box().Entry(w.t, m.Key).State
 	}
-	w.judgeFatesHeard()
+	w.judgeStatusesHeard()
 	w.judgeGroups()
 	w.mu.Lock()
 	defer w.mu.Unlock()

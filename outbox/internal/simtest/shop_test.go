@@ -265,7 +265,7 @@ func (w *world) withdrawGroup() {
 	}
 }
 
-// inspect uses what only reads, and checks the fate of one message.
+// inspect uses what only reads, and checks the delivery status of one message.
 func (w *world) inspect() {
 	ctx, box, m := w.t.Context(), w.box(), w.anyMessage()
 	_, err := box.Stats(ctx)

@@ -133,7 +133,7 @@ func (w *world) crash() {
 	at, putBack := w.now(), w.copyLedger()
 	w.shutDown()
 	putBack()
-	w.forgetFatesSince(at)
+	w.forgetStatusesSince(at)
 	w.stayDown()
 	w.boot(nil)
 }
@@ -209,7 +209,7 @@ func (w *world) restore() {
 	w.judge()
 	w.shutDown()
 	b.putBack()
-	w.forgetFatesSince(time.Time{})
+	w.forgetStatusesSince(time.Time{})
 	w.stayDown()
 	time.Sleep(longestRun + longestLag)
 	if w.clockJumps { // a restore passes over what is not due, which the manual says

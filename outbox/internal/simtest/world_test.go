@@ -100,7 +100,7 @@ type world struct {
 	story []string
 	// calledBack has the last state that the callback has heard of, by key.
 	calledBack map[string]outbox.State
-	// fates has the last that the delivery callback has heard, and reachedAt when it first heard
+	// delivery statuses has the last that the delivery callback has heard, and reachedAt when it first heard
 	// that a message had reached its person.
 	fates     map[string]outbox.Delivery
 	reachedAt map[string]time.Time
@@ -207,7 +207,7 @@ func (w *world) boot(prepare func(*dbtest.Box)) {
 			opts = append(opts, option.WithGuard(w.guard))
 		}
 		m.client = w.srv.Client(opts...)
-		m.boxes = append(m.boxes, w.db.Open(m.client, outbox.WithCallback(w.callBack), outbox.WithDeliveryCallback(w.hearFate),
+		m.boxes = append(m.boxes, w.db.Open(m.client, outbox.WithCallback(w.callBack), outbox.WithDeliveryCallback(w.hearStatus),
 			outbox.WithWorkers(4+w.random.IntN(60)),
 			outbox.WithShutdownGrace(time.Duration(w.random.IntN(3))*time.Second), outbox.WithLogger(slog.New(slog.NewTextHandler(w, nil)))))
 	}
