@@ -3,13 +3,10 @@
 package jsondec
 
 import (
-	stdjson "encoding/json"
-	"errors"
 	"reflect"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
@@ -18,18 +15,8 @@ import (
 var options = []json.Options{json.JoinOptions(
 	jsonv1.DefaultOptionsV1(),
 	jsonv1.ReportErrorsWithLegacySemantics(false),
-	json.WithUnmarshalers(json.UnmarshalFromFunc(keepDigits)),
+	json.WithUnmarshalers(untyped),
 )}
-
-// keepDigits decodes a number in a user's own JSON as a json.Number.
-func keepDigits(d *jsontext.Decoder, out *any) error {
-	if d.PeekKind() != '0' {
-		return errors.ErrUnsupported // which asks for the usual decoding
-	}
-	number, err := d.ReadValue()
-	*out = stdjson.Number(number)
-	return err
-}
 
 // fits decodes into a type of ours, and reports whether all of data did.
 func fits(data []byte, out any) bool { return json.Unmarshal(data, out, options...) == nil }
