@@ -87,7 +87,7 @@ func channelTasks() []task {
 			must(batchClient.SMS.SendBatch(ctx, texts))
 		}},
 		{"A WhatsApp template", plainWrite[bird.WhatsAppMessage](whatsApp, wireTemplate), func() { must(whatsAppClient.WhatsApp.Send(ctx, template)) }},
-		{"A call", plainWrite[bird.VoiceCall](voice, wireTemplate), func() { must(voiceClient.Voice.Calls.Create(ctx, call)) }},
+		{"A voice call", plainWrite[bird.VoiceCall](voice, wireTemplate), func() { must(voiceClient.Voice.Calls.Create(ctx, call)) }},
 		{"A one-time code", plainWrite[bird.Verification](verify, wireMessage{To: []string{text.To}}), func() {
 			must(verifyClient.Verify.Create(ctx, code))
 		}},
@@ -110,12 +110,15 @@ func untypedTasks() []task {
 	type ownAnswer struct{ ID, Status string }
 	ctx, s := context.Background(), answeringWith(emailAnswer(1))
 	client, body := s.client(), wireInvoice(1)
+	submit := func(stored *bird.Operation) {
+		stored.InDoubtSince = time.Time{}
+		check(client.Submit(ctx, stored, new(bird.EmailMessage)))
+	}
 	storing := func(email bird.EmailSendParams) func() {
 		return func() {
 			var stored bird.Operation
 			check(json.Unmarshal(must(json.Marshal(must(client.Email.PrepareSend(email)))), &stored))
-			stored.InDoubtSince = time.Time{}
-			check(client.Submit(ctx, &stored, new(bird.EmailMessage)))
+			submit(&stored)
 		}
 	}
 	large := withAttachment(10 << 20)[0]
@@ -126,6 +129,11 @@ func untypedTasks() []task {
 		{"The code by hand, on `RoundTripper`", plainWrite[bird.EmailMessage](s, body), plainWrite[bird.EmailMessage](setup{transport: client.RoundTripper()}, body)},
 		{"Storing an invoice as JSON, reading it back and sending it", plainJob[bird.EmailMessage](s, body), storing(invoice(1))},
 		{"The same with a 10 MiB attachment", plainJob[bird.EmailMessage](s, toWire(&large)), storing(large)},
+		{"The same, calling `MarshalJSON` and `UnmarshalJSON` directly", plainJob[bird.EmailMessage](s, toWire(&large)), func() {
+			var stored bird.Operation
+			check(stored.UnmarshalJSON(must(must(client.Email.PrepareSend(large)).MarshalJSON())))
+			submit(&stored)
+		}},
 	}
 }
 

@@ -18,9 +18,17 @@ type sample struct{ seconds, bytes float64 }
 // moment hits all alike, and returns the fastest turn of each. Medians of the
 // large workloads differed twofold for identical code.
 func compare(functions ...func()) []sample {
-	const rounds, turn, leastCalls = 31, 15 * time.Millisecond, 3
+	const (
+		rounds, turn, leastCalls = 31, 15 * time.Millisecond, 3
+		// Slow functions get fewer rounds.
+		fewestRounds, patience = 7, 3 * time.Second
+	)
+	began := time.Now()
 	turns, order := make([][]sample, len(functions)), rand.New(rand.NewPCG(1, 1))
-	for range rounds {
+	for round := range rounds {
+		if round >= fewestRounds && time.Since(began) > patience {
+			break
+		}
 		for _, i := range order.Perm(len(functions)) {
 			functions[i]() // refills the pools that the collector has emptied
 			var before, after runtime.MemStats
