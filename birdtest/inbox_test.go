@@ -82,7 +82,7 @@ func TestInbox_IsClosedToOtherSitesAndApartFromTheAPI(t *testing.T) {
 	for range 2 { // the second is from a tab that is out of date
 		assert.Equal(t, 204, browse(srv, srv.URL+"/inbox/press", "outage-start").Code)
 	}
-	assert.Regexp(t, `(?s)aria-pressed="true">Strong reading.*Outage.*Next: drop-before`, browse(srv, "http://localhost:8317/", "").Body.String())
+	assert.Regexp(t, `(?s)aria-pressed="true">Keeps keys.*Outage.*Next: drop-before`, browse(srv, "http://localhost:8317/", "").Body.String())
 	srv.Advance(time.Minute)
 	browse(srv, srv.URL+"/inbox/press", "outage-end")
 	assert.NotContains(t, read(srv, ""), "Outage")
