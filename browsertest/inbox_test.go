@@ -123,7 +123,7 @@ func TestInbox_ControlsAreLiveAndAStoppedServerShows(t *testing.T) {
 	other := openTab(t, page.Browser(), srv.URL)
 	other.click("button", "Forgets keys")
 	page.MustActivate()
-	page.sees("[aria-pressed=true]", "Weak")
+	page.sees("[aria-pressed=true]", "Forgets")
 	page.click("button", "Forgets keys")
 	page.click("button", "Lose next")
 	page.sees("#notices", "Next: drop-after.*Forgets keys")
@@ -132,7 +132,7 @@ func TestInbox_ControlsAreLiveAndAStoppedServerShows(t *testing.T) {
 	page.until(`!document.getElementById("stopped").hidden`)
 	birdtest.New(t, birdtest.WithInbox(), birdtest.WithAddr(strings.TrimPrefix(srv.URL, "http://")))
 	page.until(`document.getElementById("stopped").hidden`)
-	page.sees("[aria-pressed=true]", "Strong")
+	page.sees("[aria-pressed=true]", "Keeps")
 }
 
 func TestInbox_LetsAPersonWriteInAndReply(t *testing.T) {
