@@ -3,6 +3,7 @@ package outbox_test
 import (
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -202,6 +203,32 @@ func TestDoubt_OfABuriedBatchIsClearedByAListThatFailsNowAndThen(t *testing.T) {
 }
 
 // The batch takes a read for each message, and its lane has no quota to spare when that is done.
+// The resend reads the list once more when its turn comes. If one failed read cost it that turn, the backlog would take every one.
+func TestDoubt_AResendKeepsItsTurnThroughOneFailedRead(t *testing.T) {
+	virtual(t, func(t *testing.T, r *rig) {
+		r.enqueueAll(emails(2))
+		r.spoilOnce(birdtest.DropBefore())
+		r.pass(time.Hour)
+		r.add(newsletter(1000, outbox.PriorityBulk)...)
+		var failedIn atomic.Int64
+		start := time.Now()
+		r.srv.SetFaults(func(request birdtest.Request) birdtest.Fault {
+			minute := int64((time.Since(start) + time.Second) / time.Minute)
+			switch {
+			case request.Method != http.MethodGet:
+				return birdtest.Fault{}
+			case failedIn.Swap(minute) != minute: // the first read of each window
+				return birdtest.StatusBefore(500)
+			}
+			return birdtest.Slow(100 * time.Millisecond) // so that the backlog is always quicker
+		})
+		defer r.usual(r.client).Start(t)()
+		time.Sleep(4 * time.Minute)
+		assert.Equal(t, outbox.StateAccepted, r.Entry(t, "notice/000").State)
+		assert.NotZero(t, r.Count(t).Pending, "it has not waited for the backlog")
+	}, birdtest.WithQuota("email_batch", 1, time.Minute), birdtest.WithQuota("email_send", 1, time.Minute))
+}
+
 func TestDoubt_OfALargeBatchIsClearedOnABadDayBesideABacklog(t *testing.T) {
 	testkit.Long(t)
 	virtual(t, func(t *testing.T, r *rig) {

@@ -94,7 +94,7 @@ func (l *lease) search(ctx context.Context, again bool) (found lookup.Result) {
 	if isDue && !again {
 		search.TakeWitness(began)
 	}
-	hasBegun := false
+	hasBegun := again // then it goes on from that reading, which one failed read must not cost
 	for at := began; ; at = time.Now().Add(min(time.Since(began)/4, longestPause)) {
 		found = search.Look(ctx, at, due)
 		if ctx.Err() != nil || l.check() != nil {
