@@ -1,11 +1,13 @@
 .PHONY: test test-all skipped test-client test-outbox test-otelbird test-engines test-riverbird test-temporalbird test-integrations test-phonegen test-browser generate generate-manage soak bench
 
-# The quick tests of all modules. Many mostly wait, so more of them run at once than there are
-# CPUs, and the longest packages start first. A lazier collector saves a tenth of the time.
+# The quick tests. Many mostly wait, so more of them run at once than there are CPUs, and the
+# longest packages start first. Go's collector is made lazier, as nothing here is short of memory.
+test: export GOWORK = $(CURDIR)/scripts/test.work
 test:
-	GOWORK="$(CURDIR)/scripts/test.work" CGO_ENABLED=0 GOGC=400 \
-		go test -short -vet=off -p 6 -parallel 12 $(TESTFLAGS) ./outbox ./internal/e2e ./outbox/cmd/... ./riverbird/... work
-	@echo "Left out: the kill tests, the builds of earlier releases, the cgo driver, the long seeded runs and other tests that take seconds. make test-all runs them."
+	CGO_ENABLED=0 GOGC=400 go test -short -vet=off -p 6 -parallel 12 $(TESTFLAGS) \
+		./outbox ./internal/e2e ./outbox/cmd/... $$(go list work | grep -v /examples/)
+	@echo "Left out: the kill tests, the builds of earlier releases, the cgo driver, the long seeded runs and other tests that take seconds."
+	@echo "Left out too: the example programs, and the modules for River, Temporal, GORM, ent and Prometheus. make test-all runs all of these."
 	@$(MAKE) --no-print-directory skipped
 
 # Each module by itself, with the versions of its own go.mod. With -race, give JOBS=1.
@@ -13,6 +15,9 @@ JOBS ?= 3
 test-all:
 	$(MAKE) -j$(JOBS) --no-print-directory test-outbox test-client test-engines test-otelbird test-integrations test-phonegen
 	@$(MAKE) --no-print-directory skipped
+ifeq ($(shell command -v temporal),)
+	@echo "Skipped: the tests on Temporal's development server. Put its CLI, temporal, on PATH."
+endif
 
 skipped:
 	@echo "Left out: the tests in a browser. make test-browser runs them."
@@ -21,9 +26,6 @@ ifeq ($(wildcard ../shared),)
 endif
 ifndef BIRD_TEST_POSTGRES
 	@echo "Skipped: the tests on PostgreSQL. Set BIRD_TEST_POSTGRES to a URL, or put scripts/with-postgres before make."
-endif
-ifeq ($(shell command -v temporal),)
-	@echo "Skipped: the tests on Temporal's development server. Put its CLI, temporal, on PATH."
 endif
 
 test-client:
