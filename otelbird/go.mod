@@ -3,8 +3,8 @@ module github.com/oncebird/bird/otelbird
 go 1.26.0
 
 require (
-	github.com/oncebird/bird v0.0.0-20270104132352-3f54389ff8da
-	github.com/oncebird/bird/outbox v0.0.0-20270104132352-3f54389ff8da
+	github.com/oncebird/bird v0.0.0-20270104135737-57ab638cad7e
+	github.com/oncebird/bird/outbox v0.0.0-20270104135737-57ab638cad7e
 	github.com/stretchr/testify v1.12.1
 	go.opentelemetry.io/otel v1.48.0
 	go.opentelemetry.io/otel/metric v1.48.0

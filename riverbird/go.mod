@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/jackc/pgx/v5 v5.13.0
-	github.com/oncebird/bird v0.0.0-20270104132352-3f54389ff8da
+	github.com/oncebird/bird v0.0.0-20270104135737-57ab638cad7e
 	github.com/riverqueue/river v0.51.2
 	github.com/riverqueue/river/riverdriver v0.51.2
 	github.com/riverqueue/river/riverdriver/riverdatabasesql v0.51.2

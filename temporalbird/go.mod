@@ -3,7 +3,7 @@ module github.com/oncebird/bird/temporalbird
 go 1.26.0
 
 require (
-	github.com/oncebird/bird v0.0.0-20270104132352-3f54389ff8da
+	github.com/oncebird/bird v0.0.0-20270104135737-57ab638cad7e
 	github.com/stretchr/testify v1.12.1
 	go.temporal.io/api v1.64.3
 	go.temporal.io/sdk v1.51.0
