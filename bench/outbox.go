@@ -18,7 +18,8 @@ func outboxes() {
 	atOnce, in10 := answering(0), answering(10*time.Millisecond)
 	defer atOnce.Close()
 	defer in10.Close()
-	plain, guarded := setup{url: atOnce.URL}, setup{url: atOnce.URL, option: anyAddress}
+	plain := setup{url: atOnce.URL}
+	guarded := plain.with(anyAddress)
 	riverBacklog := func(s store) time.Duration { return newBareRiver(s, atOnce.URL).sendBacklog(s) }
 	streaming := func(callers int) func(string) string {
 		return against(setup{url: in10.URL},

@@ -2,7 +2,7 @@ package pasted
 
 import "strings"
 
-// Most addresses need no repair, and telling so is ten times quicker than looking for each kind.
+// Most addresses need no repair, and telling so is far quicker than looking for each kind.
 
 // ordinary returns the address of a text such as "ada@example.com" or "Ada L <ada@example.com>".
 // It reports false for anything that might need cleaning or parsing.
